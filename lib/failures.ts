@@ -1,0 +1,75 @@
+// Every failure that is not one row's fault, and what it does to its table or task. Messages reach logs and alerts,
+// so they hold no row values and no secrets.
+
+/**
+ * - `transient`: a deadlock or a dropped idle connection, tried again at once.
+ * - `blocked`: the target refuses this one change or file, and would take the others.
+ * - `unavailable`: anything else, such as the connection, a login, a privilege or a missing table.
+ */
+export class TargetFailure extends Error {
+  constructor(
+    readonly kind: 'transient' | 'blocked' | 'unavailable',
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export class SourceFailure extends Error {
+  constructor(
+    readonly kind: 'network' | 'slot-lost' | 'table-missing' | 'refused',
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** An AWS service failed, after the SDK's own retries. */
+export class ServiceFailure extends Error {
+  constructor(
+    readonly service: 'DynamoDB' | 'S3' | 'SQS' | 'Scheduler' | 'Secrets Manager' | 'SES' | 'SNS',
+    readonly kind: 'network' | 'refused',
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Another delivery of the same work changed the record first. Nothing is wrong, but this one must stop. */
+export class Overtaken extends Error {}
+
+export interface Failure {
+  level: 'table' | 'task';
+  origin: 'target' | 'source' | 'slot' | 'store' | 'queue' | 'unexpected';
+  retry: boolean;
+  message: string;
+}
+
+export function classify(error: unknown): Failure {
+  if (error instanceof TargetFailure) return { level: 'table', origin: 'target', retry: true, message: error.message };
+  if (error instanceof SourceFailure) {
+    return {
+      level: error.kind === 'table-missing' ? 'table' : 'task',
+      origin: error.kind === 'slot-lost' ? 'slot' : 'source',
+      retry: error.kind === 'network',
+      message: error.message,
+    };
+  }
+  if (error instanceof ServiceFailure) {
+    const isQueue = error.service === 'SQS';
+    return {
+      level: 'task',
+      origin: isQueue ? 'queue' : 'store',
+      retry: !isQueue || error.kind === 'network',
+      message: `${error.service} failed: ${error.message}`,
+    };
+  }
+  return { level: 'task', origin: 'unexpected', retry: false, message: describeBug(error) };
+}
+
+/** A bug's own message may quote a row, so only its kind and place are told. */
+export function describeBug(error: unknown): string {
+  if (!(error instanceof Error)) return 'Unexpected failure';
+  const place = error.stack?.slice(String(error).length).match(/^\s+at (.+)$/m)?.[1];
+  return `Unexpected ${error.name}${place ? ` at ${place}` : ''}`;
+}

@@ -1,0 +1,18 @@
+// Where a task keeps things. Everything is under its incarnation, so that a task made again shares nothing with the old.
+
+export interface TaskIdentity {
+  id: string;
+  incarnation: string;
+}
+
+/** One partition each. Deleting the task empties them all. */
+export const TASK_COLLECTIONS = ['tables', 'operations', 'alerts', 'logs', 'state'] as const;
+
+export const collectionOf = (task: TaskIdentity, name: (typeof TASK_COLLECTIONS)[number]) =>
+  `${name}#${task.incarnation}`;
+
+/** Objects under it never expire, and go with the task. */
+export const blobPrefixOf = (task: TaskIdentity) => `tasks/${task.incarnation}/`;
+
+/** Sorts as the number does. */
+export const sortable = (number: number | string, digits = 15) => String(number).padStart(digits, '0');

@@ -1,0 +1,52 @@
+export type ColumnKind =
+  | 'boolean'
+  | 'integer'
+  | 'decimal'
+  | 'float'
+  | 'text'
+  | 'binary'
+  | 'bit'
+  | 'json'
+  | 'uuid'
+  | 'date'
+  | 'time'
+  | 'timetz'
+  | 'timestamp'
+  | 'timestamptz'
+  | 'interval'
+  | 'array'
+  | 'other';
+
+/** A column's type in terms that every engine shares. Domains are described by their base type. */
+export interface ColumnType {
+  kind: ColumnKind;
+  /** The engine's own declaration, such as `character varying(32)`, good for that engine only. */
+  native?: { engine: 'postgres' | 'mysql'; sql: string };
+  /** Characters of text, bytes of binary, bits of bit; missing where unlimited. */
+  length?: number;
+  /** Digits of a decimal, or of a time's fraction. */
+  precision?: number;
+  scale?: number;
+  /** Width of an integer or a float. */
+  bytes?: number;
+  unsigned?: boolean;
+  element?: ColumnType;
+  /** The members of an enum or a MySQL set, in order. Its kind is `text`. */
+  labels?: string[];
+}
+
+export interface TargetColumn {
+  name: string;
+  type: ColumnType;
+  nullable: boolean;
+  /** The target computes it, so it is never written. */
+  computed: boolean;
+}
+
+/** By exact name, else by the only name that differs just in case. */
+export function matchColumn<Column extends { name: string }>(columns: Column[], name: string): Column | undefined {
+  const exact = columns.find((column) => column.name === name);
+  if (exact) return exact;
+  const alike = columns.filter((column) => column.name.toLowerCase() === name.toLowerCase());
+  return alike.length === 1 ? alike[0] : undefined;
+}

@@ -1,0 +1,117 @@
+import type { Rejection, Value } from '../changes/change.ts';
+import type { ColumnChange, SourceTable } from '../sources/structure.ts';
+import type { TargetColumn } from './column.ts';
+
+/**
+ * - `upsert`: the whole row. Columns left out take their defaults, also in an existing row, except identity, serial,
+ *   primary-key and `untouched` columns.
+ * - `merge`: sets these columns, and inserts the row if it is missing.
+ * - `patch`: sets these columns; a missing row is rejected as `missing-row`.
+ * - `mark`: sets these columns; a missing row is fine.
+ * - `delete`: a missing row is fine.
+ */
+export type WriteOp = 'upsert' | 'merge' | 'patch' | 'mark' | 'delete';
+
+export interface Write {
+  op: WriteOp;
+  /** From `identify`: equal exactly when the target calls the keys equal. */
+  key: string;
+  /** Exact target names, with every key column and no computed one. Most writes of a batch share one array. */
+  columns: string[];
+  values: Value[];
+}
+
+export interface TableDescription {
+  /** Qualified, and the same however the table was named. */
+  name: string;
+  columns: TargetColumn[];
+  primaryKey: string[];
+  /** The tables that its foreign keys refer to, as their `name`. */
+  references: string[];
+}
+
+export interface TableOptions {
+  /** Columns that identify a row, to be found with `matchColumn`; they need no unique index. Default: the primary key. */
+  key?: string[];
+  /** Columns that an upsert leaves as they are. */
+  untouched: string[];
+  /** For a member of a group: the rows that are its own. The column joins the key if it is not in it. */
+  member?: { column: string; value: string };
+}
+
+export interface TargetTransaction {
+  /** The rows as they stand, parallel to `keys`; each has a value for each of `columns`. */
+  read(keys: Value[][], columns: string[]): Promise<(Value[] | undefined)[]>;
+  /**
+   * Has the effect of writing one at a time, in order, and leaving out those that the target rejects. Called at most
+   * once. Answers the rejections by index. Deferred constraints are judged here, not at commit.
+   */
+  apply(writes: Write[], phase: 'full' | 'incremental'): Promise<Map<number, Rejection>>;
+  commit(): Promise<void>;
+  /** Never fails, and does nothing after a commit. */
+  rollback(): Promise<void>;
+}
+
+export interface TargetTable {
+  description: TableDescription;
+  /** Exact target names. Keys are passed around in this order. */
+  keyColumns: string[];
+  /**
+   * One text for each key, equal when the target would call the keys equal, and unchanged when a column is widened.
+   * A key that the target cannot read gets a text of its own.
+   */
+  identify(keys: Value[][]): Promise<string[]>;
+  begin(): Promise<TargetTransaction>;
+  /**
+   * Removes the table's rows, or the member's, never by cascade: rows elsewhere that refer to them make it fail as
+   * `blocked`. Answers false if it must be called again, so that any size fits a function's time.
+   */
+  empty(): Promise<boolean>;
+  hasRows(): Promise<boolean>;
+  /** The other tables, as their `name`, that hold rows which refer to the rows that `empty` would remove. */
+  referrers(): Promise<string[]>;
+}
+
+/** A failure that is not a row's fault is thrown as a TargetFailure. */
+export interface DatabaseTarget {
+  kind: 'database';
+  /** In a few queries for any number of tables. Missing tables are left out. */
+  describe(names: string[]): Promise<Map<string, TableDescription>>;
+  /** What would keep Rowkeeper from writing these tables, or from creating the missing ones, each with its remedy. */
+  problems(names: string[], options: { willCreate: boolean }): Promise<string[]>;
+  /** Describes the table as it is at this moment. */
+  open(name: string, options: TableOptions): Promise<TargetTable>;
+  /** Does nothing if the table exists. A column without a type is text. */
+  create(name: string, structure: SourceTable): Promise<void>;
+  /**
+   * Adds (nullable), renames or widens, and never narrows or drops. Safe to repeat. Answers false where it left the
+   * target as it was because the change does not fit.
+   */
+  alter(name: string, change: Exclude<ColumnChange, { kind: 'drop' }>): Promise<boolean>;
+}
+
+export interface LogEntry {
+  op: 'insert' | 'update' | 'delete' | 'truncate';
+  row: Record<string, Value>;
+  before?: Record<string, Value>;
+}
+
+export interface LogFile {
+  /** Letters, digits and hyphens. The same for every delivery of a batch, and unique within the target table. */
+  name: string;
+  source: string;
+  /** When its changes were accepted. Files of one source table apply in the order of `order`. */
+  acceptedAt: number;
+  order: number;
+  entries: LogEntry[];
+}
+
+/** A target that is appended to and judges no rows. It, too, fails with a TargetFailure. */
+export interface LogTarget {
+  kind: 'log';
+  problems(names: string[]): Promise<string[]>;
+  /** Readers see all of the file or none. A file of the same name is kept, unless `replace` is set. */
+  publish(name: string, file: LogFile, options: { replace: boolean }): Promise<void>;
+}
+
+export type Target = DatabaseTarget | LogTarget;

@@ -1,0 +1,25 @@
+import { defineConfig } from 'vitest/config';
+
+/** Suites that need more than Node are named `*.SUITE.test.ts`, and each has its own npm script. */
+const SLOW_SUITES = ['servers', 'browser', 'java', 'localstack', 'tools'];
+const filesOf = (suite: string) => `test/**/*.${suite}.test.ts`;
+
+export default defineConfig({
+  test: {
+    env: {
+      AWS_ACCESS_KEY_ID: 'test',
+      AWS_SECRET_ACCESS_KEY: 'test',
+      AWS_REGION: 'us-east-1',
+      AWS_ENDPOINT_URL: 'http://127.0.0.1:9',
+      AWS_EC2_METADATA_DISABLED: 'true',
+      CDK_DISABLE_CLI_TELEMETRY: 'true',
+    },
+    testTimeout: 120_000,
+    hookTimeout: 180_000,
+    expect: { poll: { timeout: 30_000, interval: 50 } },
+    projects: [
+      { extends: true, test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: SLOW_SUITES.map(filesOf) } },
+      ...SLOW_SUITES.map((name) => ({ extends: true as const, test: { name, include: [filesOf(name)] } })),
+    ],
+  },
+});
