@@ -1,4 +1,6 @@
 import type { Rejection, Value } from '../changes/change.ts';
+import { TargetFailure } from '../failures.ts';
+import { listed } from '../text.ts';
 import type { ColumnChange, SourceTable } from '../sources/structure.ts';
 import type { TargetColumn } from './column.ts';
 
@@ -39,6 +41,9 @@ export interface TableOptions {
   member?: { column: string; value: string };
 }
 
+/** A `retry` is always exact, also in a mode that would quarantine a whole batch. */
+export type Phase = 'full' | 'incremental' | 'retry';
+
 export interface TargetTransaction {
   /** The rows as they stand, parallel to `keys`; each has a value for each of `columns`. */
   read(keys: Value[][], columns: string[]): Promise<(Value[] | undefined)[]>;
@@ -46,7 +51,7 @@ export interface TargetTransaction {
    * Has the effect of writing one at a time, in order, and leaving out those that the target rejects. Called at most
    * once. Answers the rejections by index. Deferred constraints are judged here, not at commit.
    */
-  apply(writes: Write[], phase: 'full' | 'incremental'): Promise<Map<number, Rejection>>;
+  apply(writes: Write[], phase: Phase): Promise<Map<number, Rejection>>;
   commit(): Promise<void>;
   /** Never fails, and does nothing after a commit. */
   rollback(): Promise<void>;
@@ -115,3 +120,9 @@ export interface LogTarget {
 }
 
 export type Target = DatabaseTarget | LogTarget;
+
+export const blockedBy = (table: string, referrers: string[]) =>
+  new TargetFailure('blocked', `${table} cannot be emptied while rows of ${listed(referrers)} refer to it. Remove those first.`);
+
+export const missingTable = (name: string) =>
+  new TargetFailure('unavailable', `The target has no table "${name}". Create it, or correct the table's "target".`);

@@ -1,0 +1,71 @@
+import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
+import pMap from 'p-map';
+import { groupBy } from '../collections.ts';
+import { assertFormat } from '../documents.ts';
+import { classify, Overtaken } from '../failures.ts';
+import { sortable } from '../keys.ts';
+import type { Services } from '../services.ts';
+import type { QueueName } from './topology.ts';
+
+export interface Delivery<Message> {
+  message: Message;
+  /** Rises within a FIFO group, and compares as text. */
+  sequence: string;
+  receiveCount: number;
+}
+
+const PARALLEL_GROUPS = { writes: 2, other: 10 };
+const LONGEST_BACKOFF_SECONDS = 60;
+
+export function deliveryOf<Message>(record: SQSRecord): Delivery<Message> {
+  const { format, ...message } = JSON.parse(record.body);
+  assertFormat(format);
+  return { message, sequence: sequenceOf(record), receiveCount: Number(record.attributes.ApproximateReceiveCount) };
+}
+
+export const sequenceOf = (record: SQSRecord) => sortable(record.attributes.SequenceNumber ?? 0, 40);
+
+/**
+ * Hands each group's records over together, so that they can share a transaction. A group fails as a whole, which
+ * keeps its order; what it had finished is recognised when it comes again.
+ */
+export function groupHandler(
+  services: Services,
+  queue: QueueName,
+  groupOf: (record: SQSRecord) => string,
+  handle: (records: SQSRecord[]) => Promise<void>,
+) {
+  async function failedOf(records: SQSRecord[]): Promise<SQSRecord[]> {
+    try {
+      await handle(records);
+      return [];
+    } catch (error) {
+      if (!(error instanceof Overtaken)) services.log.write('ERROR', classify(error).message, { queue });
+      // Otherwise the group would stall for the whole visibility timeout.
+      const receives = Number(records[0]?.attributes.ApproximateReceiveCount);
+      const seconds = Math.min(2 ** (receives - 1), LONGEST_BACKOFF_SECONDS);
+      await Promise.allSettled(records.map((record) => services.queues.release(queue, record.receiptHandle, seconds)));
+      return records;
+    }
+  }
+
+  return async ({ Records }: SQSEvent): Promise<SQSBatchResponse> => {
+    const concurrency = PARALLEL_GROUPS[queue === 'writes' ? queue : 'other'];
+    const failed = await pMap(groupBy(Records, groupOf).values(), failedOf, { concurrency });
+    return { batchItemFailures: failed.flat().map(({ messageId }) => ({ itemIdentifier: messageId })) };
+  };
+}
+
+/** For a standard queue, where each message succeeds or fails alone. */
+export function messageHandler<Message>(
+  services: Services,
+  queue: QueueName,
+  handle: (services: Services, message: Message) => Promise<void>,
+) {
+  return groupHandler(
+    services,
+    queue,
+    ({ messageId }) => messageId,
+    ([record]) => handle(services, deliveryOf<Message>(record as SQSRecord).message),
+  );
+}

@@ -1,0 +1,54 @@
+import type { DirtyCause, Rejection } from '../../changes/change.ts';
+import type { PostgresColumn } from '../../databases/postgres-catalog.ts';
+import { type EncodedWrite, isOutOfRange, isTooLong, MISSING_ROW } from '../values.ts';
+import type { TableContext } from './statements.ts';
+
+export const MISSING_ROW_STATE = 'RK001';
+
+/** Every other state is the row's fault, which includes the states that triggers make up. */
+export const NOT_A_ROWS_FAULT = '^(08|0A|0L|0P|25|28|3D|3F|40|42|53|55|57|58|72|F0|HV|XX|2200H)';
+
+export const isRowsFault = ({ code, severity }: { code?: string; severity?: string }) =>
+  severity !== undefined && code !== undefined && !new RegExp(NOT_A_ROWS_FAULT).test(code);
+
+const CAUSES: Record<string, DirtyCause> = {
+  '22001': 'too-long',
+  '54000': 'too-long',
+  '22003': 'out-of-range',
+  '23502': 'not-null',
+  '23503': 'foreign-key',
+  '23001': 'foreign-key',
+  '23505': 'unique',
+  '23P01': 'unique',
+  '23514': 'check',
+  '44000': 'check',
+};
+
+/** PostgreSQL names no column for most errors, so it is found from the message and the values. */
+function blame({ table, column }: TableContext, write: EncodedWrite, cause: DirtyCause, message: string): string | null {
+  const first = (test: (column: PostgresColumn, value: string) => boolean) =>
+    write.columns.find((name, at) => write.values[at] != null && test(column(name), write.values[at])) ?? null;
+  const isTyped = ({ typeName }: PostgresColumn) => !['text', 'varchar', 'bpchar'].includes(typeName);
+  const quoted = () => first((one, value) => isTyped(one) && message.includes(`"${value}"`));
+  if (cause === 'too-long') return first(isTooLong);
+  if (cause === 'out-of-range') return quoted() ?? first(isOutOfRange);
+  if (cause === 'bad-value') return quoted() ?? first(({ type }, value) => type.kind === 'json' && /json|unicode/i.test(message) && !isJson(value));
+  if (cause === 'not-null') return table.columns.find(({ name }) => message.includes(`column "${name}"`))?.name ?? null;
+  const constraint = table.constraints.find(({ name }) => message.includes(`constraint "${name}"`));
+  return constraint?.columns.length === 1 ? (constraint.columns[0] as string) : null;
+}
+
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return !text.includes('\\u0000');
+  } catch {
+    return false;
+  }
+}
+
+export function rejectionFor(context: TableContext, write: EncodedWrite, code: string, message: string): Rejection {
+  if (code === MISSING_ROW_STATE) return MISSING_ROW;
+  const cause = CAUSES[code] ?? (code.startsWith('22') ? 'bad-value' : 'other');
+  return { cause, column: blame(context, write, cause, message), code, message };
+}

@@ -1,0 +1,57 @@
+import type { ConsumedCapacity } from '@aws-sdk/client-dynamodb';
+import type { AwsService, Host } from '../../lib/aws/create-services.ts';
+import { sum } from '../../lib/collections.ts';
+import { PASS_HEADER } from './dynamodb.ts';
+import { demand } from './protocol.ts';
+
+const MAX_ITEM_BYTES = 400 * 1024;
+const READS = /^(GetItem|BatchGetItem|Query)/;
+
+export const emptyUsage = () => ({
+  dynamodb: { requests: 0, readUnits: 0, writeUnits: 0 },
+  sqs: { requests: 0 },
+  s3: { requests: 0 },
+});
+export type Usage = ReturnType<typeof emptyUsage>;
+
+export interface AwsCall {
+  service: AwsService;
+  action: string;
+  input: Record<string, unknown>;
+}
+
+/** dynalite counts characters where DynamoDB counts bytes. */
+function bytesOf(value: unknown): number {
+  if (typeof value !== 'object' || value === null) return Buffer.byteLength(String(value));
+  return sum(Object.entries(value).map(([name, inner]) => name.length + bytesOf(inner)));
+}
+
+/** Lets a client into the embedded services, and counts what it uses. */
+export function meter(usage: Usage, pass: string, onCall?: (call: AwsCall) => void): NonNullable<Host['adopt']> {
+  return (service, { middlewareStack }) => {
+    middlewareStack.add(
+      (next) => (args) => {
+        if (service !== 'dynamodb') return next(args);
+        const input = { ...args.input, ReturnConsumedCapacity: 'TOTAL' };
+        if ('Item' in input) demand(bytesOf(input.Item) <= MAX_ITEM_BYTES, 'ValidationException', 'The item is too large');
+        return next({ ...args, input });
+      },
+      { step: 'initialize' },
+    );
+    // After signing, so that the pass is in no presigned URL.
+    middlewareStack.add(
+      (next, { commandName = '' }) =>
+        async (args) => {
+          (args.request as { headers: Record<string, string> }).headers[PASS_HEADER] = pass;
+          onCall?.({ service, action: commandName.replace(/Command$/, ''), input: { ...args.input } });
+          if (service in usage) usage[service as keyof Usage].requests++;
+          const result = await next(args);
+          const consumed = (result.output as { ConsumedCapacity?: ConsumedCapacity | ConsumedCapacity[] }).ConsumedCapacity;
+          const units = sum([consumed ?? []].flat().map(({ CapacityUnits = 0 }) => CapacityUnits));
+          usage.dynamodb[READS.test(commandName) ? 'readUnits' : 'writeUnits'] += units;
+          return result;
+        },
+      { step: 'deserialize', priority: 'high' },
+    );
+  };
+}

@@ -1,0 +1,129 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Context, SQSEvent } from 'aws-lambda';
+import * as api from '../functions/api.ts';
+import * as exporter from '../functions/exporter.ts';
+import * as ingest from '../functions/ingest.ts';
+import * as notifier from '../functions/notifier.ts';
+import * as reader from '../functions/reader.ts';
+import * as retrier from '../functions/retrier.ts';
+import * as writer from '../functions/writer.ts';
+import { createServices } from '../lib/aws/create-services.ts';
+import { powertoolsLog } from '../lib/aws/environment.ts';
+import { ADMIN_TOKEN_SECRET, type FunctionName, QUEUE_NAMES, QUEUES, SWEEP } from '../lib/aws/topology.ts';
+import type { ProcessLog, Services } from '../lib/services.ts';
+import { type AwsCall, emptyUsage, meter } from './aws/meter.ts';
+import { startAws } from './aws/services.ts';
+import { MovableClock } from './clock.ts';
+import { openDataFolder } from './data-folder.ts';
+import { type ApiHandler, proxy } from './gateway.ts';
+import { listen } from './http.ts';
+import { consumeKafka } from './kafka.ts';
+import { Mapping } from './mapping.ts';
+import { localRoutes } from './routes.ts';
+
+const CONSUMERS = { ingest, writer, retrier, notifier, exporter, reader };
+const CONTEXT = {} as Context;
+const SETTLE_MS = 5000;
+
+export interface RuntimeOptions {
+  dataDir: string;
+  /** 0 takes any free port. */
+  port: number;
+  /** The admin token. Default: the one kept in the data folder, or a new one. */
+  token?: string;
+  /** Hosts that webhooks may use besides the vendors' own and loopback. */
+  webhookHosts?: string[];
+  log?: ProcessLog;
+  onAwsCall?(caller: FunctionName, call: AwsCall): void;
+}
+
+export type Runtime = Awaited<ReturnType<typeof startRuntime>>;
+
+async function settleAdminToken({ secrets }: Services, given: string | undefined): Promise<string> {
+  const kept = await secrets.read(ADMIN_TOKEN_SECRET);
+  const token = given || kept || randomBytes(24).toString('base64url');
+  if (token !== kept) {
+    await secrets.remove(ADMIN_TOKEN_SECRET);
+    await secrets.create(ADMIN_TOKEN_SECRET, token);
+  }
+  return token;
+}
+
+/** Runs the real handlers, with the real SDK clients, against services on loopback. */
+export async function startRuntime(options: RuntimeOptions) {
+  const folder = await openDataFolder(options.dataDir);
+  let serve: ApiHandler = async () => ({ statusCode: 503, body: 'Rowkeeper is starting' });
+  const gateway = await listen(options.port, (request, response) => proxy(request, response, serve)).catch(
+    async (error) => {
+      await folder.close();
+      throw error.code === 'EADDRINUSE' ? new Error(`Port ${options.port} is in use. Choose another with --port.`) : error;
+    },
+  );
+  const clock = await MovableClock.open(folder.shelf('clock'));
+  const aws = await startAws(folder, clock);
+  const usage = emptyUsage();
+  const log = options.log ?? powertoolsLog('ERROR');
+  const config = { ...aws.resources, consoleUrl: `${gateway.url}/`, webhookHosts: options.webhookHosts ?? [] };
+  const closers: (() => unknown)[] = [];
+
+  function servicesFor(caller?: FunctionName): Services {
+    const adopt = meter(usage, aws.pass, caller && ((call) => options.onAwsCall?.(caller, call)));
+    const host = { clock, log, metric() {}, allowLoopback: true, settings: aws.settings, adopt };
+    const services = createServices(config, host);
+    closers.push(services.close);
+    return services;
+  }
+
+  const services = servicesFor();
+  const token = await settleAdminToken(services, options.token);
+  const mappings = QUEUE_NAMES.map((name) => {
+    const consumer = QUEUES[name].consumer as keyof typeof CONSUMERS;
+    const handler = CONSUMERS[consumer].createHandler(servicesFor(consumer));
+    const invoke = (event: SQSEvent) => handler(event, CONTEXT) as Promise<never>;
+    return { name, mapping: new Mapping(name, aws.queues[name], invoke, clock, usage) };
+  });
+  const kafkaHandler = ingest.createHandler(servicesFor('ingest'));
+  const stopKafka = consumeKafka(services, (event) => kafkaHandler(event, CONTEXT));
+
+  let cancelSweep = () => {};
+  function sweep(): void {
+    cancelSweep = clock.when(clock.now() + SWEEP.everyMinutes * 60_000, sweep);
+    aws.queues.retries.send({ MessageBody: JSON.stringify(SWEEP.message) }).catch(() => {});
+  }
+  sweep();
+
+  /** Waits a while for work that is ready. Readers never finish, so they are not waited for. */
+  async function settle(milliseconds = SETTLE_MS): Promise<void> {
+    const isBusy = () => mappings.some(({ name, mapping }) => name !== 'reads' && !mapping.isIdle);
+    const deadline = Date.now() + milliseconds;
+    do await sleep(10);
+    while (isBusy() && Date.now() < deadline);
+  }
+
+  async function advance(seconds: number): Promise<void> {
+    await settle();
+    await clock.advance(seconds);
+  }
+
+  const apiHandler = api.createHandler(servicesFor('api'), localRoutes(aws, usage, advance));
+  serve = (event) => apiHandler(event, CONTEXT);
+
+  return {
+    url: gateway.url,
+    token,
+    aws,
+    usage,
+    services,
+    settle,
+    advance,
+    async stop() {
+      cancelSweep();
+      await Promise.all([gateway.close(), stopKafka()]);
+      await Promise.all(mappings.map(({ name, mapping }) => mapping.stop(name === 'reads' ? 0 : SETTLE_MS)));
+      await aws.close();
+      await Promise.all(closers.map((close) => close()));
+      await folder.close();
+    },
+  };
+}
