@@ -1,4 +1,5 @@
 import type { SchemaNotice } from '../sources/structure.ts';
+import type { ColumnType } from '../targets/column.ts';
 
 /**
  * Every value travels as text, so that nothing rounds it, and the target column decides what the text means:
@@ -15,9 +16,11 @@ export interface Shape {
   columns: string[];
   /** Parallel to `columns`. */
   hints?: (Hint | null)[];
+  /** Parallel to `columns`, where the format tells them. Used only to add a column that the target lacks. */
+  types?: (ColumnType | null)[];
   /** Columns that the source marked as unchanged. They are not in `columns`. */
   unchanged?: string[];
-  /** The target's other columns are NULL, not left alone. */
+  /** The target's other nullable columns are NULL, not left alone. */
   absentAreNull?: true;
 }
 

@@ -17,7 +17,7 @@ export interface SourceTable {
 export type ColumnChange =
   | { kind: 'add'; column: SourceColumn }
   | { kind: 'drop'; name: string }
-  | { kind: 'rename'; from: string; to: string }
+  | { kind: 'rename'; from: string; to: string; type?: ColumnType }
   | { kind: 'retype'; column: SourceColumn };
 
 /** What a source says about a table's structure, in order with the table's rows. */

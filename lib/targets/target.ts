@@ -99,6 +99,7 @@ export interface LogEntry {
   op: 'insert' | 'update' | 'delete' | 'truncate';
   row: Record<string, Value>;
   before?: Record<string, Value>;
+  unchanged?: string[];
 }
 
 export interface LogFile {

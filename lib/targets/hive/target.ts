@@ -1,0 +1,46 @@
+import type { Blobs } from '../../aws/ports.ts';
+import { ServiceFailure, TargetFailure } from '../../failures.ts';
+import type { LogTarget } from '../target.ts';
+import { toParquet } from './parquet.ts';
+import { webHdfs } from './webhdfs.ts';
+
+export interface FileStore {
+  exists(path: string): Promise<boolean>;
+  /** Atomic, and replaces a file of that name. */
+  write(directory: string, name: string, bytes: Buffer): Promise<void>;
+}
+
+function s3Store(blobs: Blobs, root: string): FileStore {
+  const keyOf = (path: string) => [root, path].filter(Boolean).join('/');
+  // This bucket is the target, not Rowkeeper's own store, so its failure is the table's.
+  const asTarget = (error: unknown): never => {
+    if (!(error instanceof ServiceFailure)) throw error;
+    throw new TargetFailure(error.kind === 'network' ? 'unavailable' : 'blocked', `Target bucket: ${error.message}`);
+  };
+  return {
+    exists: async (path) => (await blobs.list(keyOf(path)).catch(asTarget)).length > 0,
+    write: (directory, name, bytes) => blobs.put(keyOf(`${directory}/${name}`), bytes).catch(asTarget),
+  };
+}
+
+export function hiveTarget(url: string, bucket: (name: string) => Blobs): LogTarget {
+  const address = new URL(url);
+  const store =
+    address.protocol === 's3:'
+      ? s3Store(bucket(address.hostname), decodeURIComponent(address.pathname).replace(/^\/|\/$/g, ''))
+      : webHdfs(address);
+  return {
+    kind: 'log',
+
+    async problems(names) {
+      const unfit = names.filter((name) => /[/:]|^[._]/.test(name));
+      await store.exists('_rowkeeper');
+      return unfit.map((name) => `The target "${name}" names a folder, so it cannot hold "/" or ":" or start with "." or "_".`);
+    },
+
+    async publish(table, file, { replace }) {
+      const name = `${file.name}.parquet`;
+      if (replace || !(await store.exists(`${table}/${name}`))) await store.write(table, name, toParquet(file));
+    },
+  };
+}
