@@ -1,5 +1,7 @@
 // JSON that may be too large for an item or a message.
+import { LRUCache } from 'lru-cache';
 import { STORED_FORMAT } from './aws/ports.ts';
+import { getOrMake } from './collections.ts';
 import type { Services } from './services.ts';
 
 /** The document's text, or its key in the bucket. */
@@ -7,6 +9,9 @@ export type Stowed = { text: string } | { blob: string };
 
 /** Above this, one S3 request costs less than DynamoDB's write units. */
 export const ITEM_INLINE_BYTES = 6 * 1024;
+
+/** Fits a message after JSON escaping, also where a queue stops at 256 KiB. */
+export const MESSAGE_INLINE_BYTES = 100 * 1024;
 
 export const serialize = (document: unknown) => JSON.stringify({ format: STORED_FORMAT, document });
 
@@ -43,6 +48,27 @@ export async function fetchText(services: Services, stowed: Stowed): Promise<str
 
 export const unstow = async <T>(services: Services, stowed: Stowed) =>
   deserialize<T>(await fetchText(services, stowed));
+
+const CACHED_CHARACTERS = 32_000_000;
+const caches = new WeakMap<Services, LRUCache<string, { value: unknown }>>();
+
+/** For what never changes under its key, and is read again and again. */
+export async function cached<T>(services: Services, key: string, load: () => Promise<[value: T, size: number]>): Promise<T> {
+  const cache = getOrMake(caches, services, () => new LRUCache({ maxSize: CACHED_CHARACTERS }));
+  const known = cache.get(key);
+  if (known) return known.value as T;
+  const [value, size] = await load();
+  cache.set(key, { value }, { size: size + 100 });
+  return value;
+}
+
+export async function unstowCached<T>(services: Services, stowed: Stowed): Promise<T> {
+  if ('text' in stowed) return deserialize(stowed.text);
+  return cached(services, stowed.blob, async () => {
+    const text = await fetchText(services, stowed);
+    return [deserialize<T>(text), text.length];
+  });
+}
 
 export const blobsOf = (...stowed: (Stowed | undefined)[]) =>
   stowed.flatMap((one) => (one && 'blob' in one ? [one.blob] : []));

@@ -6,7 +6,7 @@ export interface TaskIdentity {
 }
 
 /** One partition each. Deleting the task empties them all. */
-export const TASK_COLLECTIONS = ['tables', 'operations', 'alerts', 'logs', 'state'] as const;
+export const TASK_COLLECTIONS = ['tables', 'operations', 'alerts', 'logs', 'history', 'skipped', 'state'] as const;
 
 export const collectionOf = (task: TaskIdentity, name: (typeof TASK_COLLECTIONS)[number]) =>
   `${name}#${task.incarnation}`;
@@ -16,3 +16,8 @@ export const blobPrefixOf = (task: TaskIdentity) => `tasks/${task.incarnation}/`
 
 /** Sorts as the number does. */
 export const sortable = (number: number | string, digits = 15) => String(number).padStart(digits, '0');
+
+/** The expiry, in epoch seconds, of what is kept for this many days. */
+export const expiryAfter = (now: number, days: number) => Math.ceil(now / 1000) + days * 86_400;
+
+export const identityOf = ({ id, incarnation }: TaskIdentity): TaskIdentity => ({ id, incarnation });

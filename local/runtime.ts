@@ -67,8 +67,8 @@ export async function startRuntime(options: RuntimeOptions) {
   const config = { ...aws.resources, consoleUrl: `${gateway.url}/`, webhookHosts: options.webhookHosts ?? [] };
   const closers: (() => unknown)[] = [];
 
-  function servicesFor(caller?: FunctionName): Services {
-    const adopt = meter(usage, aws.pass, caller && ((call) => options.onAwsCall?.(caller, call)));
+  function servicesFor(caller?: FunctionName, tally = usage): Services {
+    const adopt = meter(tally, aws.pass, caller && ((call) => options.onAwsCall?.(caller, call)));
     const host = { clock, log, metric() {}, allowLoopback: true, settings: aws.settings, adopt };
     const services = createServices(config, host);
     closers.push(services.close);
@@ -84,7 +84,8 @@ export async function startRuntime(options: RuntimeOptions) {
     return { name, mapping: new Mapping(name, aws.queues[name], invoke, clock, usage) };
   });
   const kafkaHandler = ingest.createHandler(servicesFor('ingest'));
-  const stopKafka = consumeKafka(services, (event) => kafkaHandler(event, CONTEXT));
+  // Its polling has no counterpart on AWS, so it is left out of the usage.
+  const stopKafka = consumeKafka(servicesFor(undefined, emptyUsage()), (event) => kafkaHandler(event, CONTEXT));
 
   let cancelSweep = () => {};
   function sweep(): void {

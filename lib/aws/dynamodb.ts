@@ -121,9 +121,9 @@ export function dynamoItems(client: DynamoDBClient, TableName: string): Items {
       const command = new UpdateCommand({
         TableName,
         Key: keyOf(key),
-        UpdateExpression: `SET #format = :format ADD ${names.map((_, at) => `#${at} :${at}`)}`,
+        UpdateExpression: `SET #format = :format${key.expiresAt ? ', expiresAt = :expiresAt' : ''} ADD ${names.map((_, at) => `#${at} :${at}`)}`,
         ExpressionAttributeNames: { '#format': 'format', ...aliases('#', names) },
-        ExpressionAttributeValues: { ':format': STORED_FORMAT, ...aliases(':', Object.values(amounts)) },
+        ExpressionAttributeValues: { ':format': STORED_FORMAT, ':expiresAt': key.expiresAt, ...aliases(':', Object.values(amounts)) },
       });
       await call(db.send(command));
     },

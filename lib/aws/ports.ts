@@ -49,7 +49,7 @@ export interface Items {
   /** Sets top-level fields of an item that exists, and does nothing otherwise. */
   set(key: ItemKey, fields: Record<string, unknown>): Promise<void>;
   /** Adds to top-level numbers, making the item if need be. */
-  add(key: ItemKey, amounts: Record<string, number>): Promise<void>;
+  add(key: Item, amounts: Record<string, number>): Promise<void>;
   /** With `version`, only if the stored item has it. Answers false where that condition failed. */
   remove(key: ItemKey, version?: number): Promise<boolean>;
   /** Any number of items with distinct keys; not atomic. */

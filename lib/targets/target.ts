@@ -116,8 +116,8 @@ export interface LogFile {
 export interface LogTarget {
   kind: 'log';
   problems(names: string[]): Promise<string[]>;
-  /** Readers see all of the file or none. A file of the same name is kept, unless `replace` is set. */
-  publish(name: string, file: LogFile, options: { replace: boolean }): Promise<void>;
+  /** Readers see all of the file or none. It replaces a file of the same name. */
+  publish(name: string, file: LogFile): Promise<void>;
 }
 
 export type Target = DatabaseTarget | LogTarget;

@@ -38,9 +38,6 @@ export function hiveTarget(url: string, bucket: (name: string) => Blobs): LogTar
       return unfit.map((name) => `The target "${name}" names a folder, so it cannot hold "/" or ":" or start with "." or "_".`);
     },
 
-    async publish(table, file, { replace }) {
-      const name = `${file.name}.parquet`;
-      if (replace || !(await store.exists(`${table}/${name}`))) await store.write(table, name, toParquet(file));
-    },
+    publish: (table, file) => store.write(table, `${file.name}.parquet`, toParquet(file)),
   };
 }

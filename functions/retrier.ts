@@ -1,0 +1,9 @@
+import middy from '@middy/core';
+import { fromEnvironment } from '../lib/aws/environment.ts';
+import { messageHandler } from '../lib/aws/sqs-handler.ts';
+import { retry } from '../lib/retry.ts';
+import type { Services } from '../lib/services.ts';
+
+export const createHandler = (services: Services) => middy(messageHandler(services, 'retries', retry));
+
+export const handler = fromEnvironment(createHandler);

@@ -1,0 +1,18 @@
+import middy from '@middy/core';
+import { fromEnvironment } from '../lib/aws/environment.ts';
+import { deliveryOf, groupHandler } from '../lib/aws/sqs-handler.ts';
+import { groupOf } from '../lib/messages.ts';
+import type { Services } from '../lib/services.ts';
+import { write } from '../lib/write.ts';
+
+export const createHandler = (services: Services) =>
+  middy(
+    groupHandler(
+      services,
+      'writes',
+      ({ body }) => groupOf(JSON.parse(body)),
+      (records) => write(services, records.map(deliveryOf<never>)),
+    ),
+  );
+
+export const handler = fromEnvironment(createHandler);

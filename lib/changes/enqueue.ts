@@ -1,0 +1,76 @@
+import pMap from 'p-map';
+import { MESSAGE_INLINE_BYTES, stowText } from '../documents.ts';
+import { FAN_OUT } from '../effects.ts';
+import { ServiceFailure } from '../failures.ts';
+import { collectionOf } from '../keys.ts';
+import { type BatchCommand, type FeedSpan, sendWrite } from '../messages.ts';
+import type { Services } from '../services.ts';
+import { reportFailure } from '../task/events.ts';
+import { TASK_TABLE } from '../task/plan.ts';
+import type { Task } from '../task/record.ts';
+import { shorten } from '../text.ts';
+import { type Batch, packBatch } from './batch.ts';
+import type { Change } from './change.ts';
+
+const MOST_SKIPPED_NAMES = 100;
+
+export interface Origin {
+  feed?: Pick<FeedSpan, 'name' | 'times'>;
+  /** The same for a request that is sent again. */
+  requestId?: string;
+}
+
+const kindOf = ({ op }: Change): BatchCommand['kind'] => (op === 'truncate' || op === 'schema' ? op : 'rows');
+
+function* messagesOf({ changes, positions }: Batch): Generator<Batch> {
+  for (let start = 0, end = 1; start < changes.length; start = end++) {
+    if (kindOf(changes[start] as Change) === 'rows') while (end < changes.length && kindOf(changes[end] as Change) === 'rows') end++;
+    yield { changes: changes.slice(start, end), positions: positions?.slice(start, end) };
+  }
+}
+
+/** A Hive table has no dirty rows, so what cannot be read goes to the task. */
+function routed(task: Task, batches: Map<string, Batch>): [table: string, Batch][] {
+  return [...batches].flatMap(([source, batch]): [string, Batch][] => {
+    const table = task.bySource.get(source)?.id ?? TASK_TABLE.id;
+    if (task.definition.target.type !== 'hive' || table === TASK_TABLE.id) return [[table, batch]];
+    const isRead = (_: unknown, at: number) => batch.changes[at]?.op !== 'malformed';
+    const unread = batch.changes.filter(({ op }) => op === 'malformed');
+    return [[table, { changes: batch.changes.filter(isRead), positions: batch.positions?.filter(isRead) }], [TASK_TABLE.id, { changes: unread }]];
+  });
+}
+
+/** Makes the changes durable, in order for each table. `batches` is keyed by the table's source. */
+export async function enqueue(services: Services, task: Task, batches: Map<string, Batch>, { feed, requestId }: Origin = {}): Promise<void> {
+  const acceptedAt = services.clock.now();
+  async function sendAll([table, whole]: [string, Batch]): Promise<void> {
+    let number = 0;
+    for (const batch of messagesOf(whole)) {
+      const { changes, positions } = batch;
+      const text = packBatch(batch);
+      const kind = kindOf(changes[0] as Change);
+      const command: BatchCommand = {
+        type: 'batch',
+        kind,
+        count: kind === 'schema' ? 0 : changes.length,
+        size: text.length,
+        acceptedAt,
+        body: await stowText(services, text, `queued/${task.incarnation}/${services.newId()}`, MESSAGE_INLINE_BYTES),
+        feed: feed && positions && { ...feed, first: positions[0] as string, last: positions.at(-1) as string },
+      };
+      await sendWrite(services, { task, table, command }, requestId && `${requestId}-${table}-${number++}`);
+    }
+  }
+
+  // A failure is passed on only when no send is still under way, since the caller may then send everything again.
+  const outcomes = await pMap(routed(task, batches), (batch) => sendAll(batch).then(() => [], (error) => [error]), FAN_OUT);
+  const [error] = outcomes.flat();
+  if (error instanceof ServiceFailure) await reportFailure(services, task, error).catch(() => {});
+  if (error) throw error;
+}
+
+export async function countSkipped({ items }: Services, task: Task, skipped: Map<string, number>): Promise<void> {
+  const named = [...skipped].filter(([name]) => name).slice(0, MOST_SKIPPED_NAMES);
+  const add = ([name, count]: [string, number]) => items.add({ pk: collectionOf(task, 'skipped'), sk: shorten(name, 255).toWellFormed() }, { count });
+  await pMap(named, add, FAN_OUT);
+}

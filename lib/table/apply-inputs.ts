@@ -1,0 +1,79 @@
+import { unpackBatch } from '../changes/batch.ts';
+import type { Change } from '../changes/change.ts';
+import { fetchText } from '../documents.ts';
+import { TargetFailure } from '../failures.ts';
+import { applyNotice } from '../schema/drift.ts';
+import type { DatabaseTarget } from '../targets/target.ts';
+import { targetOf } from '../task/credentials.ts';
+import type { Input } from './backlog.ts';
+import { EMPTY_INDEX } from './dirty-index.ts';
+import { addCounts, dirtyPartition } from './record.ts';
+import { type Checkpoint, type TableSession, together } from './session.ts';
+import { appendToLog } from './write-log.ts';
+import { type RowWork, writeRows } from './write-rows.ts';
+
+/** Bounds a merged batch, and with it the writer's memory and the length of its transaction. */
+const MERGED_ROWS = 20_000;
+const MERGED_SIZE = 6_000_000;
+const WAITS_FOR_CHILDREN = 3;
+
+/** How many of the inputs, from the first on, can be written together. */
+export function mergeable({ mayMerge }: TableSession, inputs: Input[], horizon: number): number {
+  let [rows, size] = [0, 0];
+  const end = inputs.findIndex((input, at) => {
+    [rows, size] = [rows + input.count, size + input.size];
+    const joins = mayMerge && input.kind === 'rows' && inputs[0]?.kind === 'rows' && rows <= MERGED_ROWS && size <= MERGED_SIZE;
+    return input.acceptedAt >= horizon || (at > 0 && !joins);
+  });
+  return end === -1 ? inputs.length : end;
+}
+
+/** Starts a new generation, which makes every dirty row void at once. */
+export function withoutDirtyRows({ task, record }: TableSession): Checkpoint {
+  if (record.counters.dirty === 0 && !record.intent) return {};
+  const blobs = record.index.snapshot ? [record.index.snapshot] : [];
+  return {
+    fields: { generation: record.generation + 1, index: EMPTY_INDEX, causes: [], thresholdCount: 0 },
+    effects: [{ type: 'purge-later', garbage: { partitions: [{ pk: dirtyPartition(task, record) }], blobs } }],
+  };
+}
+
+/** Answers false if it must be called again. */
+export async function emptyTarget(session: TableSession): Promise<boolean> {
+  const table = await session.open((await targetOf(session.services, session.task)) as DatabaseTarget);
+  for (let waits = 0; ; waits++) {
+    await session.fence();
+    try {
+      return await table.empty();
+    } catch (error) {
+      // One statement at the source often truncates a parent and its children, whose writers run side by side.
+      const mayClear = error instanceof TargetFailure && error.kind === 'blocked' && session.planned.children.length > 0;
+      if (!mayClear || waits === WAITS_FOR_CHILDREN) throw error;
+      await session.services.clock.sleep(1000);
+    }
+  }
+}
+
+async function truncate(session: TableSession, consumed: Checkpoint): Promise<void> {
+  if (!(await emptyTarget(session))) return session.save({ fields: {} });
+  const { counters } = session.record;
+  const deltas = { read: 1, written: 1, dirty: -counters.dirty, superseded: counters.dirty };
+  await session.save(
+    together(consumed, withoutDirtyRows(session), {
+      fields: { counters: addCounts(consumed.fields?.counters ?? counters, deltas), lastReadAt: session.now },
+      events: [{ type: 'wrote' }],
+      log: [{ level: 'INFO', message: 'Truncated the table' }],
+    }),
+  );
+}
+
+export async function applyInputs(session: TableSession, inputs: Input[], consumed: Checkpoint): Promise<void> {
+  const texts = await Promise.all(inputs.map(({ body }) => fetchText(session.services, body)));
+  const changes = ([] as Change[]).concat(...texts.map((text) => unpackBatch(text).changes));
+  const [first] = changes;
+  const { acceptedAt } = inputs[0] as Input;
+  if (first?.op === 'schema') return session.save(together(consumed, await applyNotice(session, first.notice)));
+  if (session.task.definition.target.type === 'hive' && session.planned.source) return appendToLog(session, changes, { acceptedAt, consumed });
+  if (first?.op === 'truncate') return truncate(session, consumed);
+  await writeRows(session, { changes: changes as RowWork['changes'], phase: 'incremental', acceptedAt, consumed, isMerged: inputs.length > 1 });
+}

@@ -1,0 +1,62 @@
+// Batches that wait, in order, for their table. Each is an item under its message's sequence number.
+import type { Item } from '../aws/ports.ts';
+import { sum } from '../collections.ts';
+import { fetchText, ITEM_INLINE_BYTES, stowText } from '../documents.ts';
+import type { Effect } from '../effects.ts';
+import type { BatchCommand } from '../messages.ts';
+import { addCounts, heldPartition, loadTables, needsSync, oldestHeldAt } from './record.ts';
+import { type Checkpoint, type TableSession, together } from './session.ts';
+
+export interface Input extends Omit<BatchCommand, 'type' | 'feed'> {
+  /** Its message's sequence number. */
+  sk: string;
+}
+
+const PAGE = 200;
+
+export async function hold(session: TableSession, inputs: Input[], consumed: Checkpoint): Promise<void> {
+  const { services, task, planned, record, prefix } = session;
+  const put: (Input & Item)[] = [];
+  for (const { sk, kind, count, size, acceptedAt, body: queued } of inputs) {
+    // Objects on their way through the queue expire; held ones must not.
+    const body = await stowText(services, await fetchText(services, queued), `${prefix}held/${sk}`, ITEM_INLINE_BYTES);
+    put.push({ pk: heldPartition(task, planned.id), sk, kind, count, size, acceptedAt, body });
+  }
+  await services.items.writeMany({ put });
+  const [first, last] = [inputs[0] as Input, inputs.at(-1) as Input];
+  const backlog = { first: first.sk, oldestAt: first.acceptedAt, ...record.backlog, last: last.sk };
+  const counters = addCounts(record.counters, { held: sum(inputs.map(({ count }) => count)) });
+  await session.save(together(consumed, { fields: { backlog, counters } }));
+}
+
+/** The oldest held batches: at least two, unless there is only one. */
+export async function readHeld({ services, task, planned, record: { backlog } }: TableSession): Promise<Input[]> {
+  if (!backlog) return [];
+  const between: [string, string] = [backlog.first, backlog.last];
+  return (await services.items.query<Input & Item>(heldPartition(task, planned.id), { between, limit: PAGE })).items;
+}
+
+/** Moves the table past the first `count` of the batches that `readHeld` gave. */
+export function released({ task, planned, record }: TableSession, held: Input[], count: number): Checkpoint {
+  const [taken, next] = [held.slice(0, count), held[count]];
+  const backlog = next && record.backlog ? { first: next.sk, last: record.backlog.last, oldestAt: next.acceptedAt } : null;
+  const partitions = [{ pk: heldPartition(task, planned.id), upTo: taken.at(-1)?.sk }];
+  return {
+    fields: { backlog, counters: addCounts(record.counters, { held: -sum(taken.map((input) => input.count)) }) },
+    effects: [{ type: 'purge-now', garbage: { partitions } }],
+  };
+}
+
+/** Whether `held` may stop short of the backlog's end, in which case its last batch must stay to say what is next. */
+export const isCutShort = ({ record }: TableSession, held: Input[]) => held.at(-1)?.sk !== record.backlog?.last;
+
+export const tellChildren = ({ planned }: TableSession, command: 'wake' | 'heal'): Effect[] =>
+  planned.children.length > 0 ? [{ type: 'tell-tables', tables: planned.children, command }] : [];
+
+/** Changes accepted at or after this time must wait for a parent. */
+export async function parentsHorizon({ services, task, planned }: TableSession): Promise<number> {
+  const parents = planned.parents.flatMap((id) => task.byId.get(id) ?? []);
+  const tables = parents.length > 0 ? await loadTables(services, task, parents) : [];
+  const never = Number.POSITIVE_INFINITY;
+  return Math.min(never, ...tables.map((parent) => (needsSync(parent) ? 0 : (oldestHeldAt(parent.record) ?? never))));
+}

@@ -1,0 +1,89 @@
+import { pagesOf } from '../aws/paging.ts';
+import type { Item } from '../aws/ports.ts';
+import type { DirtyCause, MalformedChange, Rejection, RowChange } from '../changes/change.ts';
+import { type Stowed, unstow } from '../documents.ts';
+import type { TaskIdentity } from '../keys.ts';
+import type { Services } from '../services.ts';
+import { matchColumn } from '../targets/column.ts';
+import { isoTime } from '../text.ts';
+import { dirtyPartition, type Table, type TableRecord } from './record.ts';
+
+/** What is needed to take a dirty row out of the counts. `sk` is a digest of its key. */
+export interface DirtyMark extends Pick<Rejection, 'cause' | 'column'> {
+  sk: string;
+  hash: number;
+  /** Names this change, and orders the table's dirty rows. */
+  sequence: number;
+  epoch: number;
+  attempts: number;
+  phase: 'full' | 'incremental';
+  blob?: string;
+}
+
+export interface DirtyItem extends Item, DirtyMark, Rejection {
+  failedAt: number;
+  size: number;
+  body: Stowed;
+}
+
+export type DirtyChange = Omit<RowChange, 'before'> | MalformedChange;
+
+export function markOf({ sk, hash, sequence, epoch, attempts, phase, cause, column, blob }: DirtyMark): DirtyMark {
+  return { sk, hash, sequence, epoch, attempts, phase, cause, column, blob };
+}
+
+export const changeOf = (services: Services, item: DirtyItem) => unstow<DirtyChange>(services, item.body);
+
+export const getDirtyItems = ({ items }: Services, task: TaskIdentity, record: TableRecord, sortKeys: string[]) =>
+  items.getMany<DirtyItem>([...new Set(sortKeys)].map((sk) => ({ pk: dirtyPartition(task, record), sk })));
+
+export const dirtyIdOf = (table: string, { sk, sequence }: DirtyMark) => `${table}-${sk}-${sequence}`;
+
+export function parseDirtyId(id: string) {
+  const [, table, sk, sequence] = id.match(/^([a-z0-9]{1,16})-([0-9a-f]{32})-(\d{1,15})$/) ?? [];
+  return table && sk ? { table, sk, sequence: Number(sequence) } : undefined;
+}
+
+export interface DirtyFilter {
+  cause?: DirtyCause;
+  column?: string;
+}
+
+export const passes = (mark: DirtyMark, { cause, column }: DirtyFilter) =>
+  (cause === undefined || mark.cause === cause) && (column === undefined || mark.column === column);
+
+/** The rows that were dirty at `upTo` and pass the filter, a page at a time. */
+export async function* scanDirty(
+  { items }: Services,
+  partition: string,
+  filter: DirtyFilter & { upTo: number },
+  fields?: (keyof DirtyItem)[],
+): AsyncGenerator<DirtyItem[]> {
+  for await (const page of pagesOf<DirtyItem>(items, partition, { fields })) {
+    yield page.filter((item) => item.sequence <= filter.upTo && passes(item, filter));
+  }
+}
+
+export function viewDirtyRow({ planned, record }: Table, item: DirtyItem, change: DirtyChange) {
+  const cells = change.op === 'malformed' ? [] : change.shape.columns.map((name, at) => ({ name, value: change.values[at] ?? null }));
+  const entries = (some: typeof cells) => Object.fromEntries(some.map(({ name, value }) => [name, value]));
+  const hasKey = item.cause !== 'malformed';
+  return {
+    id: dirtyIdOf(planned.id, item),
+    table: planned.source || null,
+    key: hasKey ? entries(record.keyColumns.flatMap((name) => matchColumn(cells, name) ?? [])) : null,
+    op: change.op === 'malformed' ? null : change.op,
+    row: change.op === 'malformed' ? null : entries(cells),
+    ...(change.op === 'malformed' ? { raw: change.raw } : change.shape.unchanged && { unchanged: change.shape.unchanged }),
+    phase: item.phase,
+    cause: item.cause,
+    column: item.column,
+    code: item.code,
+    message: item.message,
+    retryable: hasKey,
+    attempts: item.attempts,
+    failedAt: isoTime(item.failedAt) as string,
+  };
+}
+
+export type DirtyRow = ReturnType<typeof viewDirtyRow>;

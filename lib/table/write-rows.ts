@@ -1,0 +1,83 @@
+import type { MalformedChange, RowChange } from '../changes/change.ts';
+import { admitColumns } from '../schema/drift.ts';
+import type { Phase } from '../targets/target.ts';
+import type { DirtyMark } from './dirty-rows.ts';
+import { entriesOf, malformedEntry } from './entries.ts';
+import { Images } from './images.ts';
+import { applyEntries, condense, inTransaction, openMapper, saveIntent } from './intent.ts';
+import type { Mapper } from './mapping.ts';
+import { storeOutcome } from './outcome.ts';
+import { thresholdOf } from './record.ts';
+import { findDirty, readCarried, resolve } from './resolve.ts';
+import { type Checkpoint, type TableSession, together } from './session.ts';
+import type { Verdicts } from './settle.ts';
+
+export interface RowWork {
+  changes: (RowChange | MalformedChange)[];
+  phase: Phase;
+  acceptedAt: number;
+  /** Moves the table past this input. */
+  consumed: Checkpoint;
+  /** For a retry: the dirty rows, parallel to `changes`. */
+  retried?: DirtyMark[];
+  byOperator?: boolean;
+  /** Several batches share this transaction. */
+  isMerged?: boolean;
+}
+
+/** For what the target already has, or never will. */
+export async function recordVerdicts(session: TableSession, all: Verdicts, consumed: Checkpoint): Promise<void> {
+  const verdicts = condense(all);
+  if (verdicts.entries.length + verdicts.ignored.length === 0) return storeOutcome(session, verdicts, consumed);
+  await saveIntent(session, verdicts, true, consumed, session.now);
+  await storeOutcome(session, verdicts);
+}
+
+async function mapperFor(session: TableSession, changes: RowWork['changes']): Promise<Mapper> {
+  const mapper = await openMapper(session);
+  const shapes = new Set<RowChange['shape']>();
+  for (const change of changes) if (change.op === 'insert' || change.op === 'update') shapes.add(change.shape);
+  const unknown = [...shapes].flatMap((shape) =>
+    mapper.layoutOf(shape).unknown.map((name) => ({ name, type: shape.types?.[shape.columns.indexOf(name)] ?? undefined, nullable: true })),
+  );
+  return unknown.length > 0 && (await admitColumns(session, unknown)) ? openMapper(session) : mapper;
+}
+
+/**
+ * Writes one batch. One that gives the same result when it is written twice commits first, and needs an intent only
+ * for its dirty rows. Any other records its intent before it commits.
+ */
+export async function writeRows(session: TableSession, work: RowWork): Promise<void> {
+  const { changes, phase, acceptedAt, retried, byOperator = false } = work;
+  const { services, record } = session;
+  const blank = { phase, byOperator, alsoWritten: 0, ignored: [] };
+  if (changes.every(({ op }) => op === 'malformed')) {
+    const entries = changes.map((change) => malformedEntry(change as MalformedChange, services.newId()));
+    return recordVerdicts(session, { ...blank, entries }, work.consumed);
+  }
+
+  const mapper = await mapperFor(session, changes);
+  const images = new Images(mapper.nameOf);
+  const entries = await entriesOf(changes, mapper, images, services.newId);
+  if (retried) for (const [at, entry] of entries.entries()) entry.replaces = [retried[at] as DirtyMark];
+  const dirty = retried ? new Map() : await findDirty(session, entries);
+  const verdicts: Verdicts = { ...blank, entries };
+  const consumed = together(work.consumed, { fields: { keyColumns: mapper.keyColumns } });
+
+  const finish = await inTransaction(mapper, async (transaction) => {
+    const carried = await readCarried(session, mapper, transaction, entries, acceptedAt);
+    const isRepeatable = (phase === 'full' || !resolve(entries, dirty, carried, mapper, images)) && carried.size === 0;
+    await applyEntries(transaction, mapper, verdicts);
+
+    // The threshold may be overshot by one batch, not by all that were merged.
+    const room = thresholdOf(session.task, session.planned) - record.thresholdCount;
+    if (work.isMerged && entries.filter(({ rejection }) => rejection).length >= room) {
+      session.mayMerge = false;
+      return undefined;
+    }
+    await (isRepeatable ? session.fence() : saveIntent(session, verdicts, false, consumed, acceptedAt));
+    await transaction.commit();
+    return () => (isRepeatable ? recordVerdicts(session, verdicts, consumed) : storeOutcome(session, condense(verdicts)));
+  });
+  await finish?.();
+}

@@ -1,0 +1,167 @@
+import { isDeepStrictEqual } from 'node:util';
+import { checkWebhook } from '../alerts/webhook.ts';
+import type { Effect } from '../effects.ts';
+import { Problem } from '../problem.ts';
+import type { Services } from '../services.ts';
+import { garbageOf, loadTables } from '../table/record.ts';
+import { listed } from '../text.ts';
+import { isRobot, redact, restore, revealed, secretOf, sourceOf } from './credentials.ts';
+import { type Definition, isDatabase, readsSlot, type TableDefinition } from './definition.ts';
+import { noting } from './inspect.ts';
+import { indexPlan, type Plan, type TableFacts } from './plan.ts';
+import { changeTask, loadTask, storePlan, TASKS, type Task, type TaskChange, type TaskRecord, withPlan } from './record.ts';
+import { lossOf } from './remove.ts';
+import { prepareTables, refuseIf, withFacts } from './start.ts';
+import { isActive, NEW_TASK } from './status.ts';
+
+interface Request {
+  definition: Definition;
+  confirm: boolean;
+  by: string;
+}
+
+const differs = (a: unknown, b: unknown) => !isDeepStrictEqual(JSON.parse(JSON.stringify(a ?? null)), JSON.parse(JSON.stringify(b ?? null)));
+
+/** Where a connection leads, whoever logs in. */
+function withoutLogin(place: Definition['source'] | Definition['target']) {
+  if (!('url' in place) || !place.url) return { ...place, secretArn: undefined };
+  const { host, pathname } = new URL(place.url);
+  return { ...place, url: `${host}${pathname}` };
+}
+
+function frozenChanges(old: Definition, next: Definition): string[] {
+  const fixedPart = ({ name, dirtyThreshold, onThreshold, retry, notify, tables, source, target, ...rest }: Definition) => ({
+    ...rest,
+    source: withoutLogin(source),
+    target: withoutLogin(target),
+  });
+  const [before, after]: Record<string, unknown>[] = [fixedPart(old), fixedPart(next)];
+  const bySource = new Map(next.tables.map((table) => [table.source, table]));
+  const fixedTable = (table?: TableDefinition) => ({ ...table, dirtyThreshold: undefined });
+  return [
+    ...Object.keys(before ?? {}).filter((field) => differs(before?.[field], after?.[field])),
+    ...old.tables.filter((table) => differs(fixedTable(table), fixedTable(bySource.get(table.source)))).map(({ source }) => `tables: ${source}`),
+  ];
+}
+
+function factsFor(services: Services, definition: Definition, task?: Task): TableFacts[] {
+  const firstSync = isDatabase(definition.source) && definition.initialSync === 'full';
+  return definition.tables.map(({ source, target }) => {
+    const old = task?.bySource.get(source);
+    if (!old) return { id: services.newId().slice(0, 12), grouped: false, parents: [], sync: Number(firstSync) };
+    const { id, grouped, parents, sync, resync } = old;
+    // A sync number that a table has passed asks for nothing.
+    if (!isDatabase(definition.source) || (!firstSync && !resync)) return { id, grouped, parents, sync: 0 };
+    if (old.target !== target) return { id, grouped: false, parents, sync: sync + Number(firstSync) };
+    return { id, grouped, parents, sync: sync || Number(firstSync), resync };
+  });
+}
+
+async function planFor(services: Services, task: Pick<Task, 'incarnation'>, definition: Definition, old?: { task: Task; definition: Definition }): Promise<Plan> {
+  const text = secretOf(definition);
+  const isKept = old && text === secretOf(old.definition);
+  const secret = isKept ? old.task.plan.secret : text && `tasks/${task.incarnation}/${services.newId()}`;
+  if (secret && text && !isKept) await services.secrets.create(secret, text);
+  return { definition: redact(definition), secret, facts: factsFor(services, definition, old?.task) };
+}
+
+/** Refuses what would strand dirty or held rows, and answers the clean-up of the tables that go. */
+async function checkTables(services: Services, task: Task, { definition, confirm }: Request): Promise<Effect[]> {
+  const bySource = new Map(definition.tables.map((table) => [table.source, table]));
+  const tables = await loadTables(services, task, task.tables);
+  const rekeyed = tables.filter(({ planned, record }) => {
+    const next = bySource.get(planned.source);
+    return next && record.counters.dirty > 0 && (differs(next.key, planned.key) || (planned.grouped && definition.groupColumn !== task.definition.groupColumn));
+  });
+  if (rekeyed.length > 0) {
+    throw new Problem(409, `The key of ${listed(rekeyed.map(({ planned }) => planned.source))} cannot change while it has dirty rows. Retry or ignore them first.`);
+  }
+  const removed = tables.filter(({ planned }) => !bySource.has(planned.source));
+  const loss = confirm ? undefined : lossOf(removed);
+  if (loss) {
+    const names = listed(removed.map(({ planned }) => planned.source));
+    throw new Problem(409, `Removing ${names} loses ${loss}. Send ?confirm=true to go ahead.`, { needsConfirm: true });
+  }
+  const garbage = removed.filter(({ record }) => record.version > 0).map(({ record }) => garbageOf(task, record));
+  const [partitions, prefixes] = [garbage.flatMap((one) => one.partitions ?? []), garbage.flatMap((one) => one.prefixes ?? [])];
+  return garbage.length > 0 ? [{ type: 'purge-later', garbage: { partitions, prefixes } }] : [];
+}
+
+/** Tables that join a task while it runs get the checks of a start. */
+async function admitTables(services: Services, task: Task, plan: Plan, { definition, confirm }: Request): Promise<Plan> {
+  const next = { ...task, ...indexPlan(plan) };
+  const checked = new Set(next.tables.filter(({ id }) => !task.byId.has(id)).map(({ id }) => id));
+  if (checked.size === 0) return plan;
+  const inspection = await prepareTables(services, task, definition, await loadTables(services, next, next.tables), { checked, confirm });
+  const regrouped = next.tables.filter((table, at) => !checked.has(table.id) && !table.grouped && inspection.facts[at]?.grouped);
+  const problems = regrouped.map(({ source }) => `${source} would become a member of a group, which changes its key. Pause the task first.`);
+  refuseIf(problems);
+  if (readsSlot(definition)) await noting(problems, async () => (await sourceOf(services, next))?.capture(next.tables));
+  refuseIf(problems);
+  return withFacts(plan, inspection);
+}
+
+async function redefine(services: Services, task: Task, given: Request, made: Set<string | undefined>): Promise<TaskChange> {
+  const stored = await revealed(services, task);
+  const definition = checked(services, restore(given.definition, stored));
+  const request = { ...given, definition };
+  const frozen = isActive(task.status) ? frozenChanges(stored, definition) : [];
+  if (frozen.length > 0) throw new Problem(409, `${listed(frozen)} cannot change while the task is ${task.status}. Pause it first.`);
+  const effects = await checkTables(services, task, request);
+  let plan = await planFor(services, task, definition, { task, definition: stored });
+  made.add(plan.secret === task.plan.secret ? undefined : plan.secret);
+  if (isActive(task.status)) {
+    plan = await admitTables(services, task, plan, request);
+    effects.push({ type: 'tell-task', command: { type: 'wake-tables' } });
+  }
+  const fields: Partial<TaskRecord> = task.status === 'ready' ? { logLevel: definition.logLevel } : {};
+  if (task.capture.state !== 'none' && !readsSlot(definition)) {
+    const problems: string[] = [];
+    await noting(problems, async () => (await sourceOf(services, task))?.release());
+    refuseIf(problems.map((problem) => `Its replication slot must be dropped first. ${problem}`));
+    fields.capture = { state: 'none', number: task.capture.number };
+  }
+  return { fields, plan, effects, log: [{ level: 'INFO', message: `Changed by ${given.by}` }] };
+}
+
+function checked(services: Services, definition: Definition): Definition {
+  for (const robot of definition.notify.channels.filter(isRobot)) checkWebhook(services.deployment, robot);
+  return definition;
+}
+
+async function create(services: Services, id: string, request: Request, made: Set<string | undefined>): Promise<Task | undefined> {
+  const definition = checked(services, restore(request.definition, undefined));
+  const identity = { id, incarnation: services.newId() };
+  const plan = await planFor(services, identity, definition);
+  made.add(plan.secret);
+  const record: TaskRecord = {
+    pk: TASKS,
+    sk: id,
+    version: 1,
+    ...identity,
+    ...NEW_TASK,
+    ...(await storePlan(services, identity, plan)),
+    logLevel: definition.logLevel,
+    capture: { state: 'none', number: 0 },
+    effects: [],
+  };
+  return (await services.items.swap(record)) ? withPlan(services, record) : undefined;
+}
+
+export async function defineTask(services: Services, id: string, request: Request): Promise<{ task: Task; isNew: boolean }> {
+  const madeSecrets = new Set<string | undefined>();
+  const discard = (kept?: string) => Promise.all([...madeSecrets].map((name) => name && name !== kept && services.secrets.remove(name)));
+  try {
+    for (;;) {
+      const existing = await loadTask(services, id);
+      const task = await (existing ? changeTask(services, existing, (current) => redefine(services, current, request, madeSecrets)) : create(services, id, request, madeSecrets));
+      if (!task) continue;
+      await discard(task.plan.secret);
+      return { task, isNew: !existing };
+    }
+  } catch (error) {
+    // After any other failure the change may have been stored, and its secret be in use.
+    if (error instanceof Problem) await discard();
+    throw error;
+  }
+}

@@ -1,0 +1,41 @@
+import type { Item } from '../aws/ports.ts';
+import { collectionOf, expiryAfter, sortable, type TaskIdentity } from '../keys.ts';
+import type { Services } from '../services.ts';
+import { readSettings } from '../settings.ts';
+import { shorten } from '../text.ts';
+import { LOG_LEVELS, type LogLevel } from './definition.ts';
+
+const KEPT_DAYS = 14;
+
+export interface LogLine {
+  level: LogLevel;
+  /** Holds no row values and no secrets. */
+  message: string;
+}
+
+export interface LogItem extends Item, LogLine {
+  at: number;
+  table: string | null;
+}
+
+// Keeps the lines of one millisecond in order.
+let serial = 0;
+
+export async function writeLog(
+  services: Services,
+  task: TaskIdentity & { logLevel: LogLevel | null },
+  lines: LogLine[],
+  table: string | null = null,
+): Promise<void> {
+  if (lines.length === 0) return;
+  const threshold = LOG_LEVELS.indexOf(task.logLevel ?? (await readSettings(services)).logLevel);
+  const at = services.clock.now();
+  const put = lines
+    .filter(({ level }) => LOG_LEVELS.indexOf(level) <= threshold)
+    .map(({ level, message }): LogItem => {
+      services.log.write(level, message, { task: task.id, table });
+      const sk = `${sortable(at)}-${sortable(++serial % 1e6, 6)}-${services.newId()}`;
+      return { pk: collectionOf(task, 'logs'), sk, at, level, table, message: shorten(message, 2000), expiresAt: expiryAfter(at, KEPT_DAYS) };
+    });
+  await services.items.writeMany({ put });
+}

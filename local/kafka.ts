@@ -1,0 +1,65 @@
+import type { Consumer } from 'kafkajs';
+import { type KafkaEvent, kafkaTasks } from '../lib/ingest/kafka.ts';
+import type { Services } from '../lib/services.ts';
+import { reportFailure } from '../lib/task/events.ts';
+import { SourceFailure } from '../lib/failures.ts';
+
+const LOOK_EVERY_MS = 2000;
+
+type Subscription = Awaited<ReturnType<typeof kafkaTasks>>[number];
+
+/** What Lambda's Kafka mapping does, with one consumer group for each task. Answers a function that stops it. */
+export function consumeKafka(services: Services, invoke: (event: KafkaEvent) => Promise<unknown>) {
+  const consumers = new Map<string, Promise<Consumer | undefined>>();
+
+  async function start(key: string, { task, brokers, topics }: Subscription): Promise<Consumer | undefined> {
+    const { default: kafkajs } = await import('kafkajs');
+    const kafka = new kafkajs.Kafka({ clientId: 'rowkeeper', brokers, logLevel: kafkajs.logLevel.NOTHING, retry: { retries: 2 } });
+    const consumer = kafka.consumer({ groupId: `rowkeeper-${task.incarnation}`, sessionTimeout: 10_000, maxWaitTimeInMs: 500, retry: { restartOnFailure: async () => false } });
+    async function giveUp(error: Error): Promise<undefined> {
+      await consumer.disconnect().catch(() => {});
+      await reportFailure(services, task, new SourceFailure('network', `Kafka: ${error.message}`)).catch(() => {});
+      consumers.delete(key);
+    }
+    consumer.on(consumer.events.CRASH, ({ payload }) => void giveUp(payload.error));
+    try {
+      await consumer.connect();
+      await consumer.subscribe({ topics, fromBeginning: true });
+      await consumer.run({
+        async eachBatch({ batch: { topic, partition, messages } }) {
+          const records = messages.map(({ offset, timestamp, value }) => ({
+            topic,
+            partition,
+            offset: Number(offset),
+            timestamp: Number(timestamp),
+            value: value?.toString('base64'),
+          }));
+          await invoke({ task: task.id, bootstrapServers: brokers.join(), records: { [`${topic}-${partition}`]: records } } as KafkaEvent);
+        },
+      });
+      return consumer;
+    } catch (error) {
+      return giveUp(error as Error);
+    }
+  }
+
+  async function keepOnly(wanted: Map<string, Subscription>): Promise<void> {
+    for (const [key, subscription] of wanted) if (!consumers.has(key)) consumers.set(key, start(key, subscription));
+    for (const [key, consumer] of consumers) {
+      if (wanted.has(key)) continue;
+      consumers.delete(key);
+      await (await consumer)?.disconnect();
+    }
+  }
+
+  async function look(): Promise<void> {
+    const started = (await kafkaTasks(services)).filter(({ task }) => task.status !== 'ready');
+    await keepOnly(new Map(started.map((one) => [JSON.stringify([one.task.incarnation, one.brokers, one.topics]), one])));
+  }
+
+  const timer = setInterval(() => look().catch(() => {}), LOOK_EVERY_MS);
+  return () => {
+    clearInterval(timer);
+    return keepOnly(new Map());
+  };
+}
