@@ -20,7 +20,8 @@ export interface MysqlTable extends TableDescription, Relation {
   constraints: { name: string; columns: string[]; references: string | null }[];
 }
 
-function columnOf([, , name = '', declaration = '', nullable, collation = null, extra = '']: string[]): MysqlColumn {
+function columnOf([, , name = '', declaration = '', nullable, given, extra = '']: string[]): MysqlColumn {
+  const collation = given ?? null;
   const sql = collation?.startsWith('utf8') ? `${declaration} collate ${collation}` : declaration;
   return {
     name,

@@ -35,6 +35,7 @@ export function arrayLiteral(values: Value[]): string {
 
 export class PostgresPool implements Queryable {
   private pool: Promise<pg.Pool> | undefined;
+  private readonly replicating = new Set<pg.Client>();
   private readonly prepared = new WeakSet<pg.PoolClient>();
 
   constructor(
@@ -42,7 +43,7 @@ export class PostgresPool implements Queryable {
     private readonly secrets: Secrets,
   ) {}
 
-  async clientConfig(): Promise<pg.PoolConfig> {
+  private async clientConfig(): Promise<pg.PoolConfig> {
     const { parameters, password, ...address } = await resolveAddress(this.connection, this.secrets);
     return {
       ...address,
@@ -107,7 +108,18 @@ export class PostgresPool implements Queryable {
     return this.using((client) => client.query(config));
   }
 
+  /** A connection in the replication protocol. The caller ends it. */
+  async replicate(): Promise<pg.Client> {
+    const config = { ...(await this.clientConfig()), replication: 'database', query_timeout: undefined };
+    const client = new pg.Client(config).on('error', () => {}).on('end', () => this.replicating.delete(client));
+    this.replicating.add(client);
+    await client.connect();
+    await client.query(SETTINGS.map((setting) => `set ${setting}`).join(';'));
+    return client;
+  }
+
   async close(): Promise<void> {
+    for (const client of this.replicating) client.connection.stream.destroy();
     const { pool } = this;
     this.pool = undefined;
     await (await pool)?.end();

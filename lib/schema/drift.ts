@@ -99,7 +99,9 @@ export async function applyNotice(session: TableSession, notice: SchemaNotice): 
     const message = 'The source table was dropped. The target keeps its rows. Remove the table from the task, or start it again.';
     return { events: [{ type: 'failed', failure: { level: 'table', origin: 'source', retry: false, message }, blocked: false }] };
   }
-  const columns = notice.kind === 'columns' ? notice.columns : known.columns;
+  // A column that has been renamed since comes without its id and type.
+  const completed = (column: SourceColumn) => ({ ...known.columns?.find(({ name }) => name === column.name), ...column });
+  const columns = notice.kind === 'columns' ? notice.columns.map(completed) : known.columns;
   const all = notice.kind === 'alter' ? notice.changes : compareColumns(known.columns ?? notice.columns, notice.columns);
   const isExcluded = excluder(planned);
   const changes = all.filter((change) => !isExcluded(nameOf(change)));

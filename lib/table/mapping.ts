@@ -34,7 +34,7 @@ interface Layout {
 
 export const isRejection = (value: object): value is Rejection => 'cause' in value;
 
-export function excluder({ excludeColumns = [] }: PlannedTable): (name: string) => boolean {
+export function excluder({ excludeColumns = [] }: Pick<PlannedTable, 'excludeColumns'>): (name: string) => boolean {
   const excluded = new Set(excludeColumns.map((name) => name.toLowerCase()));
   return (name) => excluded.has(name.toLowerCase());
 }

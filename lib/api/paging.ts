@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import type { Item } from '../aws/ports.ts';
+import { Problem } from '../problem.ts';
+import type { Services } from '../services.ts';
+import { PAGE_BYTES } from './limits.ts';
+
+export const pageQuery = z.strictObject({
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  cursor: z.string().max(600).optional(),
+});
+export type PageQuery = z.output<typeof pageQuery>;
+
+export const flag = z.stringbool().optional();
+
+export const pageOf = <T extends z.ZodType>(item: T) => z.object({ items: z.array(item), cursor: z.string().nullable() });
+
+const badCursor = () => new Problem(400, 'The cursor is not one that this list gave. Leave it out to start from the beginning.');
+
+export const encodeCursor = (position: string) => Buffer.from(position).toString('base64url');
+
+export function decodeCursor(cursor: string | undefined, form = /^\P{Cc}+$/u): string | undefined {
+  if (!cursor) return undefined;
+  const position = Buffer.from(cursor, 'base64url').toString();
+  if (encodeCursor(position) !== cursor || !form.test(position)) throw badCursor();
+  return position;
+}
+
+/** For a list that is at hand whole. */
+export function slice<T>(all: T[], { limit, cursor }: PageQuery) {
+  const start = Number(decodeCursor(cursor, /^\d+$/) ?? 0);
+  const items: T[] = [];
+  let size = 0;
+  for (const item of all.slice(start, start + limit)) {
+    if (size > PAGE_BYTES) break;
+    size += JSON.stringify(item).length;
+    items.push(item);
+  }
+  return { items, cursor: start + items.length < all.length ? encodeCursor(String(start + items.length)) : null };
+}
+
+/** One page of a partition. `view` answers undefined for an item that is left out. */
+export async function listItems<T extends Item, View>(
+  { items, clock }: Services,
+  pk: string,
+  { limit, cursor, descending }: PageQuery & { descending?: boolean },
+  view: (item: T) => View | undefined | Promise<View | undefined>,
+) {
+  // One more than asked for, so that the last page has no cursor.
+  const page = await items.query<T>(pk, { after: decodeCursor(cursor), limit: limit + 1, descending });
+  const views: View[] = [];
+  let size = 0;
+  let last: T | undefined;
+  for (const item of page.items) {
+    if (last && (views.length === limit || size > PAGE_BYTES)) return { items: views, cursor: encodeCursor(last.sk) };
+    last = item;
+    const shown = (item.expiresAt ?? Number.POSITIVE_INFINITY) * 1000 > clock.now() ? await view(item) : undefined;
+    if (shown !== undefined) views.push(shown);
+    size += JSON.stringify(shown ?? null).length;
+  }
+  return { items: views, cursor: page.next === undefined ? null : encodeCursor(page.next) };
+}

@@ -1,0 +1,112 @@
+import { z } from 'zod';
+import { DIRTY_CAUSES } from '../../changes/change.ts';
+import { toValue } from '../../changes/json.ts';
+import { EXPORT_FORMATS, requestExport } from '../../exports/request.ts';
+import { Problem } from '../../problem.ts';
+import type { Services } from '../../services.ts';
+import { listDirty, readDirtyRow } from '../../table/dirty-list.ts';
+import { getDirtyItems, parseDirtyId } from '../../table/dirty-rows.ts';
+import { loadTable, loadTables } from '../../table/record.ts';
+import { remedyFor } from '../../table/remedy.ts';
+import { requestHandling } from '../../task/actions.ts';
+import { targetOf } from '../../task/credentials.ts';
+import { noting } from '../../task/inspect.ts';
+import { TASK_TABLE } from '../../task/plan.ts';
+import type { Task } from '../../task/record.ts';
+import { selectionFields, tableNamed } from '../../task/selection.ts';
+import { decodeCursor, encodeCursor, flag, pageOf, pageQuery, slice } from '../paging.ts';
+import { route } from '../route.ts';
+import { causeSchema, confirmSchema, dirtyRowSchema, operationSchema } from '../schemas.ts';
+import { viewOperation } from '../views.ts';
+
+const selection = confirmSchema.extend(selectionFields);
+const values = z.record(z.string(), z.unknown().transform(toValue));
+const handling = { access: 'operator', statuses: [202] as number[], answer: operationSchema } as const;
+
+const tablesFor = (services: Services, task: Task, name: string | undefined) =>
+  loadTables(services, task, name === undefined ? [...task.tables, TASK_TABLE] : [tableNamed(task, name)]);
+
+/** Empty if the target does not answer: the counts are still worth showing. */
+async function describeTargets(services: Services, task: Task, names: string[]) {
+  const target = await targetOf(services, task);
+  return target.kind === 'database' && names.length > 0 ? noting([], () => target.describe(names)) : undefined;
+}
+
+export const dirtyRoutes = [
+  route({
+    at: 'GET /v1/tasks/{task}/dirty',
+    summary: 'List dirty rows',
+    access: 'viewer',
+    query: pageQuery.extend({ table: z.string().optional(), cause: z.enum(DIRTY_CAUSES).optional(), column: z.string().optional() }),
+    answer: pageOf(dirtyRowSchema),
+    async handle({ services, query, ...request }) {
+      const task = await request.task();
+      const after = decodeCursor(query.cursor, /^\w+-[0-9a-f]{32}$/);
+      const { rows, next } = await listDirty(services, task, await tablesFor(services, task, query.table), query, query.limit, after);
+      return { items: rows, cursor: next ? encodeCursor(next) : null };
+    },
+  }),
+  route({
+    at: 'GET /v1/tasks/{task}/dirty/summary',
+    summary: 'Count dirty rows by table, cause and column',
+    access: 'viewer',
+    query: pageQuery.extend({ table: z.string().optional(), remedies: flag }),
+    answer: pageOf(causeSchema),
+    async handle({ services, query, ...request }) {
+      const task = await request.task();
+      const tables = (await tablesFor(services, task, query.table)).filter(({ record }) => record.counters.dirty > 0);
+      const names = query.remedies ? tables.map(({ planned }) => planned.target).filter(Boolean) : [];
+      const described = names.length > 0 ? await describeTargets(services, task, names) : undefined;
+      const counts = tables.flatMap(({ planned, record }) =>
+        record.causes.map((counted) => {
+          const description = described?.get(planned.target);
+          return { table: planned.source || null, ...counted, ...(description && remedyFor(task.definition.target.type, description, counted)) };
+        }),
+      );
+      return slice(counts.sort((a, b) => b.count - a.count), query);
+    },
+  }),
+  route({
+    at: 'GET /v1/tasks/{task}/dirty/{id}',
+    summary: 'Show a dirty row',
+    access: 'viewer',
+    answer: dirtyRowSchema,
+    async handle({ services, params, ...request }) {
+      const task = await request.task();
+      const id = parseDirtyId(params.id);
+      const planned = id && task.byId.get(id.table);
+      const table = planned && (await loadTable(services, task, planned));
+      const [item] = id && table ? await getDirtyItems(services, task, table.record, [id.sk]) : [];
+      const row = table && item && item.sequence === id?.sequence && (await readDirtyRow(services, table, item));
+      if (!row) throw new Problem(404, 'No dirty row has this id. It may have been written, superseded or ignored since.');
+      return row;
+    },
+  }),
+  route({
+    ...handling,
+    at: 'POST /v1/tasks/{task}/dirty/ignore',
+    summary: 'Delete dirty rows for good',
+    body: selection,
+    handle: async ({ services, task, body, caller }) => viewOperation(services, await requestHandling(services, await task(), 'ignore', body, caller.id)),
+  }),
+  route({
+    ...handling,
+    at: 'POST /v1/tasks/{task}/dirty/retry',
+    summary: 'Write dirty rows again, as they are or corrected',
+    parsing: 'exact',
+    body: selection
+      .extend({
+        set: values.optional(),
+        corrections: z.array(z.looseObject({ id: z.string(), row: values.nullable().transform((row) => row ?? {}) })).min(1).optional(),
+      })
+      .refine(({ corrections, confirm, ...rest }) => !corrections || Object.keys(rest).length === 0, 'corrections name their own rows, so they take no selection and no "set"'),
+    handle: async ({ services, task, body, caller }) => viewOperation(services, await requestHandling(services, await task(), 'retry', body, caller.id)),
+  }),
+  route({
+    ...handling,
+    at: 'POST /v1/tasks/{task}/dirty/export',
+    summary: 'Write dirty rows to a file',
+    body: selection.extend({ format: z.enum(EXPORT_FORMATS).default('csv') }),
+    handle: async ({ services, task, body, caller }) => viewOperation(services, await requestExport(services, await task(), body, caller.id)),
+  }),
+];

@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { type DecodedBody, decodeBody, UnreadableInput } from '../../changes/decode.ts';
+import { countSkipped, enqueue } from '../../changes/enqueue.ts';
+import { sum } from '../../collections.ts';
+import { Problem } from '../../problem.ts';
+import type { Definition } from '../../task/definition.ts';
+import { digest } from '../../text.ts';
+import { route } from '../route.ts';
+
+/** Each truncate or DDL record is a message of its own, and the request has under 30 seconds. */
+const MOST_BARRIERS_A_TABLE = 200;
+
+const row = z.record(z.string(), z.unknown());
+const nativeChange = z.object({ table: z.string(), op: z.enum(['insert', 'update', 'delete', 'truncate']), row: row.optional(), before: row.optional() });
+
+function decode(definition: Definition, text: string): DecodedBody {
+  try {
+    return decodeBody(definition, text);
+  } catch (error) {
+    throw error instanceof UnreadableInput ? new Problem(400, `${error.message} Nothing of this request was applied.`) : error;
+  }
+}
+
+export const eventsRoute = route({
+  at: 'POST /v1/tasks/{task}/events',
+  summary: "Send changes in the task's format: one object, an array, or one object a line",
+  access: 'producer',
+  body: z.union([nativeChange, z.array(nativeChange)]),
+  parsing: 'raw',
+  statuses: [202],
+  answer: z.object({ accepted: z.int(), skipped: z.int() }),
+  async handle({ services, text, header, ...request }) {
+    const task = await request.task();
+    const { changes, skipped, accepted } = decode(task.definition, text);
+    for (const [source, own] of changes) {
+      if (own.filter(({ op }) => op === 'truncate' || op === 'schema').length <= MOST_BARRIERS_A_TABLE) continue;
+      throw new Problem(413, `The request has more than ${MOST_BARRIERS_A_TABLE} truncates or schema changes of ${source}. Split it.`);
+    }
+    const key = header('idempotency-key');
+    // With the body in it, a key that is reused for other changes loses none of them.
+    const requestId = key && digest(`${task.incarnation}\n${key}\n${text}`);
+    await enqueue(services, task, new Map([...changes].map(([source, own]) => [source, { changes: own }])), { requestId });
+    await countSkipped(services, task, skipped);
+    return { accepted, skipped: sum([...skipped.values()]) };
+  },
+});

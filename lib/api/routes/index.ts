@@ -1,0 +1,31 @@
+import { z } from 'zod';
+import { type Route, route } from '../route.ts';
+import { activityRoutes } from './activity.ts';
+import { dirtyRoutes } from './dirty.ts';
+import { eventsRoute } from './events.ts';
+import { tableRoutes } from './tables.ts';
+import { taskRoutes } from './tasks.ts';
+import { userRoutes } from './users.ts';
+
+export const ROUTES: Route[] = [
+  route({
+    at: 'GET /v1/health',
+    summary: 'Check that the API answers',
+    access: 'anyone',
+    answer: z.object({ status: z.literal('ok') }),
+    handle: async () => ({ status: 'ok' as const }),
+  }),
+  route({
+    at: 'GET /v1/openapi.json',
+    summary: 'This document',
+    access: 'anyone',
+    answer: z.unknown(),
+    handle: async ({ services }) => (await import('../openapi.ts')).openApiDocument(ROUTES, services.deployment.consoleUrl),
+  }),
+  ...taskRoutes,
+  eventsRoute,
+  ...tableRoutes,
+  ...dirtyRoutes,
+  ...activityRoutes,
+  ...userRoutes,
+];

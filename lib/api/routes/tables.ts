@@ -1,0 +1,65 @@
+import { sendWrite } from '../../messages.ts';
+import type { Table } from '../../table/record.ts';
+import { requestSkip } from '../../task/actions.ts';
+import { writeLog } from '../../task/log.ts';
+import { currentTables, tableNamed } from '../../task/selection.ts';
+import { flag, pageOf, pageQuery, slice } from '../paging.ts';
+import { route } from '../route.ts';
+import { confirmSchema, nothing, operationSchema, tableSchema } from '../schemas.ts';
+import { viewOperation, viewTable } from '../views.ts';
+
+const switchRoute = (type: 'start' | 'pause', summary: string) =>
+  route({
+    at: `POST /v1/tasks/{task}/tables/{table}/${type}`,
+    summary,
+    access: 'operator',
+    body: confirmSchema,
+    statuses: [202],
+    answer: nothing,
+    async handle({ services, params, caller, ...request }) {
+      const task = await request.task();
+      const { id, source } = tableNamed(task, params.table);
+      await writeLog(services, task, [{ level: 'INFO', message: `${caller.id} asked to ${type} the table` }], source);
+      await sendWrite(services, { task, table: id, command: { type } });
+      return {};
+    },
+  });
+
+export const tableRoutes = [
+  route({
+    at: 'GET /v1/tasks/{task}/tables',
+    summary: "List a task's tables",
+    access: 'viewer',
+    query: pageQuery.extend({ dirty: flag }),
+    answer: pageOf(tableSchema),
+    async handle({ services, query, ...request }) {
+      const task = await request.task();
+      const tables = await currentTables(services, task, task.tables);
+      const wanted = tables.filter(({ record }) => !query.dirty || record.counters.dirty > 0);
+      return slice(wanted.map((table) => viewTable(task, table)), query);
+    },
+  }),
+  route({
+    at: 'GET /v1/tasks/{task}/tables/{table}',
+    summary: 'Show a table',
+    access: 'viewer',
+    answer: tableSchema,
+    async handle({ services, params, ...request }) {
+      const task = await request.task();
+      const [table] = await currentTables(services, task, [tableNamed(task, params.table)]);
+      return viewTable(task, table as Table);
+    },
+  }),
+  switchRoute('start', 'Start a paused or aborted table'),
+  switchRoute('pause', 'Pause one table'),
+  route({
+    at: 'POST /v1/tasks/{task}/tables/{table}/skip',
+    summary: 'Give up the held change or file that the table aborted on',
+    access: 'operator',
+    body: confirmSchema,
+    statuses: [202],
+    answer: operationSchema,
+    handle: async ({ services, task, params, body, caller }) =>
+      viewOperation(services, await requestSkip(services, await task(), params.table, body.confirm ?? false, caller.id)),
+  }),
+];

@@ -1,0 +1,127 @@
+// The shapes of the API's answers. The client takes its types from here.
+import { z } from 'zod';
+import { ALERT_KINDS } from '../alerts/event.ts';
+import { DIRTY_CAUSES } from '../changes/change.ts';
+import { REFUSALS, type Refusal, TABLE_ACTIONS, TABLE_STATUSES } from '../table/offers.ts';
+import { type Definition, LOG_LEVELS } from '../task/definition.ts';
+import { OPERATION_ACTIONS, OPERATION_STATUSES } from '../task/operation.ts';
+import { TASK_STATUSES } from '../task/status.ts';
+import { ACCESS_LEVELS } from '../users.ts';
+
+const count = z.int();
+const time = z.iso.datetime();
+const text = z.string().nullable();
+const values = z.record(z.string(), text);
+const cause = z.enum(DIRTY_CAUSES);
+const progress = z.object({ done: count, total: count });
+const counters = z.object({ read: count, written: count, dirty: count, superseded: count, ignored: count, held: count }).meta({ id: 'Counters' });
+
+export const taskSchema = z
+  .object({
+    id: z.string(),
+    status: z.enum(TASK_STATUSES),
+    definition: (z.looseObject({}) as unknown as z.ZodType<Definition, Definition>).describe('The definition with its defaults, and its secrets redacted'),
+    counters,
+    skipped: z.record(z.string(), count).describe('Changes of tables outside the task, by table'),
+    slotLagBytes: count.nullable(),
+    error: text,
+    attempt: count,
+    nextAttemptAt: time.nullable(),
+    oldestHeldAt: time.nullable(),
+    abortedTables: count,
+  })
+  .meta({ id: 'Task' });
+
+export const tableSchema = z
+  .object({
+    source: z.string(),
+    target: z.string(),
+    group: text.describe('The shared target, for a member of a group'),
+    status: z.enum(TABLE_STATUSES),
+    attempt: count,
+    error: text,
+    counters,
+    thresholdCount: count,
+    dirtyThreshold: count,
+    resyncPending: z.boolean(),
+    fullSync: progress.nullable().describe('The total is an estimate'),
+    actions: z.array(z.enum(TABLE_ACTIONS)),
+    refusals: z.partialRecord(z.enum(TABLE_ACTIONS), z.enum(Object.keys(REFUSALS) as Refusal[])).describe('Why each other action is not offered'),
+    lastReadAt: time.nullable(),
+    oldestHeldAt: time.nullable(),
+    nextAttemptAt: time.nullable(),
+  })
+  .meta({ id: 'Table' });
+
+export const dirtyRowSchema = z
+  .object({
+    id: z.string(),
+    table: text,
+    key: values.nullable(),
+    op: z.enum(['insert', 'update', 'delete']).nullable(),
+    row: values.nullable(),
+    raw: z.string().optional().describe('Input that could not be read'),
+    unchanged: z.array(z.string()).optional(),
+    phase: z.enum(['full', 'incremental']),
+    cause,
+    column: text,
+    code: text,
+    message: z.string(),
+    retryable: z.boolean(),
+    attempts: count,
+    failedAt: time,
+  })
+  .meta({ id: 'DirtyRow' });
+
+export const causeSchema = z
+  .object({
+    table: text,
+    cause,
+    column: text,
+    count,
+    limit: count.optional().describe("With remedies=true: the column's length"),
+    remedy: z.string().optional().describe('With remedies=true: the statement that would mend the target'),
+  })
+  .meta({ id: 'CauseCount' });
+
+export const operationSchema = z
+  .object({
+    id: z.string(),
+    action: z.enum(OPERATION_ACTIONS),
+    by: z.string(),
+    createdAt: time,
+    status: z.enum(OPERATION_STATUSES),
+    progress,
+    result: z
+      .object({ rows: count, written: count, ignored: count, stillDirty: count, skipped: count, url: z.string(), error: z.string() })
+      .partial()
+      .nullable(),
+  })
+  .meta({ id: 'Operation' });
+
+export const deliverySchema = z.object({ channel: z.string(), status: z.enum(['pending', 'sent', 'failed']), error: z.string().optional() });
+const message = { id: z.string(), kind: z.enum([...ALERT_KINDS, 'test']), title: z.string(), body: z.string(), tables: z.array(z.string()), at: time };
+export const alertSchema = z.object({ ...message, deliveries: z.array(deliverySchema) }).meta({ id: 'Alert' });
+export const inboxSchema = z.object({ ...message, task: z.string() }).meta({ id: 'InboxAlert' });
+export const logSchema = z.object({ id: z.string(), at: time, level: z.enum(LOG_LEVELS), table: text, message: z.string() }).meta({ id: 'LogLine' });
+export const pointSchema = z.object({ at: time, written: count, dirty: count });
+export const callerSchema = z.object({ id: z.string(), access: z.enum(ACCESS_LEVELS) });
+export const tokenSchema = z.object({ id: z.string(), createdAt: time });
+
+export const userViewSchema = z
+  .object({ ...callerSchema.shape, name: z.string(), email: text, phone: text, departments: z.array(z.string()), roles: z.array(z.string()) })
+  .meta({ id: 'User' });
+
+export const problemSchema = z
+  .object({
+    type: z.string(),
+    title: z.string(),
+    status: count,
+    detail: z.string(),
+    problems: z.array(z.string()).optional(),
+    needsConfirm: z.literal(true).optional(),
+  })
+  .meta({ id: 'Problem' });
+
+export const confirmSchema = z.strictObject({ confirm: z.boolean().optional() });
+export const nothing = z.object({});

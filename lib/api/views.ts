@@ -1,0 +1,72 @@
+import type { z } from 'zod';
+import type { Item } from '../aws/ports.ts';
+import { collectionOf } from '../keys.ts';
+import type { Services } from '../services.ts';
+import { readLease } from '../sources/lease.ts';
+import { refusalOf, statusOf, TABLE_ACTIONS } from '../table/offers.ts';
+import { addCounts, awaitsEmptying, NO_COUNTS, needsSync, oldestHeldAt, type Table, thresholdOf } from '../table/record.ts';
+import { type Operation, summarise } from '../task/operation.ts';
+import { TASK_TABLE } from '../task/plan.ts';
+import type { Task } from '../task/record.ts';
+import { currentTables } from '../task/selection.ts';
+import { isoTime } from '../text.ts';
+import type { operationSchema, tableSchema, taskSchema } from './schemas.ts';
+
+const DOWNLOAD_SECONDS = 900;
+const MOST_SKIPPED = 1000;
+
+export async function viewTask(services: Services, task: Task): Promise<z.input<typeof taskSchema>> {
+  const [tables, skipped, lease] = await Promise.all([
+    currentTables(services, task, [...task.tables, TASK_TABLE]),
+    services.items.query<Item & { count: number }>(collectionOf(task, 'skipped'), { limit: MOST_SKIPPED }),
+    task.capture.state === 'active' ? readLease(services, task) : undefined,
+  ]);
+  const heldSince = tables.flatMap(({ record }) => oldestHeldAt(record) ?? []);
+  return {
+    id: task.id,
+    status: task.status,
+    definition: task.definition,
+    counters: tables.reduce((total, { record }) => addCounts(total, record.counters), NO_COUNTS),
+    skipped: Object.fromEntries(skipped.items.map(({ sk, count }) => [sk, count])),
+    slotLagBytes: lease?.lagBytes ?? null,
+    error: task.error,
+    attempt: task.attempt,
+    nextAttemptAt: isoTime(task.nextAttemptAt),
+    oldestHeldAt: isoTime(heldSince.length > 0 ? Math.min(...heldSince) : null),
+    abortedTables: tables.filter(({ record }) => record.mode === 'aborted').length,
+  };
+}
+
+export function viewTable(task: Task, table: Table): z.input<typeof tableSchema> {
+  const { planned, record } = table;
+  const refusals = TABLE_ACTIONS.map((action) => [action, refusalOf(task, table, action)] as const);
+  const { copied = 0, estimated = 0 } = (record.sync?.number === planned.sync && record.sync) || {};
+  const isWaiting = task.status === 'running';
+  return {
+    source: planned.source,
+    target: planned.target,
+    group: planned.grouped ? planned.target : null,
+    status: statusOf(task, table),
+    attempt: isWaiting ? record.attempt : 0,
+    error: record.error?.message ?? null,
+    counters: record.counters,
+    thresholdCount: record.thresholdCount,
+    dirtyThreshold: thresholdOf(task, planned),
+    resyncPending: planned.resync !== undefined && awaitsEmptying(table),
+    fullSync: needsSync(table) ? { done: copied, total: Math.max(copied, estimated) } : null,
+    actions: refusals.filter(([, refusal]) => !refusal).map(([action]) => action),
+    refusals: Object.fromEntries(refusals.filter(([, refusal]) => refusal)),
+    lastReadAt: isoTime(record.lastReadAt),
+    oldestHeldAt: isoTime(oldestHeldAt(record)),
+    nextAttemptAt: isoTime(isWaiting ? record.nextAttemptAt : null),
+  };
+}
+
+export async function viewOperation({ blobs }: Services, operation: Operation): Promise<z.input<typeof operationSchema>> {
+  const { status, progress, counts, error, blob, isOver } = summarise(operation);
+  const { sk: id, action, by, createdAt } = operation;
+  const outcome = action === 'export' || action === 'resync' ? { rows: progress.done } : counts;
+  // Signed now, so that the link is short-lived however late it is asked for.
+  const url = blob && (await blobs.downloadUrl(blob, DOWNLOAD_SECONDS));
+  return { id, action, by, createdAt: isoTime(createdAt) as string, status, progress, result: isOver ? { ...outcome, url, error } : null };
+}
