@@ -1,4 +1,22 @@
-import { parseArgs } from 'node:util';
-import { startRuntime } from '../local/runtime.ts';
-const { values } = parseArgs({ allowPositionals: true, options: { port: { type: 'string' }, 'data-dir': { type: 'string' }, 'no-sample': { type: 'boolean' } } });
-await startRuntime({ port: Number(values.port), dataDir: values['data-dir'] as string, token: process.env.ROWKEEPER_TOKEN });
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { addDirtyCommands } from './commands/dirty.ts';
+import { addLocal } from './commands/local.ts';
+import { addSend } from './commands/send.ts';
+import { addTaskCommands } from './commands/tasks.ts';
+import { EXIT, exitCodeOf } from './exit.ts';
+import { inert } from './terminal.ts';
+
+const program = new Command('rowkeeper').description('A change-data-capture sink that sets bad rows aside').exitOverride();
+for (const add of [addLocal, addTaskCommands, addSend, addDirtyCommands]) add(program);
+
+// A reader such as `head` may leave early.
+process.stdout.on('error', () => process.exit());
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exit(error.exitCode && EXIT.badInput);
+  process.stderr.write(`${inert((error as Error).message)}\n`);
+  process.exit(exitCodeOf(error as object));
+}

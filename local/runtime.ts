@@ -15,6 +15,7 @@ import type { ProcessLog, Services } from '../lib/services.ts';
 import { type AwsCall, emptyUsage, meter } from './aws/meter.ts';
 import { startAws } from './aws/services.ts';
 import { MovableClock } from './clock.ts';
+import { consoleDirectory } from './console.ts';
 import { openDataFolder } from './data-folder.ts';
 import { type ApiHandler, proxy } from './gateway.ts';
 import { listen } from './http.ts';
@@ -53,8 +54,12 @@ async function settleAdminToken({ secrets }: Services, given: string | undefined
 /** Runs the real handlers, with the real SDK clients, against services on loopback. */
 export async function startRuntime(options: RuntimeOptions) {
   const folder = await openDataFolder(options.dataDir);
-  let serve: ApiHandler = async () => ({ statusCode: 503, body: 'Rowkeeper is starting' });
-  const gateway = await listen(options.port, (request, response) => proxy(request, response, serve)).catch(
+  // The port is taken first, since the functions need its address. Requests wait until they are ready.
+  let serve = (_handler: ApiHandler) => {};
+  const ready = new Promise<ApiHandler>((resolve) => {
+    serve = resolve;
+  });
+  const gateway = await listen(options.port, async (request, response) => proxy(request, response, await ready)).catch(
     async (error) => {
       await folder.close();
       throw error.code === 'EADDRINUSE' ? new Error(`Port ${options.port} is in use. Choose another with --port.`) : error;
@@ -107,8 +112,8 @@ export async function startRuntime(options: RuntimeOptions) {
     await clock.advance(seconds);
   }
 
-  const apiHandler = api.createHandler(servicesFor('api'), localRoutes(aws, usage, advance));
-  serve = (event) => apiHandler(event, CONTEXT);
+  const apiHandler = api.createHandler(servicesFor('api'), localRoutes(aws, usage, advance), consoleDirectory);
+  serve((event) => apiHandler(event, CONTEXT));
 
   return {
     url: gateway.url,

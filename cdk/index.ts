@@ -1,0 +1,2 @@
+export type { KafkaSource, RowkeeperProps } from './props.ts';
+export { Rowkeeper } from './rowkeeper.ts';

@@ -1,0 +1,96 @@
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import { allItems, type DefinitionInput, everyItem, type LogLine, type Task } from '../../client/index.ts';
+import { plural } from '../../lib/text.ts';
+import { finish, remote, repeated, wholeNumber } from '../context.ts';
+import { readDefinition } from '../definition-file.ts';
+import { EXIT } from '../exit.ts';
+import { tablesReport, tasksReport } from '../reports.ts';
+import { confirming } from '../terminal.ts';
+
+const FOLLOW_MS = 1000;
+/** Lines from several functions can be stored a little out of order. */
+const LATE_MS = 10_000;
+
+const needsAttention = ({ status, abortedTables }: Task) => status === 'aborted' || abortedTables > 0;
+
+function addApply(program: Command): void {
+  const command = program
+    .command('apply <file>')
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: this is the syntax that the file uses
+    .description('define or change a task from YAML or JSON; ${NAME} is taken from the environment')
+    .option('--task <id>', 'the task\'s id (default: "id" in the file, or the file\'s name)')
+    .option('--start', 'also start it');
+  remote<{ task?: string; start?: boolean }>(command, async ({ client, options, show }, file = '') => {
+    const { id, ...definition } = await readDefinition(file);
+    const api = client.task(options.task ?? String(id ?? path.parse(file).name.toLowerCase()));
+    let task = await confirming(options.yes, (confirm) => api.put(definition as DefinitionInput, confirm));
+    if (options.start) task = await confirming(options.yes, api.start);
+    show(task, () => `The task ${task.id} is ${task.status}, with ${plural(task.definition.tables.length, 'table')}.`);
+  });
+}
+
+function addLogs(program: Command): void {
+  const command = program
+    .command('logs <task>')
+    .description("print a task's log")
+    .option('-n, --lines <count>', 'how many of the latest lines', wholeNumber, 50)
+    .option('-f, --follow', 'keep printing new lines');
+  remote<{ lines: number; follow?: boolean }>(command, async ({ client, options, show }, id = '') => {
+    let printed: LogLine[] = [];
+    let floor = '';
+    for (let isFirst = true; isFirst || options.follow; isFirst = false) {
+      if (!isFirst) await sleep(FOLLOW_MS);
+      const since = Date.parse(printed[0]?.at ?? '') - LATE_MS;
+      const latest: LogLine[] = [];
+      for await (const line of everyItem((page) => client.task(id).logs({ ...page, limit: 100 }))) {
+        if (isFirst && latest.length === options.lines) floor = line.id;
+        if (line.id <= floor || Date.parse(line.at) < since) break;
+        latest.push(line);
+      }
+      const known = new Set(printed.map((line) => line.id));
+      for (const line of latest.filter((one) => !known.has(one.id)).reverse()) {
+        show(line, () => [line.at, line.level.padEnd(5), line.table && `${line.table}:`, line.message].filter(Boolean).join(' '));
+      }
+      printed = latest;
+    }
+  });
+}
+
+export function addTaskCommands(program: Command): void {
+  addApply(program);
+  addLogs(program);
+
+  remote(program.command('status [task]').description("show the tasks, or one task's tables"), async ({ client, show }, id) => {
+    const tasks = id ? [await client.task(id).get()] : await allItems(client.tasks);
+    if (tasks.some(needsAttention)) process.exitCode = EXIT.needsAttention;
+    if (!id) return show(tasks, () => (tasks.length > 0 ? tasksReport(tasks) : 'No tasks. Define one with: rowkeeper apply FILE'));
+    const tables = await allItems(client.task(id).tables);
+    show({ ...tasks[0], tables }, () => `${tasksReport(tasks)}\n\n${tablesReport(tables)}`);
+  });
+
+  for (const verb of ['start', 'pause'] as const) {
+    const command = program.command(`${verb} <task>`).description(`${verb} a task, or one of its tables`).option('--table <source>', 'only this table');
+    remote<{ table?: string }>(command, async ({ client, options, show }, id = '') => {
+      const api = client.task(id);
+      if (options.table) return show(await api.table(options.table)[verb](), () => `Asked ${options.table} to ${verb}.`);
+      const task = await confirming(options.yes, api[verb]);
+      show(task, () => `The task ${id} is ${task.status}.`);
+    });
+  }
+
+  const resync = program.command('resync <task>').description('empty tables and copy them again').option('--table <source>', 'only this table; repeatable', repeated);
+  remote<{ table?: string[] }>(resync, async ({ client, options, show }, id = '') => {
+    const api = client.task(id);
+    const started = await confirming(options.yes, (confirm) => api.resync({ tables: options.table, ...confirm }));
+    if ((await api.get()).status !== 'running') return show(started, () => 'The resync is recorded, and runs when the task is started.');
+    const operation = await finish(api, started);
+    show(operation, () => `Copied ${plural(operation.progress.done, 'row')}.`);
+  });
+
+  remote(program.command('skip <task> <table>').description('give up the held change that a table aborted on'), async ({ client, options, show }, id = '', table = '') => {
+    const operation = await finish(client.task(id), await confirming(options.yes, client.task(id).table(table).skip));
+    show(operation, () => `Skipped ${plural(operation.progress.done, 'change')}.`);
+  });
+}

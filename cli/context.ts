@@ -1,0 +1,43 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Client, createClient, type Operation, type TaskClient } from '../client/index.ts';
+import { CliError, EXIT } from './exit.ts';
+import { progressBar, say } from './terminal.ts';
+
+export const DEFAULT_PORT = 4510;
+
+export interface Context<Options> {
+  client: Client;
+  options: Options & { json?: boolean; yes?: boolean };
+  /** Prints `data` for scripts, or `text` for people. */
+  show(data: unknown, text: () => string): void;
+}
+
+/** Adds the options that every command which calls the API has. */
+export function remote<Options>(command: Command, action: (context: Context<Options>, ...args: string[]) => Promise<void>): Command {
+  return command
+    .addOption(new Option('--url <url>', "the API's address").env('ROWKEEPER_URL').default(`http://127.0.0.1:${DEFAULT_PORT}`))
+    .addOption(new Option('--token <token>', 'your token').env('ROWKEEPER_TOKEN'))
+    .option('--json', 'print JSON, for scripts')
+    .option('-y, --yes', 'do not ask before anything destructive')
+    .action(() => {
+      const options = command.opts<Context<Options>['options'] & { url: string; token?: string }>();
+      if (!options.token) throw new CliError('No token. Set ROWKEEPER_TOKEN, or give --token.', EXIT.denied);
+      const client = createClient({ url: options.url, token: options.token.trim() });
+      const show = (data: unknown, text: () => string) => (options.json ? void process.stdout.write(`${JSON.stringify(data)}\n`) : say(text()));
+      return action({ client, options, show }, ...command.args);
+    });
+}
+
+export const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
+
+export function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Expected a whole number.');
+  return Number(text);
+}
+
+export async function finish(task: TaskClient, started: Operation): Promise<Operation> {
+  const bar = progressBar('rows');
+  const operation = await task.wait(started, ({ progress }) => bar.update(progress.done, progress.total)).finally(bar.stop);
+  if (operation.status === 'failed') throw new CliError(`The ${operation.action} failed. ${operation.result?.error}`, EXIT.failed);
+  return operation;
+}

@@ -1,0 +1,130 @@
+// The typed client for Rowkeeper's API. It runs in Node and in a browser.
+import { type ClientOptions, type RequestOptions, request } from './transport.ts';
+import type * as Api from './types.ts';
+
+export { type ClientOptions, RowkeeperError } from './transport.ts';
+export type * from './types.ts';
+
+type Confirm = { confirm?: boolean };
+
+const POLL_MS = 300;
+
+/** JSON would refuse a bigint, spell bytes out as an object, and turn NaN into null. */
+function exactly(this: Record<string, unknown>, name: string, value: unknown): unknown {
+  const original = this[name];
+  if (original instanceof Uint8Array) return btoa(Array.from(original, (byte) => String.fromCharCode(byte)).join(''));
+  return typeof value === 'bigint' || (typeof value === 'number' && !Number.isFinite(value)) ? String(value) : value;
+}
+
+/** Follows a list's cursors. */
+export async function* everyItem<T>(list: (page: Api.PageOptions) => Promise<Api.Page<T>>): AsyncGenerator<T> {
+  let cursor: string | undefined;
+  do {
+    const page = await list({ limit: 1000, cursor });
+    yield* page.items;
+    cursor = page.cursor ?? undefined;
+  } while (cursor);
+}
+
+export async function allItems<T>(list: (page: Api.PageOptions) => Promise<Api.Page<T>>): Promise<T[]> {
+  const items: T[] = [];
+  for await (const item of everyItem(list)) items.push(item);
+  return items;
+}
+
+function at(client: ClientOptions, ...segments: string[]) {
+  const base = `/v1${segments.map((segment) => `/${encodeURIComponent(segment)}`).join('')}`;
+  const call = <T>(method: string, path: string, options?: RequestOptions) => request<T>(client, method, base + path, options);
+  return {
+    call,
+    get: <T>(path = '', query?: object) => call<T>('GET', path, { query }),
+    post: <T>(path: string, body: object = {}) => call<T>('POST', path, { body }),
+    list:
+      <T, Filter = unknown>(path: string) =>
+      (query?: Api.PageOptions & Filter) =>
+        call<Api.Page<T>>('GET', path, { query }),
+  };
+}
+
+function taskClient(client: ClientOptions, id: string) {
+  const { call, get, post, list } = at(client, 'tasks', id);
+  const operation = (name: string) => get<Api.Operation>(`/operations/${encodeURIComponent(name)}`);
+  return {
+    get: () => get<Api.Task>(),
+    put: (definition: Api.DefinitionInput, query: Confirm = {}) => call<Api.Task>('PUT', '', { body: definition, query }),
+    delete: (query: Confirm = {}) => call<object>('DELETE', '', { query }),
+    start: (body?: Confirm) => post<Api.Task>('/start', body),
+    pause: () => post<Api.Task>('/pause'),
+
+    /** Resolves once the changes are durable. Text is sent as it is, for any format. */
+    send(changes: Api.Change[] | string, idempotencyKey: string = crypto.randomUUID()) {
+      const body = typeof changes === 'string' ? changes : changes.map((change) => JSON.stringify(change, exactly)).join('\n');
+      return call<{ accepted: number; skipped: number }>('POST', '/events', { body, idempotencyKey });
+    },
+
+    tables: list<Api.Table, { dirty?: boolean }>('/tables'),
+    table(source: string) {
+      const table = at(client, 'tasks', id, 'tables', source);
+      return {
+        get: () => table.get<Api.Table>(),
+        start: () => table.post<object>('/start'),
+        pause: () => table.post<object>('/pause'),
+        skip: (body?: Confirm) => table.post<Api.Operation>('/skip', body),
+      };
+    },
+
+    dirty: list<Api.DirtyRow, { table?: string; cause?: Api.DirtyCause; column?: string }>('/dirty'),
+    dirtyRow: (name: string) => get<Api.DirtyRow>(`/dirty/${encodeURIComponent(name)}`),
+    summary: list<Api.CauseCount, { table?: string; remedies?: boolean }>('/dirty/summary'),
+    ignore: (selection: Api.Selection) => post<Api.Operation>('/dirty/ignore', selection),
+    retry: (body: (Api.Selection & Confirm & { set?: Api.Row }) | { corrections: Pick<Api.DirtyRow, 'id' | 'row'>[] }) =>
+      call<Api.Operation>('POST', '/dirty/retry', { body: JSON.stringify(body, exactly) }),
+    export: (selection: Api.Selection, format: Api.ExportFormat) => post<Api.Operation>('/dirty/export', { ...selection, format }),
+    resync: (body: Confirm & { tables?: string[] }) => post<Api.Operation>('/resync', body),
+
+    operations: list<Api.Operation>('/operations'),
+    operation,
+    /** Resolves when the operation is done or has failed. */
+    async wait(started: Api.Operation, onProgress?: (operation: Api.Operation) => void): Promise<Api.Operation> {
+      for (let current = started; ; current = await operation(started.id)) {
+        onProgress?.(current);
+        if (current.status === 'done' || current.status === 'failed') return current;
+        await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+      }
+    },
+
+    alerts: list<Api.Alert>('/alerts'),
+    testAlert: (channel?: Api.ChannelInput) => post<{ deliveries: Api.Delivery[] }>('/alerts/test', { channel }),
+    logs: list<Api.LogLine>('/logs'),
+    history: (minutes?: number) => get<{ points: Api.HistoryPoint[] }>('/history', { minutes }),
+  };
+}
+
+function userClient(client: ClientOptions, id: string) {
+  const { call, get, post, list } = at(client, 'users', id);
+  return {
+    get: () => get<Api.User>(),
+    put: (body: Api.UserInput) => call<Api.User>('PUT', '', { body }),
+    delete: () => call<object>('DELETE', ''),
+    tokens: list<Api.Token>('/tokens'),
+    issueToken: () => post<{ id: string; token: string }>('/tokens'),
+    revokeToken: (token: string) => call<object>('DELETE', `/tokens/${encodeURIComponent(token)}`),
+  };
+}
+
+export function createClient(client: ClientOptions) {
+  const { call, get, list } = at(client);
+  return {
+    me: () => get<Api.Caller>('/me'),
+    tasks: list<Api.Task>('/tasks'),
+    task: (id: string) => taskClient(client, id),
+    users: list<Api.User>('/users'),
+    user: (id: string) => userClient(client, id),
+    inbox: list<Api.InboxAlert>('/inbox'),
+    settings: () => get<Api.Settings>('/settings'),
+    putSettings: (body: Api.Settings) => call<Api.Settings>('PUT', '/settings', { body }),
+  };
+}
+
+export type Client = ReturnType<typeof createClient>;
+export type TaskClient = ReturnType<Client['task']>;

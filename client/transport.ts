@@ -1,0 +1,54 @@
+import pRetry from 'p-retry';
+
+/** The API refused a request, or could not be reached (status 0). */
+export class RowkeeperError extends Error {
+  override readonly name = 'RowkeeperError';
+
+  constructor(
+    readonly status: number,
+    detail: string,
+    readonly problems: string[] = [],
+    /** The same request would be carried out with `confirm`. */
+    readonly needsConfirm = false,
+  ) {
+    super(detail);
+  }
+}
+
+export interface ClientOptions {
+  /** The API's address, without `/v1`. */
+  url: string;
+  token: string;
+}
+
+export interface RequestOptions {
+  query?: object;
+  /** Text is sent as it is. */
+  body?: unknown;
+  idempotencyKey?: string;
+}
+
+async function once<T>({ url, token }: ClientOptions, method: string, path: string, { query = {}, body, idempotencyKey }: RequestOptions): Promise<T> {
+  const parameters = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]]));
+  const search = parameters.length > 0 ? `?${new URLSearchParams(parameters)}` : '';
+  const response = await fetch(`${url.replace(/\/+$/, '')}${path}${search}`, {
+    method,
+    headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json', ...(idempotencyKey && { 'idempotency-key': idempotencyKey }) },
+    body: body === undefined || typeof body === 'string' ? body : JSON.stringify(body),
+  }).catch((error) => {
+    throw new RowkeeperError(0, `Rowkeeper cannot be reached at ${url} (${error.cause?.code ?? error.name}).`);
+  });
+  const answer = await response.json().catch(() => undefined);
+  if (response.ok && answer) return answer;
+  const detail = answer?.detail ?? `${url} answered HTTP ${response.status}, and not as Rowkeeper does. Check the address.`;
+  throw new RowkeeperError(response.status, detail, answer?.problems, answer?.needsConfirm);
+}
+
+/** Only a request that is safe to repeat is tried again. */
+export function request<T>(client: ClientOptions, method: string, path: string, options: RequestOptions = {}): Promise<T> {
+  return pRetry(() => once<T>(client, method, path, options), {
+    retries: options.idempotencyKey ? 5 : method === 'GET' ? 2 : 0,
+    minTimeout: 250,
+    shouldRetry: ({ error }) => error instanceof RowkeeperError && [0, 429, 502, 503, 504].includes(error.status),
+  });
+}

@@ -1,0 +1,45 @@
+import type { z } from 'zod';
+import type * as schemas from '../lib/api/schemas.ts';
+import type { channelSchema } from '../lib/alerts/settings.ts';
+import type { userSchema } from '../lib/users.ts';
+
+export type { DirtyCause } from '../lib/changes/change.ts';
+export type { Settings } from '../lib/settings.ts';
+export type { Definition, DefinitionInput } from '../lib/task/definition.ts';
+export type { Selection } from '../lib/task/selection.ts';
+
+export type Task = z.output<typeof schemas.taskSchema>;
+export type Table = z.output<typeof schemas.tableSchema>;
+export type DirtyRow = z.output<typeof schemas.dirtyRowSchema>;
+export type CauseCount = z.output<typeof schemas.causeSchema>;
+export type Operation = z.output<typeof schemas.operationSchema>;
+export type Alert = z.output<typeof schemas.alertSchema>;
+export type InboxAlert = z.output<typeof schemas.inboxSchema>;
+export type Delivery = z.output<typeof schemas.deliverySchema>;
+export type LogLine = z.output<typeof schemas.logSchema>;
+export type HistoryPoint = z.output<typeof schemas.pointSchema>;
+export type Caller = z.output<typeof schemas.callerSchema>;
+export type Token = z.output<typeof schemas.tokenSchema>;
+export type User = z.output<typeof schemas.userViewSchema>;
+export type UserInput = z.input<typeof userSchema>;
+export type ChannelInput = z.input<typeof channelSchema>;
+export type ExportFormat = 'csv' | 'xlsx' | 'ndjson';
+
+export interface Page<T> {
+  items: T[];
+  cursor: string | null;
+}
+
+export interface PageOptions {
+  limit?: number;
+  cursor?: string;
+}
+
+/** A bigint keeps its digits, a Date becomes ISO 8601, and bytes become base64. */
+export type Row = Record<string, unknown>;
+
+/** A change in the native format. */
+export type Change =
+  | { table: string; op: 'insert' | 'delete'; row: Row }
+  | { table: string; op: 'update'; row: Row; before?: Row }
+  | { table: string; op: 'truncate' };

@@ -1,0 +1,26 @@
+import { mkdir, rename, writeFile } from 'node:fs/promises';
+import { gzipSync } from 'node:zlib';
+import { build } from 'esbuild';
+import { inPackage } from '../lib/package-root.ts';
+
+export async function buildConsole(): Promise<void> {
+  const outdir = inPackage('dist', 'console');
+  const { outputFiles } = await build({
+    entryPoints: { console: inPackage('console', 'main.tsx'), index: inPackage('console', 'index.html') },
+    loader: { '.html': 'copy' },
+    outdir,
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    target: 'es2022',
+    write: false,
+    logLevel: 'error',
+  });
+  await mkdir(outdir, { recursive: true });
+  for (const file of outputFiles) {
+    // Another process may be serving or building the same file.
+    const [partial, final] = [`${file.path}.${process.pid}`, `${file.path}.gz`];
+    await writeFile(partial, gzipSync(file.contents));
+    await rename(partial, final);
+  }
+}
