@@ -1,4 +1,9 @@
-import { aws_cloudwatch_actions as actions, aws_cloudwatch as cloudwatch, Duration, type aws_sns as sns } from 'aws-cdk-lib';
+import {
+  aws_cloudwatch_actions as actions,
+  aws_cloudwatch as cloudwatch,
+  Duration,
+  type aws_sns as sns,
+} from 'aws-cdk-lib';
 import { Construct } from 'constructs';
 import type { QueueName } from '../lib/aws/topology.ts';
 import { METRIC_DIMENSION, METRIC_NAMESPACE, METRICS, type MetricName } from '../lib/metrics.ts';
@@ -21,7 +26,13 @@ export class Monitoring extends Construct {
         period,
       });
     const age = (queue: QueueName) => state.queues[queue].metricApproximateAgeOfOldestMessage({ period, label: queue });
-    const alarm = (name: string, of: cloudwatch.Metric, threshold: number, meaning: string, more: Partial<cloudwatch.AlarmProps> = {}) =>
+    const alarm = (
+      name: string,
+      of: cloudwatch.Metric,
+      threshold: number,
+      meaning: string,
+      more: Partial<cloudwatch.AlarmProps> = {},
+    ) =>
       new cloudwatch.Alarm(this, name, {
         metric: of,
         threshold,
@@ -40,15 +51,22 @@ export class Monitoring extends Construct {
       alarm('WritesQueueAge', age('writes'), 900, 'A batch has been queued for 15 minutes.'),
       alarm('InboxQueueAge', age('inbox'), 900, 'An inbox message has waited for 15 minutes.'),
       alarm('AlertsQueueAge', age('alerts'), 1800, 'An alert has waited for 30 minutes.'),
-      alarm('SweepSilent', metric('AbortedTasks').with({ statistic: 'SampleCount' }), 1, 'The sweep has not run for 15 minutes.', {
-        comparisonOperator: cloudwatch.ComparisonOperator.LESS_THAN_THRESHOLD,
-        treatMissingData: cloudwatch.TreatMissingData.BREACHING,
-        evaluationPeriods: 3,
-      }),
+      alarm(
+        'SweepSilent',
+        metric('AbortedTasks').with({ statistic: 'SampleCount' }),
+        1,
+        'The sweep has not run for 15 minutes.',
+        {
+          comparisonOperator: cloudwatch.ComparisonOperator.LESS_THAN_THRESHOLD,
+          treatMissingData: cloudwatch.TreatMissingData.BREACHING,
+          evaluationPeriods: 3,
+        },
+      ),
     ];
     if (topic) for (const one of this.alarms) one.addAlarmAction(new actions.SnsAction(topic));
 
-    const graph = (title: string, ...left: cloudwatch.IMetric[]) => new cloudwatch.GraphWidget({ title, left, width: 8 });
+    const graph = (title: string, ...left: cloudwatch.IMetric[]) =>
+      new cloudwatch.GraphWidget({ title, left, width: 8 });
     new cloudwatch.Dashboard(this, 'Dashboard', {
       widgets: [
         [new cloudwatch.AlarmStatusWidget({ alarms: this.alarms, width: 24 })],
@@ -57,7 +75,11 @@ export class Monitoring extends Construct {
           graph('Standing dirty rows', metric('DirtyRows')),
           graph('Aborts', metric('TaskAborts'), metric('TableAborts'), metric('AbortedTasks'), metric('AbortedTables')),
         ],
-        [graph('Age of queued changes', age('writes'), age('inbox')), graph('Age of held changes', metric('OldestHeldSeconds')), graph('Slot lag', metric('SlotLagBytes'))],
+        [
+          graph('Age of queued changes', age('writes'), age('inbox')),
+          graph('Age of held changes', metric('OldestHeldSeconds')),
+          graph('Slot lag', metric('SlotLagBytes')),
+        ],
       ],
     });
   }

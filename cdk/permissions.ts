@@ -32,7 +32,12 @@ export const NEEDS: Record<FunctionName, Needs> = {
     reachesDatabases: true,
     sendsAlerts: true,
   },
-  ingest: { items: ['GetItem', 'Query', 'PutItem', 'UpdateItem', 'BatchWriteItem'], objects: { tasks: [GET], queued: [PUT] }, sends: TASK_EFFECTS, setsTimers: true },
+  ingest: {
+    items: ['GetItem', 'Query', 'PutItem', 'UpdateItem', 'BatchWriteItem'],
+    objects: { tasks: [GET], queued: [PUT] },
+    sends: TASK_EFFECTS,
+    setsTimers: true,
+  },
   writer: {
     items: EVERY_ITEM_ACTION.filter((action) => action !== 'DeleteItem'),
     objects: { tasks: [GET, PUT, DELETE], queued: [GET, DELETE] },
@@ -78,32 +83,62 @@ interface Resources {
   props: RowkeeperProps;
 }
 
-export function grantNeeds(name: FunctionName, fn: lambda.Function, { deploymentName, state, timers, props }: Resources): void {
+export function grantNeeds(
+  name: FunctionName,
+  fn: lambda.Function,
+  { deploymentName, state, timers, props }: Resources,
+): void {
   const needs = NEEDS[name];
   const stack = Stack.of(fn);
-  const allow = (service: string, actions: string[], resources: string[], more: Partial<iam.PolicyStatementProps> = {}) => {
+  const allow = (
+    service: string,
+    actions: string[],
+    resources: string[],
+    more: Partial<iam.PolicyStatementProps> = {},
+  ) => {
     if (actions.length === 0 || (resources.length === 0 && !more.notResources)) return;
-    fn.addToRolePolicy(new iam.PolicyStatement({ actions: actions.map((action) => `${service}:${action}`), resources, ...more }));
+    fn.addToRolePolicy(
+      new iam.PolicyStatement({ actions: actions.map((action) => `${service}:${action}`), resources, ...more }),
+    );
   };
   const secretArn = (relative: string) =>
-    stack.formatArn({ service: 'secretsmanager', resource: 'secret', resourceName: secretName(deploymentName, relative), arnFormat: ArnFormat.COLON_RESOURCE_NAME });
+    stack.formatArn({
+      service: 'secretsmanager',
+      resource: 'secret',
+      resourceName: secretName(deploymentName, relative),
+      arnFormat: ArnFormat.COLON_RESOURCE_NAME,
+    });
 
   allow('dynamodb', needs.items, [state.table.tableArn]);
-  for (const [prefix, actions] of Object.entries(needs.objects)) allow('s3', actions, [state.bucket.arnForObjects(`${prefix}/*`)]);
+  for (const [prefix, actions] of Object.entries(needs.objects))
+    allow('s3', actions, [state.bucket.arnForObjects(`${prefix}/*`)]);
   // Without it, S3 answers "denied" for an object that is missing.
   allow('s3', ['ListBucket'], [state.bucket.bucketArn]);
-  allow('sqs', ['SendMessage'], needs.sends.map((queue) => state.queues[queue].queueArn));
+  allow(
+    'sqs',
+    ['SendMessage'],
+    needs.sends.map((queue) => state.queues[queue].queueArn),
+  );
   allow('secretsmanager', needs.taskSecrets ?? [], [secretArn('tasks/*')]);
   if (name === 'api') allow('secretsmanager', [READ_SECRET], [secretArn(`${ADMIN_TOKEN_SECRET}-??????`)]);
   if (needs.setsTimers) {
-    allow('scheduler', ['CreateSchedule'], [stack.formatArn({ service: 'scheduler', resource: 'schedule', resourceName: `${timers.groupName}/*` })]);
-    allow('iam', ['PassRole'], [timers.role.roleArn], { conditions: { StringEquals: { 'iam:PassedToService': 'scheduler.amazonaws.com' } } });
+    allow(
+      'scheduler',
+      ['CreateSchedule'],
+      [stack.formatArn({ service: 'scheduler', resource: 'schedule', resourceName: `${timers.groupName}/*` })],
+    );
+    allow('iam', ['PassRole'], [timers.role.roleArn], {
+      conditions: { StringEquals: { 'iam:PassedToService': 'scheduler.amazonaws.com' } },
+    });
   }
   if (needs.sendsAlerts) {
     // A phone number has no ARN, so SMS can only be allowed as "anything but a topic".
     allow('sns', ['Publish'], [], { notResources: [`arn:${stack.partition}:sns:*:*:*`] });
     const identities = [stack.formatArn({ service: 'ses', resource: 'identity', resourceName: '*' })];
-    if (props.emailSender) allow('ses', ['SendEmail'], identities, { conditions: { StringEquals: { 'ses:FromAddress': props.emailSender } } });
+    if (props.emailSender)
+      allow('ses', ['SendEmail'], identities, {
+        conditions: { StringEquals: { 'ses:FromAddress': props.emailSender } },
+      });
   }
   if (needs.reachesDatabases) for (const secret of props.databaseSecrets ?? []) secret.grantRead(fn);
   for (const bucket of props.hiveBuckets ?? []) {

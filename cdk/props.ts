@@ -1,4 +1,11 @@
-import { type aws_ec2 as ec2, type aws_lambda_event_sources as sources, type aws_s3 as s3, type aws_secretsmanager as secretsmanager, type aws_sns as sns, Token } from 'aws-cdk-lib';
+import {
+  type aws_ec2 as ec2,
+  type aws_s3 as s3,
+  type aws_secretsmanager as secretsmanager,
+  type aws_sns as sns,
+  type aws_lambda_event_sources as sources,
+  Token,
+} from 'aws-cdk-lib';
 
 export interface KafkaSource {
   /** As in the task's definition. */
@@ -53,15 +60,35 @@ export interface RowkeeperProps {
 
 type Rule = [holds: boolean, problem: string];
 
-export function validateProps({ deploymentName, vpc, vpcSubnets, securityGroups, emailSender, webhookHosts = [], kafkaSources = [], maxWriters = 10 }: RowkeeperProps): void {
-  const fits = (text: string | undefined, form: RegExp) => text === undefined || Token.isUnresolved(text) || form.test(text);
+export function validateProps({
+  deploymentName,
+  vpc,
+  vpcSubnets,
+  securityGroups,
+  emailSender,
+  webhookHosts = [],
+  kafkaSources = [],
+  maxWriters = 10,
+}: RowkeeperProps): void {
+  const fits = (text: string | undefined, form: RegExp) =>
+    text === undefined || Token.isUnresolved(text) || form.test(text);
   const rules: Rule[] = [
-    [Number.isInteger(maxWriters) && maxWriters >= 2 && maxWriters <= 1000, `maxWriters must be from 2 to 1000, got ${maxWriters}`],
-    [fits(deploymentName, /^[\w-]{1,64}$/), `deploymentName must be 1 to 64 letters, digits, "_" or "-", got "${deploymentName}"`],
+    [
+      Number.isInteger(maxWriters) && maxWriters >= 2 && maxWriters <= 1000,
+      `maxWriters must be from 2 to 1000, got ${maxWriters}`,
+    ],
+    [
+      fits(deploymentName, /^[\w-]{1,64}$/),
+      `deploymentName must be 1 to 64 letters, digits, "_" or "-", got "${deploymentName}"`,
+    ],
     [fits(emailSender, /^[^\s@]+@[^\s@]+$/), `emailSender must be an address, got "${emailSender}"`],
     [Boolean(vpc) || !(vpcSubnets || securityGroups), 'vpcSubnets and securityGroups need a vpc'],
-    ...webhookHosts.map((host): Rule => [fits(host, /^[\w.-]+(:\d+)?$/), `webhookHosts takes host names, got "${host}"`]),
-    ...kafkaSources.map(({ brokers, secret }): Rule => [Boolean(secret ?? vpc), `the Kafka source ${brokers} needs a secret or a vpc`]),
+    ...webhookHosts.map(
+      (host): Rule => [fits(host, /^[\w.-]+(:\d+)?$/), `webhookHosts takes host names, got "${host}"`],
+    ),
+    ...kafkaSources.map(
+      ({ brokers, secret }): Rule => [Boolean(secret ?? vpc), `the Kafka source ${brokers} needs a secret or a vpc`],
+    ),
   ];
   const problems = rules.filter(([holds]) => !holds).map(([, problem]) => problem);
   if (problems.length > 0) throw new Error(`Rowkeeper: ${problems.join('; ')}`);

@@ -16,7 +16,14 @@ import {
 import { Construct } from 'constructs';
 import { CONFIG_VARIABLE, type Config } from '../lib/aws/config.ts';
 import { secretName } from '../lib/aws/secrets-manager.ts';
-import { ADMIN_TOKEN_SECRET, FUNCTION_NAMES, FUNCTIONS, type FunctionName, QUEUE_NAMES, QUEUES } from '../lib/aws/topology.ts';
+import {
+  ADMIN_TOKEN_SECRET,
+  FUNCTION_NAMES,
+  FUNCTIONS,
+  type FunctionName,
+  QUEUE_NAMES,
+  QUEUES,
+} from '../lib/aws/topology.ts';
 import { inPackage } from '../lib/package-root.ts';
 import { digest } from '../lib/text.ts';
 import { Monitoring } from './monitoring.ts';
@@ -44,7 +51,8 @@ export class Rowkeeper extends Construct implements ec2.IConnectable {
     validateProps(props);
     const stack = Stack.of(this);
     const { vpc, vpcSubnets } = props;
-    const deploymentName = props.deploymentName ?? Names.uniqueResourceName(this, { maxLength: 60, separator: '-' }).toLowerCase();
+    const deploymentName =
+      props.deploymentName ?? Names.uniqueResourceName(this, { maxLength: 60, separator: '-' }).toLowerCase();
     const state = new State(this, 'State');
     const timers = new Timers(this, 'Timers', deploymentName, state.queues.retries);
     const securityGroups = props.securityGroups ?? (vpc && [new ec2.SecurityGroup(this, 'SecurityGroup', { vpc })]);
@@ -72,7 +80,9 @@ export class Rowkeeper extends Construct implements ec2.IConnectable {
       name: deploymentName,
       table: state.table.tableName,
       bucket: state.bucket.bucketName,
-      queueUrls: Object.fromEntries(QUEUE_NAMES.map((name) => [name, state.queues[name].queueUrl])) as Config['queueUrls'],
+      queueUrls: Object.fromEntries(
+        QUEUE_NAMES.map((name) => [name, state.queues[name].queueUrl]),
+      ) as Config['queueUrls'],
       scheduler: { group: timers.groupName, roleArn: timers.role.roleArn, queueArn: state.queues.retries.queueArn },
       sender: props.emailSender,
       consoleUrl: this.url,
@@ -86,17 +96,28 @@ export class Rowkeeper extends Construct implements ec2.IConnectable {
     });
     this.functions = Object.fromEntries(entries);
 
-    api.root.addProxy({ defaultIntegration: new apigateway.LambdaIntegration(this.functions.api, { allowTestInvoke: false }) });
+    api.root.addProxy({
+      defaultIntegration: new apigateway.LambdaIntegration(this.functions.api, { allowTestInvoke: false }),
+    });
     for (const name of QUEUE_NAMES) {
       const { consumer, batchSize } = QUEUES[name];
       const maxConcurrency = name === 'writes' ? (props.maxWriters ?? 10) : undefined;
-      this.functions[consumer].addEventSource(new sources.SqsEventSource(state.queues[name], { batchSize, maxConcurrency, reportBatchItemFailures: true }));
+      this.functions[consumer].addEventSource(
+        new sources.SqsEventSource(state.queues[name], { batchSize, maxConcurrency, reportBatchItemFailures: true }),
+      );
     }
-    for (const source of props.kafkaSources ?? []) this.readKafka(source, network && { vpc, vpcSubnets: vpcSubnets ?? {}, securityGroup: securityGroups?.[0] });
+    for (const source of props.kafkaSources ?? [])
+      this.readKafka(source, network && { vpc, vpcSubnets: vpcSubnets ?? {}, securityGroup: securityGroups?.[0] });
     this.monitoring = new Monitoring(this, 'Monitoring', deploymentName, state, props.alarmTopic);
 
-    const outputs = { ApiUrl: this.url, ConsoleUrl: this.url, AdminTokenSecretName: adminTokenName, InboxQueueUrl: this.inbox.queueUrl };
-    for (const [name, value] of Object.entries(outputs)) new CfnOutput(this, name, { value, key: `${id.replace(/[^a-z0-9]/gi, '')}${name}` });
+    const outputs = {
+      ApiUrl: this.url,
+      ConsoleUrl: this.url,
+      AdminTokenSecretName: adminTokenName,
+      InboxQueueUrl: this.inbox.queueUrl,
+    };
+    for (const [name, value] of Object.entries(outputs))
+      new CfnOutput(this, name, { value, key: `${id.replace(/[^a-z0-9]/gi, '')}${name}` });
   }
 
   /** Lets a producer send changes to the inbox queue. */
@@ -104,12 +125,17 @@ export class Rowkeeper extends Construct implements ec2.IConnectable {
     return this.inbox.grantSendMessages(producer);
   }
 
-  private createFunction(name: FunctionName, config: string, network?: Pick<lambda.FunctionProps, 'vpc' | 'vpcSubnets' | 'securityGroups'>) {
+  private createFunction(
+    name: FunctionName,
+    config: string,
+    network?: Pick<lambda.FunctionProps, 'vpc' | 'vpcSubnets' | 'securityGroups'>,
+  ) {
     const scope = new Construct(this, name);
     const logGroup = new logs.LogGroup(scope, 'Logs', LOG_GROUP);
     const role = new iam.Role(scope, 'Role', { assumedBy: new iam.ServicePrincipal('lambda.amazonaws.com') });
     logGroup.grantWrite(role);
-    if (network) role.addManagedPolicy(iam.ManagedPolicy.fromAwsManagedPolicyName('service-role/AWSLambdaENIManagementAccess'));
+    if (network)
+      role.addManagedPolicy(iam.ManagedPolicy.fromAwsManagedPolicyName('service-role/AWSLambdaENIManagementAccess'));
     return new lambda.Function(scope, 'Function', {
       ...network,
       role,
@@ -126,16 +152,38 @@ export class Rowkeeper extends Construct implements ec2.IConnectable {
     });
   }
 
-  private readKafka({ brokers, topics, ...login }: KafkaSource, network?: Pick<sources.SelfManagedKafkaEventSourceProps, 'vpc' | 'vpcSubnets' | 'securityGroup'>) {
+  private readKafka(
+    { brokers, topics, ...login }: KafkaSource,
+    network?: Pick<sources.SelfManagedKafkaEventSourceProps, 'vpc' | 'vpcSubnets' | 'securityGroup'>,
+  ) {
     const { ingest } = this.functions;
     for (const topic of topics) {
       const consumerGroupId = `rowkeeper-${digest(`${this.node.addr} ${topic}`).slice(0, 16)}`;
       const startingPosition = lambda.StartingPosition.TRIM_HORIZON;
-      ingest.addEventSource(new sources.SelfManagedKafkaEventSource({ ...network, ...login, bootstrapServers: brokers, topic, consumerGroupId, startingPosition, batchSize: 5000 }));
+      ingest.addEventSource(
+        new sources.SelfManagedKafkaEventSource({
+          ...network,
+          ...login,
+          bootstrapServers: brokers,
+          topic,
+          consumerGroupId,
+          startingPosition,
+          batchSize: 5000,
+        }),
+      );
     }
     if (!network) return;
     // The mapping reaches the brokers through network interfaces that it makes with the function's role.
-    const actions = ['CreateNetworkInterface', 'DeleteNetworkInterface', 'DescribeNetworkInterfaces', 'DescribeVpcs', 'DescribeSubnets', 'DescribeSecurityGroups'];
-    ingest.addToRolePolicy(new iam.PolicyStatement({ actions: actions.map((action) => `ec2:${action}`), resources: ['*'] }));
+    const actions = [
+      'CreateNetworkInterface',
+      'DeleteNetworkInterface',
+      'DescribeNetworkInterfaces',
+      'DescribeVpcs',
+      'DescribeSubnets',
+      'DescribeSecurityGroups',
+    ];
+    ingest.addToRolePolicy(
+      new iam.PolicyStatement({ actions: actions.map((action) => `ec2:${action}`), resources: ['*'] }),
+    );
   }
 }

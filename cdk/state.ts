@@ -1,6 +1,13 @@
-import { aws_dynamodb as dynamodb, Duration, RemovalPolicy, aws_s3 as s3, aws_sqs as sqs } from 'aws-cdk-lib';
+import { Duration, aws_dynamodb as dynamodb, RemovalPolicy, aws_s3 as s3, aws_sqs as sqs } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
-import { EXPIRING_PREFIXES, QUEUE_NAMES, QUEUE_RETENTION_DAYS, QUEUES, type QueueName, visibilitySeconds } from '../lib/aws/topology.ts';
+import {
+  EXPIRING_PREFIXES,
+  QUEUE_NAMES,
+  QUEUE_RETENTION_DAYS,
+  QUEUES,
+  type QueueName,
+  visibilitySeconds,
+} from '../lib/aws/topology.ts';
 
 /** As far back as DynamoDB can be restored. */
 const RECOVERY_DAYS = 35;
@@ -24,12 +31,23 @@ export class State extends Construct {
     versioned: true,
     removalPolicy: RemovalPolicy.RETAIN,
     lifecycleRules: [
-      { noncurrentVersionExpiration: Duration.days(RECOVERY_DAYS), abortIncompleteMultipartUploadAfter: Duration.days(1), expiredObjectDeleteMarker: true },
-      ...EXPIRING_PREFIXES.map(({ prefix, days }) => ({ prefix, expiration: Duration.days(days), noncurrentVersionExpiration: Duration.days(1) })),
+      {
+        noncurrentVersionExpiration: Duration.days(RECOVERY_DAYS),
+        abortIncompleteMultipartUploadAfter: Duration.days(1),
+        expiredObjectDeleteMarker: true,
+      },
+      ...EXPIRING_PREFIXES.map(({ prefix, days }) => ({
+        prefix,
+        expiration: Duration.days(days),
+        noncurrentVersionExpiration: Duration.days(1),
+      })),
     ],
   });
 
-  readonly queues = Object.fromEntries(QUEUE_NAMES.map((name) => [name, this.queue(name)])) as Record<QueueName, sqs.Queue>;
+  readonly queues = Object.fromEntries(QUEUE_NAMES.map((name) => [name, this.queue(name)])) as Record<
+    QueueName,
+    sqs.Queue
+  >;
 
   private queue(name: QueueName): sqs.Queue {
     const { fifo, deduplicatesByContent } = QUEUES[name];

@@ -1,4 +1,4 @@
-import { aws_iam as iam, aws_scheduler as scheduler, type aws_sqs as sqs, Stack } from 'aws-cdk-lib';
+import { aws_iam as iam, Stack, aws_scheduler as scheduler, type aws_sqs as sqs } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
 import { SWEEP } from '../lib/aws/topology.ts';
 
@@ -13,7 +13,11 @@ export class Timers extends Construct {
     const conditions = { StringEquals: { 'aws:SourceAccount': Stack.of(this).account } };
     this.role = new iam.Role(this, 'Role', {
       assumedBy: new iam.ServicePrincipal('scheduler.amazonaws.com', { conditions }),
-      inlinePolicies: { send: new iam.PolicyDocument({ statements: [new iam.PolicyStatement({ actions: ['sqs:SendMessage'], resources: [retries.queueArn] })] }) },
+      inlinePolicies: {
+        send: new iam.PolicyDocument({
+          statements: [new iam.PolicyStatement({ actions: ['sqs:SendMessage'], resources: [retries.queueArn] })],
+        }),
+      },
     });
     new scheduler.CfnSchedule(this, 'Sweep', {
       groupName: this.groupName,

@@ -13,9 +13,14 @@ export interface Context<Options> {
 }
 
 /** Adds the options that every command which calls the API has. */
-export function remote<Options>(command: Command, action: (context: Context<Options>, ...args: string[]) => Promise<void>): Command {
+export function remote<Options>(
+  command: Command,
+  action: (context: Context<Options>, ...args: string[]) => Promise<void>,
+): Command {
   return command
-    .addOption(new Option('--url <url>', "the API's address").env('ROWKEEPER_URL').default(`http://127.0.0.1:${DEFAULT_PORT}`))
+    .addOption(
+      new Option('--url <url>', "the API's address").env('ROWKEEPER_URL').default(`http://127.0.0.1:${DEFAULT_PORT}`),
+    )
     .addOption(new Option('--token <token>', 'your token').env('ROWKEEPER_TOKEN'))
     .option('--json', 'print JSON, for scripts')
     .option('-y, --yes', 'do not ask before anything destructive')
@@ -23,7 +28,8 @@ export function remote<Options>(command: Command, action: (context: Context<Opti
       const options = command.opts<Context<Options>['options'] & { url: string; token?: string }>();
       if (!options.token) throw new CliError('No token. Set ROWKEEPER_TOKEN, or give --token.', EXIT.denied);
       const client = createClient({ url: options.url, token: options.token.trim() });
-      const show = (data: unknown, text: () => string) => (options.json ? void process.stdout.write(`${JSON.stringify(data)}\n`) : say(text()));
+      const show = (data: unknown, text: () => string) =>
+        options.json ? void process.stdout.write(`${JSON.stringify(data)}\n`) : say(text());
       return action({ client, options, show }, ...command.args);
     });
 }
@@ -37,7 +43,10 @@ export function wholeNumber(text: string): number {
 
 export async function finish(task: TaskClient, started: Operation): Promise<Operation> {
   const bar = progressBar('rows');
-  const operation = await task.wait(started, ({ progress }) => bar.update(progress.done, progress.total)).finally(bar.stop);
-  if (operation.status === 'failed') throw new CliError(`The ${operation.action} failed. ${operation.result?.error}`, EXIT.failed);
+  const operation = await task
+    .wait(started, ({ progress }) => bar.update(progress.done, progress.total))
+    .finally(bar.stop);
+  if (operation.status === 'failed')
+    throw new CliError(`The ${operation.action} failed. ${operation.result?.error}`, EXIT.failed);
   return operation;
 }

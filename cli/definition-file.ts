@@ -22,7 +22,9 @@ export async function readDefinition(file: string, environment = process.env): P
   const [error] = document.errors;
   // The rest of its message quotes the file, which may hold a password.
   if (error) throw new CliError(`Cannot read ${file}: ${error.message.split('\n')[0]?.replace(/:$/, '')}.`);
-  const definition = document.toJS({ reviver: (_, value) => (typeof value === 'string' ? substitute(value, environment) : value) });
+  const definition = document.toJS({
+    reviver: (_, value) => (typeof value === 'string' ? substitute(value, environment) : value),
+  });
   if (!isObject(definition)) throw new CliError(`${file} must hold one task definition, with "target" and "tables".`);
   return definition;
 }

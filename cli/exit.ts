@@ -9,7 +9,14 @@ export class CliError extends Error {
   }
 }
 
-const BY_STATUS: Record<number, number> = { 400: EXIT.badInput, 404: EXIT.badInput, 413: EXIT.badInput, 409: EXIT.refused, 401: EXIT.denied, 403: EXIT.denied };
+const BY_STATUS: Record<number, number> = {
+  400: EXIT.badInput,
+  404: EXIT.badInput,
+  413: EXIT.badInput,
+  409: EXIT.refused,
+  401: EXIT.denied,
+  403: EXIT.denied,
+};
 
 export function exitCodeOf(error: { exitCode?: number; status?: number; code?: string }): number {
   return error.exitCode ?? BY_STATUS[error.status ?? 0] ?? (error.code === 'ENOENT' ? EXIT.badInput : EXIT.failed);

@@ -7,7 +7,9 @@ import { addTaskCommands } from './commands/tasks.ts';
 import { EXIT, exitCodeOf } from './exit.ts';
 import { inert } from './terminal.ts';
 
-const program = new Command('rowkeeper').description('A change-data-capture sink that sets bad rows aside').exitOverride();
+const program = new Command('rowkeeper')
+  .description('A change-data-capture sink that sets bad rows aside')
+  .exitOverride();
 for (const add of [addLocal, addTaskCommands, addSend, addDirtyCommands]) add(program);
 
 // A reader such as `head` may leave early.

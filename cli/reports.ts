@@ -4,7 +4,15 @@ import { formatTable } from './terminal.ts';
 export const tasksReport = (tasks: Task[]) =>
   formatTable(
     ['task', 'status', 'written', 'dirty', 'held', 'aborted tables', 'error'],
-    tasks.map(({ id, status, counters, abortedTables, error }) => [id, status, counters.written, counters.dirty, counters.held, abortedTables, error]),
+    tasks.map(({ id, status, counters, abortedTables, error }) => [
+      id,
+      status,
+      counters.written,
+      counters.dirty,
+      counters.held,
+      abortedTables,
+      error,
+    ]),
   );
 
 function noteOf({ fullSync, resyncPending, nextAttemptAt, attempt }: Table): string {
@@ -16,7 +24,16 @@ function noteOf({ fullSync, resyncPending, nextAttemptAt, attempt }: Table): str
 export function tablesReport(tables: Table[]): string {
   const rows = tables.map((table) => {
     const { read, written, dirty, held } = table.counters;
-    return [table.source, table.status, read, written, dirty, held, `${table.thresholdCount}/${table.dirtyThreshold}`, noteOf(table)];
+    return [
+      table.source,
+      table.status,
+      read,
+      written,
+      dirty,
+      held,
+      `${table.thresholdCount}/${table.dirtyThreshold}`,
+      noteOf(table),
+    ];
   });
   const errors = tables.filter(({ error }) => error).map(({ source, error }) => `\n${source}: ${error}`);
   return formatTable(['table', 'status', 'read', 'written', 'dirty', 'held', 'threshold', ''], rows) + errors.join('');
@@ -24,5 +41,8 @@ export function tablesReport(tables: Table[]): string {
 
 export function summaryReport(counts: CauseCount[]): string {
   if (counts.length === 0) return 'No dirty rows.';
-  return formatTable(['rows', 'table', 'cause', 'column', 'would mend the target'], counts.map((one) => [one.count, one.table, one.cause, one.column, one.remedy]));
+  return formatTable(
+    ['rows', 'table', 'cause', 'column', 'would mend the target'],
+    counts.map((one) => [one.count, one.table, one.cause, one.column, one.remedy]),
+  );
 }

@@ -23,7 +23,8 @@ export async function* splitChanges(input: AsyncIterable<Buffer>, pieceBytes = 1
 
   function cut({ at, line: nextLine }: typeof boundary): Piece {
     const text = decodeUtf8(pending.subarray(0, at));
-    if (text === undefined) throw new CliError(`The file is not UTF-8 text, from line ${pieceLine} on. Convert it to UTF-8.`);
+    if (text === undefined)
+      throw new CliError(`The file is not UTF-8 text, from line ${pieceLine} on. Convert it to UTF-8.`);
     const piece = { text, line: pieceLine, bytes: at };
     [pending, pieceLine, boundary] = [pending.subarray(at), nextLine, { at: 0, line: nextLine }];
     return piece;
@@ -40,11 +41,13 @@ export async function* splitChanges(input: AsyncIterable<Buffer>, pieceBytes = 1
         inArray = byte !== CLOSE_ARRAY;
         chunk[at] = SPACE;
       } else if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) depth++;
-      else if (byte === CLOSE_OBJECT || byte === CLOSE_ARRAY ? --depth === 0 : byte === NEWLINE && depth === 0) boundary = { at: offset + at + 1, line };
+      else if (byte === CLOSE_OBJECT || byte === CLOSE_ARRAY ? --depth === 0 : byte === NEWLINE && depth === 0)
+        boundary = { at: offset + at + 1, line };
     }
     pending = Buffer.concat([pending, chunk]);
     if (pending.length >= pieceBytes && boundary.at > 0) yield cut(boundary);
-    if (pending.length > MAX_REQUEST_BYTES) throw new CliError(`The change after line ${boundary.line} is not closed, or is larger than 4 MiB.`);
+    if (pending.length > MAX_REQUEST_BYTES)
+      throw new CliError(`The change after line ${boundary.line} is not closed, or is larger than 4 MiB.`);
   }
   if (inArray && depth === 0) throw new CliError('The file ends inside its array, so it may have been cut short.');
   if (pending.length > 0) yield cut({ at: pending.length, line });

@@ -8,26 +8,33 @@ import { CliError, EXIT } from './exit.ts';
 type Cell = string | number | null | undefined;
 
 /** Row values and names must not be able to move the cursor or recolour the terminal. */
-export const inert = (text: string) => text.replace(/[^\P{Cc}\n]/gu, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`);
+export const inert = (text: string) =>
+  text.replace(/[^\P{Cc}\n]/gu, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`);
 
 export const say = (text = '') => void process.stdout.write(`${inert(text)}\n`);
 
 export function formatTable(head: string[], rows: Cell[][]): string {
-  const border = 'top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid';
+  const border =
+    'top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid';
   const table = new Table({
     chars: { ...Object.fromEntries(border.split(' ').map((name) => [name, ''])), middle: '  ' },
     style: { head: [], border: [], 'padding-left': 0, 'padding-right': 0 },
     colAligns: head.map((_, at) => (typeof rows[0]?.[at] === 'number' ? 'right' : 'left')),
     head: head.map((name) => name.toUpperCase()),
   });
-  const shown = (cell: Cell) => (typeof cell === 'number' ? cell.toLocaleString('en-US') : inert(shorten(cell ?? '', 200).replaceAll('\n', ' ')));
+  const shown = (cell: Cell) =>
+    typeof cell === 'number' ? cell.toLocaleString('en-US') : inert(shorten(cell ?? '', 200).replaceAll('\n', ' '));
   for (const row of rows) table.push(row.map(shown));
   return table.toString().replace(/ +$/gm, '');
 }
 
 /** Draws only on a terminal, and on standard error, so that output can be piped. */
 export function progressBar(unit: string) {
-  const bar = new progress.SingleBar({ format: `{bar} {percentage}% | {value}/{total} ${unit}`, clearOnComplete: true, stream: process.stderr });
+  const bar = new progress.SingleBar({
+    format: `{bar} {percentage}% | {value}/{total} ${unit}`,
+    clearOnComplete: true,
+    stream: process.stderr,
+  });
   bar.start(1, 0);
   return {
     update(done: number, total: number) {
@@ -47,7 +54,10 @@ export async function askToGoOn(warning: string, yes: boolean | undefined): Prom
 }
 
 /** The API says what would be lost, so the question is in its words. */
-export async function confirming<T>(yes: boolean | undefined, call: (options: { confirm?: boolean }) => Promise<T>): Promise<T> {
+export async function confirming<T>(
+  yes: boolean | undefined,
+  call: (options: { confirm?: boolean }) => Promise<T>,
+): Promise<T> {
   try {
     return await call({});
   } catch (error) {

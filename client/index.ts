@@ -34,7 +34,8 @@ export async function allItems<T>(list: (page: Api.PageOptions) => Promise<Api.P
 
 function at(client: ClientOptions, ...segments: string[]) {
   const base = `/v1${segments.map((segment) => `/${encodeURIComponent(segment)}`).join('')}`;
-  const call = <T>(method: string, path: string, options?: RequestOptions) => request<T>(client, method, base + path, options);
+  const call = <T>(method: string, path: string, options?: RequestOptions) =>
+    request<T>(client, method, base + path, options);
   return {
     call,
     get: <T>(path = '', query?: object) => call<T>('GET', path, { query }),
@@ -51,14 +52,16 @@ function taskClient(client: ClientOptions, id: string) {
   const operation = (name: string) => get<Api.Operation>(`/operations/${encodeURIComponent(name)}`);
   return {
     get: () => get<Api.Task>(),
-    put: (definition: Api.DefinitionInput, query: Confirm = {}) => call<Api.Task>('PUT', '', { body: definition, query }),
+    put: (definition: Api.DefinitionInput, query: Confirm = {}) =>
+      call<Api.Task>('PUT', '', { body: definition, query }),
     delete: (query: Confirm = {}) => call<object>('DELETE', '', { query }),
     start: (body?: Confirm) => post<Api.Task>('/start', body),
     pause: () => post<Api.Task>('/pause'),
 
     /** Resolves once the changes are durable. Text is sent as it is, for any format. */
     send(changes: Api.Change[] | string, idempotencyKey: string = crypto.randomUUID()) {
-      const body = typeof changes === 'string' ? changes : changes.map((change) => JSON.stringify(change, exactly)).join('\n');
+      const body =
+        typeof changes === 'string' ? changes : changes.map((change) => JSON.stringify(change, exactly)).join('\n');
       return call<{ accepted: number; skipped: number }>('POST', '/events', { body, idempotencyKey });
     },
 
@@ -77,9 +80,11 @@ function taskClient(client: ClientOptions, id: string) {
     dirtyRow: (name: string) => get<Api.DirtyRow>(`/dirty/${encodeURIComponent(name)}`),
     summary: list<Api.CauseCount, { table?: string; remedies?: boolean }>('/dirty/summary'),
     ignore: (selection: Api.Selection) => post<Api.Operation>('/dirty/ignore', selection),
-    retry: (body: (Api.Selection & Confirm & { set?: Api.Row }) | { corrections: Pick<Api.DirtyRow, 'id' | 'row'>[] }) =>
-      call<Api.Operation>('POST', '/dirty/retry', { body: JSON.stringify(body, exactly) }),
-    export: (selection: Api.Selection, format: Api.ExportFormat) => post<Api.Operation>('/dirty/export', { ...selection, format }),
+    retry: (
+      body: (Api.Selection & Confirm & { set?: Api.Row }) | { corrections: Pick<Api.DirtyRow, 'id' | 'row'>[] },
+    ) => call<Api.Operation>('POST', '/dirty/retry', { body: JSON.stringify(body, exactly) }),
+    export: (selection: Api.Selection, format: Api.ExportFormat) =>
+      post<Api.Operation>('/dirty/export', { ...selection, format }),
     resync: (body: Confirm & { tables?: string[] }) => post<Api.Operation>('/resync', body),
 
     operations: list<Api.Operation>('/operations'),
@@ -113,7 +118,7 @@ function userClient(client: ClientOptions, id: string) {
 }
 
 export function createClient(client: ClientOptions) {
-  const { call, get, list } = at(client);
+  const { call, get, post, list } = at(client);
   return {
     me: () => get<Api.Caller>('/me'),
     tasks: list<Api.Task>('/tasks'),
@@ -121,6 +126,8 @@ export function createClient(client: ClientOptions) {
     users: list<Api.User>('/users'),
     user: (id: string) => userClient(client, id),
     inbox: list<Api.InboxAlert>('/inbox'),
+    testAlert: (channel: Api.ChannelInput, language?: 'en' | 'zh') =>
+      post<{ deliveries: Api.Delivery[] }>('/alerts/test', { channel, language }),
     settings: () => get<Api.Settings>('/settings'),
     putSettings: (body: Api.Settings) => call<Api.Settings>('PUT', '/settings', { body }),
   };

@@ -28,24 +28,41 @@ export interface RequestOptions {
   idempotencyKey?: string;
 }
 
-async function once<T>({ url, token }: ClientOptions, method: string, path: string, { query = {}, body, idempotencyKey }: RequestOptions): Promise<T> {
-  const parameters = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]]));
+async function once<T>(
+  { url, token }: ClientOptions,
+  method: string,
+  path: string,
+  { query = {}, body, idempotencyKey }: RequestOptions,
+): Promise<T> {
+  const parameters = Object.entries(query).flatMap(([name, value]) =>
+    value === undefined ? [] : [[name, String(value)]],
+  );
   const search = parameters.length > 0 ? `?${new URLSearchParams(parameters)}` : '';
   const response = await fetch(`${url.replace(/\/+$/, '')}${path}${search}`, {
     method,
-    headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json', ...(idempotencyKey && { 'idempotency-key': idempotencyKey }) },
+    headers: {
+      authorization: `Bearer ${token}`,
+      'content-type': 'application/json',
+      ...(idempotencyKey && { 'idempotency-key': idempotencyKey }),
+    },
     body: body === undefined || typeof body === 'string' ? body : JSON.stringify(body),
   }).catch((error) => {
     throw new RowkeeperError(0, `Rowkeeper cannot be reached at ${url} (${error.cause?.code ?? error.name}).`);
   });
   const answer = await response.json().catch(() => undefined);
   if (response.ok && answer) return answer;
-  const detail = answer?.detail ?? `${url} answered HTTP ${response.status}, and not as Rowkeeper does. Check the address.`;
+  const detail =
+    answer?.detail ?? `${url} answered HTTP ${response.status}, and not as Rowkeeper does. Check the address.`;
   throw new RowkeeperError(response.status, detail, answer?.problems, answer?.needsConfirm);
 }
 
 /** Only a request that is safe to repeat is tried again. */
-export function request<T>(client: ClientOptions, method: string, path: string, options: RequestOptions = {}): Promise<T> {
+export function request<T>(
+  client: ClientOptions,
+  method: string,
+  path: string,
+  options: RequestOptions = {},
+): Promise<T> {
   return pRetry(() => once<T>(client, method, path, options), {
     retries: options.idempotencyKey ? 5 : method === 'GET' ? 2 : 0,
     minTimeout: 250,

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
-import type * as schemas from '../lib/api/schemas.ts';
 import type { channelSchema } from '../lib/alerts/settings.ts';
+import type * as schemas from '../lib/api/schemas.ts';
 import type { userSchema } from '../lib/users.ts';
 
 export type { DirtyCause } from '../lib/changes/change.ts';

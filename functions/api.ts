@@ -12,9 +12,10 @@ const besideBundle = async () => fileURLToPath(new URL('console', import.meta.ur
 
 export function createHandler(services: Services, extraRoutes: Route[] = [], consoleDirectory = besideBundle) {
   const routes = [...ROUTES, ...extraRoutes];
-  return middy(async (event: APIGatewayProxyEvent) => (await serveConsole(consoleDirectory, event)) ?? serveApi(services, routes, event)).onError(
-    ({ error }) => problemResponse(services, error),
-  );
+  return middy(
+    async (event: APIGatewayProxyEvent) =>
+      (await serveConsole(consoleDirectory, event)) ?? serveApi(services, routes, event),
+  ).onError(({ error }) => problemResponse(services, error));
 }
 
 export const handler = fromEnvironment(createHandler);

@@ -8,7 +8,9 @@ import type { Services } from '../lib/services.ts';
 
 export function createHandler(services: Services) {
   const fromInbox = groupHandler(services, 'inbox', taskIdOf, (records) => ingestInbox(services, records));
-  return middy(async (event: SQSEvent | KafkaEvent) => ('Records' in event ? fromInbox(event) : ingestKafka(services, event)));
+  return middy(async (event: SQSEvent | KafkaEvent) =>
+    'Records' in event ? fromInbox(event) : ingestKafka(services, event),
+  );
 }
 
 export const handler = fromEnvironment(createHandler);

@@ -53,7 +53,11 @@ const CACHED_CHARACTERS = 32_000_000;
 const caches = new WeakMap<Services, LRUCache<string, { value: unknown }>>();
 
 /** For what never changes under its key, and is read again and again. */
-export async function cached<T>(services: Services, key: string, load: () => Promise<[value: T, size: number]>): Promise<T> {
+export async function cached<T>(
+  services: Services,
+  key: string,
+  load: () => Promise<[value: T, size: number]>,
+): Promise<T> {
   const cache = getOrMake(caches, services, () => new LRUCache({ maxSize: CACHED_CHARACTERS }));
   const known = cache.get(key);
   if (known) return known.value as T;

@@ -1,6 +1,7 @@
 // What must follow a change of state. It is recorded with that change and then sent, so each may be sent twice.
-import pMap from 'p-map';
+
 import type { AlertEvent } from './alerts/event.ts';
+import { mapAll } from './concurrency.ts';
 import { identityOf, type TaskIdentity } from './keys.ts';
 import { type Garbage, sendRetry, sendWrite, type TaskCommand } from './messages.ts';
 import { purge } from './purge.ts';
@@ -18,25 +19,35 @@ export type Effect =
   | { type: 'purge-now'; garbage: Garbage }
   | { type: 'purge-later'; garbage: Garbage; delaySeconds?: number };
 
-export const FAN_OUT = { concurrency: 16 };
-
 async function runEffect(services: Services, task: TaskIdentity, effect: Effect): Promise<unknown> {
   switch (effect.type) {
     case 'alert':
       if (effect.event.kind === 'task-aborted') services.metric('TaskAborts', 1, 'Count');
       if (effect.event.kind === 'table-aborted') services.metric('TableAborts', 1, 'Count');
-      return services.queues.send('alerts', { type: 'event', task: task.id, incarnation: task.incarnation, ...effect.event });
+      return services.queues.send('alerts', {
+        type: 'event',
+        task: task.id,
+        incarnation: task.incarnation,
+        ...effect.event,
+      });
     case 'timer': {
       const { table, timer, at } = effect;
       const message = { task, table, command: { type: 'due', timer } };
-      return services.schedules.once(`${task.incarnation}-${table ?? 'all'}-${timer}`, at, { type: 'forward', message });
+      return services.schedules.once(`${task.incarnation}-${table ?? 'all'}-${timer}`, at, {
+        type: 'forward',
+        message,
+      });
     }
     case 'tell-task':
       return sendWrite(services, { task, command: effect.command });
     case 'tell-tables':
-      return pMap(effect.tables, (table) => sendWrite(services, { task, table, command: { type: effect.command } }), FAN_OUT);
+      return mapAll(effect.tables, (table) => sendWrite(services, { task, table, command: { type: effect.command } }));
     case 'heal-later':
-      return sendRetry(services, { type: 'forward', message: { task, table: effect.table, command: { type: 'heal' } } }, effect.delaySeconds);
+      return sendRetry(
+        services,
+        { type: 'forward', message: { task, table: effect.table, command: { type: 'heal' } } },
+        effect.delaySeconds,
+      );
     case 'start-reader':
       return services.queues.send('reads', { task, runId: services.newId() });
     case 'part':

@@ -77,7 +77,11 @@ export type RetryMessage =
 export const groupOf = ({ task, table }: WriteMessage) => `${task.incarnation}/${table ?? ''}`;
 
 export const sendWrite = (services: Services, message: WriteMessage, deduplicationId?: string) =>
-  services.queues.send('writes', { ...message, task: identityOf(message.task) }, { group: groupOf(message), deduplicationId });
+  services.queues.send(
+    'writes',
+    { ...message, task: identityOf(message.task) },
+    { group: groupOf(message), deduplicationId },
+  );
 
 export const sendRetry = (services: Services, message: RetryMessage, delaySeconds?: number) =>
   services.queues.send('retries', message, { delaySeconds });

@@ -5,7 +5,11 @@ import type { Garbage } from './messages.ts';
 import type { Services } from './services.ts';
 
 /** Answers false if the deadline came first. What it had removed by then stays removed, so it can be called again. */
-export async function purge(services: Services, garbage: Garbage, deadline = Number.POSITIVE_INFINITY): Promise<boolean> {
+export async function purge(
+  services: Services,
+  garbage: Garbage,
+  deadline = Number.POSITIVE_INFINITY,
+): Promise<boolean> {
   const { items, blobs, secrets, clock } = services;
   for (const { pk, upTo } of garbage.partitions ?? []) {
     const between: [string, string] | undefined = upTo === undefined ? undefined : ['0', upTo];

@@ -11,6 +11,8 @@ export async function retry(services: Services, message: RetryMessage): Promise<
   if (message.type === 'forward') return sendWrite(services, message.message);
   if (message.type === 'sweep') return sweep(services);
   const deadline = services.clock.now() + BUDGET_MS;
-  const isDone = await (message.type === 'purge' ? purge(services, message.garbage, deadline) : cleanUpTask(services, message.incarnation, deadline));
+  const isDone = await (message.type === 'purge'
+    ? purge(services, message.garbage, deadline)
+    : cleanUpTask(services, message.incarnation, deadline));
   if (!isDone) await sendRetry(services, message);
 }

@@ -4,7 +4,8 @@ let built: Promise<void> | undefined;
 
 /** A checkout builds the console when it is first opened; the package ships it. */
 export async function consoleDirectory(): Promise<string> {
-  if (import.meta.url.endsWith('.ts')) built ??= import('../scripts/console.ts').then(({ buildConsole }) => buildConsole());
+  if (import.meta.url.endsWith('.ts'))
+    built ??= import('../scripts/console.ts').then(({ buildConsole }) => buildConsole());
   await built;
   return inPackage('dist', 'console');
 }

@@ -1,8 +1,8 @@
 import type { Consumer } from 'kafkajs';
+import { SourceFailure } from '../lib/failures.ts';
 import { type KafkaEvent, kafkaTasks } from '../lib/ingest/kafka.ts';
 import type { Services } from '../lib/services.ts';
 import { reportFailure } from '../lib/task/events.ts';
-import { SourceFailure } from '../lib/failures.ts';
 
 const LOOK_EVERY_MS = 2000;
 
@@ -14,8 +14,18 @@ export function consumeKafka(services: Services, invoke: (event: KafkaEvent) => 
 
   async function start(key: string, { task, brokers, topics }: Subscription): Promise<Consumer | undefined> {
     const { default: kafkajs } = await import('kafkajs');
-    const kafka = new kafkajs.Kafka({ clientId: 'rowkeeper', brokers, logLevel: kafkajs.logLevel.NOTHING, retry: { retries: 2 } });
-    const consumer = kafka.consumer({ groupId: `rowkeeper-${task.incarnation}`, sessionTimeout: 10_000, maxWaitTimeInMs: 500, retry: { restartOnFailure: async () => false } });
+    const kafka = new kafkajs.Kafka({
+      clientId: 'rowkeeper',
+      brokers,
+      logLevel: kafkajs.logLevel.NOTHING,
+      retry: { retries: 2 },
+    });
+    const consumer = kafka.consumer({
+      groupId: `rowkeeper-${task.incarnation}`,
+      sessionTimeout: 10_000,
+      maxWaitTimeInMs: 500,
+      retry: { restartOnFailure: async () => false },
+    });
     async function giveUp(error: Error): Promise<undefined> {
       await consumer.disconnect().catch(() => {});
       await reportFailure(services, task, new SourceFailure('network', `Kafka: ${error.message}`)).catch(() => {});
@@ -34,7 +44,11 @@ export function consumeKafka(services: Services, invoke: (event: KafkaEvent) => 
             timestamp: Number(timestamp),
             value: value?.toString('base64'),
           }));
-          await invoke({ task: task.id, bootstrapServers: brokers.join(), records: { [`${topic}-${partition}`]: records } } as KafkaEvent);
+          await invoke({
+            task: task.id,
+            bootstrapServers: brokers.join(),
+            records: { [`${topic}-${partition}`]: records },
+          } as KafkaEvent);
         },
       });
       return consumer;
@@ -54,7 +68,9 @@ export function consumeKafka(services: Services, invoke: (event: KafkaEvent) => 
 
   async function look(): Promise<void> {
     const started = (await kafkaTasks(services)).filter(({ task }) => task.status !== 'ready');
-    await keepOnly(new Map(started.map((one) => [JSON.stringify([one.task.incarnation, one.brokers, one.topics]), one])));
+    await keepOnly(
+      new Map(started.map((one) => [JSON.stringify([one.task.incarnation, one.brokers, one.topics]), one])),
+    );
   }
 
   const timer = setInterval(() => look().catch(() => {}), LOOK_EVERY_MS);

@@ -14,7 +14,12 @@ export function localRoutes(aws: EmbeddedAws, usage: Usage, advance: (seconds: n
       ...common,
       at: 'POST /_local/clock',
       summary: 'Move the clock forward',
-      body: z.strictObject({ advanceSeconds: z.number().min(0).max(10 * YEAR_SECONDS) }),
+      body: z.strictObject({
+        advanceSeconds: z
+          .number()
+          .min(0)
+          .max(10 * YEAR_SECONDS),
+      }),
       async handle({ services, body }) {
         await advance(body.advanceSeconds);
         return { now: isoTime(services.clock.now()) };

@@ -62,7 +62,9 @@ export async function startRuntime(options: RuntimeOptions) {
   const gateway = await listen(options.port, async (request, response) => proxy(request, response, await ready)).catch(
     async (error) => {
       await folder.close();
-      throw error.code === 'EADDRINUSE' ? new Error(`Port ${options.port} is in use. Choose another with --port.`) : error;
+      throw error.code === 'EADDRINUSE'
+        ? new Error(`Port ${options.port} is in use. Choose another with --port.`)
+        : error;
     },
   );
   const clock = await MovableClock.open(folder.shelf('clock'));

@@ -22,7 +22,9 @@ export async function buildBundles(directory = inPackage('dist', 'bundles')): Pr
       minifyWhitespace: true,
       minifySyntax: true,
       external: ['pg-native'],
-      banner: { js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);" },
+      banner: {
+        js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
+      },
       logLevel: 'error',
     });
   }

@@ -2,7 +2,15 @@ import { createWriteStream } from 'node:fs';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
-import { allItems, type DirtyCause, type DirtyRow, type ExportFormat, everyItem, type Selection, type TaskClient } from '../../client/index.ts';
+import {
+  allItems,
+  type DirtyCause,
+  type DirtyRow,
+  type ExportFormat,
+  everyItem,
+  type Selection,
+  type TaskClient,
+} from '../../client/index.ts';
 import { DIRTY_CAUSES } from '../../lib/changes/change.ts';
 import { sum } from '../../lib/collections.ts';
 import { plural, shorten } from '../../lib/text.ts';
@@ -28,16 +36,21 @@ const filtering = (command: Command) =>
     .addOption(new Option('--cause <cause>', 'only this cause').choices(DIRTY_CAUSES))
     .option('--column <name>', 'only this column');
 
-const selecting = (command: Command) => filtering(command).option('--id <id>', 'only this row; repeatable', repeated).option('--all', 'the whole task');
+const selecting = (command: Command) =>
+  filtering(command).option('--id <id>', 'only this row; repeatable', repeated).option('--all', 'the whole task');
 
 function selectionOf({ table: tables, id: ids, cause, column, all }: SelectionOptions): Selection {
-  if (!(tables ?? ids ?? cause ?? column ?? all)) throw new CliError('Choose rows with --table, --cause, --column or --id, or take --all.');
+  if (!(tables ?? ids ?? cause ?? column ?? all))
+    throw new CliError('Choose rows with --table, --cause, --column or --id, or take --all.');
   return { tables, ids, cause, column, all };
 }
 
 async function countOf(task: TaskClient, { tables, ids, cause, column }: Selection): Promise<number> {
   const matching = (await allItems(task.summary)).filter(
-    (one) => (tables?.includes(one.table ?? '') ?? true) && (cause ?? one.cause) === one.cause && (column ?? one.column) === one.column,
+    (one) =>
+      (tables?.includes(one.table ?? '') ?? true) &&
+      (cause ?? one.cause) === one.cause &&
+      (column ?? one.column) === one.column,
   );
   return ids?.length ?? sum(matching.map(({ count }) => count));
 }
@@ -48,23 +61,43 @@ function valuesOf(assignments: string[] = [], nulls: string[] = []): Record<stri
     if (name === undefined) throw new CliError(`--set takes COLUMN=VALUE, not "${assignment}".`);
     return [name, value];
   });
-  return pairs.length + nulls.length > 0 ? Object.fromEntries([...pairs, ...nulls.map((name) => [name, null])]) : undefined;
+  return pairs.length + nulls.length > 0
+    ? Object.fromEntries([...pairs, ...nulls.map((name) => [name, null])])
+    : undefined;
 }
 
 function addList(dirty: Command): void {
-  const command = filtering(dirty.command('list <task>').description('list dirty rows')).option('--limit <count>', 'at most this many', wholeNumber, 100);
+  const command = filtering(dirty.command('list <task>').description('list dirty rows')).option(
+    '--limit <count>',
+    'at most this many',
+    wholeNumber,
+    100,
+  );
   remote<SelectionOptions & { limit: number }>(command, async ({ client, options, show }, id = '') => {
     const { cause, column, limit } = options;
     const rows: DirtyRow[] = [];
     for (const table of options.table ?? [undefined]) {
-      for await (const row of everyItem((page) => client.task(id).dirty({ ...page, limit: Math.min(1000, limit + 1), table, cause, column }))) {
+      for await (const row of everyItem((page) =>
+        client.task(id).dirty({ ...page, limit: Math.min(1000, limit + 1), table, cause, column }),
+      )) {
         if (rows.push(row) > limit) break;
       }
     }
     const shown = rows.slice(0, limit);
-    const cells = (row: DirtyRow) => [row.table, Object.values(row.key ?? {}).join(), row.cause, row.column, shorten(row.message, 70), row.id];
+    const cells = (row: DirtyRow) => [
+      row.table,
+      Object.values(row.key ?? {}).join(),
+      row.cause,
+      row.column,
+      shorten(row.message, 70),
+      row.id,
+    ];
     const more = rows.length > limit ? '\nThere are more. Raise --limit, or export them.' : '';
-    show(shown, () => (shown.length > 0 ? formatTable(['table', 'key', 'cause', 'column', 'message', 'id'], shown.map(cells)) + more : 'No dirty rows.'));
+    show(shown, () =>
+      shown.length > 0
+        ? formatTable(['table', 'key', 'cause', 'column', 'message', 'id'], shown.map(cells)) + more
+        : 'No dirty rows.',
+    );
   });
 }
 
@@ -72,55 +105,93 @@ function addRetry(dirty: Command): void {
   const command = selecting(dirty.command('retry <task>').description('write dirty rows again'))
     .option('--set <column=value>', 'with this value; repeatable', repeated)
     .option('--set-null <column>', 'with NULL in this column; repeatable', repeated)
-    .addOption(new Option('--from <file>', 'with the values of an edited NDJSON export').conflicts(['table', 'id', 'cause', 'column', 'all', 'set', 'setNull']));
-  remote<SelectionOptions & { set?: string[]; setNull?: string[]; from?: string }>(command, async ({ client, options, show }, id = '') => {
-    const task = client.task(id);
-    const operations = [];
-    if (options.from) {
-      // Read once to the end first, so that a bad line leaves everything as it was.
-      for await (const _ of readCorrections(options.from));
-      for await (const corrections of readCorrections(options.from)) operations.push(await finish(task, await task.retry({ corrections })));
-    } else {
-      const body = { ...selectionOf(options), set: valuesOf(options.set, options.setNull) };
-      operations.push(await finish(task, await confirming(options.yes, (confirm) => task.retry({ ...body, ...confirm }))));
-    }
-    const results = operations.map(({ result }) => result);
-    const [written, stillDirty, skipped] = (['written', 'stillDirty', 'skipped'] as const).map((name) => sum(results.map((result) => result?.[name] ?? 0)));
-    if (stillDirty) process.exitCode = EXIT.needsAttention;
-    show({ written, stillDirty, skipped }, () => `${written} written, ${stillDirty} still dirty, ${skipped} skipped.`);
-  });
+    .addOption(
+      new Option('--from <file>', 'with the values of an edited NDJSON export').conflicts([
+        'table',
+        'id',
+        'cause',
+        'column',
+        'all',
+        'set',
+        'setNull',
+      ]),
+    );
+  remote<SelectionOptions & { set?: string[]; setNull?: string[]; from?: string }>(
+    command,
+    async ({ client, options, show }, id = '') => {
+      const task = client.task(id);
+      const operations = [];
+      if (options.from) {
+        // Read once to the end first, so that a bad line leaves everything as it was.
+        for await (const _ of readCorrections(options.from));
+        for await (const corrections of readCorrections(options.from))
+          operations.push(await finish(task, await task.retry({ corrections })));
+      } else {
+        const body = { ...selectionOf(options), set: valuesOf(options.set, options.setNull) };
+        operations.push(
+          await finish(task, await confirming(options.yes, (confirm) => task.retry({ ...body, ...confirm }))),
+        );
+      }
+      const results = operations.map(({ result }) => result);
+      const [written, stillDirty, skipped] = (['written', 'stillDirty', 'skipped'] as const).map((name) =>
+        sum(results.map((result) => result?.[name] ?? 0)),
+      );
+      if (stillDirty) process.exitCode = EXIT.needsAttention;
+      show(
+        { written, stillDirty, skipped },
+        () => `${written} written, ${stillDirty} still dirty, ${skipped} skipped.`,
+      );
+    },
+  );
 }
 
 function addExport(dirty: Command): void {
-  const command = selecting(dirty.command('export <task>').description('save dirty rows; all of them unless some are chosen'))
+  const command = selecting(
+    dirty.command('export <task>').description('save dirty rows; all of them unless some are chosen'),
+  )
     .addOption(new Option('--format <format>', "default: the file's extension, or csv").choices(FORMATS))
     .option('-o, --output <file>', 'default: TASK-dirty-rows.FORMAT');
-  remote<SelectionOptions & { format?: ExportFormat; output?: string }>(command, async ({ client, options, show }, id = '') => {
-    const extension = path.extname(options.output ?? '').slice(1).toLowerCase();
-    const format = options.format ?? ((FORMATS.includes(extension) ? extension : 'csv') as ExportFormat);
-    const file = options.output ?? `${id}-dirty-rows.${format}`;
-    const task = client.task(id);
-    const { result } = await finish(task, await task.export(selectionOf({ ...options, all: true }), format));
-    const response = await fetch(result?.url ?? '');
-    if (!response.ok) throw new CliError(`The download failed with HTTP ${response.status}.`, EXIT.failed);
-    await pipeline(response.body as AsyncIterable<Uint8Array>, createWriteStream(file, { mode: 0o600 }));
-    show({ file, rows: result?.rows }, () => `Saved ${plural(result?.rows ?? 0, 'row')} to ${file}.`);
-  });
+  remote<SelectionOptions & { format?: ExportFormat; output?: string }>(
+    command,
+    async ({ client, options, show }, id = '') => {
+      const extension = path
+        .extname(options.output ?? '')
+        .slice(1)
+        .toLowerCase();
+      const format = options.format ?? ((FORMATS.includes(extension) ? extension : 'csv') as ExportFormat);
+      const file = options.output ?? `${id}-dirty-rows.${format}`;
+      const task = client.task(id);
+      const { result } = await finish(task, await task.export(selectionOf({ ...options, all: true }), format));
+      const response = await fetch(result?.url ?? '');
+      if (!response.ok) throw new CliError(`The download failed with HTTP ${response.status}.`, EXIT.failed);
+      await pipeline(response.body as AsyncIterable<Uint8Array>, createWriteStream(file, { mode: 0o600 }));
+      show({ file, rows: result?.rows }, () => `Saved ${plural(result?.rows ?? 0, 'row')} to ${file}.`);
+    },
+  );
 }
 
 export function addDirtyCommands(program: Command): void {
   const dirty = program.command('dirty').description('see and handle the rows that the target rejected');
   addList(dirty);
-  remote(dirty.command('summary <task>').description('count dirty rows by cause and column'), async ({ client, show }, id = '') => {
-    const counts = await allItems((page) => client.task(id).summary({ ...page, remedies: true }));
-    show(counts, () => summaryReport(counts));
-  });
-  remote<SelectionOptions>(selecting(dirty.command('ignore <task>').description('delete dirty rows for good')), async ({ client, options, show }, id = '') => {
-    const [task, selection] = [client.task(id), selectionOf(options)];
-    await askToGoOn(`This deletes ${plural(await countOf(task, selection), 'dirty row')} for good; the target will never get them.`, options.yes);
-    const operation = await finish(task, await task.ignore(selection));
-    show(operation, () => `Ignored ${plural(operation.result?.ignored ?? 0, 'row')}.`);
-  });
+  remote(
+    dirty.command('summary <task>').description('count dirty rows by cause and column'),
+    async ({ client, show }, id = '') => {
+      const counts = await allItems((page) => client.task(id).summary({ ...page, remedies: true }));
+      show(counts, () => summaryReport(counts));
+    },
+  );
+  remote<SelectionOptions>(
+    selecting(dirty.command('ignore <task>').description('delete dirty rows for good')),
+    async ({ client, options, show }, id = '') => {
+      const [task, selection] = [client.task(id), selectionOf(options)];
+      await askToGoOn(
+        `This deletes ${plural(await countOf(task, selection), 'dirty row')} for good; the target will never get them.`,
+        options.yes,
+      );
+      const operation = await finish(task, await task.ignore(selection));
+      show(operation, () => `Ignored ${plural(operation.result?.ignored ?? 0, 'row')}.`);
+    },
+  );
   addRetry(dirty);
   addExport(dirty);
 }

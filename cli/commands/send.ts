@@ -8,7 +8,9 @@ import { splitChanges } from '../split-changes.ts';
 import { progressBar } from '../terminal.ts';
 
 export function addSend(program: Command): void {
-  const command = program.command('send <task> <file>').description("send a file of changes in the task's format; - reads standard input");
+  const command = program
+    .command('send <task> <file>')
+    .description("send a file of changes in the task's format; - reads standard input");
   remote(command, async ({ client, show }, id = '', file = '') => {
     const size = file === '-' ? 0 : (await stat(file)).size;
     const bar = progressBar('bytes');
@@ -24,8 +26,12 @@ export function addSend(program: Command): void {
       }
     } catch (error) {
       const { message } = error as Error;
-      const placed = error instanceof CliError ? message : message.replace(/line (\d+)/, (_, within) => `line ${line + Number(within) - 1}`);
-      const before = total.accepted > 0 ? ` The first ${plural(total.accepted, 'change')} of the file had been accepted.` : '';
+      const placed =
+        error instanceof CliError
+          ? message
+          : message.replace(/line (\d+)/, (_, within) => `line ${line + Number(within) - 1}`);
+      const before =
+        total.accepted > 0 ? ` The first ${plural(total.accepted, 'change')} of the file had been accepted.` : '';
       throw new CliError(placed + before, exitCodeOf(error as object));
     } finally {
       bar.stop();

@@ -51,7 +51,9 @@ function addLogs(program: Command): void {
       }
       const known = new Set(printed.map((line) => line.id));
       for (const line of latest.filter((one) => !known.has(one.id)).reverse()) {
-        show(line, () => [line.at, line.level.padEnd(5), line.table && `${line.table}:`, line.message].filter(Boolean).join(' '));
+        show(line, () =>
+          [line.at, line.level.padEnd(5), line.table && `${line.table}:`, line.message].filter(Boolean).join(' '),
+        );
       }
       printed = latest;
     }
@@ -62,35 +64,52 @@ export function addTaskCommands(program: Command): void {
   addApply(program);
   addLogs(program);
 
-  remote(program.command('status [task]').description("show the tasks, or one task's tables"), async ({ client, show }, id) => {
-    const tasks = id ? [await client.task(id).get()] : await allItems(client.tasks);
-    if (tasks.some(needsAttention)) process.exitCode = EXIT.needsAttention;
-    if (!id) return show(tasks, () => (tasks.length > 0 ? tasksReport(tasks) : 'No tasks. Define one with: rowkeeper apply FILE'));
-    const tables = await allItems(client.task(id).tables);
-    show({ ...tasks[0], tables }, () => `${tasksReport(tasks)}\n\n${tablesReport(tables)}`);
-  });
+  remote(
+    program.command('status [task]').description("show the tasks, or one task's tables"),
+    async ({ client, show }, id) => {
+      const tasks = id ? [await client.task(id).get()] : await allItems(client.tasks);
+      if (tasks.some(needsAttention)) process.exitCode = EXIT.needsAttention;
+      if (!id)
+        return show(tasks, () =>
+          tasks.length > 0 ? tasksReport(tasks) : 'No tasks. Define one with: rowkeeper apply FILE',
+        );
+      const tables = await allItems(client.task(id).tables);
+      show({ ...tasks[0], tables }, () => `${tasksReport(tasks)}\n\n${tablesReport(tables)}`);
+    },
+  );
 
   for (const verb of ['start', 'pause'] as const) {
-    const command = program.command(`${verb} <task>`).description(`${verb} a task, or one of its tables`).option('--table <source>', 'only this table');
+    const command = program
+      .command(`${verb} <task>`)
+      .description(`${verb} a task, or one of its tables`)
+      .option('--table <source>', 'only this table');
     remote<{ table?: string }>(command, async ({ client, options, show }, id = '') => {
       const api = client.task(id);
-      if (options.table) return show(await api.table(options.table)[verb](), () => `Asked ${options.table} to ${verb}.`);
+      if (options.table)
+        return show(await api.table(options.table)[verb](), () => `Asked ${options.table} to ${verb}.`);
       const task = await confirming(options.yes, api[verb]);
       show(task, () => `The task ${id} is ${task.status}.`);
     });
   }
 
-  const resync = program.command('resync <task>').description('empty tables and copy them again').option('--table <source>', 'only this table; repeatable', repeated);
+  const resync = program
+    .command('resync <task>')
+    .description('empty tables and copy them again')
+    .option('--table <source>', 'only this table; repeatable', repeated);
   remote<{ table?: string[] }>(resync, async ({ client, options, show }, id = '') => {
     const api = client.task(id);
     const started = await confirming(options.yes, (confirm) => api.resync({ tables: options.table, ...confirm }));
-    if ((await api.get()).status !== 'running') return show(started, () => 'The resync is recorded, and runs when the task is started.');
+    if ((await api.get()).status !== 'running')
+      return show(started, () => 'The resync is recorded, and runs when the task is started.');
     const operation = await finish(api, started);
     show(operation, () => `Copied ${plural(operation.progress.done, 'row')}.`);
   });
 
-  remote(program.command('skip <task> <table>').description('give up the held change that a table aborted on'), async ({ client, options, show }, id = '', table = '') => {
-    const operation = await finish(client.task(id), await confirming(options.yes, client.task(id).table(table).skip));
-    show(operation, () => `Skipped ${plural(operation.progress.done, 'change')}.`);
-  });
+  remote(
+    program.command('skip <task> <table>').description('give up the held change that a table aborted on'),
+    async ({ client, options, show }, id = '', table = '') => {
+      const operation = await finish(client.task(id), await confirming(options.yes, client.task(id).table(table).skip));
+      show(operation, () => `Skipped ${plural(operation.progress.done, 'change')}.`);
+    },
+  );
 }

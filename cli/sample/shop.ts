@@ -27,7 +27,11 @@ export type Statement = [table: string, op: 'insert' | 'update' | 'delete', sql:
 
 export const A_DAY_OF_TRADE: Statement[] = [
   ['customers', 'insert', 'insert into shop.customers select (shop.customer(n)).* from generate_series(501, 800) n'],
-  ['customers', 'update', "update shop.customers set name = name || ' Wholesale and Catering Supplies' where id % 60 = 7"],
+  [
+    'customers',
+    'update',
+    "update shop.customers set name = name || ' Wholesale and Catering Supplies' where id % 60 = 7",
+  ],
   ['customers', 'update', "update shop.customers set email = 'orders1@example.com' where id in (512, 640)"],
   ['orders', 'insert', 'insert into shop.orders select (shop.purchase(n)).* from generate_series(1001, 2500) n'],
   ['orders', 'update', "update shop.orders set status = 'shipped' where id % 3 = 0"],
@@ -38,5 +42,13 @@ export const A_DAY_OF_TRADE: Statement[] = [
   ['orders', 'update', 'update shop.orders set customer_id = 9999 where id = 7300000000000000042'],
 ];
 
-export const LONGER_SKUS: Statement = ['products', 'update', "update shop.products set sku = 'SUPPLIER-2027-' || sku where id <= 25"];
-export const NEW_PRICES: Statement = ['products', 'update', 'update shop.products set price = price + 1 where id > 150'];
+export const LONGER_SKUS: Statement = [
+  'products',
+  'update',
+  "update shop.products set sku = 'SUPPLIER-2027-' || sku where id <= 25",
+];
+export const NEW_PRICES: Statement = [
+  'products',
+  'update',
+  'update shop.products set price = price + 1 where id > 150',
+];

@@ -23,7 +23,12 @@ export async function tellSample(runtime: Runtime, client: Client, setup: string
     target: { type: 'postgres', url: warehouse.url },
     tables: [{ source: 'shop.customers' }, { source: 'shop.products', dirtyThreshold: 20 }, { source: 'shop.orders' }],
     retry: { intervalMinutes: 5 },
-    notify: { channels: [{ type: 'platform', users: ['admin', 'local'] }, { type: 'email', custom: ['oncall@example.com'] }] },
+    notify: {
+      channels: [
+        { type: 'platform', users: ['admin', 'local'] },
+        { type: 'email', custom: ['oncall@example.com'] },
+      ],
+    },
   });
   await task.start();
   await runtime.settle(60_000);
@@ -53,7 +58,9 @@ export async function tellSample(runtime: Runtime, client: Client, setup: string
   }
 
   await trade(...A_DAY_OF_TRADE);
-  print('\nThe full sync is done, and a day of changes has come in. Then 25 products get SKUs that are too long; the threshold is 20.');
+  print(
+    '\nThe full sync is done, and a day of changes has come in. Then 25 products get SKUs that are too long; the threshold is 20.',
+  );
   await trade(LONGER_SKUS);
   await trade(NEW_PRICES);
   await showProducts();
@@ -68,7 +75,9 @@ export async function tellSample(runtime: Runtime, client: Client, setup: string
   await showAlert('table-recovered');
 
   print(`What was written:\n\n${tablesReport(await allItems(task.tables))}`);
-  print(`\nWhat is dirty, and why:\n\n${summaryReport(await allItems((page) => task.summary({ ...page, remedies: true })))}`);
+  print(
+    `\nWhat is dirty, and why:\n\n${summaryReport(await allItems((page) => task.summary({ ...page, remedies: true })))}`,
+  );
   const rowkeeper = process.env.npm_package_name === 'rowkeeper' ? 'npm run -s rowkeeper --' : 'npx rowkeeper';
   print(`
 Paste these into another terminal, in this folder:

@@ -38,17 +38,20 @@ export function compose(facts: AlertFacts, shown = facts.tables.length): AlertTe
   const { labels } = wording;
   const values: Record<string, string> = {
     jobname: facts.taskName,
-    sourcetablename_list: tables.slice(0, shown).join(', ') + (shown < tables.length ? wording.more(tables.length - shown) : ''),
+    sourcetablename_list:
+      tables.slice(0, shown).join(', ') + (shown < tables.length ? wording.more(tables.length - shown) : ''),
     tablename: tables[0] ?? '',
     changetype: cause?.type === 'schema' ? describeChange(wording, cause) : '',
     applyresult: cause?.type === 'schema' ? wording.results[cause.result] : '',
   };
   const fill = (text: string) => text.replace(PLACEHOLDER, (_, name: string) => oneLine(values[name] as string));
-  if (kind === 'test') return { title: fill(`${wording.prefix} ${wording.test.title}`), body: `${wording.test.body}\n${facts.link}` };
+  if (kind === 'test')
+    return { title: fill(`${wording.prefix} ${wording.test.title}`), body: `${wording.test.body}\n${facts.link}` };
 
   let reason = '';
   if (cause?.type === 'failure') reason = wording.origins[cause.origin] + cause.message;
-  else if (cause && cause.type !== 'schema') reason = wording.dirty(cause.count, wording.causes[cause.cause], cause.column, cause.type === 'threshold');
+  else if (cause && cause.type !== 'schema')
+    reason = wording.dirty(cause.count, wording.causes[cause.cause], cause.column, cause.type === 'threshold');
   const lines = [
     [labels.task, values.jobname],
     [labels.tables, values.sourcetablename_list],
@@ -60,7 +63,9 @@ export function compose(facts: AlertFacts, shown = facts.tables.length): AlertTe
   ];
   return {
     title: oneLine(fill(template?.title ?? `${wording.prefix} ${wording.titles[kind]}`)),
-    body: template?.body ? fill(template.body) : lines.flatMap(([label, text]) => (text ? [label + oneLine(text)] : [])).join('\n'),
+    body: template?.body
+      ? fill(template.body)
+      : lines.flatMap(([label, text]) => (text ? [label + oneLine(text)] : [])).join('\n'),
   };
 }
 
@@ -77,7 +82,12 @@ function largest(most: number, fits: (count: number) => boolean): number {
 /** The title and body as one text that `fits`. Table names give way first, so the next step and the link stay. */
 export function composeWithin(facts: AlertFacts, fits: (text: string) => boolean): string {
   const textOf = (shown: number) => Object.values(compose(facts, shown)).join('\n');
-  const text = textOf(Math.max(1, largest(facts.tables.length, (shown) => fits(textOf(shown)))));
+  const text = textOf(
+    Math.max(
+      1,
+      largest(facts.tables.length, (shown) => fits(textOf(shown))),
+    ),
+  );
   if (fits(text)) return text;
   const characters = [...text];
   const cut = (length: number) => `${characters.slice(0, length).join('')}…\n${facts.link}`;

@@ -38,7 +38,8 @@ export async function sendThrough(services: Services, channels: Channel[], sendi
     return waitSeconds > 0 ? { waitSeconds } : { refusal: await callRobot(services, first, sending.facts) };
   }
   const recipients = await recipientsOf(services, channels as PeopleChannel[]);
-  if (recipients.length === 0) return { refusal: { reason: 'Nobody who is chosen has an address on this channel', passing: false } };
+  if (recipients.length === 0)
+    return { refusal: { reason: 'Nobody who is chosen has an address on this channel', passing: false } };
   let refusal: Refusal | undefined;
   const send = async (recipient: string) => {
     const mark = digest(first.type === 'platform' ? recipient : recipient.toLowerCase()).slice(0, 10);
@@ -47,7 +48,10 @@ export async function sendThrough(services: Services, channels: Channel[], sendi
       await sendTo(services, first.type, recipient, sending);
     } catch (error) {
       if (!(error instanceof ServiceFailure)) throw error;
-      refusal = { reason: `${error.service}: ${error.message}`, passing: !/daily message quota|no sender/i.test(error.message) };
+      refusal = {
+        reason: `${error.service}: ${error.message}`,
+        passing: !/daily message quota|no sender/i.test(error.message),
+      };
       return;
     }
     await sending.onReached?.(mark);
@@ -56,7 +60,11 @@ export async function sendThrough(services: Services, channels: Channel[], sendi
   return { refusal };
 }
 
-async function channelsFor(services: Services, task: Task, { channel: type, robot }: ChannelDelivery): Promise<Channel[]> {
+async function channelsFor(
+  services: Services,
+  task: Task,
+  { channel: type, robot }: ChannelDelivery,
+): Promise<Channel[]> {
   const shown = task.definition.notify.channels;
   if (!robot) return shown.filter((channel) => channel.type === type);
   const at = shown.findIndex((channel) => isRobot(channel) && channel.url === robot);
@@ -71,7 +79,11 @@ export async function deliver(services: Services, message: DeliverMessage): Prom
     updateItem<AlertItem>(services, alertKey(task, message.alert), (alert) => {
       const own = alert?.deliveries[message.delivery];
       const changed = own && change(own);
-      return changed && alert && own && { ...alert, deliveries: alert.deliveries.with(message.delivery, { ...own, ...changed }) };
+      return (
+        changed &&
+        alert &&
+        own && { ...alert, deliveries: alert.deliveries.with(message.delivery, { ...own, ...changed }) }
+      );
     });
 
   let isClaimed = false;
@@ -99,8 +111,14 @@ export async function deliver(services: Services, message: DeliverMessage): Prom
     const usual = refusal?.passing ? RETRY_SECONDS[delivery.attempts] : undefined;
     delaySeconds = usual && Math.min(refusal?.waitSeconds ?? usual, 900);
     fields = { status: refusal ? 'failed' : 'sent', error: refusal?.reason, attempts: delivery.attempts + 1 };
-    if (refusal) await writeLog(services, task, [{ level: 'WARN', message: `An alert was not sent by ${delivery.channel}. ${refusal.reason}` }]);
+    if (refusal)
+      await writeLog(services, task, [
+        { level: 'WARN', message: `An alert was not sent by ${delivery.channel}. ${refusal.reason}` },
+      ]);
   }
-  await update(() => ({ ...fields, notBefore: delaySeconds === undefined ? Number.MAX_SAFE_INTEGER : clock.now() + delaySeconds * 1000 }));
+  await update(() => ({
+    ...fields,
+    notBefore: delaySeconds === undefined ? Number.MAX_SAFE_INTEGER : clock.now() + delaySeconds * 1000,
+  }));
   if (delaySeconds !== undefined) await queues.send('alerts', message, { delaySeconds });
 }

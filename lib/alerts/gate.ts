@@ -35,8 +35,17 @@ export function join(gate: Gate, { id, kind, at, table, cause }: AlertEvent): Ga
   const seen = [...gate.seen.slice(-REMEMBERED_EVENTS), id];
   const tables = table ? [table.id] : [];
   const open = gate.waiting.find((pending) => pending.kind === kind);
-  if (!open) return { ...gate, seen, waiting: [...gate.waiting, { id, kind, tables, cause, dueAt: at + (isThrottled(kind) ? 0 : WINDOW_MS) }] };
-  const joined = { ...open, tables: [...new Set([...open.tables, ...tables])], cause: isThrottled(kind) ? cause : open.cause };
+  if (!open)
+    return {
+      ...gate,
+      seen,
+      waiting: [...gate.waiting, { id, kind, tables, cause, dueAt: at + (isThrottled(kind) ? 0 : WINDOW_MS) }],
+    };
+  const joined = {
+    ...open,
+    tables: [...new Set([...open.tables, ...tables])],
+    cause: isThrottled(kind) ? cause : open.cause,
+  };
   return { ...gate, seen, waiting: gate.waiting.map((pending) => (pending === open ? joined : pending)) };
 }
 

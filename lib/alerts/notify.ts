@@ -4,10 +4,10 @@ import { collectionOf, expiryAfter, identityOf, type TaskIdentity } from '../key
 import type { Services } from '../services.ts';
 import { loadTables, mainCause } from '../table/record.ts';
 import { loadTask, type Task } from '../task/record.ts';
-import { type DeliverMessage, factsFor, recordAlert } from './record.ts';
 import { deliver } from './deliver.ts';
 import type { AlertEvent } from './event.ts';
 import { close, type Gate, gateOf, join, nextReleaseAt, OPEN_GATE, type Pending } from './gate.ts';
+import { type DeliverMessage, factsFor, recordAlert } from './record.ts';
 
 type AlertMessage = AlertEvent | DeliverMessage | { type: 'tick'; task: TaskIdentity; gate: string };
 
@@ -33,11 +33,19 @@ async function tick(services: Services, task: Task, name: string): Promise<void>
   const gate = await updateItem<Gate>(services, key, (stored) => stored && close(stored, services.clock.now()));
   for (const pending of gate?.releasing ?? []) {
     await release(services, task, pending);
-    await updateItem<Gate>(services, key, (stored) => stored && { ...stored, releasing: stored.releasing.filter(({ id }) => id !== pending.id) });
+    await updateItem<Gate>(
+      services,
+      key,
+      (stored) => stored && { ...stored, releasing: stored.releasing.filter(({ id }) => id !== pending.id) },
+    );
   }
   const next = gate && nextReleaseAt(gate);
   if (next === undefined) return;
-  await services.queues.send('alerts', { type: 'tick', task: identityOf(task), gate: name }, { delaySeconds: (next - services.clock.now()) / 1000 });
+  await services.queues.send(
+    'alerts',
+    { type: 'tick', task: identityOf(task), gate: name },
+    { delaySeconds: (next - services.clock.now()) / 1000 },
+  );
 }
 
 async function receive(services: Services, task: Task, event: AlertEvent): Promise<void> {
@@ -47,15 +55,26 @@ async function receive(services: Services, task: Task, event: AlertEvent): Promi
     const first = await updateItem<{ at: number; expiresAt: number }>(services, keyOf(task, id), (stored) =>
       stored ? undefined : { at: event.at, expiresAt: expiryAfter(event.at, 15) },
     );
-    return recordAlert(services, task, id, first?.at ?? event.at, factsFor(services, task, { kind, cause, tables: table ? [table.source] : [] }));
+    return recordAlert(
+      services,
+      task,
+      id,
+      first?.at ?? event.at,
+      factsFor(services, task, { kind, cause, tables: table ? [table.source] : [] }),
+    );
   }
-  const gate = await updateItem<Gate>(services, keyOf(task, gateOf(kind)), (stored) => join(stored ?? OPEN_GATE, event));
+  const gate = await updateItem<Gate>(services, keyOf(task, gateOf(kind)), (stored) =>
+    join(stored ?? OPEN_GATE, event),
+  );
   const isOpener = [...(gate?.waiting ?? []), ...(gate?.releasing ?? [])].some((pending) => pending.id === id);
   if (isOpener || gateOf(kind) === 'task') await tick(services, task, gateOf(kind));
 }
 
 export async function notify(services: Services, message: AlertMessage): Promise<void> {
   if (message.type === 'deliver') return deliver(services, message);
-  const task = await loadTask(services, message.type === 'tick' ? message.task : { id: message.task, incarnation: message.incarnation });
+  const task = await loadTask(
+    services,
+    message.type === 'tick' ? message.task : { id: message.task, incarnation: message.incarnation },
+  );
   if (task) await (message.type === 'tick' ? tick(services, task, message.gate) : receive(services, task, message));
 }

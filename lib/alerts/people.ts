@@ -28,20 +28,49 @@ export async function recipientsOf({ items }: Services, channels: PeopleChannel[
   const chosen = (field: 'users' | 'departments' | 'roles') => new Set(channels.flatMap((channel) => channel[field]));
   const [users, departments, roles] = [chosen('users'), chosen('departments'), chosen('roles')];
   const people = (await queryAll<UserItem>(items, USERS)).filter(
-    (user) => users.has(user.sk) || user.departments.some((name) => departments.has(name)) || user.roles.some((name) => roles.has(name)),
+    (user) =>
+      users.has(user.sk) ||
+      user.departments.some((name) => departments.has(name)) ||
+      user.roles.some((name) => roles.has(name)),
   );
   const type = channels[0]?.type;
   // The first admin token has an inbox, but is no user.
-  if (type === 'platform') return [...new Set([...people.map(({ sk }) => sk), ...(users.has('admin') ? ['admin'] : [])])];
-  const addresses = [...people.flatMap((user) => user[type === 'email' ? 'email' : 'phone'] ?? []), ...channels.flatMap(({ custom }) => custom)];
+  if (type === 'platform')
+    return [...new Set([...people.map(({ sk }) => sk), ...(users.has('admin') ? ['admin'] : [])])];
+  const addresses = [
+    ...people.flatMap((user) => user[type === 'email' ? 'email' : 'phone'] ?? []),
+    ...channels.flatMap(({ custom }) => custom),
+  ];
   return [...new Map(addresses.toReversed().map((address) => [address.toLowerCase(), address])).values()];
 }
 
-export function sendTo(services: Services, type: PeopleChannel['type'], recipient: string, alert: { id: string; task: string; at: number; facts: AlertFacts }) {
+export function sendTo(
+  services: Services,
+  type: PeopleChannel['type'],
+  recipient: string,
+  alert: { id: string; task: string; at: number; facts: AlertFacts },
+) {
   const { id, task, at, facts } = alert;
-  if (type === 'sms') return services.messenger.sms(recipient, composeWithin(facts, (text) => text.length <= SMS_CHARACTERS));
+  if (type === 'sms')
+    return services.messenger.sms(
+      recipient,
+      composeWithin(facts, (text) => text.length <= SMS_CHARACTERS),
+    );
   const { title, body } = compose(facts, type === 'platform' ? INBOX_TABLES : undefined);
-  if (type === 'email') return services.messenger.email(recipient, title.slice(0, SUBJECT_CHARACTERS).toWellFormed(), body);
-  const content = { task, kind: facts.kind, title: title.slice(0, 2000), body: body.slice(0, 50_000), tables: facts.tables.slice(0, INBOX_TABLES), at };
-  return services.items.put<InboxItem>({ pk: inboxOf(recipient), sk: id, ...content, expiresAt: expiryAfter(at, INBOX_DAYS) });
+  if (type === 'email')
+    return services.messenger.email(recipient, title.slice(0, SUBJECT_CHARACTERS).toWellFormed(), body);
+  const content = {
+    task,
+    kind: facts.kind,
+    title: title.slice(0, 2000),
+    body: body.slice(0, 50_000),
+    tables: facts.tables.slice(0, INBOX_TABLES),
+    at,
+  };
+  return services.items.put<InboxItem>({
+    pk: inboxOf(recipient),
+    sk: id,
+    ...content,
+    expiresAt: expiryAfter(at, INBOX_DAYS),
+  });
 }

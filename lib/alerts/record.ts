@@ -38,10 +38,20 @@ export interface DeliverMessage {
 
 export const alertKey = (task: TaskIdentity, id: string) => ({ pk: collectionOf(task, 'alerts'), sk: id });
 
-export function factsFor({ deployment }: Services, task: Task, own: Pick<AlertFacts, 'kind' | 'tables' | 'cause'>): AlertFacts {
+export function factsFor(
+  { deployment }: Services,
+  task: Task,
+  own: Pick<AlertFacts, 'kind' | 'tables' | 'cause'>,
+): AlertFacts {
   const { name, notify } = task.definition;
   const template = own.kind === 'test' ? undefined : notify.templates[own.kind];
-  return { ...own, taskName: name, link: `${deployment.consoleUrl}#/tasks/${task.id}`, language: notify.language, template };
+  return {
+    ...own,
+    taskName: name,
+    link: `${deployment.consoleUrl}#/tasks/${task.id}`,
+    language: notify.language,
+    template,
+  };
 }
 
 /** One for each robot, and one for each other type, so that a person named in two channels is told once. */
@@ -58,13 +68,31 @@ function deliveriesFor(channels: Channel[]): ChannelDelivery[] {
 }
 
 /** Safe to repeat with the same id and time. */
-export async function recordAlert(services: Services, task: Task, eventId: string, at: number, facts: AlertFacts): Promise<void> {
+export async function recordAlert(
+  services: Services,
+  task: Task,
+  eventId: string,
+  at: number,
+  facts: AlertFacts,
+): Promise<void> {
   const { on, channels } = task.definition.notify;
   const id = `${sortable(at)}-${eventId}`;
   const deliveries = deliveriesFor(on.some((kind) => kind === facts.kind) ? channels : []);
   const body = await stow(services, facts, `${blobPrefixOf(task)}alerts/${id}`);
-  await services.items.swap({ ...alertKey(task, id), version: 1, at, body, deliveries, expiresAt: expiryAfter(at, KEPT_DAYS) });
+  await services.items.swap({
+    ...alertKey(task, id),
+    version: 1,
+    at,
+    body,
+    deliveries,
+    expiresAt: expiryAfter(at, KEPT_DAYS),
+  });
   for (const delivery of deliveries.keys()) {
-    await services.queues.send('alerts', { type: 'deliver', task: identityOf(task), alert: id, delivery } satisfies DeliverMessage);
+    await services.queues.send('alerts', {
+      type: 'deliver',
+      task: identityOf(task),
+      alert: id,
+      delivery,
+    } satisfies DeliverMessage);
   }
 }

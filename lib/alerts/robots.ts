@@ -56,7 +56,10 @@ export const ROBOTS: Record<RobotChannel['type'], Robot> = {
   },
   feishu: {
     hosts: ['open.feishu.cn', 'open.larksuite.com'],
-    rates: [{ calls: 100, seconds: 61 }, { calls: 5, seconds: 1.1 }],
+    rates: [
+      { calls: 100, seconds: 61 },
+      { calls: 5, seconds: 1.1 },
+    ],
     escape: withoutTags,
     fits: (text) => jsonBytes(text) <= 19_500,
     request({ url, secret }, text, now) {

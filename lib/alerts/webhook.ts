@@ -17,7 +17,10 @@ export function checkWebhook({ webhookHosts, allowLoopback }: Deployment, { type
   const isLocal = allowLoopback && isLoopback(url.hostname) && /^https?:$/.test(url.protocol);
   if (url.username || url.password || !(isLocal || (url.protocol === 'https:' && hosts.includes(url.host)))) {
     const expected = `an https URL without a login, on ${hosts.join(' or ')}`;
-    throw new Problem(400, `The ${type} webhook is at ${url.protocol}//${url.host}; expected ${expected}. A deployment can allow more in webhookHosts.`);
+    throw new Problem(
+      400,
+      `The ${type} webhook is at ${url.protocol}//${url.host}; expected ${expected}. A deployment can allow more in webhookHosts.`,
+    );
   }
 }
 
@@ -45,7 +48,11 @@ async function startOf({ body }: Response): Promise<string> {
   return Buffer.concat(parts).toString();
 }
 
-export async function callRobot({ deployment }: Services, channel: RobotChannel, facts: AlertFacts): Promise<Refusal | undefined> {
+export async function callRobot(
+  { deployment }: Services,
+  channel: RobotChannel,
+  facts: AlertFacts,
+): Promise<Refusal | undefined> {
   const robot = ROBOTS[channel.type];
   const text = robot.escape(composeWithin(facts, (candidate) => robot.fits(robot.escape(candidate))));
   try {
@@ -61,7 +68,11 @@ export async function callRobot({ deployment }: Services, channel: RobotChannel,
     });
     const answer = await startOf(response);
     if (response.ok) return robot.refusal(answer);
-    return { reason: `The robot answered HTTP ${response.status}`, passing: true, waitSeconds: Number(response.headers.get('retry-after')) || undefined };
+    return {
+      reason: `The robot answered HTTP ${response.status}`,
+      passing: true,
+      waitSeconds: Number(response.headers.get('retry-after')) || undefined,
+    };
   } catch (error) {
     if (error instanceof Problem) return { reason: error.message, passing: false };
     const { name, cause } = error as Error & { cause?: { code?: string } };

@@ -30,16 +30,26 @@ const en: Wording = {
     'dirty-rows': 'has dirty rows',
   },
   nextSteps: {
-    'task-retrying': 'It retries by itself, and changes are held meanwhile. Mend the cause before the attempts run out.',
+    'task-retrying':
+      'It retries by itself, and changes are held meanwhile. Mend the cause before the attempts run out.',
     'task-aborted': 'Mend the cause, then start the task. Changes are held until then.',
-    'table-retrying': 'They retry by themselves, and changes are held meanwhile. Mend the cause before the attempts run out.',
+    'table-retrying':
+      'They retry by themselves, and changes are held meanwhile. Mend the cause before the attempts run out.',
     'table-recovered': 'Nothing to do. The held changes are being written.',
     'table-aborted': 'Mend the cause, then start the tables. Changes are held until then.',
     'schema-changed': 'Check that the target matches, then retry any dirty rows.',
     'dirty-rows': 'Open the dirty rows, mend the target or the values, and retry them; or ignore them.',
     threshold: 'Mend the target, then retry the dirty rows, or ignore them. Changes are held until then.',
   },
-  labels: { task: 'Task: ', tables: 'Tables: ', cause: 'Cause: ', change: 'Change: ', result: 'At the target: ', next: 'Next: ', console: 'Console: ' },
+  labels: {
+    task: 'Task: ',
+    tables: 'Tables: ',
+    cause: 'Cause: ',
+    change: 'Change: ',
+    result: 'At the target: ',
+    next: 'Next: ',
+    console: 'Console: ',
+  },
   causes: {
     'too-long': 'a value that is too long',
     'out-of-range': 'a number out of range',
@@ -55,7 +65,13 @@ const en: Wording = {
     other: 'another refusal by the target',
   },
   origins: { target: '', source: '', slot: '', store: '', queue: '', unexpected: '' },
-  changes: { add: 'added column', drop: 'dropped column', rename: 'renamed column', retype: 'changed the type of column', 'drop-table': 'dropped the table' },
+  changes: {
+    add: 'added column',
+    drop: 'dropped column',
+    rename: 'renamed column',
+    retype: 'changed the type of column',
+    'drop-table': 'dropped the table',
+  },
   results: {
     applied: 'the same change was applied',
     left: 'nothing was changed; rows with a column that it lacks are dirty until it has it',
@@ -89,7 +105,15 @@ const zh: Wording = {
     'dirty-rows': '请查看脏数据，修正目标表或字段值后重试，或将其忽略。',
     threshold: '请修正目标表后重试脏数据，或将其忽略。在此之前变更会暂存。',
   },
-  labels: { task: '任务：', tables: '来源表：', cause: '原因：', change: '变化：', result: '目标端：', next: '下一步：', console: '控制台：' },
+  labels: {
+    task: '任务：',
+    tables: '来源表：',
+    cause: '原因：',
+    change: '变化：',
+    result: '目标端：',
+    next: '下一步：',
+    console: '控制台：',
+  },
   causes: {
     'too-long': '值过长',
     'out-of-range': '数值超出范围',
@@ -104,7 +128,14 @@ const zh: Wording = {
     malformed: '输入无法读取',
     other: '目标端的其他错误',
   },
-  origins: { target: '目标端故障。', source: '来源端故障。', slot: '复制槽丢失。', store: '状态存储故障。', queue: '队列故障。', unexpected: '意外错误。' },
+  origins: {
+    target: '目标端故障。',
+    source: '来源端故障。',
+    slot: '复制槽丢失。',
+    store: '状态存储故障。',
+    queue: '队列故障。',
+    unexpected: '意外错误。',
+  },
   changes: { add: '新增字段', drop: '删除字段', rename: '重命名字段', retype: '修改字段类型', 'drop-table': '删除表' },
   results: {
     applied: '已同步该变化',
@@ -112,7 +143,8 @@ const zh: Wording = {
     unfit: '未作修改，因为该变化可能丢失数据或无法应用',
     aborted: '未删除任何内容，该表已中止',
   },
-  dirty: (count, cause, column, isAtThreshold) => `${count} 行脏数据${isAtThreshold ? '达到阈值' : ''}，主要原因是${cause}${column ? `（字段 ${column}）` : ''}`,
+  dirty: (count, cause, column, isAtThreshold) =>
+    `${count} 行脏数据${isAtThreshold ? '达到阈值' : ''}，主要原因是${cause}${column ? `（字段 ${column}）` : ''}`,
   more: (count) => ` 等，另有 ${count} 张表`,
   test: { title: '测试通知', body: '该通知渠道工作正常。' },
 };

@@ -25,13 +25,17 @@ const POLICY = [
 ].join('; ');
 
 /** Undefined if the request is not for one of the console's files. */
-export async function serveConsole(directory: () => Promise<string>, event: APIGatewayProxyEvent): Promise<APIGatewayProxyResult | undefined> {
+export async function serveConsole(
+  directory: () => Promise<string>,
+  event: APIGatewayProxyEvent,
+): Promise<APIGatewayProxyResult | undefined> {
   const name = event.path.slice(1) || 'index.html';
   const type = CONSOLE_FILES.get(name);
   if (!type || event.httpMethod !== 'GET') return undefined;
   // The page's links are relative, so a stage's address needs its closing slash.
   const asked = event.requestContext.path ?? '/';
-  if (event.path === '/' && !asked.endsWith('/')) return { statusCode: 302, headers: { location: `${path.posix.basename(asked)}/` }, body: '' };
+  if (event.path === '/' && !asked.endsWith('/'))
+    return { statusCode: 302, headers: { location: `${path.posix.basename(asked)}/` }, body: '' };
 
   const packed = await readFile(path.join(await directory(), `${name}.gz`));
   const headers = {
@@ -44,6 +48,12 @@ export async function serveConsole(directory: () => Promise<string>, event: APIG
     etag: `W/"${digest(packed)}"`,
   };
   if (headerOf(event, 'if-none-match') === headers.etag) return { statusCode: 304, headers, body: '' };
-  if (!headerOf(event, 'accept-encoding')?.includes('gzip')) return { statusCode: 200, headers, body: gunzipSync(packed).toString() };
-  return { statusCode: 200, headers: { ...headers, 'content-encoding': 'gzip' }, body: packed.toString('base64'), isBase64Encoded: true };
+  if (!headerOf(event, 'accept-encoding')?.includes('gzip'))
+    return { statusCode: 200, headers, body: gunzipSync(packed).toString() };
+  return {
+    statusCode: 200,
+    headers: { ...headers, 'content-encoding': 'gzip' },
+    body: packed.toString('base64'),
+    isBase64Encoded: true,
+  };
 }

@@ -8,16 +8,24 @@ import { problemSchema } from './schemas.ts';
 const REFUSALS = [400, 401, 403, 404, 409, 413, 503];
 
 function operationOf({ at, summary, access, query, body, answer, statuses = [200] }: Route): ZodOpenApiOperationObject {
-  const names = [...at.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, name === 'task' ? taskIdSchema : z.string().min(1)]);
+  const names = [...at.matchAll(/\{(\w+)\}/g)].map(([, name]) => [
+    name,
+    name === 'task' ? taskIdSchema : z.string().min(1),
+  ]);
   const responses = (codes: number[], type: string, schema: z.ZodType) =>
-    Object.fromEntries(codes.map((code) => [code, { description: String(STATUS_CODES[code]), content: { [type]: { schema } } }]));
+    Object.fromEntries(
+      codes.map((code) => [code, { description: String(STATUS_CODES[code]), content: { [type]: { schema } } }]),
+    );
   return {
     summary,
     description: `Access: ${access}.`,
     security: access === 'anyone' ? [] : [{ token: [] }],
     requestParams: { path: z.object(Object.fromEntries(names)), query },
     requestBody: body && { content: { 'application/json': { schema: body } } },
-    responses: { ...responses(statuses, 'application/json', answer), ...responses(REFUSALS, 'application/problem+json', problemSchema) },
+    responses: {
+      ...responses(statuses, 'application/json', answer),
+      ...responses(REFUSALS, 'application/problem+json', problemSchema),
+    },
   };
 }
 

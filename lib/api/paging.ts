@@ -12,9 +12,11 @@ export type PageQuery = z.output<typeof pageQuery>;
 
 export const flag = z.stringbool().optional();
 
-export const pageOf = <T extends z.ZodType>(item: T) => z.object({ items: z.array(item), cursor: z.string().nullable() });
+export const pageOf = <T extends z.ZodType>(item: T) =>
+  z.object({ items: z.array(item), cursor: z.string().nullable() });
 
-const badCursor = () => new Problem(400, 'The cursor is not one that this list gave. Leave it out to start from the beginning.');
+const badCursor = () =>
+  new Problem(400, 'The cursor is not one that this list gave. Leave it out to start from the beginning.');
 
 export const encodeCursor = (position: string) => Buffer.from(position).toString('base64url');
 

@@ -21,7 +21,11 @@ export interface Request<Query, Body> {
 }
 
 /** One description serves routing, validation and the OpenAPI document. */
-export interface Route<Query extends z.ZodObject = z.ZodObject, Body extends z.ZodType = z.ZodType, Answer extends z.ZodType = z.ZodType> {
+export interface Route<
+  Query extends z.ZodObject = z.ZodObject,
+  Body extends z.ZodType = z.ZodType,
+  Answer extends z.ZodType = z.ZodType,
+> {
   at: `${'GET' | 'PUT' | 'POST' | 'DELETE'} /${string}`;
   summary: string;
   access: Access | 'anyone' | 'any token';
@@ -34,8 +38,9 @@ export interface Route<Query extends z.ZodObject = z.ZodObject, Body extends z.Z
   handle(request: Request<z.output<Query>, z.output<Body>>): Promise<z.input<Answer>>;
 }
 
-export const route = <Query extends z.ZodObject, Body extends z.ZodType, Answer extends z.ZodType>(definition: Route<Query, Body, Answer>) =>
-  definition as unknown as Route;
+export const route = <Query extends z.ZodObject, Body extends z.ZodType, Answer extends z.ZodType>(
+  definition: Route<Query, Body, Answer>,
+) => definition as unknown as Route;
 
 export function found<T>(value: T | undefined, what: string, name: string): T {
   if (value === undefined) throw new Problem(404, `There is no ${what} "${shorten(name, 100)}".`);

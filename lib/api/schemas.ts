@@ -14,13 +14,17 @@ const text = z.string().nullable();
 const values = z.record(z.string(), text);
 const cause = z.enum(DIRTY_CAUSES);
 const progress = z.object({ done: count, total: count });
-const counters = z.object({ read: count, written: count, dirty: count, superseded: count, ignored: count, held: count }).meta({ id: 'Counters' });
+const counters = z
+  .object({ read: count, written: count, dirty: count, superseded: count, ignored: count, held: count })
+  .meta({ id: 'Counters' });
 
 export const taskSchema = z
   .object({
     id: z.string(),
     status: z.enum(TASK_STATUSES),
-    definition: (z.looseObject({}) as unknown as z.ZodType<Definition, Definition>).describe('The definition with its defaults, and its secrets redacted'),
+    definition: (z.looseObject({}) as unknown as z.ZodType<Definition, Definition>).describe(
+      'The definition with its defaults, and its secrets redacted',
+    ),
     counters,
     skipped: z.record(z.string(), count).describe('Changes of tables outside the task, by table'),
     slotLagBytes: count.nullable(),
@@ -46,7 +50,9 @@ export const tableSchema = z
     resyncPending: z.boolean(),
     fullSync: progress.nullable().describe('The total is an estimate'),
     actions: z.array(z.enum(TABLE_ACTIONS)),
-    refusals: z.partialRecord(z.enum(TABLE_ACTIONS), z.enum(Object.keys(REFUSALS) as Refusal[])).describe('Why each other action is not offered'),
+    refusals: z
+      .partialRecord(z.enum(TABLE_ACTIONS), z.enum(Object.keys(REFUSALS) as Refusal[]))
+      .describe('Why each other action is not offered'),
     lastReadAt: time.nullable(),
     oldestHeldAt: time.nullable(),
     nextAttemptAt: time.nullable(),
@@ -93,23 +99,51 @@ export const operationSchema = z
     status: z.enum(OPERATION_STATUSES),
     progress,
     result: z
-      .object({ rows: count, written: count, ignored: count, stillDirty: count, skipped: count, url: z.string(), error: z.string() })
+      .object({
+        rows: count,
+        written: count,
+        ignored: count,
+        stillDirty: count,
+        skipped: count,
+        url: z.string(),
+        error: z.string(),
+      })
       .partial()
       .nullable(),
   })
   .meta({ id: 'Operation' });
 
-export const deliverySchema = z.object({ channel: z.string(), status: z.enum(['pending', 'sent', 'failed']), error: z.string().optional() });
-const message = { id: z.string(), kind: z.enum([...ALERT_KINDS, 'test']), title: z.string(), body: z.string(), tables: z.array(z.string()), at: time };
+export const deliverySchema = z.object({
+  channel: z.string(),
+  status: z.enum(['pending', 'sent', 'failed']),
+  error: z.string().optional(),
+});
+const message = {
+  id: z.string(),
+  kind: z.enum([...ALERT_KINDS, 'test']),
+  title: z.string(),
+  body: z.string(),
+  tables: z.array(z.string()),
+  at: time,
+};
 export const alertSchema = z.object({ ...message, deliveries: z.array(deliverySchema) }).meta({ id: 'Alert' });
 export const inboxSchema = z.object({ ...message, task: z.string() }).meta({ id: 'InboxAlert' });
-export const logSchema = z.object({ id: z.string(), at: time, level: z.enum(LOG_LEVELS), table: text, message: z.string() }).meta({ id: 'LogLine' });
+export const logSchema = z
+  .object({ id: z.string(), at: time, level: z.enum(LOG_LEVELS), table: text, message: z.string() })
+  .meta({ id: 'LogLine' });
 export const pointSchema = z.object({ at: time, written: count, dirty: count });
 export const callerSchema = z.object({ id: z.string(), access: z.enum(ACCESS_LEVELS) });
 export const tokenSchema = z.object({ id: z.string(), createdAt: time });
 
 export const userViewSchema = z
-  .object({ ...callerSchema.shape, name: z.string(), email: text, phone: text, departments: z.array(z.string()), roles: z.array(z.string()) })
+  .object({
+    ...callerSchema.shape,
+    name: z.string(),
+    email: text,
+    phone: text,
+    departments: z.array(z.string()),
+    roles: z.array(z.string()),
+  })
   .meta({ id: 'User' });
 
 export const problemSchema = z

@@ -24,14 +24,20 @@ async function authorise(services: Services, event: APIGatewayProxyEvent, { acce
   if (access === 'anyone') return { id: '', access: 'producer' };
   const token = headerOf(event, 'authorization')?.match(/^Bearer +(.*\S)/i)?.[1];
   const caller = token && (await authenticate(services, token));
-  if (!caller) throw new Problem(401, token ? 'The token is unknown or has been revoked.' : 'Send a token as "Authorization: Bearer TOKEN".');
-  if (access !== 'any token' && !allows(caller.access, access)) throw new Problem(403, `This needs ${access} access, and the token has ${caller.access} access.`);
+  if (!caller)
+    throw new Problem(
+      401,
+      token ? 'The token is unknown or has been revoked.' : 'Send a token as "Authorization: Bearer TOKEN".',
+    );
+  if (access !== 'any token' && !allows(caller.access, access))
+    throw new Problem(403, `This needs ${access} access, and the token has ${caller.access} access.`);
   return caller;
 }
 
 function textOf({ body, isBase64Encoded }: APIGatewayProxyEvent): string {
   const bytes = Buffer.from(body ?? '', isBase64Encoded ? 'base64' : 'utf8');
-  if (bytes.length > MAX_REQUEST_BYTES) throw new Problem(413, 'The request is larger than 4 MiB, so nothing of it was applied. Split it.');
+  if (bytes.length > MAX_REQUEST_BYTES)
+    throw new Problem(413, 'The request is larger than 4 MiB, so nothing of it was applied. Split it.');
   const text = decodeUtf8(bytes);
   if (text === undefined) throw new Problem(400, 'The body is not UTF-8 text. Convert it to UTF-8, uncompressed.');
   return text;
@@ -43,7 +49,9 @@ function bodyOf({ body, parsing }: Route, text: string): unknown {
     const value = text.trim() ? parseExactly(text) : {};
     return validate(body, parsing === 'exact' ? value : JSON.parse(toJson(value)), 'The body');
   } catch (error) {
-    throw error instanceof JsonError ? new Problem(400, `Cannot read line ${lineAt(text, error.position)} of the body: ${error.message}.`) : error;
+    throw error instanceof JsonError
+      ? new Problem(400, `Cannot read line ${lineAt(text, error.position)} of the body: ${error.message}.`)
+      : error;
   }
 }
 
@@ -64,12 +72,19 @@ function match({ at }: Route, segments: string[]): [name: string, segment: strin
   return pairs.filter(([part]) => part.startsWith('{')).map(([part, segment]) => [part.slice(1, -1), segment]);
 }
 
-export async function serveApi(services: Services, routes: Route[], event: APIGatewayProxyEvent): Promise<APIGatewayProxyResult> {
+export async function serveApi(
+  services: Services,
+  routes: Route[],
+  event: APIGatewayProxyEvent,
+): Promise<APIGatewayProxyResult> {
   const segments = event.path.replace(/\/$/, '').split('/');
   const route = routes.find((one) => one.at.startsWith(`${event.httpMethod} `) && match(one, segments));
-  if (!route) throw new Problem(404, `There is no route ${event.httpMethod} ${shorten(event.path, 200)}. See /v1/openapi.json.`);
+  if (!route)
+    throw new Problem(404, `There is no route ${event.httpMethod} ${shorten(event.path, 200)}. See /v1/openapi.json.`);
   const caller = await authorise(services, event, route);
-  const params = Object.fromEntries(match(route, segments)?.map(([name, segment]) => [name, decodeSegment(segment)]) ?? []) as Request<0, 0>['params'];
+  const params = Object.fromEntries(
+    match(route, segments)?.map(([name, segment]) => [name, decodeSegment(segment)]) ?? [],
+  ) as Request<0, 0>['params'];
   const given = Object.entries(event.queryStringParameters ?? {}).filter(([, value]) => value !== '');
   const text = textOf(event);
   let statusCode = route.statuses?.[0] ?? 200;
@@ -86,21 +101,30 @@ export async function serveApi(services: Services, routes: Route[], event: APIGa
       statusCode = status;
     },
   });
-  return { statusCode, headers: { ...HEADERS, 'content-type': 'application/json; charset=utf-8' }, body: JSON.stringify(answer) };
+  return {
+    statusCode,
+    headers: { ...HEADERS, 'content-type': 'application/json; charset=utf-8' },
+    body: JSON.stringify(answer),
+  };
 }
 
 export function problemResponse(services: Services, error: unknown): APIGatewayProxyResult {
   let problem: { status: number; detail: string };
   if (error instanceof Problem) problem = { status: error.status, detail: error.message, ...error.extras };
   else {
-    const detail = error instanceof Overtaken ? 'Other requests kept changing the same record' : classify(error).message;
+    const detail =
+      error instanceof Overtaken ? 'Other requests kept changing the same record' : classify(error).message;
     const isPassing = error instanceof ServiceFailure || error instanceof Overtaken;
     services.log.write('ERROR', detail);
     problem = isPassing ? { status: 503, detail: `${detail}. Send the request again.` } : { status: 500, detail };
   }
   return {
     statusCode: problem.status,
-    headers: { ...HEADERS, 'content-type': 'application/problem+json', ...(problem.status === 401 && { 'www-authenticate': 'Bearer' }) },
+    headers: {
+      ...HEADERS,
+      'content-type': 'application/problem+json',
+      ...(problem.status === 401 && { 'www-authenticate': 'Bearer' }),
+    },
     body: JSON.stringify({ type: 'about:blank', title: STATUS_CODES[problem.status], ...problem }),
   };
 }

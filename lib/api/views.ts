@@ -4,7 +4,15 @@ import { collectionOf } from '../keys.ts';
 import type { Services } from '../services.ts';
 import { readLease } from '../sources/lease.ts';
 import { refusalOf, statusOf, TABLE_ACTIONS } from '../table/offers.ts';
-import { addCounts, awaitsEmptying, NO_COUNTS, needsSync, oldestHeldAt, type Table, thresholdOf } from '../table/record.ts';
+import {
+  addCounts,
+  awaitsEmptying,
+  NO_COUNTS,
+  needsSync,
+  oldestHeldAt,
+  type Table,
+  thresholdOf,
+} from '../table/record.ts';
 import { type Operation, summarise } from '../task/operation.ts';
 import { TASK_TABLE } from '../task/plan.ts';
 import type { Task } from '../task/record.ts';
@@ -62,11 +70,22 @@ export function viewTable(task: Task, table: Table): z.input<typeof tableSchema>
   };
 }
 
-export async function viewOperation({ blobs }: Services, operation: Operation): Promise<z.input<typeof operationSchema>> {
+export async function viewOperation(
+  { blobs }: Services,
+  operation: Operation,
+): Promise<z.input<typeof operationSchema>> {
   const { status, progress, counts, error, blob, isOver } = summarise(operation);
   const { sk: id, action, by, createdAt } = operation;
   const outcome = action === 'export' || action === 'resync' ? { rows: progress.done } : counts;
   // Signed now, so that the link is short-lived however late it is asked for.
   const url = blob && (await blobs.downloadUrl(blob, DOWNLOAD_SECONDS));
-  return { id, action, by, createdAt: isoTime(createdAt) as string, status, progress, result: isOver ? { ...outcome, url, error } : null };
+  return {
+    id,
+    action,
+    by,
+    createdAt: isoTime(createdAt) as string,
+    status,
+    progress,
+    result: isOver ? { ...outcome, url, error } : null,
+  };
 }

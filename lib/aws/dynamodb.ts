@@ -12,8 +12,8 @@ import {
   QueryCommand,
   UpdateCommand,
 } from '@aws-sdk/lib-dynamodb';
-import pMap from 'p-map';
 import { chunks } from '../collections.ts';
+import { mapAll } from '../concurrency.ts';
 import { assertFormat } from '../documents.ts';
 import { ServiceFailure } from '../failures.ts';
 import { calling } from './calling.ts';
@@ -27,7 +27,8 @@ type WriteRequest = NonNullable<BatchWriteCommandInput['RequestItems']>[string][
 
 const keyOf = ({ pk, sk }: ItemKey) => ({ pk, sk });
 const stamped = (item: Item) => ({ ...item, format: STORED_FORMAT });
-const aliases = <T>(sign: string, values: T[]) => Object.fromEntries(values.map((value, at) => [`${sign}${at}`, value]));
+const aliases = <T>(sign: string, values: T[]) =>
+  Object.fromEntries(values.map((value, at) => [`${sign}${at}`, value]));
 
 function opened<T>({ format, writeId: _, ...item }: Record<string, unknown>): T {
   assertFormat(format);
@@ -65,7 +66,7 @@ export function dynamoItems(client: DynamoDBClient, TableName: string): Items {
         for (const item of answer?.Responses?.[TableName] ?? []) found.push(opened<T>(item));
         return answer?.UnprocessedKeys?.[TableName]?.Keys as ItemKey[] | undefined;
       };
-      await pMap(chunks(keys.map(keyOf), 100), (some) => untilProcessed(some, fetch), { concurrency: PARALLEL_BATCHES });
+      await mapAll(chunks(keys.map(keyOf), 100), (some) => untilProcessed(some, fetch), PARALLEL_BATCHES);
       return found;
     },
 
@@ -123,7 +124,11 @@ export function dynamoItems(client: DynamoDBClient, TableName: string): Items {
         Key: keyOf(key),
         UpdateExpression: `SET #format = :format${key.expiresAt ? ', expiresAt = :expiresAt' : ''} ADD ${names.map((_, at) => `#${at} :${at}`)}`,
         ExpressionAttributeNames: { '#format': 'format', ...aliases('#', names) },
-        ExpressionAttributeValues: { ':format': STORED_FORMAT, ':expiresAt': key.expiresAt, ...aliases(':', Object.values(amounts)) },
+        ExpressionAttributeValues: {
+          ':format': STORED_FORMAT,
+          ':expiresAt': key.expiresAt,
+          ...aliases(':', Object.values(amounts)),
+        },
       });
       await call(db.send(command));
     },
@@ -147,7 +152,7 @@ export function dynamoItems(client: DynamoDBClient, TableName: string): Items {
         const answer = await call(db.send(new BatchWriteCommand({ RequestItems: { [TableName]: some } })));
         return answer?.UnprocessedItems?.[TableName];
       };
-      await pMap(chunks(requests, 25), (some) => untilProcessed(some, write), { concurrency: PARALLEL_BATCHES });
+      await mapAll(chunks(requests, 25), (some) => untilProcessed(some, write), PARALLEL_BATCHES);
     },
   };
 }

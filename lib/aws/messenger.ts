@@ -1,4 +1,4 @@
-import { SendEmailCommand, type SESClient } from '@aws-sdk/client-ses';
+import { type SESClient, SendEmailCommand } from '@aws-sdk/client-ses';
 import { PublishCommand, type SNSClient } from '@aws-sdk/client-sns';
 import { ServiceFailure } from '../failures.ts';
 import { calling } from './calling.ts';
@@ -9,7 +9,8 @@ const utf8 = (Data: string) => ({ Data, Charset: 'UTF-8' });
 export function awsMessenger(ses: SESClient, sns: SNSClient, sender: string | undefined): Messenger {
   return {
     async email(to, subject, body) {
-      if (!sender) throw new ServiceFailure('SES', 'refused', 'The deployment has no sender. Deploy it with emailSender.');
+      if (!sender)
+        throw new ServiceFailure('SES', 'refused', 'The deployment has no sender. Deploy it with emailSender.');
       const command = new SendEmailCommand({
         Source: sender,
         Destination: { ToAddresses: [to] },

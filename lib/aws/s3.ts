@@ -8,7 +8,7 @@ import {
 } from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
 import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
-import pMap from 'p-map';
+import { mapAll } from '../concurrency.ts';
 import { calling } from './calling.ts';
 import type { Blobs } from './ports.ts';
 
@@ -35,7 +35,7 @@ export function s3Blobs(client: S3Client, Bucket: string): Blobs {
 
     async remove(keys) {
       const remove = (Key: string) => calling('S3', client.send(new DeleteObjectCommand({ Bucket, Key })));
-      await pMap(keys, remove, { concurrency: 16 });
+      await mapAll(keys, remove);
     },
 
     async list(Prefix) {

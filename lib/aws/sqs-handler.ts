@@ -1,6 +1,6 @@
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
-import pMap from 'p-map';
 import { groupBy } from '../collections.ts';
+import { mapAll } from '../concurrency.ts';
 import { assertFormat } from '../documents.ts';
 import { classify, Overtaken } from '../failures.ts';
 import { sortable } from '../keys.ts';
@@ -51,7 +51,7 @@ export function groupHandler(
 
   return async ({ Records }: SQSEvent): Promise<SQSBatchResponse> => {
     const concurrency = PARALLEL_GROUPS[queue === 'writes' ? queue : 'other'];
-    const failed = await pMap(groupBy(Records, groupOf).values(), failedOf, { concurrency });
+    const failed = await mapAll(groupBy(Records, groupOf).values(), failedOf, concurrency);
     return { batchItemFailures: failed.flat().map(({ messageId }) => ({ itemIdentifier: messageId })) };
   };
 }

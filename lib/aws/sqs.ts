@@ -18,7 +18,11 @@ export function sqsQueues(client: SQSClient, urls: Config['queueUrls']): Queues 
       const placement = QUEUES[queue].fifo
         ? { MessageGroupId: group, MessageDeduplicationId: deduplicationId ?? randomUUID() }
         : { DelaySeconds: Math.min(900, Math.max(0, Math.ceil(delaySeconds ?? 0))) };
-      const command = new SendMessageCommand({ QueueUrl: urls[queue], MessageBody: messageBody(message), ...placement });
+      const command = new SendMessageCommand({
+        QueueUrl: urls[queue],
+        MessageBody: messageBody(message),
+        ...placement,
+      });
       await calling('SQS', client.send(command));
     },
 

@@ -25,7 +25,9 @@ export function packBatch({ changes, positions }: Batch): string {
   const packed = changes.map((change): Packed['changes'][number] => {
     if (!isRowChange(change)) return change;
     const { op, shape, values, before } = change;
-    return before ? [op, numberOf(shape), values, numberOf(before.shape), before.values] : [op, numberOf(shape), values];
+    return before
+      ? [op, numberOf(shape), values, numberOf(before.shape), before.values]
+      : [op, numberOf(shape), values];
   });
   return serialize({ shapes: [...numbers.keys()], changes: packed, positions } satisfies Packed);
 }

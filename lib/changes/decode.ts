@@ -48,7 +48,8 @@ export function decodeBody(definition: Settings, text: string, { keepUnreadable 
   const known = new Map<string, string | null>();
   const add = (source: string, change: Change) => getOrMake(body.changes, source, () => []).push(change);
   const skip = (name: string, count: number) => body.skipped.set(name, (body.skipped.get(name) ?? 0) + count);
-  const sourceOf = (name: string, table: string) => getOrMake(known, name, () => match(name, table === name ? splitName(name).table : table) ?? null);
+  const sourceOf = (name: string, table: string) =>
+    getOrMake(known, name, () => match(name, table === name ? splitName(name).table : table) ?? null);
 
   function place({ schema, table = NO_TABLE, changes }: Decoded): void {
     const name = schema && table ? `${schema}.${table}` : table;
@@ -95,7 +96,8 @@ export function decodeBody(definition: Settings, text: string, { keepUnreadable 
       if (!Array.isArray(value)) take(value, start);
       else {
         let object = 0;
-        for (const record of value) take(record, starts[typeof record === 'object' && record ? object++ : object - 1] ?? start);
+        for (const record of value)
+          take(record, starts[typeof record === 'object' && record ? object++ : object - 1] ?? start);
       }
     } catch (error) {
       if (!(error instanceof JsonError)) throw error;

@@ -18,7 +18,8 @@ const fractionOf = (nanos: bigint) => `.${String(nanos).padStart(9, '0')}`.repla
 
 /** A big-endian two's-complement integer, with `scale` digits after the point. */
 export function decimalFromBytes(base64: string, scale: number): string | undefined {
-  if (!base64 || base64.length > 100_000 || !isBase64(base64) || !(Math.abs(scale) < 20_000) || scale % 1) return undefined;
+  if (!base64 || base64.length > 100_000 || !isBase64(base64) || !(Math.abs(scale) < 20_000) || scale % 1)
+    return undefined;
   const bytes = Buffer.from(base64, 'base64');
   const unscaled = BigInt.asIntN(bytes.length * 8, BigInt(`0x0${bytes.toString('hex')}`));
   if (scale <= 0) return String(unscaled * 10n ** BigInt(-scale));

@@ -1,6 +1,5 @@
-import pMap from 'p-map';
+import { mapAll } from '../concurrency.ts';
 import { MESSAGE_INLINE_BYTES, stowText } from '../documents.ts';
-import { FAN_OUT } from '../effects.ts';
 import { ServiceFailure } from '../failures.ts';
 import { collectionOf } from '../keys.ts';
 import { type BatchCommand, type FeedSpan, sendWrite } from '../messages.ts';
@@ -24,7 +23,8 @@ const kindOf = ({ op }: Change): BatchCommand['kind'] => (op === 'truncate' || o
 
 function* messagesOf({ changes, positions }: Batch): Generator<Batch> {
   for (let start = 0, end = 1; start < changes.length; start = end++) {
-    if (kindOf(changes[start] as Change) === 'rows') while (end < changes.length && kindOf(changes[end] as Change) === 'rows') end++;
+    if (kindOf(changes[start] as Change) === 'rows')
+      while (end < changes.length && kindOf(changes[end] as Change) === 'rows') end++;
     yield { changes: changes.slice(start, end), positions: positions?.slice(start, end) };
   }
 }
@@ -36,12 +36,20 @@ function routed(task: Task, batches: Map<string, Batch>): [table: string, Batch]
     if (task.definition.target.type !== 'hive' || table === TASK_TABLE.id) return [[table, batch]];
     const isRead = (_: unknown, at: number) => batch.changes[at]?.op !== 'malformed';
     const unread = batch.changes.filter(({ op }) => op === 'malformed');
-    return [[table, { changes: batch.changes.filter(isRead), positions: batch.positions?.filter(isRead) }], [TASK_TABLE.id, { changes: unread }]];
+    return [
+      [table, { changes: batch.changes.filter(isRead), positions: batch.positions?.filter(isRead) }],
+      [TASK_TABLE.id, { changes: unread }],
+    ];
   });
 }
 
 /** Makes the changes durable, in order for each table. `batches` is keyed by the table's source. */
-export async function enqueue(services: Services, task: Task, batches: Map<string, Batch>, { feed, requestId }: Origin = {}): Promise<void> {
+export async function enqueue(
+  services: Services,
+  task: Task,
+  batches: Map<string, Batch>,
+  { feed, requestId }: Origin = {},
+): Promise<void> {
   const acceptedAt = services.clock.now();
   async function sendAll([table, whole]: [string, Batch]): Promise<void> {
     let number = 0;
@@ -62,15 +70,17 @@ export async function enqueue(services: Services, task: Task, batches: Map<strin
     }
   }
 
-  // A failure is passed on only when no send is still under way, since the caller may then send everything again.
-  const outcomes = await pMap(routed(task, batches), (batch) => sendAll(batch).then(() => [], (error) => [error]), FAN_OUT);
-  const [error] = outcomes.flat();
-  if (error instanceof ServiceFailure) await reportFailure(services, task, error).catch(() => {});
-  if (error) throw error;
+  try {
+    await mapAll(routed(task, batches), sendAll);
+  } catch (error) {
+    if (error instanceof ServiceFailure) await reportFailure(services, task, error).catch(() => {});
+    throw error;
+  }
 }
 
 export async function countSkipped({ items }: Services, task: Task, skipped: Map<string, number>): Promise<void> {
   const named = [...skipped].filter(([name]) => name).slice(0, MOST_SKIPPED_NAMES);
-  const add = ([name, count]: [string, number]) => items.add({ pk: collectionOf(task, 'skipped'), sk: shorten(name, 255).toWellFormed() }, { count });
-  await pMap(named, add, FAN_OUT);
+  const add = ([name, count]: [string, number]) =>
+    items.add({ pk: collectionOf(task, 'skipped'), sk: shorten(name, 255).toWellFormed() }, { count });
+  await mapAll(named, add);
 }

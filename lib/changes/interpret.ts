@@ -4,7 +4,17 @@ import type { ColumnType } from '../targets/column.ts';
 import { BadValue, isBase64 } from '../targets/values.ts';
 import type { FormatOptions } from '../task/definition.ts';
 import type { Hint } from './change.ts';
-import { bitsFromNumber, dateFromDays, decimalFromBytes, isInteger, memberAt, membersOf, numberFromBits, timeFromCount, timestampFromEpoch } from './encodings.ts';
+import {
+  bitsFromNumber,
+  dateFromDays,
+  decimalFromBytes,
+  isInteger,
+  memberAt,
+  membersOf,
+  numberFromBits,
+  timeFromCount,
+  timestampFromEpoch,
+} from './encodings.ts';
 import { mapElements, variableDecimal } from './formats/debezium-values.ts';
 import { isNumber, isObject, JsonError, parseExactly, toJson, toValue } from './json.ts';
 
@@ -21,7 +31,9 @@ const debeziumNumber =
     if (kind !== 'time' && kind !== 'timestamp' && kind !== 'timestamptz') return text;
     const unit = (kind === 'time' ? timeUnit : undefined) ?? timestamps;
     if (!unit) {
-      throw new BadValue('Without a schema, an integer time could count milliseconds or microseconds. Set formatOptions.timestamps, then retry.');
+      throw new BadValue(
+        'Without a schema, an integer time could count milliseconds or microseconds. Set formatOptions.timestamps, then retry.',
+      );
     }
     return kind === 'time' ? timeFromCount(text, unit) : timestampFromEpoch(text, unit);
   };
@@ -30,11 +42,15 @@ const debeziumText: Interpret = (text, type, { decimals }) => {
   if (type.kind === 'bit') return bitsFromNumber(numberFromBits(text) ?? '', type.length);
   if (!isNumeric(type) || decimals === 'string' || !text || !isBase64(text)) return text;
   if (!decimals && !Number.isNaN(Number(text))) {
-    throw new BadValue('Without a schema, this text reads both as a number and as base64. Set formatOptions.decimals, then retry.');
+    throw new BadValue(
+      'Without a schema, this text reads both as a number and as base64. Set formatOptions.decimals, then retry.',
+    );
   }
   const scale = type.kind === 'integer' ? 0 : type.scale;
   if (scale === undefined) {
-    throw new BadValue("A base64 decimal needs a scale. Give the column the source's scale, or have Debezium send schemas.");
+    throw new BadValue(
+      "A base64 decimal needs a scale. Give the column the source's scale, or have Debezium send schemas.",
+    );
   }
   return decimalFromBytes(text, scale);
 };
@@ -62,7 +78,8 @@ const debeziumJson: Interpret = (text, type, options) => {
 const byLabels =
   (decode: (text: string, labels: string[]) => string | undefined): Interpret =>
   (text, { labels }) => {
-    if (!labels) throw new BadValue("The value is a position, and neither the message nor the target column lists the members");
+    if (!labels)
+      throw new BadValue('The value is a position, and neither the message nor the target column lists the members');
     return decode(text, labels);
   };
 
@@ -78,7 +95,9 @@ const INTERPRETERS: Record<Hint, Interpret> = {
   'set-mask': byLabels(membersOf),
   'set-members'(text, { kind }) {
     const members = kind === 'text' ? (parseExactly(text) as unknown[]) : [0];
-    return members.every((member) => typeof member === 'string' && !isNumber(member) && !member.includes(',')) ? members.join() : text;
+    return members.every((member) => typeof member === 'string' && !isNumber(member) && !member.includes(','))
+      ? members.join()
+      : text;
   },
   undecodable: () => undefined,
 };
@@ -93,6 +112,6 @@ export function interpreterFor(hint: Hint, type: ColumnType, options: FormatOpti
     } catch (error) {
       if (!(error instanceof JsonError)) throw error;
     }
-    throw new BadValue("The value is not in the encoding that its format uses for this type. Correct it, then retry.");
+    throw new BadValue('The value is not in the encoding that its format uses for this type. Correct it, then retry.');
   };
 }

@@ -21,7 +21,8 @@ export const isNumber = (value: unknown) =>
 export const toJson = (value: unknown) => JSON.stringify(value).replace(MARKED, '$1');
 
 export function toValue(value: unknown): Value {
-  if (typeof value === 'string') return value.charCodeAt(0) === 0xe000 && value.startsWith(MARK) ? value.slice(MARK.length) : value;
+  if (typeof value === 'string')
+    return value.charCodeAt(0) === 0xe000 && value.startsWith(MARK) ? value.slice(MARK.length) : value;
   if (value === null || value === undefined) return null;
   return typeof value === 'object' ? toJson(value) : String(value);
 }

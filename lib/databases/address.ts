@@ -31,7 +31,8 @@ function tlsFor(host: string, parameters: URLSearchParams): Address['ssl'] {
 }
 
 /** Unlike decodeURIComponent, this keeps a percent sign that starts no escape. */
-const decode = (part: string) => new URLSearchParams(`part=${part.replace(/[+&]/g, encodeURIComponent)}`).get('part') ?? '';
+const decode = (part: string) =>
+  new URLSearchParams(`part=${part.replace(/[+&]/g, encodeURIComponent)}`).get('part') ?? '';
 
 function fromUrl(text: string): Address {
   const url = new URL(text);
@@ -58,7 +59,15 @@ export async function resolveAddress({ url, secretArn = '' }: Connection, secret
   try {
     const { host, port, username: user, password, dbname: database } = JSON.parse(text);
     const parameters = new URLSearchParams();
-    return { host, port: Number(port) || undefined, user, password, database, ssl: tlsFor(host, parameters), parameters };
+    return {
+      host,
+      port: Number(port) || undefined,
+      user,
+      password,
+      database,
+      ssl: tlsFor(host, parameters),
+      parameters,
+    };
   } catch {
     throw unusable('must be JSON with host, port, username, password and dbname');
   }

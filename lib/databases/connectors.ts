@@ -15,7 +15,11 @@ export function connectors(
 
   async function postgres(role: string, connection: Connection) {
     const { PostgresPool } = await import('./postgres.ts');
-    return getOrMake(pools, keyOf(`postgres ${role}`, connection), () => new PostgresPool(connection, secrets)) as PostgresPool;
+    return getOrMake(
+      pools,
+      keyOf(`postgres ${role}`, connection),
+      () => new PostgresPool(connection, secrets),
+    ) as PostgresPool;
   }
 
   async function mysql(role: string, connection: Connection) {
@@ -25,7 +29,8 @@ export function connectors(
 
   return {
     async target(definition) {
-      if (definition.type === 'hive') return (await import('../targets/hive/target.ts')).hiveTarget(definition.url, bucket);
+      if (definition.type === 'hive')
+        return (await import('../targets/hive/target.ts')).hiveTarget(definition.url, bucket);
       if (definition.type === 'mysql') {
         return (await import('../targets/mysql/target.ts')).mysqlTarget(await mysql('target', definition));
       }
@@ -38,7 +43,10 @@ export function connectors(
         return (await import('../sources/mysql.ts')).mysqlSource(await mysql('source', definition));
       }
       const { postgresSource } = await import('../sources/postgres/source.ts');
-      return postgresSource(await postgres('source', definition), definition.changes === 'logical' ? incarnation : undefined);
+      return postgresSource(
+        await postgres('source', definition),
+        definition.changes === 'logical' ? incarnation : undefined,
+      );
     },
 
     async close() {

@@ -15,6 +15,8 @@ export type Fault = 'conflict' | 'disconnected' | 'unreachable' | 'table-missing
 const DISCONNECTED = /^(ECONNRESET|EPIPE|PROTOCOL_CONNECTION_LOST|57P01|57P05|25P03|08006|08003)$/;
 const UNREACHABLE = /^(E(CONN|HOST|NET|AI_|NOTFOUND|TIMEDOUT)|PROTOCOL_SEQUENCE_TIMEOUT|08|53|57|58|55P03|55006)/;
 
+const QUOTES_VALUES = /^(22|23|P0)...$/;
+
 const MYSQL_FAULTS: Record<number, Fault> = {
   1213: 'conflict',
   1927: 'disconnected',
@@ -36,6 +38,7 @@ const isDriverError = (error: unknown): error is DriverError =>
   error instanceof Error && (error.constructor === Error || 'code' in error || error instanceof AddressError);
 
 const told = (place: string, { code, errno, message }: DriverError) => {
+  if (QUOTES_VALUES.test(code ?? '')) return `${place}: a value was refused (${code})`;
   const shown = errno && errno > 0 ? errno : code;
   return `${place}: ${message || code}${shown && !message.includes(String(shown)) ? ` (${shown})` : ''}`;
 };

@@ -40,7 +40,8 @@ export async function describeMysql(client: MysqlClient, names: string[]): Promi
   const rowsOf = async (sql: string) => (await select(client, sql)) as string[][];
   const schemas = unique(names.flatMap((name) => splitName(name).schema ?? []));
   // The server opens every table of a schema that it cannot rule out by a plain comparison.
-  const inSchemas = (list: string[]) => (list.length > 0 ? `table_schema in (${list.map(literal)})` : 'table_schema = database()');
+  const inSchemas = (list: string[]) =>
+    list.length > 0 ? `table_schema in (${list.map(literal)})` : 'table_schema = database()';
   const relations = (
     await rowsOf(`select table_schema, table_name, table_schema = database(), engine, table_rows from information_schema.tables
       where (${inSchemas(schemas)}${schemas.length > 0 ? ' or table_schema = database()' : ''})

@@ -1,6 +1,16 @@
 import type { ColumnType } from '../targets/column.ts';
 
-const INTEGER_BYTES: Record<string, number> = { tinyint: 1, bool: 1, boolean: 1, smallint: 2, year: 2, mediumint: 3, int: 4, integer: 4, bigint: 8 };
+const INTEGER_BYTES: Record<string, number> = {
+  tinyint: 1,
+  bool: 1,
+  boolean: 1,
+  smallint: 2,
+  year: 2,
+  mediumint: 3,
+  int: 4,
+  integer: 4,
+  bigint: 8,
+};
 const LONGEST_VARCHAR = 4000;
 const LONGEST_KEY = 255;
 export const SPATIAL = /^(geom|point|linestring|polygon|multi)/i;
@@ -8,12 +18,17 @@ export const SPATIAL = /^(geom|point|linestring|polygon|multi)/i;
 /** From a declaration such as `int(10) unsigned`, as the catalogue, Canal or a DDL statement gives it. */
 export function mysqlType(declaration: string): ColumnType {
   const name = declaration.match(/^\s*(\w*)/)?.[1]?.toLowerCase() ?? '';
-  const [size, scale] = declaration.match(/^[\w\s]*\((\d+)(?:,\s*(\d+))?\)/)?.slice(1).map((part) => (part ? Number(part) : undefined)) ?? [];
+  const [size, scale] =
+    declaration
+      .match(/^[\w\s]*\((\d+)(?:,\s*(\d+))?\)/)
+      ?.slice(1)
+      .map((part) => (part ? Number(part) : undefined)) ?? [];
   if (name === 'enum' || name === 'set') {
     const labels = [...declaration.matchAll(/'((?:[^']|'')*)'/g)].map(([, label = '']) => label.replaceAll("''", "'"));
     return { kind: 'text', labels };
   }
-  if (Object.hasOwn(INTEGER_BYTES, name)) return { kind: 'integer', bytes: INTEGER_BYTES[name], unsigned: /\bunsigned\b/i.test(declaration) };
+  if (Object.hasOwn(INTEGER_BYTES, name))
+    return { kind: 'integer', bytes: INTEGER_BYTES[name], unsigned: /\bunsigned\b/i.test(declaration) };
   if (/^(decimal|numeric|dec|fixed)$/.test(name)) return { kind: 'decimal', precision: size ?? 10, scale: scale ?? 0 };
   if (/^(float|double|real)$/.test(name)) return { kind: 'float', bytes: name === 'float' ? 4 : 8 };
   if (/char$/.test(name)) return { kind: 'text', length: size ?? 1 };
@@ -38,7 +53,9 @@ export function mysqlDeclaration(type: ColumnType | undefined, binaryCollation: 
     case 'integer':
       return `${bytes <= 2 ? 'smallint' : bytes <= 4 ? 'int' : 'bigint'}${unsigned ? ' unsigned' : ''}`;
     case 'decimal':
-      return precision && precision <= 65 && scale >= 0 && scale <= 30 ? `decimal(${precision},${scale})` : 'decimal(65,30)';
+      return precision && precision <= 65 && scale >= 0 && scale <= 30
+        ? `decimal(${precision},${scale})`
+        : 'decimal(65,30)';
     case 'float':
       return 'double';
     case 'binary':

@@ -34,7 +34,8 @@ function bits(text: string): string {
 /** MySQL would read a number that is no label as a position. */
 function labelled(labels: string[]): Encoder {
   return (text) => {
-    if (/^\s*\d+\s*$/.test(text) && !labels.includes(text)) throw new BadValue("The value is none of the column's members");
+    if (/^\s*\d+\s*$/.test(text) && !labels.includes(text))
+      throw new BadValue("The value is none of the column's members");
     return literal(wellFormed(text));
   };
 }

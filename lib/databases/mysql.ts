@@ -16,7 +16,10 @@ export const literal = (text: Value) => mysql.escape(text);
 export type MysqlClient = mysql.PoolConnection;
 
 /** Each field as the server's own text, with no conversion. */
-export const asText = { rowsAsArray: true, typeCast: (field: { string(encoding: 'utf8'): Value }) => field.string('utf8') };
+export const asText = {
+  rowsAsArray: true,
+  typeCast: (field: { string(encoding: 'utf8'): Value }) => field.string('utf8'),
+};
 
 export async function select(client: MysqlClient, sql: string): Promise<Value[][]> {
   const [rows] = await client.query({ sql, timeout: QUERY_TIMEOUT_MS, ...asText });
@@ -42,7 +45,11 @@ export class MysqlPool {
       mysql.createPool({
         ...address,
         ssl: ssl
-          ? { ca: ssl.ca as string[], rejectUnauthorized: ssl.rejectUnauthorized ?? true, verifyIdentity: !!ssl.rejectUnauthorized }
+          ? {
+              ca: ssl.ca as string[],
+              rejectUnauthorized: ssl.rejectUnauthorized ?? true,
+              verifyIdentity: !!ssl.rejectUnauthorized,
+            }
           : undefined,
         charset: 'utf8mb4',
         connectionLimit: Number(parameters.get('pool_size')) || 4,

@@ -21,11 +21,18 @@ async function* selectedRows(services: Services, task: Task, request: ExportRequ
     async function* chosen(): AsyncGenerator<DirtyItem[]> {
       for (const some of chunks(rows ?? [], 100)) {
         const wanted = new Set(some.map(([, sequence]) => sequence));
-        const items = await getDirtyItems(services, task, table.record, some.map(([sk]) => sk));
+        const items = await getDirtyItems(
+          services,
+          task,
+          table.record,
+          some.map(([sk]) => sk),
+        );
         yield items.filter((item) => wanted.has(item.sequence) && passes(item, request));
       }
     }
-    for await (const page of rows ? chosen() : scanDirty(services, dirtyPartition(task, table.record), { ...request, upTo })) {
+    for await (const page of rows
+      ? chosen()
+      : scanDirty(services, dirtyPartition(task, table.record), { ...request, upTo })) {
       for (const item of page) {
         const row = await readDirtyRow(services, table, item);
         if (row) yield row;
@@ -48,7 +55,8 @@ export async function runExport(services: Services, message: ExportMessage): Pro
     await report({ status: 'running', done, total: request.estimate });
     for await (const row of selectedRows(services, task as Task, request)) {
       yield row;
-      if (isLastPass && ++done % REPORT_EVERY === 0) await report({ status: 'running', done, total: Math.max(done, request.estimate) });
+      if (isLastPass && ++done % REPORT_EVERY === 0)
+        await report({ status: 'running', done, total: Math.max(done, request.estimate) });
     }
   }
 
@@ -57,7 +65,10 @@ export async function runExport(services: Services, message: ExportMessage): Pro
   const blob = `exports/${task.incarnation}/${message.operation}/${fileName}`;
   const file = new PassThrough();
   try {
-    await Promise.all([services.blobs.upload(blob, file, { contentType: format.contentType, fileName }), format.write(rows, file)]);
+    await Promise.all([
+      services.blobs.upload(blob, file, { contentType: format.contentType, fileName }),
+      format.write(rows, file),
+    ]);
     await report({ status: 'done', done, total: done, blob });
   } catch (error) {
     file.destroy();

@@ -21,10 +21,16 @@ export interface ExportMessage {
   request: Stowed;
 }
 
-export async function requestExport(services: Services, task: Task, body: Selection & Pick<ExportRequest, 'format'>, by: string): Promise<Operation> {
+export async function requestExport(
+  services: Services,
+  task: Task,
+  body: Selection & Pick<ExportRequest, 'format'>,
+  by: string,
+): Promise<Operation> {
   const { format, cause, column } = body;
   const selected = await select(services, task, 'export', body);
-  const matching = ({ record }: Selected) => record.causes.filter((one) => (cause ?? one.cause) === one.cause && (column ?? one.column) === one.column);
+  const matching = ({ record }: Selected) =>
+    record.causes.filter((one) => (cause ?? one.cause) === one.cause && (column ?? one.column) === one.column);
   const request: ExportRequest = {
     format,
     cause,
@@ -34,6 +40,10 @@ export async function requestExport(services: Services, task: Task, body: Select
   };
   return beginOperation(services, task, { action: 'export', by, partCount: 1 }, async (operation) => {
     const stowed = await stow(services, request, `queued/${task.incarnation}/${operation}`, MESSAGE_INLINE_BYTES);
-    await services.queues.send('exports', { task: identityOf(task), operation, request: stowed } satisfies ExportMessage);
+    await services.queues.send('exports', {
+      task: identityOf(task),
+      operation,
+      request: stowed,
+    } satisfies ExportMessage);
   });
 }

@@ -1,14 +1,28 @@
 import type { Value } from '../changes/change.ts';
 import type { DirtyRow } from '../table/dirty-rows.ts';
 
-const REASONS = ['id', 'table', 'op', 'cause', 'column', 'code', 'message', 'phase', 'attempts', 'failedAt', 'raw'] as const;
+const REASONS = [
+  'id',
+  'table',
+  'op',
+  'cause',
+  'column',
+  'code',
+  'message',
+  'phase',
+  'attempts',
+  'failedAt',
+  'raw',
+] as const;
 
 /** A row's own columns are prefixed, so that none can collide with the reasons or start a formula. */
 export const headerOf = (columns: string[]) => [...REASONS, ...columns.map((name) => `row.${name}`)];
 
 export function cellsOf(dirty: DirtyRow, columns: string[]): Value[] {
   const { row } = dirty;
-  const reasons = REASONS.map((field) => (dirty as Record<string, unknown>)[field]).map((value) => (value == null ? null : String(value)));
+  const reasons = REASONS.map((field) => (dirty as Record<string, unknown>)[field]).map((value) =>
+    value == null ? null : String(value),
+  );
   return [...reasons, ...columns.map((name) => (row && Object.hasOwn(row, name) ? (row[name] ?? null) : null))];
 }
 

@@ -14,7 +14,12 @@ export const csv: FileFormat = {
   contentType: 'text/csv; charset=utf-8',
   async write(rows, output) {
     const columns = await columnsOf(rows());
-    const encoder = stringify({ bom: true, escape_formulas: true, record_delimiter: 'windows', quoted_match: /[\r\n;]|^$/ });
+    const encoder = stringify({
+      bom: true,
+      escape_formulas: true,
+      record_delimiter: 'windows',
+      quoted_match: /[\r\n;]|^$/,
+    });
     async function* records() {
       yield headerOf(columns);
       for await (const row of rows()) yield cellsOf(row, columns);

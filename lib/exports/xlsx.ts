@@ -25,7 +25,9 @@ export const xlsx: FileFormat = {
     const stream = output as Writable;
     const workbook = new excel.stream.xlsx.WorkbookWriter({ stream, useSharedStrings: false, useStyles: false });
     const openSheet = (number: number) => {
-      const sheet = workbook.addWorksheet(`Dirty rows${number > 1 ? ` ${number}` : ''}`, { views: [{ state: 'frozen', ySplit: 1 }] });
+      const sheet = workbook.addWorksheet(`Dirty rows${number > 1 ? ` ${number}` : ''}`, {
+        views: [{ state: 'frozen', ySplit: 1 }],
+      });
       sheet.addRow(headerOf(columns).map(cellText)).commit();
       return sheet;
     };

@@ -15,12 +15,21 @@ export interface FeedRecord {
 
 function decodeRecord(task: Task, body: FeedRecord['body']): Omit<DecodedBody, 'accepted'> {
   if (typeof body === 'string') return decodeBody(task.definition, body, { keepUnreadable: true });
-  const change = { op: 'malformed', raw: body.toString('base64'), message: 'The record is not UTF-8 text. It is kept as base64.' } as const;
+  const change = {
+    op: 'malformed',
+    raw: body.toString('base64'),
+    message: 'The record is not UTF-8 text. It is kept as base64.',
+  } as const;
   return { changes: new Map([[NO_TABLE, [change]]]), skipped: new Map() };
 }
 
 /** Nothing is refused here, since nobody would hear it: what cannot be read becomes a dirty row. */
-export async function ingestRecords(services: Services, task: Task, feed: Origin['feed'], records: FeedRecord[]): Promise<void> {
+export async function ingestRecords(
+  services: Services,
+  task: Task,
+  feed: Origin['feed'],
+  records: FeedRecord[],
+): Promise<void> {
   const batches = new Map<string, Required<Batch>>();
   const skipped = new Map<string, number>();
   for (const { position, body } of records) {

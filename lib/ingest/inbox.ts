@@ -14,8 +14,16 @@ export async function ingestInbox(services: Services, records: SQSRecord[]): Pro
   const task = id ? await loadTask(services, id) : undefined;
   if (!task) {
     // They stay in the queue, where the age alarm finds them, until the task exists.
-    services.log.write('ERROR', `Inbox messages wait for a task that does not exist. Their group is "${shorten(id, 128)}".`);
+    services.log.write(
+      'ERROR',
+      `Inbox messages wait for a task that does not exist. Their group is "${shorten(id, 128)}".`,
+    );
     throw new Overtaken();
   }
-  await ingestRecords(services, task, { name: 'inbox' }, records.map((record) => ({ position: sequenceOf(record), body: record.body })));
+  await ingestRecords(
+    services,
+    task,
+    { name: 'inbox' },
+    records.map((record) => ({ position: sequenceOf(record), body: record.body })),
+  );
 }

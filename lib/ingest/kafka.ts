@@ -15,16 +15,21 @@ export type KafkaEvent = Pick<SelfManagedKafkaEvent, 'records' | 'bootstrapServe
 export async function kafkaTasks(services: Services) {
   const records = await queryAll<TaskRecord>(services.items, TASKS);
   const tasks = await Promise.all(records.map((record) => withPlan(services, record)));
-  return tasks.flatMap((task) => (task.definition.source.type === 'kafka' ? [{ task, ...task.definition.source }] : []));
+  return tasks.flatMap((task) =>
+    task.definition.source.type === 'kafka' ? [{ task, ...task.definition.source }] : [],
+  );
 }
 
 async function readersOf(services: Services, event: KafkaEvent, topic: string): Promise<Task[]> {
-  const subscribed = (await kafkaTasks(services)).filter(({ task, topics }) => topics.includes(topic) && (event.task ?? task.id) === task.id);
+  const subscribed = (await kafkaTasks(services)).filter(
+    ({ task, topics }) => topics.includes(topic) && (event.task ?? task.id) === task.id,
+  );
   // Two clusters may each have a topic of this name.
   const servers = event.bootstrapServers.split(',');
   const sameCluster = subscribed.filter(({ brokers }) => brokers.some((broker) => servers.includes(broker)));
   // Failing keeps the offset where it is, so nothing is lost before the task exists.
-  if (sameCluster.length === 0) throw new Error(`No task reads the topic ${topic} from ${event.bootstrapServers}. Define one.`);
+  if (sameCluster.length === 0)
+    throw new Error(`No task reads the topic ${topic} from ${event.bootstrapServers}. Define one.`);
   return sameCluster.map(({ task }) => task);
 }
 

@@ -14,8 +14,11 @@ export function compareColumns(before: SourceColumn[], after: SourceColumn[]): C
   const changes = after.flatMap((column, at): ColumnChange[] => {
     const old = sameId[at] ?? claim(({ name }) => name === column.name);
     if (!old) return [{ kind: 'add', column }];
-    const renames: ColumnChange[] = old.name === column.name ? [] : [{ kind: 'rename', from: old.name, to: column.name }];
-    return old.type && column.type && typeText(old) !== typeText(column) ? [...renames, { kind: 'retype', column }] : renames;
+    const renames: ColumnChange[] =
+      old.name === column.name ? [] : [{ kind: 'rename', from: old.name, to: column.name }];
+    return old.type && column.type && typeText(old) !== typeText(column)
+      ? [...renames, { kind: 'retype', column }]
+      : renames;
   });
   return [...[...remaining].map(({ name }): ColumnChange => ({ kind: 'drop', name })), ...changes];
 }

@@ -44,19 +44,31 @@ async function store(services: Services, task: TaskIdentity, table: string, know
 }
 
 /** The structure that later ones are compared with, unless one is known already. */
-export async function noteStructure(services: Services, task: TaskIdentity, table: string, columns: SourceColumn[]): Promise<void> {
+export async function noteStructure(
+  services: Services,
+  task: TaskIdentity,
+  table: string,
+  columns: SourceColumn[],
+): Promise<void> {
   const known = await load(services, task, table);
   if (!known.columns) await store(services, task, table, { ...known, columns });
 }
 
-const nameOf = (change: ColumnChange) => ('column' in change ? change.column.name : change.kind === 'drop' ? change.name : change.to);
+const nameOf = (change: ColumnChange) =>
+  'column' in change ? change.column.name : change.kind === 'drop' ? change.name : change.to;
 
-async function carryOut({ services, task, planned }: TableSession, change: ColumnChange): Promise<SchemaCause['result']> {
+async function carryOut(
+  { services, task, planned }: TableSession,
+  change: ColumnChange,
+): Promise<SchemaCause['result']> {
   const target = await targetOf(services, task);
   if (task.definition.schemaChanges !== 'apply' || change.kind === 'drop' || target.kind === 'log') return 'left';
   if (!(await target.alter(planned.target, change))) return 'unfit';
   if (change.kind === 'rename' && change.type) {
-    await target.alter(planned.target, { kind: 'retype', column: { name: change.to, type: change.type, nullable: true } });
+    await target.alter(planned.target, {
+      kind: 'retype',
+      column: { name: change.to, type: change.type, nullable: true },
+    });
   }
   return 'applied';
 }
@@ -64,9 +76,16 @@ async function carryOut({ services, task, planned }: TableSession, change: Colum
 async function tell(session: TableSession, known: Known, { change, result }: Omit<SchemaCause, 'type'>): Promise<void> {
   const { services, task, identity: table, now: at } = session;
   const id = digest(`${table.id} ${known.revision} ${JSON.stringify(change)}`).slice(0, 16);
-  await runEffects(services, task, [{ type: 'alert', event: { id, kind: 'schema-changed', at, table, cause: { type: 'schema', change, result } } }]);
+  await runEffects(services, task, [
+    { type: 'alert', event: { id, kind: 'schema-changed', at, table, cause: { type: 'schema', change, result } } },
+  ]);
   const subject = change.kind === 'drop-table' ? '' : ` "${nameOf(change)}"`;
-  await writeLog(services, task, [{ level: 'WARN', message: `The source changed: ${change.kind}${subject} (${result})` }], table.source);
+  await writeLog(
+    services,
+    task,
+    [{ level: 'WARN', message: `The source changed: ${change.kind}${subject} (${result})` }],
+    table.source,
+  );
 }
 
 /** For columns that rows bring and the target lacks. Answers whether any was added. */
@@ -96,13 +115,22 @@ export async function applyNotice(session: TableSession, notice: SchemaNotice): 
       await tell(session, known, { change: notice, result: 'aborted' });
       await store(services, task, planned.id, { ...known, isDropped: true });
     }
-    const message = 'The source table was dropped. The target keeps its rows. Remove the table from the task, or start it again.';
-    return { events: [{ type: 'failed', failure: { level: 'table', origin: 'source', retry: false, message }, blocked: false }] };
+    const message =
+      'The source table was dropped. The target keeps its rows. Remove the table from the task, or start it again.';
+    return {
+      events: [
+        { type: 'failed', failure: { level: 'table', origin: 'source', retry: false, message }, blocked: false },
+      ],
+    };
   }
   // A column that has been renamed since comes without its id and type.
-  const completed = (column: SourceColumn) => ({ ...known.columns?.find(({ name }) => name === column.name), ...column });
+  const completed = (column: SourceColumn) => ({
+    ...known.columns?.find(({ name }) => name === column.name),
+    ...column,
+  });
   const columns = notice.kind === 'columns' ? notice.columns.map(completed) : known.columns;
-  const all = notice.kind === 'alter' ? notice.changes : compareColumns(known.columns ?? notice.columns, notice.columns);
+  const all =
+    notice.kind === 'alter' ? notice.changes : compareColumns(known.columns ?? notice.columns, notice.columns);
   const isExcluded = excluder(planned);
   const changes = all.filter((change) => !isExcluded(nameOf(change)));
   const told = new Set(known.told);

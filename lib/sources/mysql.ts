@@ -10,16 +10,32 @@ import type { Source } from './source.ts';
 
 /** An enum sorts by position but compares as text, so its position is what is paged by. */
 const pagedBy = (column: MysqlColumn) => (column.type.labels ? `${quote(column.name)} + 0` : readExpression(column));
-const boundOf = (column: MysqlColumn, value: Value | undefined) => (column.type.labels ? String(Number(value)) : literalOrNull(column, value));
+const boundOf = (column: MysqlColumn, value: Value | undefined) =>
+  column.type.labels ? String(Number(value)) : literalOrNull(column, value);
 
 /** Spelt out, since MySQL uses no index range for a row comparison. */
 function after(key: MysqlColumn[], values: Value[]): string {
-  const compare = (at: number, sign: string) => `${quote((key[at] as MysqlColumn).name)} ${sign} ${boundOf(key[at] as MysqlColumn, values[at])}`;
-  return key.map((_, last) => `(${key.slice(0, last + 1).map((_, at) => compare(at, at === last ? '>' : '=')).join(' and ')})`).join(' or ');
+  const compare = (at: number, sign: string) =>
+    `${quote((key[at] as MysqlColumn).name)} ${sign} ${boundOf(key[at] as MysqlColumn, values[at])}`;
+  return key
+    .map(
+      (_, last) =>
+        `(${key
+          .slice(0, last + 1)
+          .map((_, at) => compare(at, at === last ? '>' : '='))
+          .join(' and ')})`,
+    )
+    .join(' or ');
 }
 
 export function mysqlSource(pool: MysqlPool): Source {
-  const describe = (tables: TableDefinition[]) => pool.using((client) => describeMysql(client, tables.map(({ source }) => source)));
+  const describe = (tables: TableDefinition[]) =>
+    pool.using((client) =>
+      describeMysql(
+        client,
+        tables.map(({ source }) => source),
+      ),
+    );
 
   async function describeOne(table: TableDefinition) {
     const described = (await describe([table])).get(table.source);
@@ -32,7 +48,9 @@ export function mysqlSource(pool: MysqlPool): Source {
       const described = await describe(tables);
       const problems = tables.flatMap((table) => {
         const found = described.get(table.source);
-        return found ? keyProblems(found, table) : [`${missingSourceTable(table.source).message} If it exists, GRANT SELECT on it.`];
+        return found
+          ? keyProblems(found, table)
+          : [`${missingSourceTable(table.source).message} If it exists, GRANT SELECT on it.`];
       });
       const structures = [...described].map(([name, { columns, primaryKey }]) => {
         const plain = columns.map(({ name, type, nullable }) => ({ name, type, nullable }));
@@ -70,12 +88,17 @@ export function mysqlSource(pool: MysqlPool): Source {
 
     async readRows(table, keyColumns, keys) {
       const described = await describeOne(table);
-      const [columns, key] = [copiedColumns(described.columns, table), columnsNamed(described, table.source, keyColumns)];
+      const [columns, key] = [
+        copiedColumns(described.columns, table),
+        columnsNamed(described, table.source, keyColumns),
+      ];
       const shape = { columns: columns.map(({ name }) => name) };
       const found = [];
       for (const wanted of keys) {
         const matches = key.map((column, at) => `${quote(column.name)} = ${literalOrNull(column, wanted[at])}`);
-        const [values] = await pool.select(`select ${columns.map(readExpression)} from ${described.sql} where ${matches.join(' and ')} limit 1`);
+        const [values] = await pool.select(
+          `select ${columns.map(readExpression)} from ${described.sql} where ${matches.join(' and ')} limit 1`,
+        );
         found.push(values && { shape, values });
       }
       return found;

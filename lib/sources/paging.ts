@@ -15,9 +15,16 @@ interface Described<Column> {
 }
 
 export const missingSourceTable = (name: string) =>
-  new SourceFailure('table-missing', `The source has no table "${name}". Correct the table's "source", or remove it from the task.`);
+  new SourceFailure(
+    'table-missing',
+    `The source has no table "${name}". Correct the table's "source", or remove it from the task.`,
+  );
 
-export function columnsNamed<Column extends TargetColumn>({ columns }: Described<Column>, source: string, names: string[]): Column[] {
+export function columnsNamed<Column extends TargetColumn>(
+  { columns }: Described<Column>,
+  source: string,
+  names: string[],
+): Column[] {
   return names.map((name) => {
     const column = matchColumn(columns, name);
     if (!column) throw new SourceFailure('table-missing', `The source table ${source} has no key column "${name}".`);
@@ -31,9 +38,12 @@ export const pagingKey = <Column extends TargetColumn>(described: Described<Colu
 
 export function keyProblems(described: Described<TargetColumn>, table: TableDefinition): string[] {
   const missing = (table.key ?? []).filter((name) => !matchColumn(described.columns, name));
-  if (missing.length > 0) return [`The source table ${table.source} lacks the key column "${missing[0]}". Correct the table's "key".`];
+  if (missing.length > 0)
+    return [`The source table ${table.source} lacks the key column "${missing[0]}". Correct the table's "key".`];
   if (described.primaryKey.length > 0 || table.key) return [];
-  return [`The source table ${table.source} has no primary key. Add one, or name columns that are unique in the table's "key".`];
+  return [
+    `The source table ${table.source} has no primary key. Add one, or name columns that are unique in the table's "key".`,
+  ];
 }
 
 export const copiedColumns = <Column extends TargetColumn>(columns: Column[], table: TableDefinition) =>
@@ -64,7 +74,11 @@ export class PageCollector {
     const { rows, size, arrived, limit } = this;
     const after = rows.at(-1)?.slice(columns.length);
     const isLast = arrived < limit && arrived === rows.length;
-    if (!isLast && after?.includes(null)) throw new SourceFailure('table-missing', 'A source row has NULL in its key, so the table cannot be read in order.');
+    if (!isLast && after?.includes(null))
+      throw new SourceFailure(
+        'table-missing',
+        'A source row has NULL in its key, so the table cannot be read in order.',
+      );
     for (const row of rows) row.length = columns.length;
     const fitting = Math.max(1, Math.min(MOST_ROWS, Math.floor((0.9 * rows.length * PAGE_SIZE) / size)));
     return { shape: { columns }, rows, cursor: isLast ? null : JSON.stringify({ after, limit: fitting }) };

@@ -40,7 +40,9 @@ class Run {
     const now = this.services.clock.now();
     const stored = await updateItem<Lease>(this.services, leaseKey(this.task), (held) => {
       const isOwn = held?.runId === this.runId || (isFirst && (held?.until ?? 0) < now);
-      return isOwn ? { ...this.lease, ...(isFirst && held), runId: this.runId, until: now + LEASE_MS, ...fields } : undefined;
+      return isOwn
+        ? { ...this.lease, ...(isFirst && held), runId: this.runId, until: now + LEASE_MS, ...fields }
+        : undefined;
     });
     if (stored?.runId === this.runId) this.lease = stored;
     return stored?.runId === this.runId;
@@ -78,7 +80,10 @@ class Run {
     const dropped = this.task.tables.filter(({ id, source }) => before.has(id) && !covered.has(source));
     const notice: Batch = { changes: [{ op: 'schema', notice: { kind: 'drop-table' } }] };
     await enqueue(this.services, this.task, new Map(dropped.map(({ source }) => [source, notice])));
-    return this.hold({ lagBytes, covered: this.task.tables.filter(({ source }) => covered.has(source)).map(({ id }) => id) });
+    return this.hold({
+      lagBytes,
+      covered: this.task.tables.filter(({ source }) => covered.has(source)).map(({ id }) => id),
+    });
   }
 
   /** Answers whether another run should follow. */
@@ -122,6 +127,10 @@ export async function readSlot(services: Services, { task: which, runId }: ReadM
     await log?.close();
   }
   if ((await loadTask(services, which)) && (await run.hold({ until: 0 })) && goesOn) {
-    await services.queues.send('reads', { task: identityOf(which), runId: services.newId() }, { delaySeconds: log ? 0 : 1 });
+    await services.queues.send(
+      'reads',
+      { task: identityOf(which), runId: services.newId() },
+      { delaySeconds: log ? 0 : 1 },
+    );
   }
 }

@@ -22,7 +22,8 @@ export function mergeable({ mayMerge }: TableSession, inputs: Input[], horizon: 
   let [rows, size] = [0, 0];
   const end = inputs.findIndex((input, at) => {
     [rows, size] = [rows + input.count, size + input.size];
-    const joins = mayMerge && input.kind === 'rows' && inputs[0]?.kind === 'rows' && rows <= MERGED_ROWS && size <= MERGED_SIZE;
+    const joins =
+      mayMerge && input.kind === 'rows' && inputs[0]?.kind === 'rows' && rows <= MERGED_ROWS && size <= MERGED_SIZE;
     return input.acceptedAt >= horizon || (at > 0 && !joins);
   });
   return end === -1 ? inputs.length : end;
@@ -47,7 +48,8 @@ export async function emptyTarget(session: TableSession): Promise<boolean> {
       return await table.empty();
     } catch (error) {
       // One statement at the source often truncates a parent and its children, whose writers run side by side.
-      const mayClear = error instanceof TargetFailure && error.kind === 'blocked' && session.planned.children.length > 0;
+      const mayClear =
+        error instanceof TargetFailure && error.kind === 'blocked' && session.planned.children.length > 0;
       if (!mayClear || waits === WAITS_FOR_CHILDREN) throw error;
       await session.services.clock.sleep(1000);
     }
@@ -73,7 +75,14 @@ export async function applyInputs(session: TableSession, inputs: Input[], consum
   const [first] = changes;
   const { acceptedAt } = inputs[0] as Input;
   if (first?.op === 'schema') return session.save(together(consumed, await applyNotice(session, first.notice)));
-  if (session.task.definition.target.type === 'hive' && session.planned.source) return appendToLog(session, changes, { acceptedAt, consumed });
+  if (session.task.definition.target.type === 'hive' && session.planned.source)
+    return appendToLog(session, changes, { acceptedAt, consumed });
   if (first?.op === 'truncate') return truncate(session, consumed);
-  await writeRows(session, { changes: changes as RowWork['changes'], phase: 'incremental', acceptedAt, consumed, isMerged: inputs.length > 1 });
+  await writeRows(session, {
+    changes: changes as RowWork['changes'],
+    phase: 'incremental',
+    acceptedAt,
+    consumed,
+    isMerged: inputs.length > 1,
+  });
 }

@@ -39,7 +39,8 @@ export async function readHeld({ services, task, planned, record: { backlog } }:
 /** Moves the table past the first `count` of the batches that `readHeld` gave. */
 export function released({ task, planned, record }: TableSession, held: Input[], count: number): Checkpoint {
   const [taken, next] = [held.slice(0, count), held[count]];
-  const backlog = next && record.backlog ? { first: next.sk, last: record.backlog.last, oldestAt: next.acceptedAt } : null;
+  const backlog =
+    next && record.backlog ? { first: next.sk, last: record.backlog.last, oldestAt: next.acceptedAt } : null;
   const partitions = [{ pk: heldPartition(task, planned.id), upTo: taken.at(-1)?.sk }];
   return {
     fields: { backlog, counters: addCounts(record.counters, { held: -sum(taken.map((input) => input.count)) }) },

@@ -10,18 +10,29 @@ import { addCounts, type TableRecord } from './record.ts';
 import { type Checkpoint, type TableSession, together } from './session.ts';
 
 /** Names what a skip would give up, so that a skip which comes late or twice gives up nothing else. */
-export const firstHeld = ({ intent, backlog }: TableRecord) => (intent ? `intent ${intent.since}` : (backlog?.first ?? null));
+export const firstHeld = ({ intent, backlog }: TableRecord) =>
+  intent ? `intent ${intent.since}` : (backlog?.first ?? null);
 
 async function skip(session: TableSession, operation: string, expected: string | null): Promise<Checkpoint> {
   const { task, planned, record } = session;
   const report = (count: number): Checkpoint => ({
-    effects: [{ type: 'part', operation, table: planned.id, part: { status: 'done', total: count, done: count, ignored: count } }],
+    effects: [
+      {
+        type: 'part',
+        operation,
+        table: planned.id,
+        part: { status: 'done', total: count, done: count, ignored: count },
+      },
+    ],
   });
   if (refusalOf(task, session, 'skip') || firstHeld(record) !== expected) return report(0);
   const held = record.intent ? [] : await readHeld(session);
   const count = record.intent?.held ?? (held[0] as Input).count;
   const given: Checkpoint = record.intent
-    ? { fields: { intent: null }, effects: [{ type: 'purge-now', garbage: { blobs: blobsOf(record.intent.document) } }] }
+    ? {
+        fields: { intent: null },
+        effects: [{ type: 'purge-now', garbage: { blobs: blobsOf(record.intent.document) } }],
+      }
     : released(session, held, 1);
   return together(given, report(count), {
     fields: { counters: addCounts(record.counters, { held: -count, read: count, ignored: count }) },
@@ -31,7 +42,10 @@ async function skip(session: TableSession, operation: string, expected: string |
   });
 }
 
-export async function checkpointFor(session: TableSession, command: Exclude<TableCommand, BatchCommand>): Promise<Checkpoint> {
+export async function checkpointFor(
+  session: TableSession,
+  command: Exclude<TableCommand, BatchCommand>,
+): Promise<Checkpoint> {
   const { services, task, planned, record } = session;
   const { jobs } = record;
   switch (command.type) {
@@ -44,7 +58,9 @@ export async function checkpointFor(session: TableSession, command: Exclude<Tabl
     case 'skip':
       return skip(session, command.operation, command.held);
     case 'heal': {
-      const isNeeded = record.causes.some(({ cause }) => cause === 'foreign-key') && !jobs.some(({ kind, rows }) => kind === 'heal' && !rows);
+      const isNeeded =
+        record.causes.some(({ cause }) => cause === 'foreign-key') &&
+        !jobs.some(({ kind, rows }) => kind === 'heal' && !rows);
       return isNeeded ? { fields: { jobs: [...jobs, newJob({ kind: 'heal', upTo: Number.MAX_SAFE_INTEGER })] } } : {};
     }
     case 'ignore':

@@ -67,7 +67,8 @@ export async function updateIndex(
   prefix: string,
 ): Promise<DirtyIndex> {
   const balance = balanceOf([...unpack(index.added), ...change.added], [...unpack(index.removed), ...change.removed]);
-  const repeated = (sign: number) => [...balance].flatMap(([hash, count]) => Array<number>(Math.max(0, sign * count)).fill(hash));
+  const repeated = (sign: number) =>
+    [...balance].flatMap(([hash, count]) => Array<number>(Math.max(0, sign * count)).fill(hash));
   const [added, removed] = [repeated(1), repeated(-1)];
   if (added.length + removed.length <= MOST_INLINE) return { ...index, added: pack(added), removed: pack(removed) };
 

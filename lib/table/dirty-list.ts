@@ -20,14 +20,25 @@ export async function readDirtyRow(services: Services, table: Table, item: Dirty
 }
 
 /** `after` and `next` are a table's id and a row's sort key. */
-export async function listDirty(services: Services, task: Task, tables: Table[], filter: DirtyFilter, limit: number, after = '') {
+export async function listDirty(
+  services: Services,
+  task: Task,
+  tables: Table[],
+  filter: DirtyFilter,
+  limit: number,
+  after = '',
+) {
   const [afterTable = '', afterRow] = after.split('-');
-  const mayMatch = ({ planned, record }: Table) => planned.id >= afterTable && record.causes.some(({ cause }) => cause === (filter.cause ?? cause));
+  const mayMatch = ({ planned, record }: Table) =>
+    planned.id >= afterTable && record.causes.some(({ cause }) => cause === (filter.cause ?? cause));
   const isFiltered = filter.cause !== undefined || filter.column !== undefined;
   const rows: DirtyRow[] = [];
   let [size, scanned, next] = [0, 0, after];
   for (const table of tables.filter(mayMatch).sort((a, b) => (a.planned.id < b.planned.id ? -1 : 1))) {
-    const query = { after: table.planned.id === afterTable ? afterRow : undefined, limit: isFiltered ? undefined : limit + 1 };
+    const query = {
+      after: table.planned.id === afterTable ? afterRow : undefined,
+      limit: isFiltered ? undefined : limit + 1,
+    };
     for await (const page of pagesOf<DirtyItem>(services.items, dirtyPartition(task, table.record), query)) {
       for (const item of page) {
         if (++scanned > MOST_SCANNED) return { rows, next };

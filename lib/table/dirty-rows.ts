@@ -65,7 +65,10 @@ export async function* scanDirty(
 }
 
 export function viewDirtyRow({ planned, record }: Table, item: DirtyItem, change: DirtyChange) {
-  const cells = change.op === 'malformed' ? [] : change.shape.columns.map((name, at) => ({ name, value: change.values[at] ?? null }));
+  const cells =
+    change.op === 'malformed'
+      ? []
+      : change.shape.columns.map((name, at) => ({ name, value: change.values[at] ?? null }));
   const entries = (some: typeof cells) => Object.fromEntries(some.map(({ name, value }) => [name, value]));
   const hasKey = item.cause !== 'malformed';
   return {
@@ -74,7 +77,9 @@ export function viewDirtyRow({ planned, record }: Table, item: DirtyItem, change
     key: hasKey ? entries(record.keyColumns.flatMap((name) => matchColumn(cells, name) ?? [])) : null,
     op: change.op === 'malformed' ? null : change.op,
     row: change.op === 'malformed' ? null : entries(cells),
-    ...(change.op === 'malformed' ? { raw: change.raw } : change.shape.unchanged && { unchanged: change.shape.unchanged }),
+    ...(change.op === 'malformed'
+      ? { raw: change.raw }
+      : change.shape.unchanged && { unchanged: change.shape.unchanged }),
     phase: item.phase,
     cause: item.cause,
     column: item.column,

@@ -46,7 +46,11 @@ export async function entriesOf(
       const { shape, values } = key.includes(null) ? images.overlay(change, oldImage()) : change;
       const update = entryOf({ op: 'update', shape, values });
       const moves = oldKey.some((old, at) => old !== null && key[at] !== null && old !== key[at]);
-      if (moves) update.movedFrom = entryOf({ op: 'delete', ...images.overlay(oldImage(), images.only(change, mapper.keyColumns)) });
+      if (moves)
+        update.movedFrom = entryOf({
+          op: 'delete',
+          ...images.overlay(oldImage(), images.only(change, mapper.keyColumns)),
+        });
       if (update.movedFrom) entries.push(update.movedFrom);
       entries.push(update);
     }

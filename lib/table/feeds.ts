@@ -8,7 +8,11 @@ import type { TableRecord } from './record.ts';
 type Marks = TableRecord['feeds'];
 
 /** What is new in the batch, if anything, and the marks after it. */
-export async function unseenPart(services: Services, marks: Marks, batch: BatchCommand): Promise<[BatchCommand | undefined, Marks]> {
+export async function unseenPart(
+  services: Services,
+  marks: Marks,
+  batch: BatchCommand,
+): Promise<[BatchCommand | undefined, Marks]> {
   const { feed } = batch;
   if (!feed) return [batch, marks];
   const mark = marks[feed.name];

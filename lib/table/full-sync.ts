@@ -21,7 +21,8 @@ const readAhead = new WeakMap<TableSession, { cursor: string; page: Promise<Sour
 
 export function syncProgress({ record: { sync }, planned, task }: TableSession): SyncProgress {
   const blank = { run: null, cursor: null, pages: 0, copied: 0, estimated: 0 };
-  if (sync?.number !== planned.sync) return { ...blank, number: planned.sync, dropped: false, failures: 0, restarts: task.restarts };
+  if (sync?.number !== planned.sync)
+    return { ...blank, number: planned.sync, dropped: false, failures: 0, restarts: task.restarts };
   const current = sync.restarts === task.restarts ? sync : { ...sync, failures: 0, restarts: task.restarts };
   const startsOver = sync.run !== task.runs && sync.pages > 0 && sync.cursor !== END && !task.definition.resumeFullSync;
   return startsOver ? { ...current, ...blank } : current;
@@ -40,7 +41,10 @@ async function anyRelative({ services, task }: TableSession, ids: string[], test
 /** What was held before a resync is older than the rows that it will copy. */
 function withoutBacklog({ task, planned, record }: TableSession): Checkpoint {
   const partitions = [{ pk: heldPartition(task, planned.id), upTo: record.backlog?.last }];
-  return { fields: { backlog: null, counters: NO_COUNTS }, effects: record.backlog ? [{ type: 'purge-later', garbage: { partitions } }] : [] };
+  return {
+    fields: { backlog: null, counters: NO_COUNTS },
+    effects: record.backlog ? [{ type: 'purge-later', garbage: { partitions } }] : [],
+  };
 }
 
 async function clear(session: TableSession, source: Source, progress: SyncProgress): Promise<boolean> {
@@ -58,11 +62,20 @@ async function clear(session: TableSession, source: Source, progress: SyncProgre
   const held = record.counters.held - (record.intent?.held ?? 0);
   const cleared = together(
     withoutDirtyRows(session),
-    { fields: { sync, intent: null, counters: { ...NO_COUNTS, held } }, log: [{ level: 'INFO', message: 'The full sync begins' }] },
+    {
+      fields: { sync, intent: null, counters: { ...NO_COUNTS, held } },
+      log: [{ level: 'INFO', message: 'The full sync begins' }],
+    },
     planned.resync && !progress.dropped ? withoutBacklog(session) : {},
-    { effects: [{ type: 'tell-tables', tables: planned.parents, command: 'wake' }, ...reports(session, sync, 'running')] },
+    {
+      effects: [
+        { type: 'tell-tables', tables: planned.parents, command: 'wake' },
+        ...reports(session, sync, 'running'),
+      ],
+    },
   );
-  if (isLog) await appendToLog(session, [{ op: 'truncate' }], { acceptedAt: session.now, consumed: cleared, counted: 0 });
+  if (isLog)
+    await appendToLog(session, [{ op: 'truncate' }], { acceptedAt: session.now, consumed: cleared, counted: 0 });
   else await session.save(cleared);
   await services.blobs.remove(blobsOf(record.intent?.document));
   return true;
@@ -80,18 +93,27 @@ function finish(session: TableSession, progress: SyncProgress): Promise<void> {
 async function copyPage(session: TableSession, source: Source, progress: SyncProgress): Promise<void> {
   const ahead = readAhead.get(session);
   readAhead.delete(session);
-  const { shape, rows, cursor } = await (ahead?.cursor === progress.cursor ? ahead.page : source.readPage(session.planned, progress.cursor));
+  const { shape, rows, cursor } = await (ahead?.cursor === progress.cursor
+    ? ahead.page
+    : source.readPage(session.planned, progress.cursor));
   if (cursor !== null) {
     const page = source.readPage(session.planned, cursor);
     // Its failure surfaces if and when it is awaited.
     page.catch(() => {});
     readAhead.set(session, { cursor, page });
   }
-  const sync = { ...progress, run: session.task.runs, cursor: cursor ?? END, pages: progress.pages + 1, copied: progress.copied + rows.length };
+  const sync = {
+    ...progress,
+    run: session.task.runs,
+    cursor: cursor ?? END,
+    pages: progress.pages + 1,
+    copied: progress.copied + rows.length,
+  };
   const consumed = { fields: { sync }, effects: reports(session, sync, 'running') };
   const changes = rows.map((values) => ({ op: 'insert' as const, shape, values }));
   if (rows.length === 0) await session.save(consumed);
-  else if (session.task.definition.target.type === 'hive') await appendToLog(session, changes, { acceptedAt: session.now, consumed });
+  else if (session.task.definition.target.type === 'hive')
+    await appendToLog(session, changes, { acceptedAt: session.now, consumed });
   else await writeRows(session, { changes, phase: 'full', acceptedAt: session.now, consumed });
 }
 

@@ -29,7 +29,9 @@ export class Images {
     const present = new Set(top.columns.map(this.nameOf));
     const kept = [...base.columns.keys()].filter((at) => !present.has(this.nameOf(base.columns[at] as string)));
     for (const column of base.columns) present.add(this.nameOf(column));
-    const unchanged = [...new Set([...(top.unchanged ?? []), ...(base.unchanged ?? [])])].filter((name) => !present.has(this.nameOf(name)));
+    const unchanged = [...new Set([...(top.unchanged ?? []), ...(base.unchanged ?? [])])].filter(
+      (name) => !present.has(this.nameOf(name)),
+    );
     if (kept.length === 0 && unchanged.length === (top.unchanged?.length ?? 0)) return { shape: top, kept };
     const shape = pick([top, [...top.columns.keys()]], [base, kept]);
     return { shape: unchanged.length > 0 ? { ...shape, unchanged } : shape, kept };
@@ -37,8 +39,13 @@ export class Images {
 
   /** Only those of the columns that have a value. */
   only({ shape, values }: Image, columns: string[]): Image {
-    const places = [...shape.columns.keys()].filter((at) => values[at] !== null && columns.includes(this.nameOf(shape.columns[at] as string)));
+    const places = [...shape.columns.keys()].filter(
+      (at) => values[at] !== null && columns.includes(this.nameOf(shape.columns[at] as string)),
+    );
     const known = getOrMake(this.parts, shape, () => new Map<string, Shape>());
-    return { shape: getOrMake(known, places.join(), () => pick([shape, places])), values: places.map((at) => values[at] ?? null) };
+    return {
+      shape: getOrMake(known, places.join(), () => pick([shape, places])),
+      values: places.map((at) => values[at] ?? null),
+    };
   }
 }

@@ -27,7 +27,13 @@ export function condense(verdicts: Verdicts): Verdicts {
 }
 
 /** Saving it uses up the input: `consumed` moves the table past it. */
-export async function saveIntent(session: TableSession, verdicts: Verdicts, committed: boolean, consumed: Checkpoint, since: number) {
+export async function saveIntent(
+  session: TableSession,
+  verdicts: Verdicts,
+  committed: boolean,
+  consumed: Checkpoint,
+  since: number,
+) {
   const { services, record } = session;
   const stored: StoredIntent = {
     ...verdicts,
@@ -42,7 +48,11 @@ export async function saveIntent(session: TableSession, verdicts: Verdicts, comm
 }
 
 /** Writes the entries that have no verdict yet, and gives those that fail theirs. */
-export async function applyEntries(transaction: TargetTransaction, mapper: Mapper, { entries, phase }: Pick<Verdicts, 'entries' | 'phase'>) {
+export async function applyEntries(
+  transaction: TargetTransaction,
+  mapper: Mapper,
+  { entries, phase }: Pick<Verdicts, 'entries' | 'phase'>,
+) {
   const [writes, owners] = writesOf(mapper, entries);
   const rejections = writes.length > 0 ? await transaction.apply(writes, phase) : [];
   for (const [index, rejection] of rejections) (owners[index] as Entry).rejection = rejection;
@@ -63,7 +73,10 @@ function writesOf(mapper: Mapper, entries: Entry[]): [Write[], Entry[]] {
 }
 
 /** Runs `work`, and rolls back unless it commits. */
-export async function inTransaction<T>(mapper: Mapper, work: (transaction: TargetTransaction) => Promise<T>): Promise<T> {
+export async function inTransaction<T>(
+  mapper: Mapper,
+  work: (transaction: TargetTransaction) => Promise<T>,
+): Promise<T> {
   const transaction = await mapper.table.begin();
   try {
     return await work(transaction);
@@ -89,7 +102,10 @@ async function rewrite(session: TableSession, { entries }: Verdicts): Promise<vo
     return true;
   };
   const finalStates = collapse(writesOf(mapper, entries)[0]);
-  const isDone = await inTransaction(mapper, async (transaction) => (await transaction.apply(finalStates, 'retry')).size === 0 && commit(transaction));
+  const isDone = await inTransaction(
+    mapper,
+    async (transaction) => (await transaction.apply(finalStates, 'retry')).size === 0 && commit(transaction),
+  );
   if (isDone) return;
   await inTransaction(mapper, async (transaction) => {
     await applyEntries(transaction, mapper, { entries, phase: 'retry' });
@@ -102,7 +118,10 @@ export async function finishIntent(session: TableSession): Promise<void> {
   if (!intent) return;
   const { changes: packed, ...stored } = await unstow<StoredIntent>(session.services, intent.document);
   const { changes } = unpackBatch(packed);
-  const verdicts = { ...stored, entries: stored.entries.map((entry, at) => ({ ...entry, change: changes[at] as DirtyChange })) };
+  const verdicts = {
+    ...stored,
+    entries: stored.entries.map((entry, at) => ({ ...entry, change: changes[at] as DirtyChange })),
+  };
   if (!intent.committed) {
     await rewrite(session, verdicts);
     await saveIntent(session, condense(verdicts), true, {}, intent.since);

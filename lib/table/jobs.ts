@@ -1,9 +1,9 @@
 // Ignoring and retrying dirty rows, in steps of any number.
-import pMap from 'p-map';
+
 import type { RowChange, Value } from '../changes/change.ts';
 import { chunksByWeight } from '../collections.ts';
+import { mapAll } from '../concurrency.ts';
 import { type Stowed, stow, unstowCached } from '../documents.ts';
-import { FAN_OUT } from '../effects.ts';
 import { matchColumn } from '../targets/column.ts';
 import { changeOf, type DirtyFilter, type DirtyItem, getDirtyItems, markOf, passes, scanDirty } from './dirty-rows.ts';
 import { ended, progressEffects } from './job-progress.ts';
@@ -48,10 +48,18 @@ export const newJob = (fields: Pick<Job, 'kind' | 'upTo' | 'operation' | 'reques
   stillDirty: 0,
 });
 
-async function findRows({ services, task, record }: TableSession, { upTo }: Job, request: JobRequest): Promise<RowName[]> {
+async function findRows(
+  { services, task, record }: TableSession,
+  { upTo }: Job,
+  request: JobRequest,
+): Promise<RowName[]> {
   const rows = [...(request.rows ?? [])];
   if (!request.rows) {
-    const pages = scanDirty(services, dirtyPartition(task, record), { ...request, upTo }, ['sequence', 'cause', 'column']);
+    const pages = scanDirty(services, dirtyPartition(task, record), { ...request, upTo }, [
+      'sequence',
+      'cause',
+      'column',
+    ]);
     for await (const page of pages) for (const { sk, sequence } of page) rows.push([sk, sequence]);
   }
   return rows.sort((a, b) => a[1] - b[1]);
@@ -60,7 +68,11 @@ async function findRows({ services, task, record }: TableSession, { upTo }: Job,
 /** Undefined if the correction would change the key. A value that is corrected no longer needs its hint. */
 function corrected(change: RowChange, correction: Values, keyColumns: string[]): RowChange | undefined {
   const { shape } = change;
-  const cells = shape.columns.map((name, at) => ({ name, value: change.values[at] ?? null, hint: shape.hints?.[at] ?? null }));
+  const cells = shape.columns.map((name, at) => ({
+    name,
+    value: change.values[at] ?? null,
+    hint: shape.hints?.[at] ?? null,
+  }));
   const key = keyColumns.map((name) => matchColumn(cells, name));
   for (const [name, value] of Object.entries(correction)) {
     const cell = matchColumn(cells, name);
@@ -91,7 +103,12 @@ async function retriable(session: TableSession, items: DirtyItem[], { set, corre
     shapes.set(name, shapes.get(name) ?? change.shape);
     return [{ mark: markOf(item), change: { ...change, shape: shapes.get(name) as RowChange['shape'] } }];
   };
-  return (await pMap(items.filter(({ cause }) => cause !== 'malformed'), load, FAN_OUT)).flat();
+  return (
+    await mapAll(
+      items.filter(({ cause }) => cause !== 'malformed'),
+      load,
+    )
+  ).flat();
 }
 
 export async function stepJob(session: TableSession): Promise<void> {
@@ -102,12 +119,21 @@ export async function stepJob(session: TableSession): Promise<void> {
   const request = job.request ? await unstowCached<JobRequest>(services, job.request) : automatic;
   if (!job.rows) {
     const found = await findRows(session, job, request);
-    const begun = { ...job, total: found.length, rows: await stow(services, found, `${session.prefix}jobs/${services.newId()}`, 1024) };
+    const begun = {
+      ...job,
+      total: found.length,
+      rows: await stow(services, found, `${session.prefix}jobs/${services.newId()}`, 1024),
+    };
     return session.save({ fields: { jobs: [begun, ...others] }, effects: progressEffects(session, begun, 'running') });
   }
 
   const names = (await unstowCached<RowName[]>(services, job.rows)).slice(job.done, job.done + STEP_ROWS);
-  const stored = await getDirtyItems(services, task, record, names.map(([sk]) => sk));
+  const stored = await getDirtyItems(
+    services,
+    task,
+    record,
+    names.map(([sk]) => sk),
+  );
   const bySequence = new Map(stored.map((item) => [`${item.sk} ${item.sequence}`, item]));
   // A row that has been superseded since is passed over.
   const standing = names.map(([sk, sequence]) => bySequence.get(`${sk} ${sequence}`));
@@ -117,9 +143,20 @@ export async function stepJob(session: TableSession): Promise<void> {
 
   const rows = job.kind === 'ignore' ? [] : await retriable(session, items, request);
   if (job.kind === 'ignore' && items.length > 0) {
-    return recordVerdicts(session, { phase: 'retry', byOperator: true, entries: [], alsoWritten: 0, ignored: items.map(markOf) }, consumed);
+    return recordVerdicts(
+      session,
+      { phase: 'retry', byOperator: true, entries: [], alsoWritten: 0, ignored: items.map(markOf) },
+      consumed,
+    );
   }
   if (rows.length === 0) return session.save(consumed);
   const [changes, retried] = [rows.map(({ change }) => change), rows.map(({ mark }) => mark)];
-  await writeRows(session, { changes, retried, phase: 'retry', acceptedAt: session.now, byOperator: job.kind === 'retry', consumed });
+  await writeRows(session, {
+    changes,
+    retried,
+    phase: 'retry',
+    acceptedAt: session.now,
+    byOperator: job.kind === 'retry',
+    consumed,
+  });
 }

@@ -62,7 +62,11 @@ export class Mapper {
     const manage = (name: string | null, value: string) => {
       if (name === null) return undefined;
       const column = this.columnFor(name);
-      if (!column) throw new TargetFailure('unavailable', `The target table ${table.description.name} lacks the column "${name}". Add it.`);
+      if (!column)
+        throw new TargetFailure(
+          'unavailable',
+          `The target table ${table.description.name} lacks the column "${name}". Add it.`,
+        );
       this.managed.set(column.name, value);
       return column.name;
     };
@@ -139,7 +143,12 @@ export class Mapper {
     const missing = key.indexOf(null);
     if (missing === -1) return this.member.length > 0 ? [...this.member, ...key] : key;
     const column = this.keyColumns[missing] as string;
-    return { cause: 'malformed', column, code: null, message: `The change has no value for the key column "${column}".` };
+    return {
+      cause: 'malformed',
+      column,
+      code: null,
+      message: `The change has no value for the key column "${column}".`,
+    };
   }
 
   private decode(fields: (Field | undefined)[], values: Value[]): Value[] | Rejection {
@@ -168,6 +177,8 @@ export class Mapper {
     const op = hasUnchanged ? 'patch' : change.op === 'insert' ? 'upsert' : 'merge';
     if (isPlain) return { op, key, columns, values: change.values };
     const values = this.decode(fields, change.values);
-    return isRejection(values) ? values : { op, key, columns, values: constants.length > 0 ? values.concat(constants) : values };
+    return isRejection(values)
+      ? values
+      : { op, key, columns, values: constants.length > 0 ? values.concat(constants) : values };
   }
 }

@@ -4,7 +4,15 @@ import type { Task } from '../task/record.ts';
 import { needsSync, rulesFor, type Table } from './record.ts';
 import { transitionTable } from './status.ts';
 
-export const TABLE_STATUSES = ['pending', 'full-sync', 'incremental', 'handling-dirty', 'retrying', 'paused', 'aborted'] as const;
+export const TABLE_STATUSES = [
+  'pending',
+  'full-sync',
+  'incremental',
+  'handling-dirty',
+  'retrying',
+  'paused',
+  'aborted',
+] as const;
 export type TableStatus = (typeof TABLE_STATUSES)[number];
 
 export const TABLE_ACTIONS = ['ignore', 'retry', 'resync', 'export', 'skip'] as const;
@@ -47,7 +55,10 @@ export function refusalOf(task: Task, table: Table, action: TableAction): Refusa
     case 'ignore':
       return refusalOf(task, table, 'export') ?? (isAtRest ? undefined : 'wrong-status');
     case 'retry':
-      return refusalOf(task, table, 'ignore') ?? (causes.some(({ cause }) => cause !== 'malformed') ? undefined : 'not-retryable');
+      return (
+        refusalOf(task, table, 'ignore') ??
+        (causes.some(({ cause }) => cause !== 'malformed') ? undefined : 'not-retryable')
+      );
     case 'resync':
       if (!isDatabase(task.definition.source) || isTaskOwn) return 'no-source';
       if (task.status === 'running') return isAtRest ? undefined : 'wrong-status';

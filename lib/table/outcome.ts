@@ -1,8 +1,9 @@
 // Stores what a batch came to, once the target has committed it.
-import pMap from 'p-map';
+
 import { groupBy } from '../collections.ts';
+import { mapAll } from '../concurrency.ts';
 import { blobsOf, ITEM_INLINE_BYTES, serialize, stowText } from '../documents.ts';
-import { type Effect, FAN_OUT } from '../effects.ts';
+import type { Effect } from '../effects.ts';
 import { addToHistory } from '../task/history.ts';
 import type { LogLine } from '../task/log.ts';
 import { plural } from '../text.ts';
@@ -15,17 +16,31 @@ import { type NewDirtyRow, type Outcome, settle, type Verdicts } from './settle.
 
 const HEAL_DELAYS_SECONDS = [5, 30, 300];
 
-async function storeDirtyRows({ services, task, record, prefix, now }: TableSession, { added, removed }: Outcome): Promise<string[]> {
+async function storeDirtyRows(
+  { services, task, record, prefix, now }: TableSession,
+  { added, removed }: Outcome,
+): Promise<string[]> {
   const pk = dirtyPartition(task, record);
   const itemOf = async ({ change, ...row }: NewDirtyRow): Promise<DirtyItem> => {
-    const shaped = change.op === 'malformed' ? change : { op: change.op, shape: { ...change.shape, types: undefined }, values: change.values };
+    const shaped =
+      change.op === 'malformed'
+        ? change
+        : { op: change.op, shape: { ...change.shape, types: undefined }, values: change.values };
     const text = serialize(shaped);
-    const body = await stowText(services, text, `${prefix}dirty/${row.sk}-${row.sequence}-${row.attempts}`, ITEM_INLINE_BYTES);
+    const body = await stowText(
+      services,
+      text,
+      `${prefix}dirty/${row.sk}-${row.sequence}-${row.attempts}`,
+      ITEM_INLINE_BYTES,
+    );
     return { ...row, pk, failedAt: now, size: text.length, body, blob: blobsOf(body)[0] };
   };
-  const put = await pMap(added, itemOf, FAN_OUT);
+  const put = await mapAll(added, itemOf);
   const replaced = new Set(added.map(({ sk }) => sk));
-  await services.items.writeMany({ put, remove: removed.filter(({ sk }) => !replaced.has(sk)).map(({ sk }) => ({ pk, sk })) });
+  await services.items.writeMany({
+    put,
+    remove: removed.filter(({ sk }) => !replaced.has(sk)).map(({ sk }) => ({ pk, sk })),
+  });
   return removed.flatMap(({ blob }) => blob ?? []);
 }
 
@@ -42,7 +57,9 @@ function healing({ record, planned, now }: TableSession): Checkpoint {
 }
 
 function describe({ added, deltas }: Outcome): LogLine[] {
-  const lines: LogLine[] = [{ level: 'INFO', message: `Read ${plural(deltas.read, 'change')} and wrote ${deltas.written}` }];
+  const lines: LogLine[] = [
+    { level: 'INFO', message: `Read ${plural(deltas.read, 'change')} and wrote ${deltas.written}` },
+  ];
   if (added.length === 0) return lines;
   const groups = groupBy(added, ({ cause, column }) => (column ? `${cause} in "${column}"` : cause));
   const causes = [...groups].slice(0, 10).map(([name, rows]) => `${rows.length} ${name}`);
@@ -60,23 +77,42 @@ function afterChanges(session: TableSession, outcome: Outcome): Checkpoint {
 }
 
 /** Safe to repeat until its checkpoint is written, which also closes the intent. */
-export async function storeOutcome(session: TableSession, verdicts: Verdicts, consumed: Checkpoint = {}): Promise<void> {
+export async function storeOutcome(
+  session: TableSession,
+  verdicts: Verdicts,
+  consumed: Checkpoint = {},
+): Promise<void> {
   const { services, record } = session;
   const outcome = settle(record, verdicts);
   const { added, removed, deltas } = outcome;
-  const counters = addCounts(consumed.fields?.counters ?? record.counters, { ...deltas, held: -(record.intent?.held ?? 0) });
+  const counters = addCounts(consumed.fields?.counters ?? record.counters, {
+    ...deltas,
+    held: -(record.intent?.held ?? 0),
+  });
   const hashes = { added: added.map(({ hash }) => hash), removed: removed.map(({ hash }) => hash) };
   const isTouched = added.length + removed.length > 0;
-  const [staleBlobs, index] = await Promise.all([
-    storeDirtyRows(session, outcome),
-    counters.dirty === 0 ? EMPTY_INDEX : isTouched ? updateIndex(services, record.index, hashes, session.prefix) : record.index,
-  ]);
+  const staleBlobs = await storeDirtyRows(session, outcome);
+  const index =
+    counters.dirty === 0
+      ? EMPTY_INDEX
+      : isTouched
+        ? await updateIndex(services, record.index, hashes, session.prefix)
+        : record.index;
   const rest = verdicts.phase === 'retry' ? tallied(session, outcome) : afterChanges(session, outcome);
-  await session.save(together(consumed, rest, { fields: { ...outcome.fields, counters, index, intent: null, strikes: 0 } }));
+  await session.save(
+    together(consumed, rest, { fields: { ...outcome.fields, counters, index, intent: null, strikes: 0 } }),
+  );
 
   const { snapshot } = record.index;
   await Promise.all([
-    services.blobs.remove([...staleBlobs, ...blobsOf(record.intent?.document), ...(snapshot && snapshot !== index.snapshot ? [snapshot] : [])]),
-    addToHistory(services, session.task, { written: deltas.written, dirty: verdicts.phase === 'retry' ? 0 : added.length }),
+    services.blobs.remove([
+      ...staleBlobs,
+      ...blobsOf(record.intent?.document),
+      ...(snapshot && snapshot !== index.snapshot ? [snapshot] : []),
+    ]),
+    addToHistory(services, session.task, {
+      written: deltas.written,
+      dirty: verdicts.phase === 'retry' ? 0 : added.length,
+    }),
   ]);
 }

@@ -130,7 +130,8 @@ export const needsSync = ({ planned, record }: Table) => planned.sync > record.s
 export const awaitsEmptying = (table: Table) =>
   needsSync(table) && !(table.record.sync?.number === table.planned.sync && table.record.sync.dropped);
 
-export const oldestHeldAt = ({ intent, backlog }: TableRecord) => (intent?.held ? intent.since : backlog?.oldestAt) ?? null;
+export const oldestHeldAt = ({ intent, backlog }: TableRecord) =>
+  (intent?.held ? intent.since : backlog?.oldestAt) ?? null;
 
 export const mainCause = ({ causes }: TableRecord): CauseCount =>
   causes.reduce((most, one) => (one.count > most.count ? one : most), { cause: 'other', column: null, count: 0 });

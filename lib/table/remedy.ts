@@ -3,7 +3,11 @@ import { matchColumn } from '../targets/column.ts';
 import type { TableDescription } from '../targets/target.ts';
 import type { CauseCount } from './record.ts';
 
-export function remedyFor(engine: string, table: TableDescription, { cause, column: name }: CauseCount): { limit?: number; remedy?: string } {
+export function remedyFor(
+  engine: string,
+  table: TableDescription,
+  { cause, column: name }: CauseCount,
+): { limit?: number; remedy?: string } {
   if (name === null) return {};
   const isMysql = engine === 'mysql';
   const mark = isMysql ? '`' : '"';
@@ -15,12 +19,17 @@ export function remedyFor(engine: string, table: TableDescription, { cause, colu
 
   const { kind, length, bytes = 8, precision, scale, native } = column.type;
   const retype = (type: string, nullable = column.nullable) =>
-    isMysql ? `${alter} MODIFY ${quote(name)} ${type}${nullable ? '' : ' NOT NULL'};` : `${alter} ALTER COLUMN ${quote(name)} TYPE ${type};`;
+    isMysql
+      ? `${alter} MODIFY ${quote(name)} ${type}${nullable ? '' : ' NOT NULL'};`
+      : `${alter} ALTER COLUMN ${quote(name)} TYPE ${type};`;
   if (cause === 'too-long' && kind === 'text' && length) {
     return { limit: length, remedy: retype(isMysql && length < 255 ? 'varchar(255)' : 'text') };
   }
   if (cause === 'out-of-range' && kind === 'integer' && bytes < 8) return { remedy: retype('bigint') };
-  if (cause === 'out-of-range' && kind === 'decimal' && precision) return { remedy: retype(`numeric(${Math.min(65, precision + 10)},${scale})`) };
+  if (cause === 'out-of-range' && kind === 'decimal' && precision)
+    return { remedy: retype(`numeric(${Math.min(65, precision + 10)},${scale})`) };
   if (cause !== 'not-null' || column.nullable) return {};
-  return { remedy: isMysql ? retype(native?.sql ?? 'text', true) : `${alter} ALTER COLUMN ${quote(name)} DROP NOT NULL;` };
+  return {
+    remedy: isMysql ? retype(native?.sql ?? 'text', true) : `${alter} ALTER COLUMN ${quote(name)} DROP NOT NULL;`,
+  };
 }

@@ -1,8 +1,8 @@
 // Makes each entry stand alone. An update is laid over whatever came before it for its key, whether that was written
 // or not, so the result does not depend on the target's verdicts and can be found before any write.
-import pMap from 'p-map';
+
 import type { Image, RowChange, Value } from '../changes/change.ts';
-import { FAN_OUT } from '../effects.ts';
+import { mapAll } from '../concurrency.ts';
 import type { TargetTransaction } from '../targets/target.ts';
 import { MISSING_ROW } from '../targets/values.ts';
 import { sourceOf } from '../task/credentials.ts';
@@ -19,7 +19,10 @@ import type { TableSession } from './session.ts';
 const CATCH_UP_MS = 60 * 60_000;
 
 /** Links each key's first entry to its dirty row. Answers the dirty changes that later entries build on. */
-export async function findDirty({ services, task, record }: TableSession, entries: Entry[]): Promise<Map<string, DirtyChange>> {
+export async function findDirty(
+  { services, task, record }: TableSession,
+  entries: Entry[],
+): Promise<Map<string, DirtyChange>> {
   const earlier = new Map<string, DirtyChange>();
   if (record.counters.dirty === 0) return earlier;
   const mayBeDirty = await openIndex(services, record.index);
@@ -31,10 +34,14 @@ export async function findDirty({ services, task, record }: TableSession, entrie
   if (firstOf.size === 0) return earlier;
 
   const bySortKey = new Map([...firstOf].map(([key, entry]) => [digest(key), entry]));
-  const items = (await getDirtyItems(services, task, record, [...bySortKey.keys()])).sort((a, b) => a.sequence - b.sequence);
+  const items = (await getDirtyItems(services, task, record, [...bySortKey.keys()])).sort(
+    (a, b) => a.sequence - b.sequence,
+  );
   const moved = new Set(entries.map(({ movedFrom }) => movedFrom));
   const isBuiltOn = (entry: Entry) => entry.change.op === 'update' || moved.has(entry);
-  const changes = await pMap(items, (item) => (isBuiltOn(bySortKey.get(item.sk) as Entry) ? changeOf(services, item) : undefined), FAN_OUT);
+  const changes = await mapAll(items, (item) =>
+    isBuiltOn(bySortKey.get(item.sk) as Entry) ? changeOf(services, item) : undefined,
+  );
   for (const [at, item] of items.entries()) {
     const entry = bySortKey.get(item.sk) as Entry;
     entry.replaces = [...(entry.replaces ?? []), markOf(item)];
@@ -59,34 +66,49 @@ export async function readCarried(
   acceptedAt: number,
 ): Promise<Map<Entry, Carried>> {
   const moves = entries.filter(
-    ({ movedFrom, keyValues, change }) => keyValues && movedFrom?.keyValues && !mapper.layoutOf((change as RowChange).shape).isWhole,
+    ({ movedFrom, keyValues, change }) =>
+      keyValues && movedFrom?.keyValues && !mapper.layoutOf((change as RowChange).shape).isWhole,
   );
   if (moves.length === 0) return new Map();
   const { services, task, planned, record } = session;
   const shape = { columns: mapper.carried };
-  const rows = await transaction.read(moves.map(({ movedFrom }) => movedFrom?.keyValues as Value[]), mapper.carried);
+  const rows = await transaction.read(
+    moves.map(({ movedFrom }) => movedFrom?.keyValues as Value[]),
+    mapper.carried,
+  );
 
   // A key that moved during a full sync may have been copied under neither name, or its old name taken by another row.
-  const isCatchingUp = record.syncedAt !== null && (readsSlot(task.definition) || acceptedAt < record.syncedAt + CATCH_UP_MS);
+  const isCatchingUp =
+    record.syncedAt !== null && (readsSlot(task.definition) || acceptedAt < record.syncedAt + CATCH_UP_MS);
   const source = isCatchingUp ? await sourceOf(services, task) : undefined;
   const newKeys = moves.map(({ keyValues }) => keyValues?.slice(-mapper.keyColumns.length) as Value[]);
   const current = (await source?.readRows(planned, mapper.keyColumns, newKeys)) ?? [];
-  return new Map(moves.map((entry, at) => [entry, { target: rows[at] && { shape, values: rows[at] }, source: current[at] }]));
+  return new Map(
+    moves.map((entry, at) => [entry, { target: rows[at] && { shape, values: rows[at] }, source: current[at] }]),
+  );
 }
 
 /** Answers whether any key comes twice. */
-export function resolve(entries: Entry[], dirty: Map<string, DirtyChange>, carried: Map<Entry, Carried>, mapper: Mapper, images: Images): boolean {
+export function resolve(
+  entries: Entry[],
+  dirty: Map<string, DirtyChange>,
+  carried: Map<Entry, Carried>,
+  mapper: Mapper,
+  images: Images,
+): boolean {
   const latest = new Map(dirty);
   const seen = new Set<string>();
   /** Keys whose row from before the batch is gone. */
   const renewed = new Set<string>();
-  const rowOf = (change: DirtyChange | undefined) => (change?.op === 'insert' || change?.op === 'update' ? change : undefined);
+  const rowOf = (change: DirtyChange | undefined) =>
+    change?.op === 'insert' || change?.op === 'update' ? change : undefined;
   let removed: { row?: Image; isRenewed: boolean } = { isRenewed: false };
 
   for (const entry of entries) {
     const { key, change, movedFrom } = entry;
     const earlier = rowOf(latest.get(key));
-    if (change.op === 'delete') removed = { row: earlier, isRenewed: renewed.has(key) };
+    if (change.op === 'delete')
+      removed = { row: earlier, isRenewed: renewed.has(key) || (earlier?.op === 'insert' && !earlier.shape.unchanged) };
     else if (change.op === 'update' && movedFrom) {
       const { source, target } = carried.get(entry) ?? {};
       const bases = [source, removed.row, removed.isRenewed ? undefined : target].filter((base) => base !== undefined);

@@ -22,7 +22,10 @@ export const together = (...checkpoints: Checkpoint[]): Required<Checkpoint> => 
   log: checkpoints.flatMap(({ log }) => log ?? []),
 });
 
-export const tableOptions = ({ key, excludeColumns = [], grouped, source }: PlannedTable, groupColumn: string): TableOptions => ({
+export const tableOptions = (
+  { key, excludeColumns = [], grouped, source }: PlannedTable,
+  groupColumn: string,
+): TableOptions => ({
   key,
   untouched: excludeColumns,
   member: grouped ? { column: groupColumn, value: source } : undefined,
@@ -32,7 +35,12 @@ function describeChange(before: TableRecord, { mode, attempt, error, timer }: Ta
   if (timer === before.timer || (mode === before.mode && attempt === before.attempt)) return [];
   if (mode === 'aborted') return [{ level: 'ERROR', message: `The table aborted. ${error?.message}` }];
   if (attempt > 0) return [{ level: 'WARN', message: `The table waits for attempt ${attempt}. ${error?.message}` }];
-  return [{ level: before.attempt > 0 ? 'WARN' : 'INFO', message: mode === 'paused' ? 'The table is paused' : 'The table goes on' }];
+  return [
+    {
+      level: before.attempt > 0 ? 'WARN' : 'INFO',
+      message: mode === 'paused' ? 'The table is paused' : 'The table goes on',
+    },
+  ];
 }
 
 /** One run of a table's writer. */
@@ -67,7 +75,10 @@ export class TableSession implements Table {
 
   get mayWrite(): boolean {
     const { mode, attemptDue } = this.record;
-    return !this.planned.source || (this.task.status === 'running' && (mode === 'working' || (mode === 'retrying' && attemptDue)));
+    return (
+      !this.planned.source ||
+      (this.task.status === 'running' && (mode === 'working' || (mode === 'retrying' && attemptDue)))
+    );
   }
 
   open(target: DatabaseTarget) {
@@ -77,7 +88,9 @@ export class TableSession implements Table {
   /** Reads the task again. If the table's plan has changed, the work starts again from the message. */
   async refreshTask(): Promise<void> {
     const task = await loadTask(this.services, this.task);
-    const isSame = task?.planId === this.task.planId || JSON.stringify(task?.byId.get(this.planned.id)) === JSON.stringify(this.planned);
+    const isSame =
+      task?.planId === this.task.planId ||
+      JSON.stringify(task?.byId.get(this.planned.id)) === JSON.stringify(this.planned);
     if (!task || !isSame) throw new Overtaken();
     this.task = task;
   }
@@ -90,12 +103,20 @@ export class TableSession implements Table {
 
   private effectsOf(signal: TableSignal, record: TableRecord): Effect[] {
     const { now: at, identity: table } = this;
-    if (signal.type === 'timer') return [{ type: 'timer', table: table.id, timer: record.timer, at: record.nextAttemptAt ?? at }];
+    if (signal.type === 'timer')
+      return [{ type: 'timer', table: table.id, timer: record.timer, at: record.nextAttemptAt ?? at }];
     if (signal.type === 'alert') {
-      return [{ type: 'alert', event: { id: this.services.newId(), kind: signal.kind, cause: signal.cause, at, table } }];
+      return [
+        { type: 'alert', event: { id: this.services.newId(), kind: signal.kind, cause: signal.cause, at, table } },
+      ];
     }
     if (signal.type === 'wake') return [];
-    const failure = { level: 'task', origin: 'target', retry: false, message: `Table ${table.source}: ${record.error?.message}` } as const;
+    const failure = {
+      level: 'task',
+      origin: 'target',
+      retry: false,
+      message: `Table ${table.source}: ${record.error?.message}`,
+    } as const;
     return [{ type: 'tell-task', command: { type: 'failed', report: { failure, at, table, cause: signal.cause } } }];
   }
 
@@ -104,7 +125,12 @@ export class TableSession implements Table {
     if (record.mode !== 'aborted' || this.record.mode === 'aborted' || this.planned.sync <= record.syncedFor) return [];
     const { copied: done = 0, estimated: total = 0 } = record.sync ?? {};
     const part = { status: 'failed', done, total, error: record.error?.message } as const;
-    return (this.planned.resync?.operations ?? []).map((operation) => ({ type: 'part', operation, table: this.planned.id, part }));
+    return (this.planned.resync?.operations ?? []).map((operation) => ({
+      type: 'part',
+      operation,
+      table: this.planned.id,
+      part,
+    }));
   }
 
   /** The one place where the record changes: fields, status and what must follow move in one conditional write. */
@@ -114,7 +140,11 @@ export class TableSession implements Table {
     let isChanged = fields !== undefined || effects.length > 0;
     for (const event of [...events, { type: 'look' } as const]) {
       const before = { ...next };
-      const [changed, ...signals] = transitionTable(next, event, rulesFor(this.task, { planned: this.planned, record: next }, this.now));
+      const [changed, ...signals] = transitionTable(
+        next,
+        event,
+        rulesFor(this.task, { planned: this.planned, record: next }, this.now),
+      );
       Object.assign(next, changed);
       next.effects.push(...signals.flatMap((signal) => this.effectsOf(signal, next)));
       lines.push(...describeChange(before, next));

@@ -26,9 +26,11 @@ export interface NewDirtyRow extends DirtyMark, Rejection {
 
 function recount(causes: CauseCount[], added: DirtyMark[], removed: DirtyMark[]): CauseCount[] {
   const counts = causes.map((one) => ({ ...one }));
-  const find = (cause: string, column: string | null) => counts.find((one) => one.cause === cause && one.column === column && one.count > 0);
+  const find = (cause: string, column: string | null) =>
+    counts.find((one) => one.cause === cause && one.column === column && one.count > 0);
   for (const { cause, column } of removed) {
-    const counted = find(cause, column) ?? find(cause, null) ?? counts.find((one) => one.cause === cause && one.count > 0);
+    const counted =
+      find(cause, column) ?? find(cause, null) ?? counts.find((one) => one.cause === cause && one.count > 0);
     if (counted) counted.count--;
   }
   for (const { cause, column } of added) {
@@ -59,7 +61,14 @@ export function settle(record: TableRecord, { phase, byOperator, entries, alsoWr
     }
     const mark = retried
       ? { ...retried, attempts: retried.attempts + 1, epoch: byOperator ? record.epoch : retried.epoch }
-      : { sk: digest(key), hash: hashOf(key), sequence: ++dirtySequence, epoch: record.epoch, attempts: 1, phase: phase as DirtyMark['phase'] };
+      : {
+          sk: digest(key),
+          hash: hashOf(key),
+          sequence: ++dirtySequence,
+          epoch: record.epoch,
+          attempts: 1,
+          phase: phase as DirtyMark['phase'],
+        };
     standing.set(retried?.sk ?? key, { ...mark, ...rejection, message: shorten(rejection.message, 1000), change });
   }
 

@@ -68,7 +68,8 @@ function setBack(
     const alerts: Signal[] = used === 0 ? [{ type: 'alert', kind: 'table-retrying', cause }] : [];
     return [{ ...attempts, attemptDue: false, mode, error }, { type: 'timer' }, ...alerts];
   }
-  const escalation: TableSignal[] = error.on === 'threshold' && rules.onThreshold === 'abort-task' ? [{ type: 'abort-task', cause }] : [];
+  const escalation: TableSignal[] =
+    error.on === 'threshold' && rules.onThreshold === 'abort-task' ? [{ type: 'abort-task', cause }] : [];
   return [{ ...rest(state), mode: 'aborted', error }, { type: 'alert', kind: 'table-aborted', cause }, ...escalation];
 }
 
@@ -84,7 +85,8 @@ function look(state: TableState, rules: Rules): Transition {
   const { task, sync } = rules;
   const { seen, mode } = state;
   if (seen.starts !== task.starts || seen.sync !== sync) {
-    const isStarted = mode === 'aborted' || (mode !== 'paused' && (seen.restarts !== task.restarts || seen.sync !== sync));
+    const isStarted =
+      mode === 'aborted' || (mode !== 'paused' && (seen.restarts !== task.restarts || seen.sync !== sync));
     return [{ ...(isStarted && started(state)), seen: { starts: task.starts, restarts: task.restarts, sync } }];
   }
   if (task.status !== 'running' || rules.isBeingHandled) return [{}];

@@ -41,7 +41,10 @@ export class Steps {
     const [first] = pending;
     if (!first) return false;
     if (first.message.type === 'batch') await this.batches(pending);
-    else await session.save(together(await checkpointFor(session, first.message), { fields: { lastSequence: first.sequence } }));
+    else
+      await session.save(
+        together(await checkpointFor(session, first.message), { fields: { lastSequence: first.sequence } }),
+      );
     return true;
   }
 
@@ -65,7 +68,9 @@ export class Steps {
     const isClear = session.mayWrite && !record.backlog && !record.intent && !needsSync(session);
     const count = isClear ? mergeable(session, inputs, await parentsHorizon(session)) : 0;
     this.activity = (inputs[0] as Input).kind;
-    await (count > 0 ? applyInputs(session, inputs.slice(0, count), upTo(count)) : hold(session, inputs, upTo(inputs.length)));
+    await (count > 0
+      ? applyInputs(session, inputs.slice(0, count), upTo(count))
+      : hold(session, inputs, upTo(inputs.length)));
     const done = pending.filter(({ sequence }) => sequence <= session.record.lastSequence);
     await services.blobs.remove(blobsOf(...done.map(({ message }) => (message as BatchCommand).body)));
   }

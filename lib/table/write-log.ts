@@ -1,6 +1,7 @@
 // Writing to a target that is only appended to.
-import type { Change, Image } from '../changes/change.ts';
+
 import { isRowChange } from '../changes/batch.ts';
+import type { Change, Image } from '../changes/change.ts';
 import { sortable } from '../keys.ts';
 import type { LogEntry, LogTarget } from '../targets/target.ts';
 import { targetOf } from '../task/credentials.ts';
@@ -19,7 +20,12 @@ export async function appendToLog(
     Object.fromEntries(shape.columns.flatMap((name, at) => (isExcluded(name) ? [] : [[name, values[at] ?? null]])));
   const entries = changes.map((change): LogEntry => {
     if (!isRowChange(change)) return { op: 'truncate', row: {} };
-    return { op: change.op, row: rowOf(change), before: change.before && rowOf(change.before), unchanged: change.shape.unchanged };
+    return {
+      op: change.op,
+      row: rowOf(change),
+      before: change.before && rowOf(change.before),
+      unchanged: change.shape.unchanged,
+    };
   });
   // The file is named by its place in the table's order, so writing it again after a crash replaces it.
   const order = record.batches + 1;

@@ -38,7 +38,9 @@ async function mapperFor(session: TableSession, changes: RowWork['changes']): Pr
   const shapes = new Set<RowChange['shape']>();
   for (const change of changes) if (change.op === 'insert' || change.op === 'update') shapes.add(change.shape);
   const unknown = [...shapes].flatMap((shape) =>
-    mapper.layoutOf(shape).unknown.map((name) => ({ name, type: shape.types?.[shape.columns.indexOf(name)] ?? undefined, nullable: true })),
+    mapper
+      .layoutOf(shape)
+      .unknown.map((name) => ({ name, type: shape.types?.[shape.columns.indexOf(name)] ?? undefined, nullable: true })),
   );
   return unknown.length > 0 && (await admitColumns(session, unknown)) ? openMapper(session) : mapper;
 }
@@ -66,8 +68,11 @@ export async function writeRows(session: TableSession, work: RowWork): Promise<v
 
   const finish = await inTransaction(mapper, async (transaction) => {
     const carried = await readCarried(session, mapper, transaction, entries, acceptedAt);
-    const isRepeatable = (phase === 'full' || !resolve(entries, dirty, carried, mapper, images)) && carried.size === 0;
+    const repeatsKeys = phase !== 'full' && resolve(entries, dirty, carried, mapper, images);
     await applyEntries(transaction, mapper, verdicts);
+    // A later row of the batch may have freed the value that an earlier one was refused for.
+    const isRepeatable =
+      !repeatsKeys && carried.size === 0 && !entries.some(({ rejection }) => rejection?.cause === 'unique');
 
     // The threshold may be overshot by one batch, not by all that were merged.
     const room = thresholdOf(session.task, session.planned) - record.thresholdCount;
@@ -77,7 +82,8 @@ export async function writeRows(session: TableSession, work: RowWork): Promise<v
     }
     await (isRepeatable ? session.fence() : saveIntent(session, verdicts, false, consumed, acceptedAt));
     await transaction.commit();
-    return () => (isRepeatable ? recordVerdicts(session, verdicts, consumed) : storeOutcome(session, condense(verdicts)));
+    return () =>
+      isRepeatable ? recordVerdicts(session, verdicts, consumed) : storeOutcome(session, condense(verdicts));
   });
   await finish?.();
 }

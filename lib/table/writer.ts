@@ -32,7 +32,8 @@ async function recordFailure(session: TableSession, error: unknown, activity: Ac
   if (activity === 'job' && record.jobs.length > 0) return session.save(ended(session, failure.message));
   if (failure.level === 'table' || !session.planned.source) {
     const isOwnFault = error instanceof TargetFailure && error.kind === 'blocked';
-    const blocked = activity !== 'sync' && (isOwnFault || activity !== 'rows' || task.definition.target.type === 'hive');
+    const blocked =
+      activity !== 'sync' && (isOwnFault || activity !== 'rows' || task.definition.target.type === 'hive');
     return session.save({ events: [{ type: 'failed', failure, blocked }] });
   }
   const progress = activity === 'sync' ? syncProgress(session) : undefined;
@@ -63,7 +64,8 @@ async function work(session: TableSession, deliveries: Commands): Promise<void> 
       if ((await steps.intent()) || (await steps.messages(deliveries))) continue;
       if (backgroundSteps > 0) {
         // Only a run that got somewhere is followed by another, which bounds the chain.
-        if (session.now > deadline) return await sendWrite(services, { task, table: planned.id, command: { type: 'wake' } });
+        if (session.now > deadline)
+          return await sendWrite(services, { task, table: planned.id, command: { type: 'wake' } });
         await session.refreshTask();
         await session.save({});
       }
@@ -84,14 +86,20 @@ async function work(session: TableSession, deliveries: Commands): Promise<void> 
 }
 
 /** Handles one table's messages, and then whatever else the table has to do. It fails only if AWS does. */
-export async function runTable(services: Services, which: TaskIdentity, tableId: string, deliveries: Commands): Promise<void> {
+export async function runTable(
+  services: Services,
+  which: TaskIdentity,
+  tableId: string,
+  deliveries: Commands,
+): Promise<void> {
   let session: TableSession | undefined;
   try {
     const task = await loadTask(services, which);
     const planned = task?.byId.get(tableId);
     if (!task || !planned) {
       const operations = deliveries.flatMap(({ message }) => ('operation' in message ? [message.operation] : []));
-      for (const id of operations) await reportPart(services, which, id, tableId, { status: 'done', total: 0, done: 0 });
+      for (const id of operations)
+        await reportPart(services, which, id, tableId, { status: 'done', total: 0, done: 0 });
       return;
     }
     session = new TableSession(services, task, await loadTable(services, task, planned));
@@ -101,7 +109,8 @@ export async function runTable(services: Services, which: TaskIdentity, tableId:
     await watchForPoison(session, deliveries);
     await work(session, deliveries);
   } catch (error) {
-    if (error instanceof ServiceFailure) await reportFailure(services, which, error, { table: session?.identity }).catch(() => {});
+    if (error instanceof ServiceFailure)
+      await reportFailure(services, which, error, { table: session?.identity }).catch(() => {});
     throw error;
   } finally {
     if (session?.record.strikes) await session.save({ fields: { strikes: 0 } }).catch(() => {});

@@ -19,7 +19,10 @@ export function keyColumnsOf<Column extends TargetColumn>(
   const columns = wanted.map((name) => matchColumn<Column>(table.columns, name));
   const missing = wanted.filter((_, at) => !columns[at]);
   if (missing.length > 0) {
-    throw new TargetFailure('unavailable', `The target table ${table.name} lacks the key column ${listed(missing)}. Add it.`);
+    throw new TargetFailure(
+      'unavailable',
+      `The target table ${table.name} lacks the key column ${listed(missing)}. Add it.`,
+    );
   }
   return [...new Set(columns as Column[])];
 }

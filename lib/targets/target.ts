@@ -1,7 +1,7 @@
 import type { Rejection, Value } from '../changes/change.ts';
 import { TargetFailure } from '../failures.ts';
-import { listed } from '../text.ts';
 import type { ColumnChange, SourceTable } from '../sources/structure.ts';
+import { listed } from '../text.ts';
 import type { TargetColumn } from './column.ts';
 
 /**
@@ -123,7 +123,10 @@ export interface LogTarget {
 export type Target = DatabaseTarget | LogTarget;
 
 export const blockedBy = (table: string, referrers: string[]) =>
-  new TargetFailure('blocked', `${table} cannot be emptied while rows of ${listed(referrers)} refer to it. Remove those first.`);
+  new TargetFailure(
+    'blocked',
+    `${table} cannot be emptied while rows of ${listed(referrers)} refer to it. Remove those first.`,
+  );
 
 export const missingTable = (name: string) =>
   new TargetFailure('unavailable', `The target has no table "${name}". Create it, or correct the table's "target".`);

@@ -93,5 +93,6 @@ export const MISSING_ROW: Rejection = {
   cause: 'missing-row',
   column: null,
   code: null,
-  message: 'The change marks a value as unchanged, but the target has no row to keep it from. Set the value, or resync.',
+  message:
+    'The change marks a value as unchanged, but the target has no row to keep it from. Set the value, or resync.',
 };

@@ -8,7 +8,8 @@ function wholeDigits(type: ColumnType): number {
   return (type.precision ?? UNLIMITED) - (type.scale ?? 0);
 }
 
-const fractionDigits = (type: ColumnType) => (type.kind === 'integer' ? 0 : type.precision ? (type.scale ?? 0) : UNLIMITED);
+const fractionDigits = (type: ColumnType) =>
+  type.kind === 'integer' ? 0 : type.precision ? (type.scale ?? 0) : UNLIMITED;
 
 /** Whether `wide` holds every value of `narrow`. */
 export function holds(wide: ColumnType, narrow: ColumnType): boolean {
@@ -18,7 +19,10 @@ export function holds(wide: ColumnType, narrow: ColumnType): boolean {
   if (wide.kind !== narrow.kind) return false;
   if (wide.element && narrow.element) return holds(wide.element, narrow.element);
   if (wide.labels) return narrow.labels?.every((label) => wide.labels?.includes(label)) ?? false;
-  if (wide.kind === 'integer') return magnitudeBits(wide) >= magnitudeBits(narrow) && (!wide.unsigned || !!narrow.unsigned);
+  if (wide.kind === 'integer')
+    return magnitudeBits(wide) >= magnitudeBits(narrow) && (!wide.unsigned || !!narrow.unsigned);
   if (wide.kind === 'other') return wide.native?.sql === narrow.native?.sql;
-  return (['length', 'precision', 'bytes'] as const).every((size) => (wide[size] ?? UNLIMITED) >= (narrow[size] ?? UNLIMITED));
+  return (['length', 'precision', 'bytes'] as const).every(
+    (size) => (wide[size] ?? UNLIMITED) >= (narrow[size] ?? UNLIMITED),
+  );
 }

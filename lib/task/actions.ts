@@ -23,9 +23,17 @@ export interface HandleRequest extends Selection {
 }
 
 const keyChange = (column: string) =>
-  new Problem(400, `A correction cannot change the key column "${column}". Ignore the row, and send a change with the right key.`);
+  new Problem(
+    400,
+    `A correction cannot change the key column "${column}". Ignore the row, and send a change with the right key.`,
+  );
 
-async function checkRows(services: Services, task: Task, table: Selected, corrections: Record<number, Values> | undefined): Promise<void> {
+async function checkRows(
+  services: Services,
+  task: Task,
+  table: Selected,
+  corrections: Record<number, Values> | undefined,
+): Promise<void> {
   const wanted = new Set(table.rows?.map(([, sequence]) => sequence));
   const stored = await getDirtyItems(services, task, table.record, table.rows?.map(([sk]) => sk) ?? []);
   const items = stored.filter(({ sequence }) => wanted.has(sequence));
@@ -42,14 +50,24 @@ async function checkRows(services: Services, task: Task, table: Selected, correc
   }
 }
 
-export async function requestHandling(services: Services, task: Task, action: 'ignore' | 'retry', request: HandleRequest, by: string): Promise<Operation> {
+export async function requestHandling(
+  services: Services,
+  task: Task,
+  action: 'ignore' | 'retry',
+  request: HandleRequest,
+  by: string,
+): Promise<Operation> {
   const { set, corrections, cause, column } = request;
   const tables = await select(services, task, action, corrections ? { ids: corrections.map(({ id }) => id) } : request);
   const keyColumns = tables.flatMap(({ record }) => record.keyColumns.map((name) => ({ name })));
   const setKey = Object.keys(set ?? {}).find((name) => keyColumns.some((key) => matchColumn([key], name)));
   if (setKey) throw keyChange(setKey);
   if (set && !request.confirm && request.ids?.length !== 1) {
-    throw new Problem(409, '"set" gives every selected row the same values, in place of its own. Send "confirm": true to go ahead.', { needsConfirm: true });
+    throw new Problem(
+      409,
+      '"set" gives every selected row the same values, in place of its own. Send "confirm": true to go ahead.',
+      { needsConfirm: true },
+    );
   }
 
   const corrected = new Map(tables.map(({ planned }): [string, Record<number, Values>] => [planned.id, {}]));
@@ -61,7 +79,11 @@ export async function requestHandling(services: Services, task: Task, action: 'i
   for (const table of tables) {
     const own = corrections && corrected.get(table.planned.id);
     if (action === 'retry') await checkRows(services, task, table, own);
-    requests.push({ table: table.planned.id, upTo: table.record.dirtySequence, request: { rows: table.rows, cause, column, set, corrections: own } });
+    requests.push({
+      table: table.planned.id,
+      upTo: table.record.dirtySequence,
+      request: { rows: table.rows, cause, column, set, corrections: own },
+    });
   }
   return beginOperation(services, task, { action, by, partCount: tables.length }, async (operation) => {
     const stowed = await stow(services, requests, `queued/${task.incarnation}/${operation}`, MESSAGE_INLINE_BYTES);
@@ -70,10 +92,20 @@ export async function requestHandling(services: Services, task: Task, action: 'i
   });
 }
 
-export async function requestSkip(services: Services, task: Task, source: string, confirm: boolean, by: string): Promise<Operation> {
+export async function requestSkip(
+  services: Services,
+  task: Task,
+  source: string,
+  confirm: boolean,
+  by: string,
+): Promise<Operation> {
   const [{ planned, record }] = (await offeringTables(services, task, 'skip', [source])) as [Table];
   if (!confirm) {
-    throw new Problem(409, `Skipping gives up the first held change or file of ${source} for good. Send "confirm": true to go ahead.`, { needsConfirm: true });
+    throw new Problem(
+      409,
+      `Skipping gives up the first held change or file of ${source} for good. Send "confirm": true to go ahead.`,
+      { needsConfirm: true },
+    );
   }
   return beginOperation(services, task, { action: 'skip', by, partCount: 1 }, (operation) =>
     sendWrite(services, { task, table: planned.id, command: { type: 'skip', operation, held: firstHeld(record) } }),

@@ -1,7 +1,7 @@
 // What the task's own group of the writes queue carries out.
-import pMap from 'p-map';
+import { mapAll } from '../concurrency.ts';
 import { stow, unstow } from '../documents.ts';
-import { FAN_OUT, runEffects } from '../effects.ts';
+import { runEffects } from '../effects.ts';
 import { classify } from '../failures.ts';
 import { blobPrefixOf, type TaskIdentity } from '../keys.ts';
 import { sendWrite, type TaskCommand } from '../messages.ts';
@@ -39,7 +39,9 @@ export async function runTaskCommand(services: Services, which: TaskIdentity, co
   if (!task) return;
   switch (command.type) {
     case 'wake-tables':
-      return runEffects(services, task, [{ type: 'tell-tables', tables: task.tables.map(({ id }) => id), command: 'wake' }]);
+      return runEffects(services, task, [
+        { type: 'tell-tables', tables: task.tables.map(({ id }) => id), command: 'wake' },
+      ]);
     case 'due':
       return attempt(services, task, command.timer);
     case 'failed':
@@ -50,7 +52,7 @@ export async function runTaskCommand(services: Services, which: TaskIdentity, co
         const request = await stow(services, whole, `${blobPrefixOf(task)}${table}/requests/${operation}`, 1024);
         await sendWrite(services, { task, table, command: { type, operation, upTo, request } }, operation);
       };
-      await pMap(await unstow<TableRequest[]>(services, command.requests), send, FAN_OUT);
+      await mapAll(await unstow<TableRequest[]>(services, command.requests), send);
     }
   }
 }

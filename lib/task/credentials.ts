@@ -42,7 +42,11 @@ export const redact = (definition: Definition): Definition => ({
   ...definition,
   source: withUrl(definition.source, redactUrl),
   target: withUrl(definition.target, redactUrl),
-  notify: withRobots(definition, ({ type, url, secret }) => ({ type, url: redactWebhook(url), ...(secret && { secret: REDACTED }) })),
+  notify: withRobots(definition, ({ type, url, secret }) => ({
+    type,
+    url: redactWebhook(url),
+    ...(secret && { secret: REDACTED }),
+  })),
 });
 
 interface Secret {
@@ -55,10 +59,17 @@ interface Secret {
 export function secretOf(definition: Definition): string | undefined {
   if (JSON.stringify(redact(definition)) === JSON.stringify(definition)) return undefined;
   const robots = [...definition.notify.channels.entries()].filter(([, channel]) => isRobot(channel));
-  return JSON.stringify({ source: urlOf(definition.source), target: urlOf(definition.target), robots: Object.fromEntries(robots) });
+  return JSON.stringify({
+    source: urlOf(definition.source),
+    target: urlOf(definition.target),
+    robots: Object.fromEntries(robots),
+  });
 }
 
-export async function revealed(services: Services, { plan: { definition, secret: name } }: Pick<Task, 'plan'>): Promise<Definition> {
+export async function revealed(
+  services: Services,
+  { plan: { definition, secret: name } }: Pick<Task, 'plan'>,
+): Promise<Definition> {
   if (!name) return definition;
   const secret = await cached<Secret>(services, `secret ${name}`, async () => {
     const text = await services.secrets.read(name);
@@ -74,7 +85,10 @@ export async function revealed(services: Services, { plan: { definition, secret:
 }
 
 const unknownSecret = (field: string) =>
-  new Problem(400, `${field} holds the redacted value ${REDACTED}, but none is stored for that host. Send the real value.`);
+  new Problem(
+    400,
+    `${field} holds the redacted value ${REDACTED}, but none is stored for that host. Send the real value.`,
+  );
 
 function restoreUrl(field: string, text: string, storedText: string | undefined): string {
   const url = new URL(text);
@@ -90,7 +104,9 @@ function restoreUrl(field: string, text: string, storedText: string | undefined)
 
 export function restoreRobot(robot: RobotChannel, stored: Definition | undefined, field: string): RobotChannel {
   const robots = stored?.notify.channels.filter(isRobot) ?? [];
-  const url = robot.url.includes(REDACTED) ? robots.find((one) => redactWebhook(one.url) === robot.url)?.url : robot.url;
+  const url = robot.url.includes(REDACTED)
+    ? robots.find((one) => redactWebhook(one.url) === robot.url)?.url
+    : robot.url;
   if (!url) throw unknownSecret(`${field}.url`);
   if (robot.secret !== REDACTED) return { ...robot, url };
   const sameHost = robots.filter((one) => one.type === robot.type && new URL(one.url).host === new URL(url).host);

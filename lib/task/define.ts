@@ -9,7 +9,16 @@ import { isRobot, redact, restore, revealed, secretOf, sourceOf } from './creden
 import { type Definition, isDatabase, readsSlot, type TableDefinition } from './definition.ts';
 import { noting } from './inspect.ts';
 import { indexPlan, type Plan, type TableFacts } from './plan.ts';
-import { changeTask, loadTask, storePlan, TASKS, type Task, type TaskChange, type TaskRecord, withPlan } from './record.ts';
+import {
+  changeTask,
+  loadTask,
+  storePlan,
+  TASKS,
+  type Task,
+  type TaskChange,
+  type TaskRecord,
+  withPlan,
+} from './record.ts';
 import { lossOf } from './remove.ts';
 import { prepareTables, refuseIf, withFacts } from './start.ts';
 import { isActive, NEW_TASK } from './status.ts';
@@ -20,7 +29,8 @@ interface Request {
   by: string;
 }
 
-const differs = (a: unknown, b: unknown) => !isDeepStrictEqual(JSON.parse(JSON.stringify(a ?? null)), JSON.parse(JSON.stringify(b ?? null)));
+const differs = (a: unknown, b: unknown) =>
+  !isDeepStrictEqual(JSON.parse(JSON.stringify(a ?? null)), JSON.parse(JSON.stringify(b ?? null)));
 
 /** Where a connection leads, whoever logs in. */
 function withoutLogin(place: Definition['source'] | Definition['target']) {
@@ -30,7 +40,17 @@ function withoutLogin(place: Definition['source'] | Definition['target']) {
 }
 
 function frozenChanges(old: Definition, next: Definition): string[] {
-  const fixedPart = ({ name, dirtyThreshold, onThreshold, retry, notify, tables, source, target, ...rest }: Definition) => ({
+  const fixedPart = ({
+    name,
+    dirtyThreshold,
+    onThreshold,
+    retry,
+    notify,
+    tables,
+    source,
+    target,
+    ...rest
+  }: Definition) => ({
     ...rest,
     source: withoutLogin(source),
     target: withoutLogin(target),
@@ -40,7 +60,9 @@ function frozenChanges(old: Definition, next: Definition): string[] {
   const fixedTable = (table?: TableDefinition) => ({ ...table, dirtyThreshold: undefined });
   return [
     ...Object.keys(before ?? {}).filter((field) => differs(before?.[field], after?.[field])),
-    ...old.tables.filter((table) => differs(fixedTable(table), fixedTable(bySource.get(table.source)))).map(({ source }) => `tables: ${source}`),
+    ...old.tables
+      .filter((table) => differs(fixedTable(table), fixedTable(bySource.get(table.source))))
+      .map(({ source }) => `tables: ${source}`),
   ];
 }
 
@@ -57,7 +79,12 @@ function factsFor(services: Services, definition: Definition, task?: Task): Tabl
   });
 }
 
-async function planFor(services: Services, task: Pick<Task, 'incarnation'>, definition: Definition, old?: { task: Task; definition: Definition }): Promise<Plan> {
+async function planFor(
+  services: Services,
+  task: Pick<Task, 'incarnation'>,
+  definition: Definition,
+  old?: { task: Task; definition: Definition },
+): Promise<Plan> {
   const text = secretOf(definition);
   const isKept = old && text === secretOf(old.definition);
   const secret = isKept ? old.task.plan.secret : text && `tasks/${task.incarnation}/${services.newId()}`;
@@ -71,10 +98,17 @@ async function checkTables(services: Services, task: Task, { definition, confirm
   const tables = await loadTables(services, task, task.tables);
   const rekeyed = tables.filter(({ planned, record }) => {
     const next = bySource.get(planned.source);
-    return next && record.counters.dirty > 0 && (differs(next.key, planned.key) || (planned.grouped && definition.groupColumn !== task.definition.groupColumn));
+    return (
+      next &&
+      record.counters.dirty > 0 &&
+      (differs(next.key, planned.key) || (planned.grouped && definition.groupColumn !== task.definition.groupColumn))
+    );
   });
   if (rekeyed.length > 0) {
-    throw new Problem(409, `The key of ${listed(rekeyed.map(({ planned }) => planned.source))} cannot change while it has dirty rows. Retry or ignore them first.`);
+    throw new Problem(
+      409,
+      `The key of ${listed(rekeyed.map(({ planned }) => planned.source))} cannot change while it has dirty rows. Retry or ignore them first.`,
+    );
   }
   const removed = tables.filter(({ planned }) => !bySource.has(planned.source));
   const loss = confirm ? undefined : lossOf(removed);
@@ -83,30 +117,51 @@ async function checkTables(services: Services, task: Task, { definition, confirm
     throw new Problem(409, `Removing ${names} loses ${loss}. Send ?confirm=true to go ahead.`, { needsConfirm: true });
   }
   const garbage = removed.filter(({ record }) => record.version > 0).map(({ record }) => garbageOf(task, record));
-  const [partitions, prefixes] = [garbage.flatMap((one) => one.partitions ?? []), garbage.flatMap((one) => one.prefixes ?? [])];
+  const [partitions, prefixes] = [
+    garbage.flatMap((one) => one.partitions ?? []),
+    garbage.flatMap((one) => one.prefixes ?? []),
+  ];
   return garbage.length > 0 ? [{ type: 'purge-later', garbage: { partitions, prefixes } }] : [];
 }
 
 /** Tables that join a task while it runs get the checks of a start. */
-async function admitTables(services: Services, task: Task, plan: Plan, { definition, confirm }: Request): Promise<Plan> {
+async function admitTables(
+  services: Services,
+  task: Task,
+  plan: Plan,
+  { definition, confirm }: Request,
+): Promise<Plan> {
   const next = { ...task, ...indexPlan(plan) };
   const checked = new Set(next.tables.filter(({ id }) => !task.byId.has(id)).map(({ id }) => id));
   if (checked.size === 0) return plan;
-  const inspection = await prepareTables(services, task, definition, await loadTables(services, next, next.tables), { checked, confirm });
-  const regrouped = next.tables.filter((table, at) => !checked.has(table.id) && !table.grouped && inspection.facts[at]?.grouped);
-  const problems = regrouped.map(({ source }) => `${source} would become a member of a group, which changes its key. Pause the task first.`);
+  const inspection = await prepareTables(services, task, definition, await loadTables(services, next, next.tables), {
+    checked,
+    confirm,
+  });
+  const regrouped = next.tables.filter(
+    (table, at) => !checked.has(table.id) && !table.grouped && inspection.facts[at]?.grouped,
+  );
+  const problems = regrouped.map(
+    ({ source }) => `${source} would become a member of a group, which changes its key. Pause the task first.`,
+  );
   refuseIf(problems);
   if (readsSlot(definition)) await noting(problems, async () => (await sourceOf(services, next))?.capture(next.tables));
   refuseIf(problems);
   return withFacts(plan, inspection);
 }
 
-async function redefine(services: Services, task: Task, given: Request, made: Set<string | undefined>): Promise<TaskChange> {
+async function redefine(
+  services: Services,
+  task: Task,
+  given: Request,
+  made: Set<string | undefined>,
+): Promise<TaskChange> {
   const stored = await revealed(services, task);
   const definition = checked(services, restore(given.definition, stored));
   const request = { ...given, definition };
   const frozen = isActive(task.status) ? frozenChanges(stored, definition) : [];
-  if (frozen.length > 0) throw new Problem(409, `${listed(frozen)} cannot change while the task is ${task.status}. Pause it first.`);
+  if (frozen.length > 0)
+    throw new Problem(409, `${listed(frozen)} cannot change while the task is ${task.status}. Pause it first.`);
   const effects = await checkTables(services, task, request);
   let plan = await planFor(services, task, definition, { task, definition: stored });
   made.add(plan.secret === task.plan.secret ? undefined : plan.secret);
@@ -129,7 +184,12 @@ function checked(services: Services, definition: Definition): Definition {
   return definition;
 }
 
-async function create(services: Services, id: string, request: Request, made: Set<string | undefined>): Promise<Task | undefined> {
+async function create(
+  services: Services,
+  id: string,
+  request: Request,
+  made: Set<string | undefined>,
+): Promise<Task | undefined> {
   const definition = checked(services, restore(request.definition, undefined));
   const identity = { id, incarnation: services.newId() };
   const plan = await planFor(services, identity, definition);
@@ -148,13 +208,20 @@ async function create(services: Services, id: string, request: Request, made: Se
   return (await services.items.swap(record)) ? withPlan(services, record) : undefined;
 }
 
-export async function defineTask(services: Services, id: string, request: Request): Promise<{ task: Task; isNew: boolean }> {
+export async function defineTask(
+  services: Services,
+  id: string,
+  request: Request,
+): Promise<{ task: Task; isNew: boolean }> {
   const madeSecrets = new Set<string | undefined>();
-  const discard = (kept?: string) => Promise.all([...madeSecrets].map((name) => name && name !== kept && services.secrets.remove(name)));
+  const discard = (kept?: string) =>
+    Promise.all([...madeSecrets].map((name) => name && name !== kept && services.secrets.remove(name)));
   try {
     for (;;) {
       const existing = await loadTask(services, id);
-      const task = await (existing ? changeTask(services, existing, (current) => redefine(services, current, request, madeSecrets)) : create(services, id, request, madeSecrets));
+      const task = await (existing
+        ? changeTask(services, existing, (current) => redefine(services, current, request, madeSecrets))
+        : create(services, id, request, madeSecrets));
       if (!task) continue;
       await discard(task.plan.secret);
       return { task, isNew: !existing };

@@ -16,13 +16,19 @@ function describe(event: TaskEvent, { status, attempt, error }: TaskState): LogL
   return [{ level: 'WARN', message: `The task waits for attempt ${attempt}. ${error}` }];
 }
 
-export function changeFor(services: Services, task: Task, event: TaskEvent, table?: FailureReport['table']): TaskChange {
+export function changeFor(
+  services: Services,
+  task: Task,
+  event: TaskEvent,
+  table?: FailureReport['table'],
+): TaskChange {
   const at = services.clock.now();
   const [fields, ...signals] = transitionTask(task, event, task.definition.retry, at);
   const next = { ...task, ...fields };
   const effects = signals.flatMap((signal): Effect[] => {
     if (signal.type === 'timer') return [{ type: 'timer', timer: next.timer, at: next.nextAttemptAt ?? at }];
-    if (signal.type === 'alert') return [{ type: 'alert', event: { id: services.newId(), kind: signal.kind, cause: signal.cause, at, table } }];
+    if (signal.type === 'alert')
+      return [{ type: 'alert', event: { id: services.newId(), kind: signal.kind, cause: signal.cause, at, table } }];
     const wake: Effect = { type: 'tell-task', command: { type: 'wake-tables' } };
     return readsSlot(task.definition) ? [wake, { type: 'start-reader' }] : [wake];
   });
@@ -30,7 +36,12 @@ export function changeFor(services: Services, task: Task, event: TaskEvent, tabl
 }
 
 /** `isAttempt` marks the outcome of the attempt that the task was waiting for. */
-export function failureChange(services: Services, task: Task, report: FailureReport, isAttempt = false): TaskChange | undefined {
+export function failureChange(
+  services: Services,
+  task: Task,
+  report: FailureReport,
+  isAttempt = false,
+): TaskChange | undefined {
   const { failure, at, attemptsUsed = 0, cause, table } = report;
   if (at < task.runningSince) return undefined;
   const isNewLoss = failure.origin === 'slot' && task.capture.state === 'active';

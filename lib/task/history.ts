@@ -21,7 +21,9 @@ export function addToHistory({ items, clock, metric }: Services, task: TaskIdent
 export async function readHistory({ items, clock }: Services, task: TaskIdentity, minutes: number) {
   const last = Math.floor(clock.now() / MINUTE);
   const first = last - minutes + 1;
-  const stored = await queryAll<Item & Counts>(items, collectionOf(task, 'history'), { between: [sortable(first), sortable(last)] });
+  const stored = await queryAll<Item & Counts>(items, collectionOf(task, 'history'), {
+    between: [sortable(first), sortable(last)],
+  });
   const byMinute = new Map(stored.map((item) => [Number(item.sk), item]));
   return Array.from({ length: minutes }, (_, offset) => {
     const { written = 0, dirty = 0 } = byMinute.get(first + offset) ?? {};

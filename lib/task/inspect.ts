@@ -1,6 +1,7 @@
 // Finds everything that would keep tables from working, before anything is changed.
-import pMap from 'p-map';
+
 import { groupBy, unique } from '../collections.ts';
+import { mapAll } from '../concurrency.ts';
 import { SourceFailure, TargetFailure } from '../failures.ts';
 import type { Services } from '../services.ts';
 import type { SourceColumn, SourceTable } from '../sources/structure.ts';
@@ -13,7 +14,8 @@ import type { DatabaseTarget, TableDescription } from '../targets/target.ts';
 import { type Definition, isDatabase } from './definition.ts';
 import { type PlannedTable, type TableFacts, withoutCycles } from './plan.ts';
 
-export const AT_A_TIME = { concurrency: 4 };
+/** As many as a pool has connections. */
+export const AT_A_TIME = 4;
 
 export interface Inspection {
   problems: string[];
@@ -54,48 +56,82 @@ function checkColumns(definition: Definition, table: PlannedTable, target: Table
     problems.push(`Several tables share ${target.name}, so "${group.name}" must be part of its primary key.`);
   }
   const excluded = (table.key ?? target.primaryKey).find(excluder(table));
-  if (excluded) problems.push(`The key column "${excluded}" of ${table.source} is excluded. Take it out of excludeColumns.`);
+  if (excluded)
+    problems.push(`The key column "${excluded}" of ${table.source} is excluded. Take it out of excludeColumns.`);
   return problems;
 }
 
-function structureFor(definition: Definition, members: PlannedTable[], structures: Map<string, SourceTable>): SourceTable | undefined {
+function structureFor(
+  definition: Definition,
+  members: PlannedTable[],
+  structures: Map<string, SourceTable>,
+): SourceTable | undefined {
   const [first] = members as [PlannedTable];
   const primaryKey = first.key ?? structures.get(first.source)?.primaryKey;
   if (!primaryKey) return undefined;
-  const own = (name: string | null | false, type: SourceColumn['type'], nullable = true) => (name ? [{ name, type, nullable }] : []);
+  const own = (name: string | null | false, type: SourceColumn['type'], nullable = true) =>
+    name ? [{ name, type, nullable }] : [];
   const group = own(first.grouped && definition.groupColumn, { kind: 'text', length: 255 }, false);
-  const copied = members.flatMap((member) => structures.get(member.source)?.columns.filter(({ name }) => !excluder(member)(name)) ?? []);
-  const all = [...group, ...copied, ...own(definition.softDeleteColumn, { kind: 'boolean' }), ...own(definition.syncTimeColumn, { kind: 'timestamptz' })];
+  const copied = members.flatMap(
+    (member) => structures.get(member.source)?.columns.filter(({ name }) => !excluder(member)(name)) ?? [],
+  );
+  const all = [
+    ...group,
+    ...copied,
+    ...own(definition.softDeleteColumn, { kind: 'boolean' }),
+    ...own(definition.syncTimeColumn, { kind: 'timestamptz' }),
+  ];
   // Only the key is NOT NULL: the source checks the rest, and a column that it drops stays here.
-  const columns = [...groupBy(all, ({ name }) => name).values()].map(([column]) => ({ ...(column as SourceColumn), nullable: true }));
+  const columns = [...groupBy(all, ({ name }) => name).values()].map(([column]) => ({
+    ...(column as SourceColumn),
+    nullable: true,
+  }));
   const key = [...group.map(({ name }) => name), ...primaryKey.map((name) => matchColumn(columns, name)?.name ?? name)];
   return { columns: columns.map((column) => ({ ...column, nullable: !key.includes(column.name) })), primaryKey: key };
 }
 
 /** `definition` has its secrets. Problems are looked for in `checked`, and relations among all `tables`. */
-export async function inspect(services: Services, definition: Definition, incarnation: string, tables: Table[], checked: Set<string>): Promise<Inspection> {
+export async function inspect(
+  services: Services,
+  definition: Definition,
+  incarnation: string,
+  tables: Table[],
+  checked: Set<string>,
+): Promise<Inspection> {
   const problems: string[] = [];
   const target = await services.target(definition.target);
   const names = unique(tables.map(({ planned }) => planned.target));
   const described = target.kind === 'database' ? await noting(problems, () => target.describe(names)) : undefined;
   const targetName = (table: PlannedTable) => described?.get(table.target)?.name ?? table.target;
-  const sharing = groupBy(tables.map(({ planned }) => planned), targetName);
+  const sharing = groupBy(
+    tables.map(({ planned }) => planned),
+    targetName,
+  );
   const isShared = (table: PlannedTable) => (sharing.get(targetName(table))?.length ?? 0) > 1;
-  const all = tables.map(({ planned }) => ({ ...planned, grouped: target.kind === 'database' && (planned.grouped || isShared(planned)) }));
+  const all = tables.map(({ planned }) => ({
+    ...planned,
+    grouped: target.kind === 'database' && (planned.grouped || isShared(planned)),
+  }));
   const own = all.filter(({ id }) => checked.has(id));
 
   const { source } = definition;
   const keyed = own.map((table) => {
-    const primaryKey = described?.get(table.target)?.primaryKey.filter((name) => !table.grouped || name !== definition.groupColumn);
+    const primaryKey = described
+      ?.get(table.target)
+      ?.primaryKey.filter((name) => !table.grouped || name !== definition.groupColumn);
     return { ...table, key: table.key ?? (primaryKey?.length ? primaryKey : undefined) };
   });
-  const found = isDatabase(source) ? await noting(problems, async () => (await services.source(source, incarnation)).inspect(keyed)) : undefined;
+  const found = isDatabase(source)
+    ? await noting(problems, async () => (await services.source(source, incarnation)).inspect(keyed))
+    : undefined;
   problems.push(...(found?.problems ?? []));
   const structures = found?.structures ?? new Map<string, SourceTable>();
 
   if (described || target.kind === 'log') {
     const targets = unique(own.map((table) => table.target));
-    problems.push(...((await noting(problems, () => target.problems(targets, { willCreate: isDatabase(source) }))) ?? []));
+    problems.push(
+      ...((await noting(problems, () => target.problems(targets, { willCreate: isDatabase(source) }))) ?? []),
+    );
   }
   const missing = new Map<string, SourceTable>();
   for (const [name, members] of groupBy(described ? own : [], (table) => table.target)) {
@@ -108,13 +144,23 @@ export async function inspect(services: Services, definition: Definition, incarn
     }
   }
 
-  const isFirstSync = new Set(tables.filter((table) => awaitsEmptying(table) && !table.planned.resync).map(({ planned }) => planned.id));
-  const hasRows = async (table: PlannedTable) => (await (target as DatabaseTarget).open(table.target, tableOptions(table, definition.groupColumn))).hasRows();
-  const candidates = problems.length > 0 ? [] : own.filter((table) => isFirstSync.has(table.id) && described?.has(table.target));
-  const occupied = await pMap(candidates, async (table) => ((await noting(problems, () => hasRows(table))) ? [table.target] : []), AT_A_TIME);
+  const isFirstSync = new Set(
+    tables.filter((table) => awaitsEmptying(table) && !table.planned.resync).map(({ planned }) => planned.id),
+  );
+  const hasRows = async (table: PlannedTable) =>
+    (await (target as DatabaseTarget).open(table.target, tableOptions(table, definition.groupColumn))).hasRows();
+  const candidates =
+    problems.length > 0 ? [] : own.filter((table) => isFirstSync.has(table.id) && described?.has(table.target));
+  const occupied = await mapAll(
+    candidates,
+    async (table) => ((await noting(problems, () => hasRows(table))) ? [table.target] : []),
+    AT_A_TIME,
+  );
 
   const parentsOf = (table: PlannedTable) =>
-    (described?.get(table.target)?.references ?? []).filter((name) => name !== targetName(table)).flatMap((name) => sharing.get(name) ?? []);
+    (described?.get(table.target)?.references ?? [])
+      .filter((name) => name !== targetName(table))
+      .flatMap((name) => sharing.get(name) ?? []);
   const parents = withoutCycles(new Map(all.map((table) => [table.id, parentsOf(table).map(({ id }) => id)])));
   const facts = all.map(({ id, grouped }) => ({ grouped, parents: parents.get(id) ?? [] }));
   return { problems: unique(problems), facts, structures, missing, occupied: unique(occupied.flat()) };

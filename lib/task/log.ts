@@ -35,7 +35,15 @@ export async function writeLog(
     .map(({ level, message }): LogItem => {
       services.log.write(level, message, { task: task.id, table });
       const sk = `${sortable(at)}-${sortable(++serial % 1e6, 6)}-${services.newId()}`;
-      return { pk: collectionOf(task, 'logs'), sk, at, level, table, message: shorten(message, 2000), expiresAt: expiryAfter(at, KEPT_DAYS) };
+      return {
+        pk: collectionOf(task, 'logs'),
+        sk,
+        at,
+        level,
+        table,
+        message: shorten(message, 2000),
+        expiresAt: expiryAfter(at, KEPT_DAYS),
+      };
     });
   await services.items.writeMany({ put });
 }

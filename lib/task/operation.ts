@@ -33,7 +33,8 @@ export interface Operation extends Item {
 
 const keyOf = (task: TaskIdentity, id: string) => ({ pk: collectionOf(task, 'operations'), sk: id });
 
-export const loadOperation = ({ items }: Services, task: TaskIdentity, id: string) => items.get<Operation>(keyOf(task, id));
+export const loadOperation = ({ items }: Services, task: TaskIdentity, id: string) =>
+  items.get<Operation>(keyOf(task, id));
 
 export const reportPart = ({ items }: Services, task: TaskIdentity, id: string, table: string, part: OperationPart) =>
   items.set(keyOf(task, id), { [`${PART}${table}`]: part });
@@ -47,7 +48,12 @@ export async function beginOperation(
 ): Promise<Operation> {
   const createdAt = services.clock.now();
   const id = `${sortable(createdAt.toString(36), 9)}${services.newId().slice(0, 8)}`;
-  const operation: Operation = { ...keyOf(task, id), ...fields, createdAt, expiresAt: expiryAfter(createdAt, KEPT_DAYS) };
+  const operation: Operation = {
+    ...keyOf(task, id),
+    ...fields,
+    createdAt,
+    expiresAt: expiryAfter(createdAt, KEPT_DAYS),
+  };
   await services.items.put(operation);
   try {
     await dispatch(id);
@@ -59,15 +65,23 @@ export async function beginOperation(
 }
 
 export function summarise(operation: Operation) {
-  const parts = Object.entries(operation).flatMap(([name, part]) => (name.startsWith(PART) ? [part as OperationPart] : []));
-  const total = (field: 'total' | 'done' | 'written' | 'ignored' | 'stillDirty' | 'skipped') => sum(parts.map((part) => part[field] ?? 0));
+  const parts = Object.entries(operation).flatMap(([name, part]) =>
+    name.startsWith(PART) ? [part as OperationPart] : [],
+  );
+  const total = (field: 'total' | 'done' | 'written' | 'ignored' | 'stillDirty' | 'skipped') =>
+    sum(parts.map((part) => part[field] ?? 0));
   const failed = parts.find(({ status }) => status === 'failed');
   const isOver = parts.filter(({ status }) => status !== 'running').length >= operation.partCount;
   const status = isOver ? (failed ? 'failed' : 'done') : parts.length > 0 ? 'running' : 'queued';
   return {
     status: status as (typeof OPERATION_STATUSES)[number],
     progress: { done: total('done'), total: total('total') },
-    counts: { written: total('written'), ignored: total('ignored'), stillDirty: total('stillDirty'), skipped: total('skipped') },
+    counts: {
+      written: total('written'),
+      ignored: total('ignored'),
+      stillDirty: total('stillDirty'),
+      skipped: total('skipped'),
+    },
     error: failed?.error,
     blob: parts[0]?.blob,
     isOver,

@@ -28,7 +28,15 @@ export interface PlannedTable extends TableDefinition, TableFacts {
 }
 
 /** Keeps the dirty rows that belong to no table. */
-export const TASK_TABLE: PlannedTable = { id: 'task', source: '', target: '', grouped: false, parents: [], children: [], sync: 0 };
+export const TASK_TABLE: PlannedTable = {
+  id: 'task',
+  source: '',
+  target: '',
+  grouped: false,
+  parents: [],
+  children: [],
+  sync: 0,
+};
 
 export function indexPlan(plan: Plan) {
   const edges = plan.facts.flatMap(({ id, parents }) => parents.map((parent) => ({ parent, id })));

@@ -76,7 +76,8 @@ export async function saveTask(services: Services, task: Task, change: TaskChang
     const { secret } = task.plan;
     const blobs = 'blob' in task.storedPlan ? [task.storedPlan.blob] : [];
     const secrets = secret && secret !== change.plan.secret ? [secret] : [];
-    if (blobs.length + secrets.length > 0) effects.push({ type: 'purge-later', garbage: { blobs, secrets }, delaySeconds: PLAN_GRACE_SECONDS });
+    if (blobs.length + secrets.length > 0)
+      effects.push({ type: 'purge-later', garbage: { blobs, secrets }, delaySeconds: PLAN_GRACE_SECONDS });
   }
   if (!(await services.items.swap(record))) return undefined;
   // The change stands even if this fails: the sweep sends its effects.

@@ -30,14 +30,17 @@ interface Removal extends Item {
 
 /** What would be lost with these tables; undefined if nothing. */
 export function lossOf(tables: Table[]): string | undefined {
-  const [dirty = 0, held = 0] = (['dirty', 'held'] as const).map((name) => sum(tables.map(({ record }) => record.counters[name])));
+  const [dirty = 0, held = 0] = (['dirty', 'held'] as const).map((name) =>
+    sum(tables.map(({ record }) => record.counters[name])),
+  );
   return dirty + held > 0 ? `${plural(dirty, 'dirty row')} and ${plural(held, 'held change')}` : undefined;
 }
 
 export async function removeTask(services: Services, task: Task, confirm: boolean): Promise<void> {
   if (isActive(task.status)) throw new Problem(409, `The task ${task.id} is ${task.status}. Pause it first.`);
   const loss = confirm ? undefined : lossOf(await loadTables(services, task, [...task.tables, TASK_TABLE]));
-  if (loss) throw new Problem(409, `Deleting the task loses ${loss}. Send ?confirm=true to go ahead.`, { needsConfirm: true });
+  if (loss)
+    throw new Problem(409, `Deleting the task loses ${loss}. Send ?confirm=true to go ahead.`, { needsConfirm: true });
   const { id, incarnation, effects, definition, plan } = task;
   const slim = { ...definition, tables: [], notify: { ...definition.notify, channels: [], templates: {} } };
   const removal: Removal = {
@@ -64,7 +67,11 @@ async function dropSlot(services: Services, removal: Removal): Promise<boolean> 
     return true;
   } catch (error) {
     if (!(error instanceof SourceFailure)) throw error;
-    services.log.write('ERROR', `The slot of the deleted task is still there, and will be tried again. ${error.message}`, { task: removal.record.id });
+    services.log.write(
+      'ERROR',
+      `The slot of the deleted task is still there, and will be tried again. ${error.message}`,
+      { task: removal.record.id },
+    );
     return false;
   }
 }
@@ -87,7 +94,9 @@ export async function cleanUpTask(services: Services, incarnation: string, deadl
     // Kept until the last pass, as the only way to its partitions.
     if (isLastPass) await items.remove(record);
   }
-  const partitions = TASK_COLLECTIONS.filter((name) => name !== 'tables').map((name) => ({ pk: collectionOf(task, name) }));
+  const partitions = TASK_COLLECTIONS.filter((name) => name !== 'tables').map((name) => ({
+    pk: collectionOf(task, name),
+  }));
   const secrets = isSlotGone && removal.plan.secret ? [removal.plan.secret] : [];
   for (const effect of task.effects) if (effect.type === 'purge-later') secrets.push(...(effect.garbage.secrets ?? []));
   if (!(await purge(services, { partitions, prefixes: [blobPrefixOf(task)], secrets }, deadline))) return false;

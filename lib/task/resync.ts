@@ -1,5 +1,5 @@
-import pMap from 'p-map';
 import { groupBy } from '../collections.ts';
+import { mapAll } from '../concurrency.ts';
 import { Problem } from '../problem.ts';
 import type { Services } from '../services.ts';
 import { needsSync, type Table } from '../table/record.ts';
@@ -25,21 +25,31 @@ async function outsideReferrers(services: Services, task: Task, tables: Table[])
     const check = async ({ planned }: Table) => {
       const table = await target.open(planned.target, tableOptions(planned, task.definition.groupColumn));
       const outside = (await table.referrers()).filter((name) => !isInside(name));
-      if (outside.length > 0) problems.push(`Rows of ${listed(outside)} refer to ${planned.target}. Resync them with it, or remove them first.`);
+      if (outside.length > 0)
+        problems.push(
+          `Rows of ${listed(outside)} refer to ${planned.target}. Resync them with it, or remove them first.`,
+        );
     };
-    await pMap(tables, check, AT_A_TIME);
+    await mapAll(tables, check, AT_A_TIME);
   });
   return problems;
 }
 
 function warning({ definition }: Task, tables: Table[]): string {
   const loss = lossOf(tables) ?? 'any dirty rows and held changes';
-  const marked = definition.softDeleteColumn ? ' Every row marked deleted (soft delete) is lost too, since the source no longer has it.' : '';
+  const marked = definition.softDeleteColumn
+    ? ' Every row marked deleted (soft delete) is lost too, since the source no longer has it.'
+    : '';
   const names = listed(tables.map(({ planned }) => planned.source));
   return `A resync empties the target of ${names}, drops ${loss}, and resets the counters. Rows that only the target has are lost.${marked} Send "confirm": true to go ahead.`;
 }
 
-export async function requestResync(services: Services, task: Task, request: { tables?: string[]; confirm?: boolean }, by: string): Promise<Operation> {
+export async function requestResync(
+  services: Services,
+  task: Task,
+  request: { tables?: string[]; confirm?: boolean },
+  by: string,
+): Promise<Operation> {
   const tables = await offeringTables(services, task, 'resync', request.tables);
   if (!request.confirm) throw new Problem(409, warning(task, tables), { needsConfirm: true });
   const problems = await outsideReferrers(services, task, tables);
@@ -57,7 +67,11 @@ export async function requestResync(services: Services, task: Task, request: { t
         return { ...old, sync, resync: { at: services.clock.now(), operations: [...earlier, operation].slice(-10) } };
       });
       const message = `${by} asked for a resync of ${listed(tables.map(({ planned }) => planned.source))}`;
-      return { plan: { ...plan, facts }, effects: [{ type: 'tell-task', command: { type: 'wake-tables' } }], log: [{ level: 'INFO', message }] };
+      return {
+        plan: { ...plan, facts },
+        effects: [{ type: 'tell-task', command: { type: 'wake-tables' } }],
+        log: [{ level: 'INFO', message }],
+      };
     }),
   );
 }

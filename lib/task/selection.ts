@@ -22,9 +22,15 @@ export type Selection = z.output<z.ZodObject<typeof selectionFields>>;
 export function tableNamed(task: Task, source: string): PlannedTable {
   const table = task.bySource.get(source);
   if (table) return table;
-  const members = task.tables.filter(({ target, grouped }) => grouped && target === source).map((member) => member.source);
-  if (members.length > 0) throw new Problem(404, `"${source}" is a group. Name its members instead: ${listed(members)}.`);
-  throw new Problem(404, `The task ${task.id} has no table "${shorten(source, 255)}". Its tables are ${listed(task.tables.map((one) => one.source))}.`);
+  const members = task.tables
+    .filter(({ target, grouped }) => grouped && target === source)
+    .map((member) => member.source);
+  if (members.length > 0)
+    throw new Problem(404, `"${source}" is a group. Name its members instead: ${listed(members)}.`);
+  throw new Problem(
+    404,
+    `The task ${task.id} has no table "${shorten(source, 255)}". Its tables are ${listed(task.tables.map((one) => one.source))}.`,
+  );
 }
 
 export async function currentTables(services: Services, task: Task, wanted: PlannedTable[]): Promise<Table[]> {
@@ -40,12 +46,19 @@ function refuse(task: Task, tables: Table[], action: TableAction): never {
 }
 
 /** Tables that are named must all offer the action. Otherwise it goes to those that do. */
-export async function offeringTables(services: Services, task: Task, action: TableAction, names?: string[]): Promise<Table[]> {
+export async function offeringTables(
+  services: Services,
+  task: Task,
+  action: TableAction,
+  names?: string[],
+): Promise<Table[]> {
   const wanted = names ? unique(names).map((name) => tableNamed(task, name)) : [...task.tables, TASK_TABLE];
   const tables = await currentTables(services, task, wanted);
   const refusing = tables.filter((table) => refusalOf(task, table, action));
   if (names ? refusing.length > 0 : refusing.length === tables.length) {
-    const telling = refusing.filter(({ record, planned }) => record.counters.dirty > 0 || (action === 'resync' && planned.source));
+    const telling = refusing.filter(
+      ({ record, planned }) => record.counters.dirty > 0 || (action === 'resync' && planned.source),
+    );
     refuse(task, names || telling.length === 0 ? refusing.filter(({ planned }) => planned.source) : telling, action);
   }
   return tables.filter((table) => !refusalOf(task, table, action));
@@ -56,24 +69,47 @@ export interface Selected extends Table {
   rows?: [sk: string, sequence: number][];
 }
 
-export async function select(services: Services, task: Task, action: TableAction, selection: Selection): Promise<Selected[]> {
+export async function select(
+  services: Services,
+  task: Task,
+  action: TableAction,
+  selection: Selection,
+): Promise<Selected[]> {
   const { all, tables, ids, cause, column } = selection;
   if (!all && [tables, ids, cause, column].every((part) => part === undefined)) {
-    throw new Problem(400, 'The selection is empty. Give tables, ids, cause or column, or {"all": true} for the whole task.');
+    throw new Problem(
+      400,
+      'The selection is empty. Give tables, ids, cause or column, or {"all": true} for the whole task.',
+    );
   }
   if (!ids) return offeringTables(services, task, action, tables);
 
   const parsed = unique(ids).map((id) => {
     const parts = parseDirtyId(id);
-    if (!parts) throw new Problem(400, `"${shorten(id, 80)}" is not the id of a dirty row. Take ids from the list of dirty rows.`);
+    if (!parts)
+      throw new Problem(
+        400,
+        `"${shorten(id, 80)}" is not the id of a dirty row. Take ids from the list of dirty rows.`,
+      );
     return parts;
   });
-  const named = tables && new Set((await offeringTables(services, task, action, tables)).map(({ planned }) => planned.id));
-  const byTable = groupBy(parsed.filter(({ table }) => named?.has(table) ?? true), ({ table }) => table);
-  const found = await currentTables(services, task, [...byTable.keys()].flatMap((id) => task.byId.get(id) ?? []));
+  const named =
+    tables && new Set((await offeringTables(services, task, action, tables)).map(({ planned }) => planned.id));
+  const byTable = groupBy(
+    parsed.filter(({ table }) => named?.has(table) ?? true),
+    ({ table }) => table,
+  );
+  const found = await currentTables(
+    services,
+    task,
+    [...byTable.keys()].flatMap((id) => task.byId.get(id) ?? []),
+  );
   // Ids in a table without dirty rows have been superseded, which is no error.
   const standing = found.filter(({ record }) => record.counters.dirty > 0);
   const refusing = standing.filter((table) => refusalOf(task, table, action));
   if (refusing.length > 0) refuse(task, refusing, action);
-  return found.map((table) => ({ ...table, rows: byTable.get(table.planned.id)?.map(({ sk, sequence }) => [sk, sequence]) }));
+  return found.map((table) => ({
+    ...table,
+    rows: byTable.get(table.planned.id)?.map(({ sk, sequence }) => [sk, sequence]),
+  }));
 }

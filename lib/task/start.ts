@@ -1,5 +1,4 @@
-import pMap from 'p-map';
-import { FAN_OUT } from '../effects.ts';
+import { mapAll } from '../concurrency.ts';
 import { SourceFailure } from '../failures.ts';
 import { Problem } from '../problem.ts';
 import { noteStructure } from '../schema/drift.ts';
@@ -16,7 +15,9 @@ import { changeTask, loadTask, type Task } from './record.ts';
 
 export function refuseIf(problems: string[]): void {
   if (problems.length === 0) return;
-  throw new Problem(409, `The task cannot work: ${plural(problems.length, 'problem')}.\n${problems.join('\n')}`, { problems });
+  throw new Problem(409, `The task cannot work: ${plural(problems.length, 'problem')}.\n${problems.join('\n')}`, {
+    problems,
+  });
 }
 
 /** Refuses with every problem, or creates the missing target tables. */
@@ -35,22 +36,32 @@ export async function prepareTables(
   }
   const target = await services.target(definition.target);
   if (target.kind === 'database') {
-    const create = ([name, structure]: [string, Parameters<typeof target.create>[1]]) => noting(problems, () => target.create(name, structure));
+    const create = ([name, structure]: [string, Parameters<typeof target.create>[1]]) =>
+      noting(problems, () => target.create(name, structure));
     // One first, since it may have to create the schema that the others share.
     const [first, ...others] = inspection.missing;
     if (first) await create(first);
-    await pMap(others, create, { concurrency: others.some(([name]) => name.includes('.')) ? 1 : AT_A_TIME.concurrency });
+    await mapAll(others, create, others.some(([name]) => name.includes('.')) ? 1 : AT_A_TIME);
   }
   refuseIf(problems);
-  const known = tables.filter(({ planned, record }) => record.version === 0 && inspection.structures.has(planned.source));
-  await pMap(known, ({ planned }) => noteStructure(services, task, planned.id, inspection.structures.get(planned.source)?.columns ?? []), FAN_OUT);
+  const known = tables.filter(
+    ({ planned, record }) => record.version === 0 && inspection.structures.has(planned.source),
+  );
+  await mapAll(known, ({ planned }) =>
+    noteStructure(services, task, planned.id, inspection.structures.get(planned.source)?.columns ?? []),
+  );
   return inspection;
 }
 
-export const withFacts = (plan: Plan, { facts }: Inspection): Plan => ({ ...plan, facts: plan.facts.map((old, at) => ({ ...old, ...facts[at] })) });
+export const withFacts = (plan: Plan, { facts }: Inspection): Plan => ({
+  ...plan,
+  facts: plan.facts.map((old, at) => ({ ...old, ...facts[at] })),
+});
 
 const setCapture = (services: Services, task: Task, state: Task['capture']['state'], added = 0) =>
-  changeTask(services, task, ({ capture }) => ({ fields: { capture: { ...capture, state, number: capture.number + added } } }));
+  changeTask(services, task, ({ capture }) => ({
+    fields: { capture: { ...capture, state, number: capture.number + added } },
+  }));
 
 /** Changes were missed, so no table may go on from where it was. */
 async function slotProblems(services: Services, task: Task, source: Source): Promise<string[]> {
@@ -60,9 +71,14 @@ async function slotProblems(services: Services, task: Task, source: Source): Pro
     });
   }
   const { capture } = (await loadTask(services, task)) ?? task;
-  const stale = capture.at === undefined || capture.state === 'active' ? [] : task.tables.filter(({ resync }) => (resync?.at ?? 0) < (capture.at as number));
+  const stale =
+    capture.at === undefined || capture.state === 'active'
+      ? []
+      : task.tables.filter(({ resync }) => (resync?.at ?? 0) < (capture.at as number));
   if (stale.length === 0) return [];
-  return [`The replication slot was lost, and changes with it. Resync ${listed(stale.map((table) => table.source))}, then start the task.`];
+  return [
+    `The replication slot was lost, and changes with it. Resync ${listed(stale.map((table) => table.source))}, then start the task.`,
+  ];
 }
 
 /** The slot exists before the answer, so that no change made after it is missed. */
@@ -79,17 +95,26 @@ async function ensureCapture(services: Services, task: Task, source: Source): Pr
   refuseIf(problems);
 }
 
-export async function startTask(services: Services, task: Task, { confirm, by }: { confirm: boolean; by: string }): Promise<Task | undefined> {
+export async function startTask(
+  services: Services,
+  task: Task,
+  { confirm, by }: { confirm: boolean; by: string },
+): Promise<Task | undefined> {
   const slotSource = readsSlot(task.definition) ? await sourceOf(services, task) : undefined;
   const problems = slotSource ? await slotProblems(services, task, slotSource) : [];
   const tables = await loadTables(services, task, task.tables);
   const checked = new Set(task.tables.map(({ id }) => id));
-  const inspection = await prepareTables(services, task, await revealed(services, task), tables, { checked, confirm, problems });
+  const inspection = await prepareTables(services, task, await revealed(services, task), tables, {
+    checked,
+    confirm,
+    problems,
+  });
   if (slotSource) await ensureCapture(services, task, slotSource);
 
   const plan = withFacts(task.plan, inspection);
   return changeTask(services, task, (current) => {
-    if (current.planId !== task.planId) throw new Problem(409, 'The task was changed while it was being started. Start it again.');
+    if (current.planId !== task.planId)
+      throw new Problem(409, 'The task was changed while it was being started. Start it again.');
     const change = changeFor(services, current, { type: 'start' });
     return {
       ...change,
@@ -102,7 +127,8 @@ export async function startTask(services: Services, task: Task, { confirm, by }:
 
 export function pauseTask(services: Services, task: Task, by: string): Promise<Task | undefined> {
   return changeTask(services, task, (current) => {
-    if (current.status === 'ready') throw new Problem(409, `The task ${task.id} has never been started, so there is nothing to pause.`);
+    if (current.status === 'ready')
+      throw new Problem(409, `The task ${task.id} has never been started, so there is nothing to pause.`);
     if (current.status === 'paused') return undefined;
     return { ...changeFor(services, current, { type: 'pause' }), log: [{ level: 'INFO', message: `Paused by ${by}` }] };
   });

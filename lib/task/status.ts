@@ -47,7 +47,12 @@ export const NEW_TASK: TaskState = {
 export const noAttempt = ({ timer }: Attempts): Attempts => ({ attempt: 0, nextAttemptAt: null, timer: timer + 1 });
 
 /** Undefined when none is left. */
-export function nextAttempt(state: Attempts, used: number, retry: Definition['retry'], now: number): Attempts | undefined {
+export function nextAttempt(
+  state: Attempts,
+  used: number,
+  retry: Definition['retry'],
+  now: number,
+): Attempts | undefined {
   if (!retry.enabled || used >= retry.attempts) return undefined;
   return { attempt: used + 1, nextAttemptAt: now + retry.intervalMinutes * 60_000, timer: state.timer + 1 };
 }
@@ -60,7 +65,13 @@ export function transitionTask(
   retry: Definition['retry'],
   now: number,
 ): [Partial<TaskState>, ...Signal[]] {
-  const running = { ...noAttempt(state), status: 'running', error: null, runningSince: now, runs: state.runs + 1 } as const;
+  const running = {
+    ...noAttempt(state),
+    status: 'running',
+    error: null,
+    runningSince: now,
+    runs: state.runs + 1,
+  } as const;
   switch (event.type) {
     case 'start':
       if (state.status === 'running') return [{ starts: state.starts + 1 }, { type: 'wake' }];
@@ -74,7 +85,11 @@ export function transitionTask(
       const { origin, message: error } = event.failure;
       const cause = event.cause ?? { type: 'failure', origin, message: error };
       const attempts = event.failure.retry ? nextAttempt(state, event.attemptsUsed, retry, now) : undefined;
-      if (!attempts) return [{ ...noAttempt(state), status: 'aborted', error }, { type: 'alert', kind: 'task-aborted', cause }];
+      if (!attempts)
+        return [
+          { ...noAttempt(state), status: 'aborted', error },
+          { type: 'alert', kind: 'task-aborted', cause },
+        ];
       const alerts: Signal[] = attempts.attempt === 1 ? [{ type: 'alert', kind: 'task-retrying', cause }] : [];
       return [{ ...attempts, status: 'retrying', error }, { type: 'timer' }, ...alerts];
     }

@@ -1,7 +1,8 @@
 // Runs each minute. It resends what a crash left unsent, keeps the readers going and reports the gauges.
-import pMap from 'p-map';
+
 import { queryAll } from '../aws/paging.ts';
 import { sum } from '../collections.ts';
+import { mapAll } from '../concurrency.ts';
 import { runEffects } from '../effects.ts';
 import { sendRetry } from '../messages.ts';
 import { METRICS, type MetricName } from '../metrics.ts';
@@ -16,10 +17,13 @@ import { REMOVALS } from './remove.ts';
 async function visit(services: Services, record: TaskRecord) {
   await flushEffects(services, record);
   const now = services.clock.now();
-  const lease = record.capture.state === 'active' ? ((await readLease(services, record)) ?? { until: 0, lagBytes: 0 }) : undefined;
+  const lease =
+    record.capture.state === 'active' ? ((await readLease(services, record)) ?? { until: 0, lagBytes: 0 }) : undefined;
   if (lease && lease.until < now) await runEffects(services, record, [{ type: 'start-reader' }]);
   const task = await withPlan(services, record);
-  const tables = (await loadTables(services, task, [...task.tables, TASK_TABLE])).map((table) => caughtUp(task, table, now).record);
+  const tables = (await loadTables(services, task, [...task.tables, TASK_TABLE])).map(
+    (table) => caughtUp(task, table, now).record,
+  );
   return {
     AbortedTasks: Number(task.status === 'aborted'),
     AbortedTables: tables.filter(({ mode }) => mode === 'aborted').length,
@@ -31,10 +35,22 @@ async function visit(services: Services, record: TaskRecord) {
 
 export async function sweep(services: Services): Promise<void> {
   const { items } = services;
-  for (const { sk } of await queryAll(items, REMOVALS, { fields: [] })) await sendRetry(services, { type: 'remove-task', incarnation: sk });
+  for (const { sk } of await queryAll(items, REMOVALS, { fields: [] }))
+    await sendRetry(services, { type: 'remove-task', incarnation: sk });
   const records = await queryAll<TaskRecord>(items, TASKS);
-  const visits = await pMap(records, (record) => visit(services, record), { concurrency: 8, stopOnError: false });
-  for (const name of ['AbortedTasks', 'AbortedTables', 'DirtyRows', 'OldestHeldSeconds', 'SlotLagBytes'] satisfies MetricName[]) {
+  // One task that cannot be read must not keep the others' readers from starting.
+  const failures: unknown[] = [];
+  const visits = (
+    await mapAll(records, (record) => visit(services, record).catch((error) => void failures.push(error)), 8)
+  ).filter((one) => one !== undefined);
+  if (failures.length > 0) throw failures[0];
+  for (const name of [
+    'AbortedTasks',
+    'AbortedTables',
+    'DirtyRows',
+    'OldestHeldSeconds',
+    'SlotLagBytes',
+  ] satisfies MetricName[]) {
     const values = visits.map((visited) => visited[name as keyof typeof visited]);
     const { unit } = METRICS[name as MetricName];
     services.metric(name, unit === 'Count' ? sum(values) : Math.max(0, ...values), unit);

@@ -33,7 +33,8 @@ export function meter(usage: Usage, pass: string, onCall?: (call: AwsCall) => vo
       (next) => (args) => {
         if (service !== 'dynamodb') return next(args);
         const input = { ...args.input, ReturnConsumedCapacity: 'TOTAL' };
-        if ('Item' in input) demand(bytesOf(input.Item) <= MAX_ITEM_BYTES, 'ValidationException', 'The item is too large');
+        if ('Item' in input)
+          demand(bytesOf(input.Item) <= MAX_ITEM_BYTES, 'ValidationException', 'The item is too large');
         return next({ ...args, input });
       },
       { step: 'initialize' },
@@ -46,7 +47,8 @@ export function meter(usage: Usage, pass: string, onCall?: (call: AwsCall) => vo
           onCall?.({ service, action: commandName.replace(/Command$/, ''), input: { ...args.input } });
           if (service in usage) usage[service as keyof Usage].requests++;
           const result = await next(args);
-          const consumed = (result.output as { ConsumedCapacity?: ConsumedCapacity | ConsumedCapacity[] }).ConsumedCapacity;
+          const consumed = (result.output as { ConsumedCapacity?: ConsumedCapacity | ConsumedCapacity[] })
+            .ConsumedCapacity;
           const units = sum([consumed ?? []].flat().map(({ CapacityUnits = 0 }) => CapacityUnits));
           usage.dynamodb[READS.test(commandName) ? 'readUnits' : 'writeUnits'] += units;
           return result;

@@ -62,8 +62,16 @@ export class Queue extends EventEmitter<{ change: [] }> {
 
   private async store(request: Omit<SendMessageRequest, 'QueueUrl'>) {
     const { MessageBody: body = '', DelaySeconds: delay = 0 } = request;
-    demand(body && Buffer.byteLength(body) <= MAX_BYTES, 'InvalidParameterValue', `A message is 1 to ${MAX_BYTES} bytes`);
-    demand(!FORBIDDEN.test(body) && body.isWellFormed(), 'InvalidMessageContents', 'The body has a forbidden character');
+    demand(
+      body && Buffer.byteLength(body) <= MAX_BYTES,
+      'InvalidParameterValue',
+      `A message is 1 to ${MAX_BYTES} bytes`,
+    );
+    demand(
+      !FORBIDDEN.test(body) && body.isWellFormed(),
+      'InvalidMessageContents',
+      'The body has a forbidden character',
+    );
     demand(delay >= 0 && delay <= (this.spec.fifo ? 0 : 900), 'InvalidParameterValue', 'DelaySeconds is out of range');
     const now = this.clock.now();
     const id = randomUUID();

@@ -27,10 +27,13 @@ export async function openS3(folder: DataFolder, clock: Clock) {
   await mkdir(objects, { recursive: true });
   const started = new Map<string, StoredObject>();
   const fileOf = (object: StoredObject) => path.join(objects, object.file);
-  const under = (prefix: string, limit?: number) => shelf.iterator({ gte: prefix, lt: `${prefix}\u{10FFFF}`, limit }).all();
+  const under = (prefix: string, limit?: number) =>
+    shelf.iterator({ gte: prefix, lt: `${prefix}\u{10FFFF}`, limit }).all();
 
   function describe({ headers }: IncomingMessage): StoredObject {
-    const kept = ['content-type', 'content-disposition'].flatMap((name) => (headers[name] ? [[name, headers[name]]] : []));
+    const kept = ['content-type', 'content-disposition'].flatMap((name) =>
+      headers[name] ? [[name, headers[name]]] : [],
+    );
     return { file: randomUUID(), at: clock.now(), headers: Object.fromEntries(kept) };
   }
 
@@ -55,7 +58,8 @@ export async function openS3(folder: DataFolder, clock: Clock) {
       return void response.writeHead(200, { etag: `"${randomUUID()}"` }).end();
     }
     if (request.method === 'POST') {
-      for (const part of (await readdir(parts)).sort()) await appendFile(fileOf(object), await readFile(path.join(parts, part)));
+      for (const part of (await readdir(parts)).sort())
+        await appendFile(fileOf(object), await readFile(path.join(parts, part)));
       await point(key, object);
     }
     started.delete(object.file);
@@ -70,7 +74,9 @@ export async function openS3(folder: DataFolder, clock: Clock) {
       demand(Buffer.byteLength(key) <= 1024, 'KeyTooLongError', 'The key is too long');
       if (query.has('uploads') || query.has('uploadId')) return multipart(request, response, key, query);
       if (query.has('list-type')) {
-        const Contents = (await under(key + (query.get('prefix') ?? ''), 1000)).map(([one]) => ({ Key: one.slice(key.length) }));
+        const Contents = (await under(key + (query.get('prefix') ?? ''), 1000)).map(([one]) => ({
+          Key: one.slice(key.length),
+        }));
         return sendXml(response, { ListBucketResult: { Contents } });
       }
       if (request.method === 'GET') {

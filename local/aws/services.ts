@@ -30,7 +30,8 @@ export async function startAws(folder: DataFolder, clock: MovableClock) {
   const credentials = { accessKeyId: 'local', secretAccessKey: randomUUID() };
   const broken = new Set<AwsService>();
   const queues = {} as Record<QueueName, Queue>;
-  for (const name of QUEUE_NAMES) queues[name] = await new Queue(QUEUES[name], folder.shelf(`queue-${name}`), clock).load();
+  for (const name of QUEUE_NAMES)
+    queues[name] = await new Queue(QUEUES[name], folder.shelf(`queue-${name}`), clock).load();
   const [dynamo, s3, scheduler] = await Promise.all([
     startDynamo(folder.path('dynamodb'), pass),
     openS3(folder, clock),
@@ -84,7 +85,8 @@ export async function startAws(folder: DataFolder, clock: MovableClock) {
       if (!(error instanceof AwsError)) throw error;
       const { code: Code, message: Message, status } = error;
       if (service === 's3') return sendXml(response, { Error: { Code, Message } }, status);
-      if (service === 'ses' || service === 'sns') return sendXml(response, { ErrorResponse: { Error: { Code, Message } } }, status);
+      if (service === 'ses' || service === 'sns')
+        return sendXml(response, { ErrorResponse: { Error: { Code, Message } } }, status);
       sendJson(response, { __type: Code, message: Message }, status);
     }
   });

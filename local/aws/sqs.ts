@@ -1,9 +1,5 @@
 import { createHash } from 'node:crypto';
-import type {
-  ChangeMessageVisibilityRequest,
-  SendMessageBatchRequest,
-  SendMessageRequest,
-} from '@aws-sdk/client-sqs';
+import type { ChangeMessageVisibilityRequest, SendMessageBatchRequest, SendMessageRequest } from '@aws-sdk/client-sqs';
 import { QUEUES, type QueueName } from '../../lib/aws/topology.ts';
 import { ACCOUNT, demand, REGION } from './protocol.ts';
 import type { Queue } from './queue.ts';

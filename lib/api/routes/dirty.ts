@@ -37,12 +37,23 @@ export const dirtyRoutes = [
     at: 'GET /v1/tasks/{task}/dirty',
     summary: 'List dirty rows',
     access: 'viewer',
-    query: pageQuery.extend({ table: z.string().optional(), cause: z.enum(DIRTY_CAUSES).optional(), column: z.string().optional() }),
+    query: pageQuery.extend({
+      table: z.string().optional(),
+      cause: z.enum(DIRTY_CAUSES).optional(),
+      column: z.string().optional(),
+    }),
     answer: pageOf(dirtyRowSchema),
     async handle({ services, query, ...request }) {
       const task = await request.task();
       const after = decodeCursor(query.cursor, /^\w+-[0-9a-f]{32}$/);
-      const { rows, next } = await listDirty(services, task, await tablesFor(services, task, query.table), query, query.limit, after);
+      const { rows, next } = await listDirty(
+        services,
+        task,
+        await tablesFor(services, task, query.table),
+        query,
+        query.limit,
+        after,
+      );
       return { items: rows, cursor: next ? encodeCursor(next) : null };
     },
   }),
@@ -60,10 +71,17 @@ export const dirtyRoutes = [
       const counts = tables.flatMap(({ planned, record }) =>
         record.causes.map((counted) => {
           const description = described?.get(planned.target);
-          return { table: planned.source || null, ...counted, ...(description && remedyFor(task.definition.target.type, description, counted)) };
+          return {
+            table: planned.source || null,
+            ...counted,
+            ...(description && remedyFor(task.definition.target.type, description, counted)),
+          };
         }),
       );
-      return slice(counts.sort((a, b) => b.count - a.count), query);
+      return slice(
+        counts.sort((a, b) => b.count - a.count),
+        query,
+      );
     },
   }),
   route({
@@ -78,7 +96,8 @@ export const dirtyRoutes = [
       const table = planned && (await loadTable(services, task, planned));
       const [item] = id && table ? await getDirtyItems(services, task, table.record, [id.sk]) : [];
       const row = table && item && item.sequence === id?.sequence && (await readDirtyRow(services, table, item));
-      if (!row) throw new Problem(404, 'No dirty row has this id. It may have been written, superseded or ignored since.');
+      if (!row)
+        throw new Problem(404, 'No dirty row has this id. It may have been written, superseded or ignored since.');
       return row;
     },
   }),
@@ -87,7 +106,8 @@ export const dirtyRoutes = [
     at: 'POST /v1/tasks/{task}/dirty/ignore',
     summary: 'Delete dirty rows for good',
     body: selection,
-    handle: async ({ services, task, body, caller }) => viewOperation(services, await requestHandling(services, await task(), 'ignore', body, caller.id)),
+    handle: async ({ services, task, body, caller }) =>
+      viewOperation(services, await requestHandling(services, await task(), 'ignore', body, caller.id)),
   }),
   route({
     ...handling,
@@ -97,16 +117,24 @@ export const dirtyRoutes = [
     body: selection
       .extend({
         set: values.optional(),
-        corrections: z.array(z.looseObject({ id: z.string(), row: values.nullable().transform((row) => row ?? {}) })).min(1).optional(),
+        corrections: z
+          .array(z.looseObject({ id: z.string(), row: values.nullable().transform((row) => row ?? {}) }))
+          .min(1)
+          .optional(),
       })
-      .refine(({ corrections, confirm, ...rest }) => !corrections || Object.keys(rest).length === 0, 'corrections name their own rows, so they take no selection and no "set"'),
-    handle: async ({ services, task, body, caller }) => viewOperation(services, await requestHandling(services, await task(), 'retry', body, caller.id)),
+      .refine(
+        ({ corrections, confirm, ...rest }) => !corrections || Object.keys(rest).length === 0,
+        'corrections name their own rows, so they take no selection and no "set"',
+      ),
+    handle: async ({ services, task, body, caller }) =>
+      viewOperation(services, await requestHandling(services, await task(), 'retry', body, caller.id)),
   }),
   route({
     ...handling,
     at: 'POST /v1/tasks/{task}/dirty/export',
     summary: 'Write dirty rows to a file',
     body: selection.extend({ format: z.enum(EXPORT_FORMATS).default('csv') }),
-    handle: async ({ services, task, body, caller }) => viewOperation(services, await requestExport(services, await task(), body, caller.id)),
+    handle: async ({ services, task, body, caller }) =>
+      viewOperation(services, await requestExport(services, await task(), body, caller.id)),
   }),
 ];

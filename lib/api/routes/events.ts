@@ -11,13 +11,20 @@ import { route } from '../route.ts';
 const MOST_BARRIERS_A_TABLE = 200;
 
 const row = z.record(z.string(), z.unknown());
-const nativeChange = z.object({ table: z.string(), op: z.enum(['insert', 'update', 'delete', 'truncate']), row: row.optional(), before: row.optional() });
+const nativeChange = z.object({
+  table: z.string(),
+  op: z.enum(['insert', 'update', 'delete', 'truncate']),
+  row: row.optional(),
+  before: row.optional(),
+});
 
 function decode(definition: Definition, text: string): DecodedBody {
   try {
     return decodeBody(definition, text);
   } catch (error) {
-    throw error instanceof UnreadableInput ? new Problem(400, `${error.message} Nothing of this request was applied.`) : error;
+    throw error instanceof UnreadableInput
+      ? new Problem(400, `${error.message} Nothing of this request was applied.`)
+      : error;
   }
 }
 
@@ -34,12 +41,17 @@ export const eventsRoute = route({
     const { changes, skipped, accepted } = decode(task.definition, text);
     for (const [source, own] of changes) {
       if (own.filter(({ op }) => op === 'truncate' || op === 'schema').length <= MOST_BARRIERS_A_TABLE) continue;
-      throw new Problem(413, `The request has more than ${MOST_BARRIERS_A_TABLE} truncates or schema changes of ${source}. Split it.`);
+      throw new Problem(
+        413,
+        `The request has more than ${MOST_BARRIERS_A_TABLE} truncates or schema changes of ${source}. Split it.`,
+      );
     }
     const key = header('idempotency-key');
     // With the body in it, a key that is reused for other changes loses none of them.
     const requestId = key && digest(`${task.incarnation}\n${key}\n${text}`);
-    await enqueue(services, task, new Map([...changes].map(([source, own]) => [source, { changes: own }])), { requestId });
+    await enqueue(services, task, new Map([...changes].map(([source, own]) => [source, { changes: own }])), {
+      requestId,
+    });
     await countSkipped(services, task, skipped);
     return { accepted, skipped: sum([...skipped.values()]) };
   },

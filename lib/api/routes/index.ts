@@ -5,6 +5,7 @@ import { dirtyRoutes } from './dirty.ts';
 import { eventsRoute } from './events.ts';
 import { tableRoutes } from './tables.ts';
 import { taskRoutes } from './tasks.ts';
+import { testAlertRoutes } from './test-alerts.ts';
 import { userRoutes } from './users.ts';
 
 export const ROUTES: Route[] = [
@@ -20,12 +21,14 @@ export const ROUTES: Route[] = [
     summary: 'This document',
     access: 'anyone',
     answer: z.unknown(),
-    handle: async ({ services }) => (await import('../openapi.ts')).openApiDocument(ROUTES, services.deployment.consoleUrl),
+    handle: async ({ services }) =>
+      (await import('../openapi.ts')).openApiDocument(ROUTES, services.deployment.consoleUrl),
   }),
   ...taskRoutes,
   eventsRoute,
   ...tableRoutes,
   ...dirtyRoutes,
   ...activityRoutes,
+  ...testAlertRoutes,
   ...userRoutes,
 ];

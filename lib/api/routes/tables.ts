@@ -36,7 +36,10 @@ export const tableRoutes = [
       const task = await request.task();
       const tables = await currentTables(services, task, task.tables);
       const wanted = tables.filter(({ record }) => !query.dirty || record.counters.dirty > 0);
-      return slice(wanted.map((table) => viewTable(task, table)), query);
+      return slice(
+        wanted.map((table) => viewTable(task, table)),
+        query,
+      );
     },
   }),
   route({
@@ -60,6 +63,9 @@ export const tableRoutes = [
     statuses: [202],
     answer: operationSchema,
     handle: async ({ services, task, params, body, caller }) =>
-      viewOperation(services, await requestSkip(services, await task(), params.table, body.confirm ?? false, caller.id)),
+      viewOperation(
+        services,
+        await requestSkip(services, await task(), params.table, body.confirm ?? false, caller.id),
+      ),
   }),
 ];

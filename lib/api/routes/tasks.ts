@@ -20,7 +20,10 @@ export const taskRoutes = [
     access: 'viewer',
     query: pageQuery,
     answer: pageOf(taskSchema),
-    handle: ({ services, query }) => listItems(services, TASKS, query, async (record: TaskRecord) => viewTask(services, await withPlan(services, record))),
+    handle: ({ services, query }) =>
+      listItems(services, TASKS, query, async (record: TaskRecord) =>
+        viewTask(services, await withPlan(services, record)),
+      ),
   }),
   route({
     at: 'PUT /v1/tasks/{task}',
@@ -32,7 +35,11 @@ export const taskRoutes = [
     answer: taskSchema,
     async handle({ services, params, query, body, caller, setStatus }) {
       const id = validate(taskIdSchema, params.task, 'The task id');
-      const { task, isNew } = await defineTask(services, id, { definition: withDefaultNames(id, body), confirm: query.confirm ?? false, by: caller.id });
+      const { task, isNew } = await defineTask(services, id, {
+        definition: withDefaultNames(id, body),
+        confirm: query.confirm ?? false,
+        by: caller.id,
+      });
       if (isNew) setStatus(201);
       return viewTask(services, task);
     },
@@ -51,7 +58,8 @@ export const taskRoutes = [
     query: confirmQuery,
     statuses: [202],
     answer: nothing,
-    handle: async ({ services, task, query }) => removeTask(services, await task(), query.confirm ?? false).then(() => ({})),
+    handle: async ({ services, task, query }) =>
+      removeTask(services, await task(), query.confirm ?? false).then(() => ({})),
   }),
   route({
     at: 'POST /v1/tasks/{task}/start',
@@ -72,15 +80,20 @@ export const taskRoutes = [
     body: confirmSchema,
     statuses: [202],
     answer: taskSchema,
-    handle: async ({ services, task, caller, params }) => viewTask(services, found(await pauseTask(services, await task(), caller.id), 'task', params.task)),
+    handle: async ({ services, task, caller, params }) =>
+      viewTask(services, found(await pauseTask(services, await task(), caller.id), 'task', params.task)),
   }),
   route({
     at: 'POST /v1/tasks/{task}/resync',
     summary: 'Empty tables and copy them again from the source',
     access: 'operator',
-    body: confirmSchema.extend({ tables: z.array(z.string()).min(1).max(1000).optional(), all: z.literal(true).optional() }),
+    body: confirmSchema.extend({
+      tables: z.array(z.string()).min(1).max(1000).optional(),
+      all: z.literal(true).optional(),
+    }),
     statuses: [202],
     answer: operationSchema,
-    handle: async ({ services, task, body, caller }) => viewOperation(services, await requestResync(services, await task(), body, caller.id)),
+    handle: async ({ services, task, body, caller }) =>
+      viewOperation(services, await requestResync(services, await task(), body, caller.id)),
   }),
 ];

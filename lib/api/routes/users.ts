@@ -3,18 +3,43 @@ import type { InboxItem } from '../../alerts/people.ts';
 import type { Services } from '../../services.ts';
 import { readSettings, settingsSchema, writeSettings } from '../../settings.ts';
 import { isoTime } from '../../text.ts';
-import { inboxOf, issueToken, loadUser, removeUser, type TokenItem, tokensOf, USERS, type UserItem, userIdSchema, userSchema } from '../../users.ts';
+import {
+  inboxOf,
+  issueToken,
+  loadUser,
+  removeUser,
+  type TokenItem,
+  tokensOf,
+  USERS,
+  type UserItem,
+  userIdSchema,
+  userSchema,
+} from '../../users.ts';
 import { listItems, pageOf, pageQuery } from '../paging.ts';
 import { found, route } from '../route.ts';
 import { callerSchema, inboxSchema, nothing, tokenSchema, userViewSchema } from '../schemas.ts';
 import { validate } from '../validate.ts';
 
-const viewUser = ({ sk: id, name = id, email = null, phone = null, departments, roles, access }: UserItem) => ({ id, name, email, phone, departments, roles, access });
+const viewUser = ({ sk: id, name = id, email = null, phone = null, departments, roles, access }: UserItem) => ({
+  id,
+  name,
+  email,
+  phone,
+  departments,
+  roles,
+  access,
+});
 
 const userNamed = async (services: Services, id: string) => found(await loadUser(services, id), 'user', id);
 
 export const userRoutes = [
-  route({ at: 'GET /v1/me', summary: "Show the token's user and access", access: 'any token', answer: callerSchema, handle: async ({ caller }) => caller }),
+  route({
+    at: 'GET /v1/me',
+    summary: "Show the token's user and access",
+    access: 'any token',
+    answer: callerSchema,
+    handle: async ({ caller }) => caller,
+  }),
   route({
     at: 'GET /v1/users',
     summary: 'List the users',
@@ -49,7 +74,8 @@ export const userRoutes = [
     summary: 'Delete a user, with their tokens',
     access: 'admin',
     answer: nothing,
-    handle: async ({ services, params }) => removeUser(services, (await userNamed(services, params.id)).sk).then(() => ({})),
+    handle: async ({ services, params }) =>
+      removeUser(services, (await userNamed(services, params.id)).sk).then(() => ({})),
   }),
   route({
     at: 'POST /v1/users/{id}/tokens',
@@ -67,7 +93,12 @@ export const userRoutes = [
     query: pageQuery,
     answer: pageOf(tokenSchema),
     handle: async ({ services, params, query }) =>
-      listItems(services, tokensOf((await userNamed(services, params.id)).sk), query, ({ sk, createdAt }: TokenItem) => ({ id: sk, createdAt: isoTime(createdAt) as string })),
+      listItems(
+        services,
+        tokensOf((await userNamed(services, params.id)).sk),
+        query,
+        ({ sk, createdAt }: TokenItem) => ({ id: sk, createdAt: isoTime(createdAt) as string }),
+      ),
   }),
   route({
     at: 'DELETE /v1/users/{id}/tokens/{token}',
@@ -76,7 +107,13 @@ export const userRoutes = [
     answer: nothing,
     async handle({ services: { items }, params }) {
       // The name is left out of the refusal, in case it is the token itself.
-      await items.remove(found(await items.get({ pk: tokensOf(params.id), sk: params.token }), 'token with this id for the user', params.id));
+      await items.remove(
+        found(
+          await items.get({ pk: tokensOf(params.id), sk: params.token }),
+          'token with this id for the user',
+          params.id,
+        ),
+      );
       return {};
     },
   }),
@@ -87,17 +124,28 @@ export const userRoutes = [
     query: pageQuery,
     answer: pageOf(inboxSchema),
     handle: ({ services, caller, query }) =>
-      listItems(services, inboxOf(caller.id), { ...query, descending: true }, ({ sk, task, kind, title, body, tables, at }: InboxItem) => ({
-        id: sk,
-        task,
-        kind,
-        title,
-        body,
-        tables,
-        at: isoTime(at) as string,
-      })),
+      listItems(
+        services,
+        inboxOf(caller.id),
+        { ...query, descending: true },
+        ({ sk, task, kind, title, body, tables, at }: InboxItem) => ({
+          id: sk,
+          task,
+          kind,
+          title,
+          body,
+          tables,
+          at: isoTime(at) as string,
+        }),
+      ),
   }),
-  route({ at: 'GET /v1/settings', summary: 'Show the global settings', access: 'viewer', answer: settingsSchema, handle: ({ services }) => readSettings(services) }),
+  route({
+    at: 'GET /v1/settings',
+    summary: 'Show the global settings',
+    access: 'viewer',
+    answer: settingsSchema,
+    handle: ({ services }) => readSettings(services),
+  }),
   route({
     at: 'PUT /v1/settings',
     summary: 'Change the global settings',

@@ -16,7 +16,8 @@ const OPERATIONS = new Map<string, RowChange['op']>([
 const CONTROL = /^(QUERY|MHEARTBEAT|HEARTBEAT|GTID|XACOMMIT|XAROLLBACK|TIDB_WATERMARK)$/;
 
 function cellOf(text: string, declaration: string, { kind, labels }: ColumnType): Cell {
-  if (kind === 'binary') return /[\u0100-\uffff]/.test(text) ? [text, 'undecodable'] : Buffer.from(text, 'latin1').toString('base64');
+  if (kind === 'binary')
+    return /[\u0100-\uffff]/.test(text) ? [text, 'undecodable'] : Buffer.from(text, 'latin1').toString('base64');
   if (kind === 'bit') return [text, 'bit-number'];
   if (!labels || !/^\d+$/.test(text)) return text;
   const isSet = /^set/i.test(declaration);
@@ -36,7 +37,8 @@ export const canal: Format = () => {
     if (CONTROL.test(type)) return { changes: [] };
     const op = OPERATIONS.get(type);
     if (!op) throw unknownOperation('type', type, 'INSERT, UPDATE, DELETE or a DDL message');
-    if (!Array.isArray(record.data) || !record.data.every(isObject)) throw new FormatError('"data" must be a list of rows');
+    if (!Array.isArray(record.data) || !record.data.every(isObject))
+      throw new FormatError('"data" must be a list of rows');
 
     const declarations = isObject(record.mysqlType) ? record.mysqlType : {};
     const declarationOf = (column: string) => optionalText(declarations[column]) ?? '';

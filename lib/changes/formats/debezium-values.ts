@@ -1,7 +1,14 @@
 // Debezium's values, decoded by the Kafka Connect schema that comes with them.
 import { createHash } from 'node:crypto';
 import type { ColumnType } from '../../targets/column.ts';
-import { bitsFromNumber, dateFromDays, decimalFromBytes, numberFromBits, timeFromCount, timestampFromEpoch } from '../encodings.ts';
+import {
+  bitsFromNumber,
+  dateFromDays,
+  decimalFromBytes,
+  numberFromBits,
+  timeFromCount,
+  timestampFromEpoch,
+} from '../encodings.ts';
 import { isNumber, isObject, toJson, toValue } from '../json.ts';
 import type { Cell } from './format.ts';
 
@@ -43,15 +50,22 @@ interface Logical {
   decode?(text: string, schema: FieldSchema, value: unknown): string | undefined;
 }
 
-const timestamp = (unit: 'millis' | 'micros' | 'nanos'): Logical => ({ type: { kind: 'timestamp' }, decode: (text) => timestampFromEpoch(text, unit) });
-const time = (unit: 'millis' | 'micros' | 'nanos'): Logical => ({ type: { kind: 'time' }, decode: (text) => timeFromCount(text, unit) });
+const timestamp = (unit: 'millis' | 'micros' | 'nanos'): Logical => ({
+  type: { kind: 'timestamp' },
+  decode: (text) => timestampFromEpoch(text, unit),
+});
+const time = (unit: 'millis' | 'micros' | 'nanos'): Logical => ({
+  type: { kind: 'time' },
+  decode: (text) => timeFromCount(text, unit),
+});
 
 /** By the last part of the logical type's name, which Connect's own types share with Debezium's. */
 const LOGICAL = new Map<string, Logical>(
   Object.entries({
     Decimal: {
       type: { kind: 'decimal' },
-      decode: (text, { parameters }, value) => (isNumber(value) ? text : decimalFromBytes(text, Number(parameters?.scale))),
+      decode: (text, { parameters }, value) =>
+        isNumber(value) ? text : decimalFromBytes(text, Number(parameters?.scale)),
     },
     VariableScaleDecimal: { type: { kind: 'decimal' }, decode: (_text, _schema, value) => variableDecimal(value) },
     Date: { type: { kind: 'date' }, decode: dateFromDays },
@@ -71,7 +85,11 @@ const LOGICAL = new Map<string, Logical>(
     Bits: {
       type: { kind: 'bit' },
       // A bit string of unlimited length has the largest 32-bit integer as its length.
-      decode: (text, { parameters }) => bitsFromNumber(numberFromBits(text) ?? '', Number(parameters?.length) < 2 ** 20 ? Number(parameters?.length) : 1),
+      decode: (text, { parameters }) =>
+        bitsFromNumber(
+          numberFromBits(text) ?? '',
+          Number(parameters?.length) < 2 ** 20 ? Number(parameters?.length) : 1,
+        ),
     },
   } satisfies Record<string, Logical>),
 );
@@ -96,12 +114,15 @@ export function typeOf(schema: FieldSchema): ColumnType {
 
 /** Decodes each element of an array, of any depth. Undefined if one cannot be. */
 export function mapElements(items: unknown[], decode: (item: unknown) => unknown): unknown[] | undefined {
-  const decoded = items.map((item) => (item === null ? null : Array.isArray(item) ? mapElements(item, decode) : decode(item)));
+  const decoded = items.map((item) =>
+    item === null ? null : Array.isArray(item) ? mapElements(item, decode) : decode(item),
+  );
   return decoded.includes(undefined) ? undefined : decoded;
 }
 
 function decoded(value: unknown, schema: FieldSchema): unknown {
-  if (schema.items && Array.isArray(value)) return mapElements(value, (item) => decoded(item, schema.items as FieldSchema));
+  if (schema.items && Array.isArray(value))
+    return mapElements(value, (item) => decoded(item, schema.items as FieldSchema));
   const decode = logicalOf(schema)?.decode;
   return decode ? decode(toValue(value) as string, schema, value) : value;
 }

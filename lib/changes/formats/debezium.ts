@@ -1,7 +1,18 @@
 import type { Image } from '../change.ts';
 import { isNumber, isObject, type JsonObject, toValue } from '../json.ts';
 import { cellBySchema, type FieldSchema, isPlaceholder, typeOf } from './debezium-values.ts';
-import { type Cell, type Format, FormatError, imageMaker, NOTHING, objectAt, optionalText, textAt, UNCHANGED, unknownOperation } from './format.ts';
+import {
+  type Cell,
+  type Format,
+  FormatError,
+  imageMaker,
+  NOTHING,
+  objectAt,
+  optionalText,
+  textAt,
+  UNCHANGED,
+  unknownOperation,
+} from './format.ts';
 import { readDdl } from './mysql-ddl.ts';
 
 const fieldsOf = (schema: unknown): FieldSchema[] =>
@@ -9,12 +20,17 @@ const fieldsOf = (schema: unknown): FieldSchema[] =>
 
 function isControl(payload: JsonObject): boolean {
   const isHeartbeat = 'ts_ms' in payload && Object.keys(payload).every((field) => field.startsWith('ts_'));
-  return isHeartbeat || payload.op === 'm' || (typeof payload.status === 'string' && 'id' in payload && 'event_count' in payload);
+  return (
+    isHeartbeat ||
+    payload.op === 'm' ||
+    (typeof payload.status === 'string' && 'id' in payload && 'event_count' in payload)
+  );
 }
 
 /** Without a schema, only the target column can say what a value means. */
 function hintFor(value: unknown, connector: unknown): string {
-  if (isNumber(value)) return connector === 'mysql' || connector === 'mariadb' ? 'debezium-mysql-number' : 'debezium-number';
+  if (isNumber(value))
+    return connector === 'mysql' || connector === 'mariadb' ? 'debezium-mysql-number' : 'debezium-number';
   return typeof value === 'string' ? 'debezium-text' : 'debezium-json';
 }
 
@@ -26,13 +42,16 @@ export const debezium: Format = () => {
     if (payload === null) return NOTHING;
     if (!isObject(payload)) throw new FormatError('"payload" must be an object');
     if (isControl(payload)) return NOTHING;
-    if (!isObject(payload.source)) throw new FormatError('it has no "source"; expected a whole Debezium change event, not a flattened row');
+    if (!isObject(payload.source))
+      throw new FormatError('it has no "source"; expected a whole Debezium change event, not a flattened row');
     const { source } = payload;
     const schema = optionalText(source.schema) ?? optionalText(source.db);
     if ('ddl' in payload || 'tableChanges' in payload) {
       // A snapshot opens by dropping and creating every table, which tells of no change.
       const isSnapshot = ![undefined, null, false, 'false'].includes(source.snapshot as string);
-      return isSnapshot ? NOTHING : { schema, table: optionalText(source.table), changes: readDdl(optionalText(payload.ddl) ?? '') };
+      return isSnapshot
+        ? NOTHING
+        : { schema, table: optionalText(source.table), changes: readDdl(optionalText(payload.ddl) ?? '') };
     }
 
     function imageAt(side: 'before' | 'after'): Image {

@@ -9,12 +9,19 @@ export const dms: Format = ({ absentColumns }) => {
     const operation = textAt(metadata, 'operation').toLowerCase();
     const schema = optionalText(metadata['schema-name']);
     if (metadata['record-type'] === 'control') {
-      return operation === 'truncate-table' ? { schema, table: textAt(metadata, 'table-name'), changes: [{ op: 'truncate' }] } : { changes: [] };
+      return operation === 'truncate-table'
+        ? { schema, table: textAt(metadata, 'table-name'), changes: [{ op: 'truncate' }] }
+        : { changes: [] };
     }
     const op = operation === 'load' ? 'insert' : operation;
-    if (op !== 'insert' && op !== 'update' && op !== 'delete') throw unknownOperation('operation', op, 'load, insert, update or delete');
+    if (op !== 'insert' && op !== 'update' && op !== 'delete')
+      throw unknownOperation('operation', op, 'load, insert, update or delete');
     const old = record['before-image'];
     const before = op === 'update' && isObject(old) && { before: oldImage(old, toValue) };
-    return { schema, table: textAt(metadata, 'table-name'), changes: [{ op, ...image(objectAt(record, 'data'), toValue), ...before }] };
+    return {
+      schema,
+      table: textAt(metadata, 'table-name'),
+      changes: [{ op, ...image(objectAt(record, 'data'), toValue), ...before }],
+    };
   };
 };

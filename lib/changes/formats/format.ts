@@ -46,7 +46,11 @@ export function imageMaker(common: Pick<Shape, 'absentAreNull'> = {}) {
   const shapes = new Map<string, Shape>();
   // A null takes its column's last hint, which keeps shapes few.
   const lastHints = new Map<string, Hint | null>();
-  return (row: JsonObject, cellOf: (value: unknown, column: string) => Cell, typesOf?: (columns: string[]) => Shape['types']): Image => {
+  return (
+    row: JsonObject,
+    cellOf: (value: unknown, column: string) => Cell,
+    typesOf?: (columns: string[]) => Shape['types'],
+  ): Image => {
     const [columns, unchanged]: [string[], string[]] = [[], []];
     const hints: (Hint | null)[] = [];
     const values: Value[] = [];

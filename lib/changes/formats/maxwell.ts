@@ -1,5 +1,14 @@
 import { isNumber, isObject, toValue } from '../json.ts';
-import { type Cell, type Format, imageMaker, NOTHING, objectAt, optionalText, textAt, unknownOperation } from './format.ts';
+import {
+  type Cell,
+  type Format,
+  imageMaker,
+  NOTHING,
+  objectAt,
+  optionalText,
+  textAt,
+  unknownOperation,
+} from './format.ts';
 import { readDdl } from './mysql-ddl.ts';
 
 function cellOf(value: unknown): Cell {
@@ -17,7 +26,8 @@ export const maxwell: Format = () => {
     if (type === 'table-drop') return { ...place, changes: [{ op: 'schema', notice: { kind: 'drop-table' } }] };
     if (type.startsWith('table-')) return { ...place, changes: readDdl(optionalText(record.sql) ?? '') };
     const op = type.replace('bootstrap-', '');
-    if (op !== 'insert' && op !== 'update' && op !== 'delete') throw unknownOperation('type', type, 'insert, update or delete');
+    if (op !== 'insert' && op !== 'update' && op !== 'delete')
+      throw unknownOperation('type', type, 'insert, update or delete');
     const data = objectAt(record, 'data');
     if (op !== 'update' || !isObject(record.old)) return { ...place, changes: [{ op, ...image(data, cellOf) }] };
     const nulled = Object.keys(record.old).filter((column) => !Object.hasOwn(data, column));

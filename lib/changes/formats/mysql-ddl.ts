@@ -33,14 +33,21 @@ function changesOf([verb = '', ...tokens]: string[]): ColumnChange[] {
   if (rest[0]?.toLowerCase() === 'if') rest.splice(0, rest[1]?.toLowerCase() === 'not' ? 3 : 2);
   switch (verb.toLowerCase()) {
     case 'add':
-      return (rest[0] === '(' ? splitAtCommas(rest.slice(1, -1)) : [rest]).map((one) => ({ kind: 'add', column: columnOf(one) }));
+      return (rest[0] === '(' ? splitAtCommas(rest.slice(1, -1)) : [rest]).map((one) => ({
+        kind: 'add',
+        column: columnOf(one),
+      }));
     case 'drop':
       return [{ kind: 'drop', name: unquote(rest[0]) }];
     case 'modify':
       return [{ kind: 'retype', column: columnOf(rest) }];
     case 'change': {
       const [from, column] = [unquote(rest[0]), columnOf(rest.slice(1))];
-      return [from === column.name ? { kind: 'retype', column } : { kind: 'rename', from, to: column.name, type: column.type }];
+      return [
+        from === column.name
+          ? { kind: 'retype', column }
+          : { kind: 'rename', from, to: column.name, type: column.type },
+      ];
     }
     case 'rename':
       return isColumn ? [{ kind: 'rename', from: unquote(rest[0]), to: unquote(rest[2]) }] : [];
@@ -50,7 +57,9 @@ function changesOf([verb = '', ...tokens]: string[]): ColumnChange[] {
 }
 
 export function readDdl(sql: string): Change[] {
-  const tokens = (sql.slice(0, LONGEST_STATEMENT).match(TOKEN) ?? []).filter((token) => !/^(\/\*|--\s|#|;)/.test(token));
+  const tokens = (sql.slice(0, LONGEST_STATEMENT).match(TOKEN) ?? []).filter(
+    (token) => !/^(\/\*|--\s|#|;)/.test(token),
+  );
   const opening = tokens.slice(0, 2).join(' ').toLowerCase();
   if (opening.startsWith('truncate ')) return [{ op: 'truncate' }];
   if (opening === 'drop table') return [{ op: 'schema', notice: { kind: 'drop-table' } }];

@@ -19,13 +19,19 @@ export const native: Format = () => {
 
   return (record) => {
     for (const field in record) {
-      if (!FIELDS.has(field)) throw new FormatError(`the field ${JSON.stringify(field.slice(0, 40))} is unknown; expected table, op, row and before`);
+      if (!FIELDS.has(field))
+        throw new FormatError(
+          `the field ${JSON.stringify(field.slice(0, 40))} is unknown; expected table, op, row and before`,
+        );
     }
     const table = textAt(record, 'table');
     const op = textAt(record, 'op').toLowerCase();
     if (op === 'truncate') return { table, changes: [{ op }] };
-    if (op !== 'insert' && op !== 'update' && op !== 'delete') throw unknownOperation('op', op, 'insert, update, delete or truncate');
-    const { shape, values } = imageOf(objectAt(record, op === 'delete' && record.row == null && record.before ? 'before' : 'row'));
+    if (op !== 'insert' && op !== 'update' && op !== 'delete')
+      throw unknownOperation('op', op, 'insert, update, delete or truncate');
+    const { shape, values } = imageOf(
+      objectAt(record, op === 'delete' && record.row == null && record.before ? 'before' : 'row'),
+    );
     if (op !== 'update' || record.before == null) return { table, changes: [{ op, shape, values }] };
     return { table, changes: [{ op, shape, values, before: imageOf(objectAt(record, 'before')) }] };
   };

@@ -28,14 +28,19 @@ const IDENTITIES = `
     join pg_class c on c.oid = tree.relid`;
 
 export async function serverProblems(db: Queryable, slot: string): Promise<string[]> {
-  const [[walLevel, user, database, mayReplicate, mayPublish, hasFreeSlot, isRecent] = []] = await select(db, SERVER, [slot]);
+  const [[walLevel, user, database, mayReplicate, mayPublish, hasFreeSlot, isRecent] = []] = await select(db, SERVER, [
+    slot,
+  ]);
   return [
     isRecent === 'f' && 'Logical replication needs PostgreSQL 13 or later at the source.',
     walLevel !== 'logical' &&
       `The source's wal_level is ${walLevel}. Run: ALTER SYSTEM SET wal_level = logical; (on RDS, set rds.logical_replication = 1) and restart it.`,
-    mayReplicate === 'f' && `The source user may not replicate. Run: ALTER ROLE ${user} REPLICATION; (on RDS: GRANT rds_replication TO ${user};)`,
-    mayPublish === 'f' && `The source user cannot create a publication. Run: GRANT CREATE ON DATABASE ${database} TO ${user};`,
-    hasFreeSlot === 'f' && 'The source has no free replication slot. Raise max_replication_slots, or drop a slot that is not used.',
+    mayReplicate === 'f' &&
+      `The source user may not replicate. Run: ALTER ROLE ${user} REPLICATION; (on RDS: GRANT rds_replication TO ${user};)`,
+    mayPublish === 'f' &&
+      `The source user cannot create a publication. Run: GRANT CREATE ON DATABASE ${database} TO ${user};`,
+    hasFreeSlot === 'f' &&
+      'The source has no free replication slot. Raise max_replication_slots, or drop a slot that is not used.',
   ].filter((problem) => problem !== false);
 }
 
@@ -46,20 +51,29 @@ export async function accessProblems(db: Queryable, tables: PostgresTable[], pub
       mayUse === 'f' && `The source user cannot use a schema. Run: GRANT USAGE ON SCHEMA ${schema} TO ${user};`,
       mayRead === 'f' && `The source user cannot read ${name}. Run: GRANT SELECT ON ${name} TO ${user};`,
       isFiltered === 't' && `Row-level security would hide rows of ${name}. Run: ALTER ROLE ${user} BYPASSRLS;`,
-      publishes && owns === 'f' && `Only its owner can publish ${name}. Run: ALTER TABLE ${name} OWNER TO ${user}; or grant ${user} the owner's role.`,
-      publishes && isLogged === 'f' && `${name} is a view, or is not logged, so it has no changes to read. For a table, run: ALTER TABLE ${name} SET LOGGED;`,
+      publishes &&
+        owns === 'f' &&
+        `Only its owner can publish ${name}. Run: ALTER TABLE ${name} OWNER TO ${user}; or grant ${user} the owner's role.`,
+      publishes &&
+        isLogged === 'f' &&
+        `${name} is a view, or is not logged, so it has no changes to read. For a table, run: ALTER TABLE ${name} SET LOGGED;`,
     ].filter((problem) => problem !== false),
   );
 }
 
 /** Publishing a table without a replica identity makes the application's own updates fail. */
-export async function identityProblems(db: Queryable, tables: { table: PostgresTable; key: string[] }[]): Promise<string[]> {
+export async function identityProblems(
+  db: Queryable,
+  tables: { table: PostgresTable; key: string[] }[],
+): Promise<string[]> {
   const rows = groupBy(await select(db, IDENTITIES, [tables.map(({ table }) => table.oid)]), ([root]) => root);
   return tables.flatMap(({ table, key }) =>
     (rows.get(table.oid) ?? []).flatMap(([, name, identity, json]) => {
       const columns = (JSON.parse(json as string) as string[]).map((column) => ({ name: column }));
       const covers = identity === 'f' || (columns.length > 0 && key.every((column) => matchColumn(columns, column)));
-      return covers ? [] : [`The replica identity of ${name} does not cover its key. Run: ALTER TABLE ${name} REPLICA IDENTITY FULL;`];
+      return covers
+        ? []
+        : [`The replica identity of ${name} does not cover its key. Run: ALTER TABLE ${name} REPLICA IDENTITY FULL;`];
     }),
   );
 }

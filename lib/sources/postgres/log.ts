@@ -44,10 +44,12 @@ export async function openLog(pool: PostgresPool, slot: string): Promise<ChangeL
     heardAt = Date.now();
     if (buffered > BUFFER_BYTES) connection.stream.pause();
   });
-  const ended = client.query(`START_REPLICATION SLOT ${slot} LOGICAL 0/0 (proto_version '1', publication_names '${slot}')`).then(
-    () => new Error('Connection terminated by the source'),
-    (error) => error,
-  );
+  const ended = client
+    .query(`START_REPLICATION SLOT ${slot} LOGICAL 0/0 (proto_version '1', publication_names '${slot}')`)
+    .then(
+      () => new Error('Connection terminated by the source'),
+      (error) => error,
+    );
   void ended.then((error) => {
     failure = error;
   });
@@ -74,7 +76,8 @@ export async function openLog(pool: PostgresPool, slot: string): Promise<ChangeL
     };
     const message = parseMessage(frame.subarray(DATA_HEADER));
     if (!message) return;
-    if (message.tag === 'begin') transaction = { prefix: `${message.commitLsn.toString(16).padStart(16, '0')}.`, count: 0 };
+    if (message.tag === 'begin')
+      transaction = { prefix: `${message.commitLsn.toString(16).padStart(16, '0')}.`, count: 0 };
     else if (message.tag === 'commit') [transaction, readUpTo] = [undefined, message.endLsn];
     else if (message.tag === 'truncate') for (const oid of message.oids) add(oid, { op: 'truncate' });
     else if (message.tag === 'relation') {
@@ -82,7 +85,11 @@ export async function openLog(pool: PostgresPool, slot: string): Promise<ChangeL
       const relation = relationOf(message, (await describePostgres(pool, [name])).get(name));
       relations.set(message.oid, relation);
       add(message.oid, relation.notice);
-    } else add(message.oid, (relations.get(message.oid) as ReturnType<typeof relationOf>).changeOf(message.tag, message.old, message.row));
+    } else
+      add(
+        message.oid,
+        (relations.get(message.oid) as ReturnType<typeof relationOf>).changeOf(message.tag, message.old, message.row),
+      );
   }
 
   return failingAs(asSourceFailure, {
@@ -93,7 +100,8 @@ export async function openLog(pool: PostgresPool, slot: string): Promise<ChangeL
         await sleep(GATHER_MS).then(() => demandSlot(pool, slot));
         throw failure;
       }
-      if (frames.length === 0 && Date.now() - heardAt > SILENCE_MS) throw new SourceFailure('network', 'Source: the replication connection has gone silent');
+      if (frames.length === 0 && Date.now() - heardAt > SILENCE_MS)
+        throw new SourceFailure('network', 'Source: the replication connection has gone silent');
       const taken = frames;
       [frames, buffered] = [[], 0];
       connection.stream.resume();
@@ -115,8 +123,15 @@ export async function openLog(pool: PostgresPool, slot: string): Promise<ChangeL
     async check(tables) {
       const lagBytes = await demandSlot(pool, slot);
       const published = await publishedOids(pool, slot);
-      const described = await describePostgres(pool, tables.map(({ source }) => source), { anySchema: true });
-      return { lagBytes, covered: new Set([...described].filter(([, { oid }]) => published.has(oid)).map(([source]) => source)) };
+      const described = await describePostgres(
+        pool,
+        tables.map(({ source }) => source),
+        { anySchema: true },
+      );
+      return {
+        lagBytes,
+        covered: new Set([...described].filter(([, { oid }]) => published.has(oid)).map(([source]) => source)),
+      };
     },
 
     async close() {

@@ -10,7 +10,9 @@ const KINDS_BY_OID: Record<number, ColumnKind> = { 16: 'boolean', 17: 'binary' }
 const FIRST_USER_OID = 16384;
 
 export const sourceColumnsOf = (table: PostgresTable, withComputed: boolean): SourceColumn[] =>
-  table.columns.filter(({ computed }) => withComputed || !computed).map(({ name, type, nullable, number }) => ({ name, type, nullable, id: number }));
+  table.columns
+    .filter(({ computed }) => withComputed || !computed)
+    .map(({ name, type, nullable, number }) => ({ name, type, nullable, id: number }));
 
 /** A table as the log last described it. `current` is the catalogue's view, which may be newer. */
 export function relationOf({ schema, table, columns }: RelationMessage, current: PostgresTable | undefined) {
@@ -29,7 +31,8 @@ export function relationOf({ schema, table, columns }: RelationMessage, current:
       else values.push(value === null ? null : (readers[at]?.(value) ?? value));
     }
     const shape = getOrMake(shapes, `${isOld} ${left}`, () => {
-      const names = (isLeft: boolean) => columns.filter((_, at) => left.includes(at) === isLeft).map(({ name }) => name);
+      const names = (isLeft: boolean) =>
+        columns.filter((_, at) => left.includes(at) === isLeft).map(({ name }) => name);
       return { columns: names(false), ...(!isOld && left.length > 0 && { unchanged: names(true) }) };
     });
     return { shape, values };
@@ -43,7 +46,9 @@ export function relationOf({ schema, table, columns }: RelationMessage, current:
     changeOf(op: 'insert' | 'update' | 'delete', old: Tuple | undefined, row: Tuple | undefined): Change {
       if (!row) return { op, ...imageOf(old ?? [], true) };
       // With REPLICA IDENTITY FULL the old row has the values that the new one leaves out.
-      const filled = old ? row.map((value, at) => (value === undefined && columns[at]?.isIdentity ? old[at] : value)) : row;
+      const filled = old
+        ? row.map((value, at) => (value === undefined && columns[at]?.isIdentity ? old[at] : value))
+        : row;
       return { op, ...imageOf(filled, false), ...(old && { before: imageOf(old, true) }) };
     },
   };

@@ -10,7 +10,10 @@ export const IN_USE = '55006';
 export const slotName = (incarnation: string) => `rowkeeper_${incarnation}`;
 
 export const slotLost = (name: string) =>
-  new SourceFailure('slot-lost', `The replication slot or publication ${name} is gone or invalid, so changes were missed. Resync the task, then start it.`);
+  new SourceFailure(
+    'slot-lost',
+    `The replication slot or publication ${name} is gone or invalid, so changes were missed. Resync the task, then start it.`,
+  );
 
 /** Answers how many bytes of log the slot holds back. */
 export async function demandSlot(pool: PostgresPool, name: string): Promise<number> {
@@ -25,7 +28,11 @@ export async function demandSlot(pool: PostgresPool, name: string): Promise<numb
 }
 
 export async function publishedOids(pool: PostgresPool, name: string): Promise<Set<string>> {
-  const rows = await select(pool, 'select prrelid from pg_publication_rel r join pg_publication p on p.oid = r.prpubid where pubname = $1', [name]);
+  const rows = await select(
+    pool,
+    'select prrelid from pg_publication_rel r join pg_publication p on p.oid = r.prpubid where pubname = $1',
+    [name],
+  );
   return new Set(rows.flat() as string[]);
 }
 
@@ -49,7 +56,10 @@ export async function createSlot(pool: PostgresPool, name: string, tables: Postg
       }
     } catch (error) {
       if ((error as DriverError).code !== '57014') throw error;
-      throw new SourceFailure('network', 'A long transaction at the source holds up the replication slot. Find it in pg_stat_activity, and try again when it has ended.');
+      throw new SourceFailure(
+        'network',
+        'A long transaction at the source holds up the replication slot. Find it in pg_stat_activity, and try again when it has ended.',
+      );
     }
   });
 }
@@ -57,8 +67,14 @@ export async function createSlot(pool: PostgresPool, name: string, tables: Postg
 export async function dropSlot(pool: PostgresPool, name: string): Promise<void> {
   for (let tries = 1; ; tries++) {
     try {
-      await select(pool, 'select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = $1 and active', [name]);
-      await select(pool, 'select pg_drop_replication_slot(slot_name) from pg_replication_slots where slot_name = $1', [name]);
+      await select(
+        pool,
+        'select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = $1 and active',
+        [name],
+      );
+      await select(pool, 'select pg_drop_replication_slot(slot_name) from pg_replication_slots where slot_name = $1', [
+        name,
+      ]);
       break;
     } catch (error) {
       if ((error as DriverError).code !== IN_USE || tries === 20) throw error;

@@ -18,13 +18,22 @@ import { createSlot, demandSlot, dropSlot, slotName } from './slot.ts';
 export function postgresSource(pool: PostgresPool, incarnation: string | undefined): Source {
   const slot = incarnation && slotName(incarnation);
   const describe = (tables: TableDefinition[]) =>
-    pool.using((client) => describePostgres(client, tables.map(({ source }) => source), { anySchema: true }));
+    pool.using((client) =>
+      describePostgres(
+        client,
+        tables.map(({ source }) => source),
+        { anySchema: true },
+      ),
+    );
 
   async function readable(table: TableDefinition) {
     const described = (await describe([table])).get(table.source);
     if (!described) throw missingSourceTable(table.source);
     // The log has neither generated columns nor the rows of inheriting tables, so copies of them would go stale.
-    const columns = copiedColumns(described.columns.filter(({ computed }) => !slot || !computed), table);
+    const columns = copiedColumns(
+      described.columns.filter(({ computed }) => !slot || !computed),
+      table,
+    );
     const from = `${slot && described.relationKind === 'r' ? 'only ' : ''}${described.sql}`;
     return { described, columns, from, names: columns.map(({ name }) => name), types: columns.map(({ type }) => type) };
   }
@@ -38,12 +47,17 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
       });
       const problems = [
         ...(slot ? await serverProblems(pool, slot) : []),
-        ...tables.filter(({ source }) => !described.has(source)).map(({ source }) => missingSourceTable(source).message),
+        ...tables
+          .filter(({ source }) => !described.has(source))
+          .map(({ source }) => missingSourceTable(source).message),
         ...found.flatMap(({ table, given }) => keyProblems(table, given)),
         ...(await accessProblems(pool, [...described.values()], Boolean(slot))),
         ...(slot ? await identityProblems(pool, found) : []),
       ];
-      const structureOf = (table: PostgresTable) => ({ columns: sourceColumnsOf(table, !slot), primaryKey: table.primaryKey });
+      const structureOf = (table: PostgresTable) => ({
+        columns: sourceColumnsOf(table, !slot),
+        primaryKey: table.primaryKey,
+      });
       return { problems, structures: new Map(found.map(({ given, table }) => [given.source, structureOf(table)])) };
     },
 
@@ -75,7 +89,11 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
         (client) =>
           new Promise((resolve, reject) => {
             const query = new pg.Query({ text, values: collector.after, rowMode: 'array' } as pg.QueryConfig);
-            client.query(query).on('row', (row) => collector.add(row as Value[])).on('error', reject).on('end', resolve);
+            client
+              .query(query)
+              .on('row', (row) => collector.add(row as Value[]))
+              .on('error', reject)
+              .on('end', resolve);
           }),
       );
       const page = collector.page(names);

@@ -35,7 +35,9 @@ export function hiveTarget(url: string, bucket: (name: string) => Blobs): LogTar
     async problems(names) {
       const unfit = names.filter((name) => /[/:]|^[._]/.test(name));
       await store.exists('_rowkeeper');
-      return unfit.map((name) => `The target "${name}" names a folder, so it cannot hold "/" or ":" or start with "." or "_".`);
+      return unfit.map(
+        (name) => `The target "${name}" names a folder, so it cannot hold "/" or ":" or start with "." or "_".`,
+      );
     },
 
     publish: (table, file) => store.write(table, `${file.name}.parquet`, toParquet(file)),

@@ -21,16 +21,29 @@ export function webHdfs(address: URL): FileStore {
 
   async function call(method: string, url: URL, expected: number[], body?: Buffer) {
     const headers = { 'content-type': 'application/octet-stream' };
-    const request = { method, headers, body: body as BodyInit, redirect: 'manual', signal: AbortSignal.timeout(TIMEOUT_MS) } as const;
+    const request = {
+      method,
+      headers,
+      body: body as BodyInit,
+      redirect: 'manual',
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    } as const;
     const { response, text } = await fetch(url, request)
       .then(async (response) => ({ response, text: await response.text() }))
       .catch((error) => {
-        throw new TargetFailure('unavailable', `WebHDFS at ${url.host} cannot be reached (${error.cause?.code ?? error.name})`);
+        throw new TargetFailure(
+          'unavailable',
+          `WebHDFS at ${url.host} cannot be reached (${error.cause?.code ?? error.name})`,
+        );
       });
-    if (expected.includes(response.status)) return { status: response.status, location: response.headers.get('location'), text };
+    if (expected.includes(response.status))
+      return { status: response.status, location: response.headers.get('location'), text };
     const exception = text.match(/"exception"\s*:\s*"(\w+)"/)?.[1] ?? 'no reason given';
     const kind = response.status >= 500 || /Standby|SafeMode/.test(exception) ? 'unavailable' : 'blocked';
-    throw new TargetFailure(kind, `WebHDFS refused ${url.searchParams.get('op')} with HTTP ${response.status}: ${exception}`);
+    throw new TargetFailure(
+      kind,
+      `WebHDFS refused ${url.searchParams.get('op')} with HTTP ${response.status}: ${exception}`,
+    );
   }
 
   function dataNode(location: string | null): URL {
@@ -40,11 +53,13 @@ export function webHdfs(address: URL): FileStore {
       [`${scheme}:`, 'https:'].includes(url.protocol) &&
       !LINK_LOCAL.test(url.hostname) &&
       (!isLoopback(url.hostname) || isLoopback(address.hostname));
-    if (!url || !isFit) throw new TargetFailure('unavailable', `WebHDFS redirected to ${url?.host}, which is no DataNode`);
+    if (!url || !isFit)
+      throw new TargetFailure('unavailable', `WebHDFS redirected to ${url?.host}, which is no DataNode`);
     return url;
   }
 
-  const exists = async (path: string) => (await call('GET', urlOf(path, { op: 'GETFILESTATUS' }), [200, 404])).status === 200;
+  const exists = async (path: string) =>
+    (await call('GET', urlOf(path, { op: 'GETFILESTATUS' }), [200, 404])).status === 200;
 
   return {
     exists,
@@ -54,7 +69,11 @@ export function webHdfs(address: URL): FileStore {
       const { location } = await call('PUT', urlOf(hidden, { op: 'CREATE', overwrite: 'true' }), [307]);
       await call('PUT', dataNode(location), [201], bytes);
       const rename = async () => {
-        const { text } = await call('PUT', urlOf(hidden, { op: 'RENAME', destination: decodeURIComponent(pathOf(final)) }), [200]);
+        const { text } = await call(
+          'PUT',
+          urlOf(hidden, { op: 'RENAME', destination: decodeURIComponent(pathOf(final)) }),
+          [200],
+        );
         return !/"boolean"\s*:\s*false/.test(text);
       };
       if (await rename()) return;

@@ -34,7 +34,11 @@ export class BatchWriter {
     private readonly context: TableContext,
   ) {
     const { table, key } = context;
-    this.keyIsOnlyUnique = this.keyIsPrimary && table.constraints.every(({ references, columns }) => references || key.every(({ name }) => columns.includes(name)));
+    this.keyIsOnlyUnique =
+      this.keyIsPrimary &&
+      table.constraints.every(
+        ({ references, columns }) => references || key.every(({ name }) => columns.includes(name)),
+      );
   }
 
   private get keyIsPrimary(): boolean {
@@ -58,15 +62,23 @@ export class BatchWriter {
   private async writeRun({ op, columns, writes }: Run): Promise<void> {
     const { table, untouched } = this.context;
     if (op === 'delete') {
-      const statement = (some: EncodedWrite[]) => `delete from ${table.sql} where ${some.map((write) => this.matches(write)).join(' or ')}`;
-      for (const some of chunksByWeight(writes, STATEMENT_SIZE, () => LOOKUP_ROW_SIZE)) await this.narrowDown(some, statement);
+      const statement = (some: EncodedWrite[]) =>
+        `delete from ${table.sql} where ${some.map((write) => this.matches(write)).join(' or ')}`;
+      for (const some of chunksByWeight(writes, STATEMENT_SIZE, () => LOOKUP_ROW_SIZE))
+        await this.narrowDown(some, statement);
       return;
     }
     const omitted = table.columns.filter(({ name, computed }) => !computed && !columns.includes(name));
-    const reset = omitted.filter(({ name, autoIncrement }) => op === 'upsert' && !autoIncrement && !untouched.has(name) && !table.primaryKey.includes(name));
+    const reset = omitted.filter(
+      ({ name, autoIncrement }) =>
+        op === 'upsert' && !autoIncrement && !untouched.has(name) && !table.primaryKey.includes(name),
+    );
     const inserts = op === 'upsert' || op === 'merge';
-    const insert = (some: EncodedWrite[]) => `insert into ${table.sql} (${columns.map(quote)}) values ${some.map(tuple)}`;
-    const overwritten = [...columns, ...reset.map(({ name }) => name)].map((name) => `${quote(name)} = values(${quote(name)})`);
+    const insert = (some: EncodedWrite[]) =>
+      `insert into ${table.sql} (${columns.map(quote)}) values ${some.map(tuple)}`;
+    const overwritten = [...columns, ...reset.map(({ name }) => name)].map(
+      (name) => `${quote(name)} = values(${quote(name)})`,
+    );
     const overwrite = (some: EncodedWrite[]) => `${insert(some)} on duplicate key update ${overwritten}`;
     const isWholeRow = inserts && reset.length === omitted.length;
     if (isWholeRow && this.keyIsOnlyUnique) return this.inStatements(writes, overwrite);
@@ -98,12 +110,16 @@ export class BatchWriter {
       const conditions = some.map((write) => this.matches(write));
       const place = `case ${conditions.map((condition, at) => `when ${condition} then ${at}`).join(' ')} end`;
       try {
-        const rows = await select(this.client, `select ${place} from ${this.context.table.sql} where ${conditions.join(' or ')} for update`);
+        const rows = await select(
+          this.client,
+          `select ${place} from ${this.context.table.sql} where ${conditions.join(' or ')} for update`,
+        );
         for (const [at] of rows) existing.add(some[Number(at)] as EncodedWrite);
       } catch (error) {
         if (!rejectionFor(this.context.table, error as DriverError)) throw error;
         // A key that the table cannot read has no row.
-        if (some.length > 1) for (const write of some) if ((await this.lockExisting([write])).size > 0) existing.add(write);
+        if (some.length > 1)
+          for (const write of some) if ((await this.lockExisting([write])).size > 0) existing.add(write);
       }
     }
     return existing;
@@ -126,7 +142,8 @@ export class BatchWriter {
         const rejection = rejectionFor(this.context.table, error as DriverError);
         if (!rejection) throw error;
         const named = Number(rejection.message.match(/ at row (\d+)$/)?.[1] ?? 0);
-        if (some.length > 1) stride = named > 0 && named <= some.length ? Math.max(1, named - 1) : Math.ceil(some.length / 4);
+        if (some.length > 1)
+          stride = named > 0 && named <= some.length ? Math.max(1, named - 1) : Math.ceil(some.length / 4);
         else {
           this.rejections.set((some[0] as EncodedWrite).index, rejection);
           [at, stride] = [at + 1, 16];

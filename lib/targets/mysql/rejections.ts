@@ -24,8 +24,12 @@ export function rejectionFor(table: MysqlTable, { errno = 0, message }: DriverEr
   if (!cause) return undefined;
   const lower = message.toLowerCase();
   const isNamed = ({ name }: { name: string }) =>
-    [`column '${name}'`, `field '${name}'`, `\`.\`${name}\` at row`, `.${name}\` failed`].some((form) => lower.includes(form.toLowerCase()));
-  const constraint = table.constraints.find(({ name }) => [`'${name}'`, `.${name}'`, `CONSTRAINT \`${name}\``].some((form) => message.includes(form)));
+    [`column '${name}'`, `field '${name}'`, `\`.\`${name}\` at row`, `.${name}\` failed`].some((form) =>
+      lower.includes(form.toLowerCase()),
+    );
+  const constraint = table.constraints.find(({ name }) =>
+    [`'${name}'`, `.${name}'`, `CONSTRAINT \`${name}\``].some((form) => message.includes(form)),
+  );
   const column = table.columns.find(isNamed)?.name ?? (constraint?.columns.length === 1 ? constraint.columns[0] : null);
   return { cause, column: column ?? null, code: String(errno), message };
 }

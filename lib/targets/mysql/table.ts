@@ -32,10 +32,13 @@ async function canonicalTexts(pool: MysqlPool, column: MysqlColumn, texts: strin
   if (simple) return texts.map(simple);
   const all: string[] = [];
   for (const some of chunks(texts, FIELDS_A_QUERY)) {
-    const rows = await pool.select(some.map((text, at) => `select ${at}, ${canonicalExpression(column, text)}`).join(' union all '));
+    const rows = await pool.select(
+      some.map((text, at) => `select ${at}, ${canonicalExpression(column, text)}`).join(' union all '),
+    );
     const byPlace = new Map(rows.map(([at, canonical]) => [Number(at), canonical]));
     // Characters that the column's charset lacks all become "?", and must not make keys equal.
-    const isLossy = (text: string) => column.collation && !column.collation.startsWith('utf8mb4') && /[\u{10000}-\u{10FFFF}]/u.test(text);
+    const isLossy = (text: string) =>
+      column.collation && !column.collation.startsWith('utf8mb4') && /[\u{10000}-\u{10FFFF}]/u.test(text);
     for (const [at, text] of some.entries()) all.push((isLossy(text) ? null : byPlace.get(at)) ?? `?${text}`);
   }
   return all;
@@ -65,7 +68,11 @@ async function begin(pool: MysqlPool, context: TableContext): Promise<TargetTran
       for (const values of keys) {
         const matches = context.key.map((column, at) => `${quote(column.name)} = ${literalOrNull(column, values[at])}`);
         const fields = names.map((name) => readExpression(context.column(name)));
-        found.push((await select(client, `select ${fields} from ${context.table.sql} where ${matches.join(' and ')} limit 1`))[0]);
+        found.push(
+          (
+            await select(client, `select ${fields} from ${context.table.sql} where ${matches.join(' and ')} limit 1`)
+          )[0],
+        );
       }
       return found;
     },
@@ -84,19 +91,25 @@ export function openTable(pool: MysqlPool, table: MysqlTable, options: TableOpti
     untouched: new Set(options.untouched.flatMap((name) => matchColumn(table.columns, name)?.name ?? [])),
     column: (name) => byName.get(name) as MysqlColumn,
   };
-  const own = options.member ? `${table.sql}.${quote((key[0] as MysqlColumn).name)} = ${literal(options.member.value)}` : 'true';
+  const own = options.member
+    ? `${table.sql}.${quote((key[0] as MysqlColumn).name)} = ${literal(options.member.value)}`
+    : 'true';
   const exists = async (sql: string) => (await pool.select(`${sql} limit 1`)).length > 0;
 
   async function referrers(): Promise<string[]> {
-    const usages = await pool.select(`select table_schema, table_name, constraint_name, column_name, referenced_column_name
+    const usages =
+      await pool.select(`select table_schema, table_name, constraint_name, column_name, referenced_column_name
       from information_schema.key_column_usage
       where referenced_table_schema = ${literal(table.schema)} and referenced_table_name = ${literal(table.table)}`);
     const names = new Set<string>();
     for (const rows of groupBy(usages as string[][], (row) => JSON.stringify(row.slice(0, 3))).values()) {
       const [schema = '', name = ''] = rows[0] as string[];
       if (`${schema}.${name}` === table.name) continue;
-      const matches = rows.map(([, , , from = '', to = '']) => `r.${quote(from)} = ${table.sql}.${quote(to)}`).join(' and ');
-      if (await exists(`select 1 from ${quote(schema)}.${quote(name)} r join ${table.sql} on ${matches} where ${own}`)) names.add(`${schema}.${name}`);
+      const matches = rows
+        .map(([, , , from = '', to = '']) => `r.${quote(from)} = ${table.sql}.${quote(to)}`)
+        .join(' and ');
+      if (await exists(`select 1 from ${quote(schema)}.${quote(name)} r join ${table.sql} on ${matches} where ${own}`))
+        names.add(`${schema}.${name}`);
     }
     return [...names];
   }
@@ -109,9 +122,13 @@ export function openTable(pool: MysqlPool, table: MysqlTable, options: TableOpti
       // Its own rows may refer to each other in any order; no others refer to them.
       const unchecked = table.references.includes(table.name);
       if (unchecked) await execute(client, 'set foreign_key_checks = 0');
-      const removed = await execute(client, `delete from ${table.sql} where ${own} limit ${DELETE_ROWS}`).catch((error) => {
-        throw rejectionFor(table, error) ? new TargetFailure('blocked', `The target refuses to empty ${table.name} (${error.errno})`) : error;
-      });
+      const removed = await execute(client, `delete from ${table.sql} where ${own} limit ${DELETE_ROWS}`).catch(
+        (error) => {
+          throw rejectionFor(table, error)
+            ? new TargetFailure('blocked', `The target refuses to empty ${table.name} (${error.errno})`)
+            : error;
+        },
+      );
       if (unchecked) await execute(client, 'set foreign_key_checks = 1');
       return removed < DELETE_ROWS;
     });
@@ -123,7 +140,13 @@ export function openTable(pool: MysqlPool, table: MysqlTable, options: TableOpti
     async identify(keys) {
       const columns: string[][] = [];
       for (const [at, column] of key.entries()) {
-        columns.push(await canonicalTexts(pool, column, keys.map((values) => values[at] as string)));
+        columns.push(
+          await canonicalTexts(
+            pool,
+            column,
+            keys.map((values) => values[at] as string),
+          ),
+        );
       }
       return joinKeys(columns);
     },

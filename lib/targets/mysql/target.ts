@@ -27,17 +27,23 @@ export function mysqlTarget(pool: MysqlPool): DatabaseTarget {
 
   async function problemsOf({ sql, name, engine, columns }: MysqlTable): Promise<string[]> {
     if (engine && /^(MyISAM|Aria|MEMORY|CSV|ARCHIVE)$/i.test(engine)) {
-      return [`The target table ${name} uses ${engine}, which has no transactions. Run: ALTER TABLE ${sql} ENGINE = InnoDB;`];
+      return [
+        `The target table ${name} uses ${engine}, which has no transactions. Run: ALTER TABLE ${sql} ENGINE = InnoDB;`,
+      ];
     }
     const column = quote(columns.find(({ computed }) => !computed)?.name ?? '');
     try {
-      await pool.select(`explain insert into ${sql} (${column}) select ${column} from ${sql} where false on duplicate key update ${sql}.${column} = values(${column})`);
+      await pool.select(
+        `explain insert into ${sql} (${column}) select ${column} from ${sql} where false on duplicate key update ${sql}.${column} = values(${column})`,
+      );
       await pool.select(`explain delete from ${sql} where false`);
       return [];
     } catch (error) {
       if (!COMMAND_DENIED.includes((error as { errno: number }).errno)) return [];
       const [[user] = []] = await pool.select('select current_user()');
-      return [`The target user lacks privileges. Run: GRANT SELECT, INSERT, UPDATE, DELETE ON ${sql} TO '${user?.replace('@', "'@'")}';`];
+      return [
+        `The target user lacks privileges. Run: GRANT SELECT, INSERT, UPDATE, DELETE ON ${sql} TO '${user?.replace('@', "'@'")}';`,
+      ];
     }
   }
 
@@ -66,16 +72,20 @@ export function mysqlTarget(pool: MysqlPool): DatabaseTarget {
       const { schema, table } = splitName(name);
       const declare = await declarer();
       const parts = columns.map(
-        (column) => `${quote(column.name)} ${declare(column, primaryKey.includes(column.name))} ${column.nullable ? 'null' : 'not null'}`,
+        (column) =>
+          `${quote(column.name)} ${declare(column, primaryKey.includes(column.name))} ${column.nullable ? 'null' : 'not null'}`,
       );
       const sql = `${schema ? `${quote(schema)}.` : ''}${quote(table)}`;
-      await pool.execute(`create table if not exists ${sql} (${parts}, primary key (${primaryKey.map(quote)})) character set utf8mb4`);
+      await pool.execute(
+        `create table if not exists ${sql} (${parts}, primary key (${primaryKey.map(quote)})) character set utf8mb4`,
+      );
     },
 
     async alter(name, change) {
       const [table, declare] = await Promise.all([describeOne(name), declarer()]);
       const run = (action: string) => pool.execute(`alter table ${table.sql} ${action}`);
-      if (!/^[^\0\u{10000}-\u{10FFFF}]{0,63}[^\0 ]$/u.test(change.kind === 'rename' ? change.to : change.column.name)) return false;
+      if (!/^[^\0\u{10000}-\u{10FFFF}]{0,63}[^\0 ]$/u.test(change.kind === 'rename' ? change.to : change.column.name))
+        return false;
       return alterColumns(table.columns, change, {
         add: (column) => run(`add column ${quote(column.name)} ${declare(column)} null`),
         rename: (column, to) => run(`rename column ${quote(column.name)} to ${quote(to)}`),

@@ -57,12 +57,14 @@ export class BatchWriter {
       const rejection: Rejection = { cause: 'batch', column: null, code: failure.code ?? null, message };
       return new Map(writes.map((_, index) => [index, rejection]));
     }
-    if (mode === 'upsert' && note(await this.judgeSuspects(rest))) rest = rest.filter(({ index }) => !rejections.has(index));
+    if (mode === 'upsert' && note(await this.judgeSuspects(rest)))
+      rest = rest.filter(({ index }) => !rejections.has(index));
     if (rest.length === 0) return rejections;
 
     const runs = this.runsOf(rest);
     const tableId = `${this.client.database} ${this.context.table.oid}`;
-    const suitsWhole = runs.length <= MOST_ROUND_TRIPS && !runs.some((run) => run.writes.length > 1 && this.oneByOne(run));
+    const suitsWhole =
+      runs.length <= MOST_ROUND_TRIPS && !runs.some((run) => run.writes.length > 1 && this.oneByOne(run));
     const triesWhole = suitsWhole && (mode === 'copy' || (mode === 'upsert' && !troubled.has(tableId)));
     if (triesWhole && !(await this.tryWhole(runs, phase))) return rejections;
 
@@ -70,7 +72,9 @@ export class BatchWriter {
     const inPieces = !isStaged && (mode === 'copy' || this.context.legacy);
     let found = 0;
     for (const some of inPieces ? chunks(rest, REWRITE_ROWS).map((piece) => this.runsOf(piece)) : [runs]) {
-      found += note(await judge(this.client, this.context, some, { oneByOne: (run) => this.oneByOne(run), staged: isStaged }));
+      found += note(
+        await judge(this.client, this.context, some, { oneByOne: (run) => this.oneByOne(run), staged: isStaged }),
+      );
     }
     troubled[found > 0 ? 'add' : 'delete'](tableId);
     return rejections;
@@ -93,7 +97,9 @@ export class BatchWriter {
     for (const write of writes) {
       if (write.columns !== names) {
         names = write.columns;
-        limited = names.map((name, at) => ({ at, column: this.context.column(name) })).filter(({ column }) => column.type.length);
+        limited = names
+          .map((name, at) => ({ at, column: this.context.column(name) }))
+          .filter(({ column }) => column.type.length);
       }
       const inserts = write.op === 'upsert' || write.op === 'merge';
       if (inserts && limited.some(({ at, column }) => isTooLong(column, write.values[at]))) suspects.push(write);
@@ -124,14 +130,18 @@ export class BatchWriter {
     const rows = run.writes.map(({ values }) => values);
     // A full sync's rows are new, and the primary key refuses the page if they are not.
     const isGuarded = context.table.primaryKey.join() === context.key.map(({ name }) => name).join();
-    if (copies && phase === 'full' && isGuarded) return copyInto(client, `${context.table.sql} (${run.columns.map(quote)})`, rows);
+    if (copies && phase === 'full' && isGuarded)
+      return copyInto(client, `${context.table.sql} (${run.columns.map(quote)})`, rows);
 
     if (copies) await stage(client, run.columns.length, rows);
-    const source = copies ? `select * from ${STAGING}` : `select ${run.columns.map((_, at) => `unnest($${at + 1}::text[]) as c${at}`)}`;
+    const source = copies
+      ? `select * from ${STAGING}`
+      : `select ${run.columns.map((_, at) => `unnest($${at + 1}::text[]) as c${at}`)}`;
     const values = copies ? [] : run.columns.map((_, at) => arrayLiteral(rows.map((row) => row[at] ?? null)));
     for (const sql of statementsFor(context, run)(source)) {
       const { rows: missing } = await client.query(sql, values);
-      if (missing.length > 0) throw Object.assign(new Error('a row to update is missing'), { code: MISSING_ROW_STATE, severity: 'ERROR' });
+      if (missing.length > 0)
+        throw Object.assign(new Error('a row to update is missing'), { code: MISSING_ROW_STATE, severity: 'ERROR' });
     }
     if (copies) await client.query(`drop table ${STAGING}`);
   }

@@ -23,7 +23,10 @@ export interface JudgeOptions {
 function branchFor(context: TableContext, run: Run): string {
   const fields = run.columns.map((_, at) => `rk_data[rk_p + ${at}] as c${at}`);
   const rows = `select ${fields} from generate_series(rk_at, rk_at + (rk_take - 1) * rk_width, rk_width) rk_p`;
-  const statements = statementsFor(context, run)(rows).map((sql) =>
+  const statements = statementsFor(
+    context,
+    run,
+  )(rows).map((sql) =>
     sql.startsWith('select') ? `if exists (${sql}) then raise sqlstate '${MISSING_ROW_STATE}'; end if;` : `${sql};`,
   );
   return statements.join('\n') || 'null;';
@@ -50,7 +53,7 @@ function program(branches: string[], data: string): string {
             if sqlstate ~ '${NOT_A_ROWS_FAULT}' then raise; end if;
             if rk_take > 1 then rk_stride := (rk_take + 3) / 4; continue; end if;
             rk_failures := array_append(rk_failures, rk_row || ' ' || sqlstate || ' ' || substr(sqlerrm, 1, 1000));
-            rk_stride := rk_stride * 2;
+            rk_stride := 2;
           end;
           rk_at := rk_at + rk_take * rk_width; rk_row := rk_row + rk_take; rk_left := rk_left - rk_take;
         end loop;
@@ -69,22 +72,42 @@ export async function judge(
   const branches: string[] = [];
   const known = new Map<string[], Map<string, number>>();
   const branchOf = (run: Run) =>
-    getOrMake(getOrMake(known, run.columns, () => new Map()), run.op, () => branches.push(branchFor(context, run)) - 1);
-  const plan = runs.flatMap((run) => [branchOf(run), run.writes.length, run.columns.length, oneByOne(run) ? 1 : LONGEST_STRIDE]);
+    getOrMake(
+      getOrMake(known, run.columns, () => new Map()),
+      run.op,
+      () => branches.push(branchFor(context, run)) - 1,
+    );
+  const plan = runs.flatMap((run) => [
+    branchOf(run),
+    run.writes.length,
+    run.columns.length,
+    oneByOne(run) ? 1 : LONGEST_STRIDE,
+  ]);
   const writes = runs.flatMap((run) => run.writes);
   const values: Value[] = [];
   for (const write of writes) for (const value of write.values) values.push(value);
 
-  if (staged) await stage(client, 2, values.map((value, at) => [String(at), value]), Number.POSITIVE_INFINITY);
-  await select(client, "select set_config('rowkeeper.runs', $1, true) is null, set_config('rowkeeper.data', $2, true) is null", [
-    `{${plan}}`,
-    staged ? '{}' : arrayLiteral(values),
-  ]);
-  const data = staged ? `array(select c1 from ${STAGING} order by c0::int)` : "current_setting('rowkeeper.data')::text[]";
+  if (staged)
+    await stage(
+      client,
+      2,
+      values.map((value, at) => [String(at), value]),
+      Number.POSITIVE_INFINITY,
+    );
+  await select(
+    client,
+    "select set_config('rowkeeper.runs', $1, true) is null, set_config('rowkeeper.data', $2, true) is null",
+    [`{${plan}}`, staged ? '{}' : arrayLiteral(values)],
+  );
+  const data = staged
+    ? `array(select c1 from ${STAGING} order by c0::int)`
+    : "current_setting('rowkeeper.data')::text[]";
   const block = program(branches, data);
   // A custom plan would copy the whole array into every statement.
   const before = context.legacy ? '' : 'set local plan_cache_mode = force_generic_plan; set local jit = off;';
-  await client.query(`${before} ${context.legacy ? block.replace(' or assert_failure', '') : block}; ${staged ? `drop table ${STAGING}` : ''}`);
+  await client.query(
+    `${before} ${context.legacy ? block.replace(' or assert_failure', '') : block}; ${staged ? `drop table ${STAGING}` : ''}`,
+  );
 
   const failures = await select(client, "select unnest(current_setting('rowkeeper.failures')::text[])");
   return new Map(

@@ -25,14 +25,22 @@ const CAUSES: Record<string, DirtyCause> = {
 };
 
 /** PostgreSQL names no column for most errors, so it is found from the message and the values. */
-function blame({ table, column }: TableContext, write: EncodedWrite, cause: DirtyCause, message: string): string | null {
+function blame(
+  { table, column }: TableContext,
+  write: EncodedWrite,
+  cause: DirtyCause,
+  message: string,
+): string | null {
   const first = (test: (column: PostgresColumn, value: string) => boolean) =>
     write.columns.find((name, at) => write.values[at] != null && test(column(name), write.values[at])) ?? null;
   const isTyped = ({ typeName }: PostgresColumn) => !['text', 'varchar', 'bpchar'].includes(typeName);
   const quoted = () => first((one, value) => isTyped(one) && message.includes(`"${value}"`));
   if (cause === 'too-long') return first(isTooLong);
   if (cause === 'out-of-range') return quoted() ?? first(isOutOfRange);
-  if (cause === 'bad-value') return quoted() ?? first(({ type }, value) => type.kind === 'json' && /json|unicode/i.test(message) && !isJson(value));
+  if (cause === 'bad-value')
+    return (
+      quoted() ?? first(({ type }, value) => type.kind === 'json' && /json|unicode/i.test(message) && !isJson(value))
+    );
   if (cause === 'not-null') return table.columns.find(({ name }) => message.includes(`column "${name}"`))?.name ?? null;
   const constraint = table.constraints.find(({ name }) => message.includes(`constraint "${name}"`));
   return constraint?.columns.length === 1 ? (constraint.columns[0] as string) : null;

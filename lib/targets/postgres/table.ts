@@ -44,7 +44,9 @@ async function begin(pool: PostgresPool, context: TableContext, settings: WriteM
       open.release(true);
       const { code } = error as DriverError;
       // Its message could quote a row.
-      throw isRowsFault(error as DriverError) ? new TargetFailure('unavailable', `Target: the commit failed (${code})`) : error;
+      throw isRowsFault(error as DriverError)
+        ? new TargetFailure('unavailable', `Target: the commit failed (${code})`)
+        : error;
     }
   }
 
@@ -67,7 +69,10 @@ async function begin(pool: PostgresPool, context: TableContext, settings: WriteM
         const literals = key.map((column, at) => arrayLiteral(some.map((values) => encodeOrNull(column, values[at]))));
         await open.query('savepoint reading');
         try {
-          const rows = readPostgresRows(columns.map(({ type }) => type), await select(open, sql, [...literals, some.length - 1]));
+          const rows = readPostgresRows(
+            columns.map(({ type }) => type),
+            await select(open, sql, [...literals, some.length - 1]),
+          );
           await open.query('release reading');
           const byPlace = new Map(rows.map((row) => [Number(row.pop()), row]));
           return some.map((_, at) => byPlace.get(at));
@@ -76,7 +81,9 @@ async function begin(pool: PostgresPool, context: TableContext, settings: WriteM
           await open.query('rollback to reading; release reading');
           // A key that the table cannot read has no row.
           const half = some.length >> 1;
-          return half === 0 ? [undefined] : [...(await readSome(some.slice(0, half))), ...(await readSome(some.slice(half)))];
+          return half === 0
+            ? [undefined]
+            : [...(await readSome(some.slice(0, half))), ...(await readSome(some.slice(half)))];
         }
       };
       return readSome(keys);
@@ -111,7 +118,8 @@ export function openTable(
   async function referrers(): Promise<string[]> {
     const names = new Set<string>();
     for (const [name, sql, matches] of await select(pool, FOREIGN_KEYS_TO, [table.oid])) {
-      if (await exists(`select 1 from ${sql} r join ${table.sql} t on ${matches} where ${own}`)) names.add(name as string);
+      if (await exists(`select 1 from ${sql} r join ${table.sql} t on ${matches} where ${own}`))
+        names.add(name as string);
     }
     return [...names];
   }
@@ -133,10 +141,16 @@ export function openTable(
     if (blockers.length > 0) throw blockedBy(table.name, blockers);
     if (!member && (await truncate())) return true;
     const isWhole = table.references.includes(table.name) || table.relationKind !== 'r' || settings.legacy;
-    const some = isWhole ? own : `${own} and ctid = any(array(select ctid from ${table.sql} t where ${own} limit ${DELETE_ROWS}))`;
-    const { rowCount } = await pool.query({ text: `delete from ${table.sql} t where ${some}`, values: ownValues, rowMode: 'array' }).catch((error) => {
-      throw isRowsFault(error) ? new TargetFailure('blocked', `The target refuses to empty ${table.name} (${error.code})`) : error;
-    });
+    const some = isWhole
+      ? own
+      : `${own} and ctid = any(array(select ctid from ${table.sql} t where ${own} limit ${DELETE_ROWS}))`;
+    const { rowCount } = await pool
+      .query({ text: `delete from ${table.sql} t where ${some}`, values: ownValues, rowMode: 'array' })
+      .catch((error) => {
+        throw isRowsFault(error)
+          ? new TargetFailure('blocked', `The target refuses to empty ${table.name} (${error.code})`)
+          : error;
+      });
     return isWhole || (rowCount ?? 0) < DELETE_ROWS;
   }
 
@@ -146,7 +160,13 @@ export function openTable(
     async identify(keys) {
       const columns: string[][] = [];
       for (const [at, column] of key.entries()) {
-        columns.push(await canonicalTexts(pool, column, keys.map((values) => values[at] as string)));
+        columns.push(
+          await canonicalTexts(
+            pool,
+            column,
+            keys.map((values) => values[at] as string),
+          ),
+        );
       }
       return joinKeys(columns);
     },

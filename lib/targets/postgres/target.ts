@@ -47,11 +47,16 @@ export function postgresTarget(pool: PostgresPool, definition: WriteMode & { typ
       const privileges = await select(pool, MISSING_PRIVILEGES, [unique([...tables.values()].map(({ oid }) => oid))]);
       const problems = privileges
         .filter(([, lacking]) => lacking)
-        .map(([table, lacking, user]) => `The target user lacks privileges. Run: GRANT ${lacking} ON ${table} TO ${user};`);
+        .map(
+          ([table, lacking, user]) => `The target user lacks privileges. Run: GRANT ${lacking} ON ${table} TO ${user};`,
+        );
       if (!willCreate) return [...problems, ...missing.map((name) => missingTable(name).message)];
       const schemas = unique(missing.map((name) => splitName(name).schema ?? null));
       for (const [schema, user, isMissing] of await select(pool, CANNOT_CREATE, [schemas])) {
-        const remedy = isMissing === 't' ? `CREATE SCHEMA ${schema} AUTHORIZATION ${user}` : `GRANT CREATE ON SCHEMA ${schema} TO ${user}`;
+        const remedy =
+          isMissing === 't'
+            ? `CREATE SCHEMA ${schema} AUTHORIZATION ${user}`
+            : `GRANT CREATE ON SCHEMA ${schema} TO ${user}`;
         problems.push(`The target user cannot create the missing tables. Run: ${remedy};`);
       }
       return problems;
@@ -64,7 +69,9 @@ export function postgresTarget(pool: PostgresPool, definition: WriteMode & { typ
       if (schema && (await select(pool, 'select 1 from pg_namespace where nspname = $1', [schema])).length === 0) {
         await select(pool, `create schema ${quote(schema)}`);
       }
-      const parts = columns.map((column) => `${quote(column.name)} ${declare(column)}${column.nullable ? '' : ' not null'}`);
+      const parts = columns.map(
+        (column) => `${quote(column.name)} ${declare(column)}${column.nullable ? '' : ' not null'}`,
+      );
       const sql = `${schema ? `${quote(schema)}.` : ''}${quote(table)}`;
       await select(pool, `create table if not exists ${sql} (${parts}, primary key (${primaryKey.map(quote)}))`);
     },

@@ -1,0 +1,79 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync, statSync } from 'node:fs';
+import { pathToFileURL } from 'node:url';
+import { FUNCTION_NAMES, FUNCTIONS } from '../lib/aws/topology.ts';
+import { sum } from '../lib/collections.ts';
+import { inPackage } from '../lib/package-root.ts';
+import type { Usage } from '../local/aws/meter.ts';
+import { buildBundles } from '../scripts/bundles.ts';
+import { clean, ddl, tooLong } from './rows.ts';
+import { type Measures, product, ROWS } from './throughput.ts';
+
+/** Dollars in US East. docs/performance.md says where each comes from. */
+const PRICES = {
+  readUnit: 0.125e-6,
+  writeUnit: 0.625e-6,
+  sqsRequest: 0.5e-6,
+  s3Request: 5e-6,
+  gigabyteSecond: 13.3334e-6,
+};
+
+function priced(before: Usage, after: Usage, scale: number, busySeconds = 0): string {
+  const [readUnits, writeUnits, sqs, s3] = [
+    after.dynamodb.readUnits - before.dynamodb.readUnits,
+    after.dynamodb.writeUnits - before.dynamodb.writeUnits,
+    after.sqs.requests - before.sqs.requests,
+    after.s3.requests - before.s3.requests,
+  ].map((used) => Math.round(used * scale)) as [number, number, number, number];
+  // As if the API and the writer both ran for the whole time.
+  const compute = (busySeconds * scale * (FUNCTIONS.api.memoryMb + FUNCTIONS.writer.memoryMb)) / 1024;
+  const dollars =
+    readUnits * PRICES.readUnit +
+    writeUnits * PRICES.writeUnit +
+    sqs * PRICES.sqsRequest +
+    s3 * PRICES.s3Request +
+    compute * PRICES.gigabyteSecond;
+  return `$${dollars.toFixed(4)}: ${readUnits} read and ${writeUnits} write units, ${sqs} SQS and ${s3} S3 requests, ${Math.round(compute)} GB-s`;
+}
+
+export const COST: Measures = {
+  async 'DynamoDB units for 1,000 clean rows, with 90,000 dirty rows standing'({ rig, postgres }) {
+    const { before, after } = await product(rig, await postgres.database(ddl()), clean, { standing: 90_000 });
+    const units = ({ dynamodb }: Usage) => dynamodb.readUnits + dynamodb.writeUnits;
+    return ((units(after) - units(before)) / (ROWS / 1000)).toFixed(1);
+  },
+
+  async 'cost of a million clean changes'({ rig, postgres }) {
+    const { before, after, seconds } = await product(rig, await postgres.database(ddl()), clean);
+    return priced(before, after, 1e6 / ROWS, seconds);
+  },
+
+  async 'cost of a million dirty changes'({ rig, postgres }) {
+    const rows = 50_000;
+    const { before, after, seconds } = await product(rig, await postgres.database(ddl()), tooLong, {
+      rows,
+      dirty: rows,
+    });
+    return priced(before, after, 1e6 / rows, seconds);
+  },
+
+  async 'cost of an idle month, with one task'({ rig, postgres }) {
+    const minutes = 30;
+    await product(rig, await postgres.database(ddl()), clean, { rows: 10 });
+    const before = await rig.usage();
+    for (let minute = 0; minute < minutes; minute++) await rig.advance(60);
+    await rig.advance(0);
+    return priced(before, await rig.usage(), (30 * 24 * 60) / minutes);
+  },
+
+  async 'bundles: size and import time'() {
+    await buildBundles();
+    const describe = (name: string) => {
+      const folder = inPackage('dist', 'bundles', name);
+      const bytes = sum(readdirSync(folder, { recursive: true }).map((file) => statSync(`${folder}/${file}`).size));
+      const script = `const start = performance.now(); await import('${pathToFileURL(`${folder}/index.mjs`)}'); console.log(Math.round(performance.now() - start))`;
+      return `${name} ${(bytes / 1e6).toFixed(1)} MB, ${execFileSync(process.execPath, ['--input-type=module', '-e', script]).toString().trim()} ms`;
+    };
+    return FUNCTION_NAMES.map(describe).join('; ');
+  },
+};

@@ -1,0 +1,80 @@
+// A fresh runtime and fresh databases, and the ways to time them.
+import assert from 'node:assert/strict';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createClient, type DefinitionInput, type Task } from '../client/index.ts';
+import { inPackage } from '../lib/package-root.ts';
+import type { Usage } from '../local/aws/meter.ts';
+import { spawnRuntime } from '../scripts/runtime-process.ts';
+import type { ScratchDatabase } from '../scripts/servers.ts';
+
+export async function seconds(work: () => Promise<unknown>): Promise<number> {
+  const start = performance.now();
+  await work();
+  return (performance.now() - start) / 1000;
+}
+
+export const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1] as number;
+
+export async function demandCount(database: ScratchDatabase, expected: number, table = 't'): Promise<void> {
+  assert.deepEqual(await database.rows(`select count(*) from ${table}`), [String(expected)], 'rows in the target');
+}
+
+export type Rig = Awaited<ReturnType<typeof startRig>>;
+
+/** PROFILE=folder has the runtime write a CPU profile there. */
+export async function startRig() {
+  const dataDir = mkdtempSync(path.join(tmpdir(), 'rowkeeper-bench-'));
+  const profiling = process.env.PROFILE ? ['--cpu-prof', `--cpu-prof-dir=${process.env.PROFILE}`] : [];
+  const runtime = await spawnRuntime(dataDir, 0, [
+    process.execPath,
+    ...profiling,
+    '--import',
+    'tsx',
+    inPackage('cli', 'main.ts'),
+  ]);
+  const client = createClient(runtime);
+  const local = async (route: string, body?: object) =>
+    (
+      await fetch(`${runtime.url}/_local/${route}`, {
+        method: body && 'POST',
+        body: JSON.stringify(body),
+        headers: { authorization: `Bearer ${runtime.token}` },
+      })
+    ).json();
+  let count = 0;
+  return {
+    inboxUrl: runtime.inboxUrl,
+    usage: (): Promise<Usage> => local('usage'),
+    advance: (advanceSeconds: number) => local('clock', { advanceSeconds }),
+    peakMegabytes: () =>
+      Number(readFileSync(`/proc/${runtime.pid}/status`, 'utf8').match(/VmHWM:\s*(\d+)/)?.[1]) / 1024,
+
+    async task({ type, url }: ScratchDatabase, settings: Partial<DefinitionInput> = {}) {
+      const id = `bench-${++count}`;
+      const api = client.task(id);
+      await api.put({
+        target: { type, url } as DefinitionInput['target'],
+        tables: [{ source: 't' }],
+        dirtyThreshold: 100_000,
+        ...settings,
+      });
+      async function until(counter: keyof Task['counters'], value: number, everyMs = 25): Promise<Task> {
+        for (;;) {
+          const task = await api.get();
+          assert.ok(task.abortedTables === 0 && task.error === null, 'the task failed');
+          if (task.counters[counter] === value) return task;
+          await sleep(everyMs);
+        }
+      }
+      return { ...api, id, until };
+    },
+
+    async stop() {
+      await runtime.kill('SIGTERM');
+      rmSync(dataDir, { recursive: true });
+    },
+  };
+}

@@ -1,0 +1,31 @@
+import { TEXTS, type TextKey } from './texts.ts';
+
+const STORED = 'rowkeeper.language';
+
+export const language = (localStorage.getItem(STORED) ?? navigator.language).startsWith('zh') ? 'zh' : 'en';
+export const locale = language === 'zh' ? 'zh-CN' : 'en';
+
+export function switchLanguage(): void {
+  localStorage.setItem(STORED, language === 'zh' ? 'en' : 'zh');
+  location.reload();
+}
+
+const numbers = new Intl.NumberFormat(locale);
+const times = new Intl.DateTimeFormat(locale, {
+  month: 'short',
+  day: 'numeric',
+  hour: '2-digit',
+  minute: '2-digit',
+  second: '2-digit',
+  hourCycle: 'h23',
+});
+
+export const number = (value: number) => numbers.format(value);
+export const time = (iso: string) => times.format(new Date(iso));
+
+export function t(key: TextKey, values: Record<string, string | number> = {}): string {
+  return TEXTS[key][language === 'zh' ? 1 : 0].replace(/\{(\w+)\}/g, (_, name: string) => {
+    const value = values[name] ?? '';
+    return typeof value === 'number' ? number(value) : value;
+  });
+}

@@ -1,0 +1,23 @@
+import pMap from 'p-map';
+
+/**
+ * Like pMap, but fails only once every call has ended. Lambda freezes what is still under way when a handler returns,
+ * and a write that thaws in a later invocation could undo newer work.
+ */
+export async function mapAll<T, R>(
+  items: Iterable<T>,
+  map: (item: T) => R | Promise<R>,
+  concurrency = 16,
+): Promise<R[]> {
+  const errors: unknown[] = [];
+  const guarded = async (item: T) => {
+    try {
+      return errors.length > 0 ? undefined : await map(item);
+    } catch (error) {
+      errors.push(error);
+    }
+  };
+  const results = await pMap(items, guarded, { concurrency });
+  if (errors.length > 0) throw errors[0];
+  return results as R[];
+}

@@ -1,0 +1,60 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { PushScenario, randomChange } from '../../simulation/push-scenario.ts';
+import { seeded } from '../../simulation/random.ts';
+import { World } from '../../simulation/world.ts';
+
+/** Answers how many outside calls the writer made. */
+async function writeAndCompare(batches, killAt) {
+  const world = new World(seeded(1));
+  const scenario = new PushScenario(world);
+  await scenario.begin({ logLevel: 'ERROR' });
+  await world.rest();
+  Object.assign(world, { killAt, writerCalls: 0 });
+  for (const batch of batches) {
+    await scenario.send('posted', batch);
+    await world.run(Number.POSITIVE_INFINITY);
+  }
+  await world.rest();
+  await scenario.verify();
+  await scenario.assertBooksAndAlerts();
+  return world.writerCalls;
+}
+
+async function survivesEveryKill(batches) {
+  const calls = await writeAndCompare(batches, -10);
+  expect(calls).toBeGreaterThan(5);
+  for (let killAt = 0; killAt < 2 * calls; killAt++) await writeAndCompare(batches, killAt);
+}
+
+const change = (op, row, before) => ({ table: 'posted', op, row, before });
+
+test('any batches equal the model, wherever the writer is killed', async () => {
+  const anyChange = fc.nat().map((seed) => randomChange(seeded(seed), 'posted'));
+  const batches = fc.array(fc.array(anyChange, { minLength: 1, maxLength: 8 }), { minLength: 1, maxLength: 3 });
+  await fc.assert(fc.asyncProperty(batches, survivesEveryKill), { seed: 1, numRuns: 12 });
+});
+
+test('a replay does not move a new row’s value into the key that the old row moved to', () =>
+  survivesEveryKill([
+    [change('insert', { id: 'a', note: 'old' })],
+    [change('update', { id: 'b' }, { id: 'a' }), change('insert', { id: 'a', note: 'new' })],
+  ]));
+
+test('a key change whose insert is rejected keeps the columns of the deleted row', () =>
+  survivesEveryKill([
+    [change('insert', { id: 'a', note: 'kept' })],
+    [change('update', { id: 'b', code: 'long' }, { id: 'a' })],
+    [change('update', { id: 'B', code: 'ok' })],
+  ]));
+
+test('a swap of unique values is not judged again', () =>
+  survivesEveryKill([
+    [change('insert', { id: 'a', slot: '1' }), change('insert', { id: 'b', slot: '2' })],
+    [
+      change('update', { id: 'a', slot: '9' }),
+      change('update', { id: 'b', slot: '1' }),
+      change('update', { id: 'a', slot: '2' }),
+      change('insert', { id: 'c', slot: '9' }),
+    ],
+  ]));

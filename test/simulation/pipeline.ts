@@ -1,0 +1,156 @@
+// One task in a world: how to drive it, and what must hold of it whatever the scenario.
+import assert from 'node:assert/strict';
+import { sum } from '../../lib/collections.ts';
+
+const BASE = '/v1/tasks/sim';
+
+export class Pipeline {
+  private owed = [];
+  private requests = 0;
+
+  constructor(
+    readonly world,
+    readonly names,
+  ) {
+    world.observers.push((old, item) => this.noteOwedAlerts(old, item));
+  }
+
+  async create(definition) {
+    const notify = { channels: [{ type: 'email', custom: ['oncall@example.com'] }] };
+    await this.ok('PUT', '', { ...definition, tables: this.names.map((source) => ({ source })), notify });
+    const [record] = this.world.aws.itemsOf('tasks');
+    const { facts } = JSON.parse(record.storedPlan.text).document;
+    this.incarnation = record.incarnation;
+    this.nameOf = new Map(facts.map(({ id }, at) => [id, this.names[at]]));
+    this.owed = [];
+  }
+
+  call(method, path, body = {}, headers = {}) {
+    return this.world.request(method, BASE + path, body, headers);
+  }
+
+  async ok(method, path, body) {
+    const { status, json } = await this.world.withoutFaults(() => this.call(method, path, body));
+    assert.ok(status >= 200 && status < 300, `${method} ${path}: ${status} ${json?.detail}`);
+    return json;
+  }
+
+  async list(path) {
+    const items = [];
+    for (let cursor = ''; cursor !== null; ) {
+      const page = await this.ok('GET', `${path}${path.includes('?') ? '&' : '?'}cursor=${cursor}`);
+      items.push(...page.items);
+      cursor = page.cursor;
+    }
+    return items;
+  }
+
+  /** As a producer would: the same request again until it is accepted. */
+  async post(changes) {
+    const headers = { 'idempotency-key': String(++this.requests) };
+    while ((await this.call('POST', '/events', changes, headers)).status !== 202);
+  }
+
+  /** The name of the table whose record this is, if it is one of this task's. */
+  tableOf(item) {
+    return item.pk === `tables#${this.incarnation}` ? this.nameOf.get(item.sk) : undefined;
+  }
+
+  get records() {
+    return this.world.aws.itemsOf(`tables#${this.incarnation}`);
+  }
+
+  private noteOwedAlerts(old, item) {
+    const owe = (kind, table) => this.owed.push({ kind, table, at: this.world.now });
+    if (item.pk === 'tasks' && item.status !== old?.status) {
+      if (item.status === 'aborted') owe('task-aborted');
+      if (item.status === 'retrying' && item.attempt === 1) owe('task-retrying');
+    }
+    const table = this.tableOf(item);
+    if (!table) return;
+    if (item.mode === 'aborted' && old?.mode !== 'aborted') owe('table-aborted', table);
+    if (item.attempt === 1 && old?.attempt !== 1) owe('table-retrying', table);
+    const { read, written, dirty, superseded, ignored, held } = item.counters;
+    if (read !== written + dirty + superseded + ignored || Math.min(held, dirty, item.thresholdCount) < 0) {
+      this.world.bugs.push(
+        `The counters of ${table} are wrong: ${JSON.stringify([item.counters, item.thresholdCount])}`,
+      );
+    }
+  }
+
+  /** What an operator or the machines around Rowkeeper might do at any moment. */
+  disturbances() {
+    const { world } = this;
+    const table = () => world.random.pick(this.names);
+    return [
+      () => this.call('POST', '/pause'),
+      () => this.call('POST', '/start', { confirm: true }),
+      () => this.call('POST', '/start', { confirm: true }),
+      () => this.call('POST', `/tables/${table()}/${world.random.pick(['pause', 'start', 'start'])}`),
+      () => {
+        const database = world.random.pick([...world.databases.values()]);
+        database.isUp = world.random.chance(0.6);
+      },
+      () => {
+        world.now += world.random.pick([6000, 30_000, 130_000, 190_000]);
+        world.sweep();
+      },
+    ];
+  }
+
+  /** Left alone, everything must end up either done or waiting for an operator. */
+  async assertNothingIsStuck() {
+    await this.world.rest();
+    const tables = await this.list('/tables');
+    const isWaitingForParent = (at) => this.hasParent && at > 0 && tables[0].status !== 'incremental';
+    for (const [at, { source, status, counters }] of tables.entries()) {
+      if (
+        isWaitingForParent(at) ||
+        (status === 'full-sync' && this.hasParent && ['paused', 'aborted'].includes(tables[1].status))
+      )
+        continue;
+      assert.ok(['incremental', 'paused', 'aborted', 'pending'].includes(status), `${source} is stuck as ${status}`);
+      if (status === 'incremental') assert.equal(counters.held, 0, `${source} is stuck with held changes`);
+    }
+  }
+
+  async drain() {
+    for (let round = 0; round < 100; round++) {
+      await this.ok('POST', '/start', { confirm: true });
+      for (const name of this.names) await this.ok('POST', `/tables/${name}/start`);
+      await this.world.rest();
+      if ((await this.list('/tables')).every(({ status, counters }) => status === 'incremental' && counters.held === 0))
+        return;
+    }
+    assert.fail(`The tables do not go on: ${JSON.stringify(await this.list('/tables'))}`);
+  }
+
+  async assertBooksAndAlerts() {
+    assert.deepEqual(this.world.bugs, []);
+    for (const record of this.records.filter((one) => this.tableOf(one))) {
+      const items = this.world.aws.itemsOf(`dirty#${this.incarnation}#${record.sk}#${record.generation}`);
+      assert.equal(record.counters.dirty, items.length, 'the dirty counter');
+      assert.equal(sum(record.causes.map(({ count }) => count)), items.length, 'the summary');
+      assert.equal(
+        record.thresholdCount,
+        items.filter(({ epoch }) => epoch === record.epoch).length,
+        'the threshold count',
+      );
+    }
+    const alerts = await this.list('/alerts');
+    for (const { kind, table, at } of this.owed) {
+      const isTold = (alert) =>
+        alert.kind === kind && Date.parse(alert.at) >= at && (!table || alert.tables.includes(table));
+      assert.ok(alerts.some(isTold), `No ${kind} alert for ${table} at ${new Date(at).toISOString()}`);
+    }
+    assert.deepEqual(
+      alerts.filter(({ deliveries }) => deliveries[0].status !== 'sent'),
+      [],
+    );
+    const taskAlertTimes = alerts.filter(({ kind }) => kind.startsWith('task-')).map(({ at }) => Date.parse(at));
+    assert.ok(
+      taskAlertTimes.every((at, place) => place === 0 || taskAlertTimes[place - 1] - at >= 10_000),
+      'the throttle',
+    );
+  }
+}

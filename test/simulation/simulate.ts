@@ -1,0 +1,27 @@
+import { PushScenario } from './push-scenario.ts';
+import { seeded } from './random.ts';
+import { SyncScenario } from './sync-scenario.ts';
+import { NO_FAULTS, World } from './world.ts';
+
+const ROUNDS = 45;
+
+/** Plays one seed under faults, stops them, and demands that everything is right. Answers a fingerprint of the run. */
+export async function simulate(seed) {
+  const random = seeded(seed);
+  const world = new World(random);
+  const scenario = seed % 3 === 0 ? new SyncScenario(world) : new PushScenario(world);
+  world.faults = {
+    kill: random.pick([0, 0.005, 0.03]),
+    throttle: random.pick([0, 0.002, 0.01]),
+    duplicate: random.pick([0, 0.01]),
+  };
+  await scenario.play(ROUNDS);
+
+  world.faults = NO_FAULTS;
+  for (const database of world.databases.values()) database.isUp = true;
+  await scenario.assertNothingIsStuck();
+  await scenario.drain();
+  await scenario.verify();
+  await scenario.assertBooksAndAlerts();
+  return `${world.now} ${world.writerCalls}`;
+}
