@@ -21,3 +21,20 @@ export async function mapAll<T, R>(
   if (errors.length > 0) throw errors[0];
   return results as R[];
 }
+
+/** Reads that are started early, to run while the target is busy. A failure surfaces only if the read is taken. */
+export class ReadAhead<T> {
+  private readonly started = new Map<string, Promise<T>>();
+
+  start(key: string, read: () => Promise<T>): void {
+    const reading = this.started.get(key) ?? read();
+    reading.catch(() => {});
+    this.started.set(key, reading);
+  }
+
+  take(key: string, read: () => Promise<T>): Promise<T> {
+    const reading = this.started.get(key) ?? read();
+    this.started.delete(key);
+    return reading;
+  }
+}

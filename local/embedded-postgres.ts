@@ -1,7 +1,7 @@
 import { PGlite } from '@electric-sql/pglite';
 import { PGLiteSocketServer } from '@electric-sql/pglite-socket';
 
-/** PostgreSQL in this process and in memory. It has one session, so its URL asks for one connection. */
+/** PostgreSQL in this process and in memory. It has one session and cannot receive a COPY, which its URL says. */
 export async function startEmbeddedPostgres(ddl: string) {
   const db = await PGlite.create();
   await db.exec(ddl);
@@ -9,7 +9,7 @@ export async function startEmbeddedPostgres(ddl: string) {
   await server.start();
   return {
     db,
-    url: `postgres://postgres@${server.getServerConn()}/postgres?pool_size=1`,
+    url: `postgres://postgres@${server.getServerConn()}/postgres?pool_size=1&copy=off`,
     async stop() {
       await server.stop();
       await db.close();

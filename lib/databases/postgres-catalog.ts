@@ -26,6 +26,8 @@ export interface PostgresConstraint {
   columns: string[];
   deferrable: boolean;
   references: string | null;
+  /** A check's condition. */
+  expression: string | null;
 }
 
 export interface PostgresTable extends TableDescription, Relation {
@@ -67,10 +69,11 @@ const columnsQuery = (legacy: boolean) => `
 
 const CONSTRAINTS = `
   select k.conrelid, k.contype::text, k.conname, array_to_string(k.conkey, ' '), k.condeferrable,
-    (select n.nspname || '.' || c.relname from pg_class c join pg_namespace n on n.oid = c.relnamespace where c.oid = k.confrelid)
+    (select n.nspname || '.' || c.relname from pg_class c join pg_namespace n on n.oid = c.relnamespace where c.oid = k.confrelid),
+    pg_get_expr(k.conbin, k.conrelid)
   from pg_constraint k where k.conrelid = any($1::oid[]) and k.contype in ('p', 'f', 'c', 'x')
   union all
-  select i.indrelid, 'u', c.relname, array_to_string(i.indkey, ' '), not i.indimmediate, null
+  select i.indrelid, 'u', c.relname, array_to_string(i.indkey, ' '), not i.indimmediate, null, null
   from pg_index i join pg_class c on c.oid = i.indexrelid
   where i.indrelid = any($1::oid[]) and i.indisunique and not i.indisprimary`;
 
@@ -128,7 +131,8 @@ export async function describePostgres(
       const columns = (columnRows.get(relation.oid) ?? []).map(columnOf);
       const named = (number: string) => columns.find((column) => column.number === Number(number))?.name ?? [];
       const constraints = (constraintRows.get(relation.oid) ?? []).map(
-        ([, kind, name = '', numbers, deferrable, references = null]) => ({
+        ([, kind, name = '', numbers, deferrable, references = null, expression = null]) => ({
+          expression,
           kind: kind as PostgresConstraint['kind'],
           name,
           columns: (numbers ?? '').split(' ').flatMap(named),

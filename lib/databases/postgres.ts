@@ -43,6 +43,11 @@ export class PostgresPool implements Queryable {
     private readonly secrets: Secrets,
   ) {}
 
+  /** Off for a server that speaks the protocol but has no COPY FROM STDIN. */
+  get takesCopy(): boolean {
+    return !/[?&]copy=off\b/.test(this.connection.url ?? '');
+  }
+
   private async clientConfig(): Promise<pg.PoolConfig> {
     const { parameters, password, ...address } = await resolveAddress(this.connection, this.secrets);
     return {

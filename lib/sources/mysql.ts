@@ -5,7 +5,16 @@ import { asText, type MysqlPool, QUERY_TIMEOUT_MS, quote } from '../databases/my
 import { describeMysql, type MysqlColumn } from '../databases/mysql-catalog.ts';
 import { literalOrNull, readExpression } from '../databases/mysql-values.ts';
 import type { TableDefinition } from '../task/definition.ts';
-import { columnsNamed, copiedColumns, keyProblems, missingSourceTable, PageCollector, pagingKey } from './paging.ts';
+import {
+  columnsNamed,
+  copiedColumns,
+  cursorAfter,
+  keyProblems,
+  missingSourceTable,
+  PAGE_SIZE,
+  pagingKey,
+  readCursor,
+} from './paging.ts';
 import type { Source } from './source.ts';
 
 /** An enum sorts by position but compares as text, so its position is what is paged by. */
@@ -70,20 +79,35 @@ export function mysqlSource(pool: MysqlPool): Source {
     async readPage(table, cursor) {
       const described = await describeOne(table);
       const [columns, key] = [copiedColumns(described.columns, table), pagingKey(described, table)];
-      const collector = new PageCollector(cursor);
+      const { after: last, limit } = readCursor(cursor);
+      const rows: Value[][] = [];
+      let [size, arrived] = [0, 0];
+      // Rows past a full page are let go as they arrive, so that no row size can exhaust memory.
+      function collect(row: Value[]): void {
+        arrived++;
+        if (size >= PAGE_SIZE) return;
+        for (const value of row) size += (value?.length ?? 0) + 8;
+        rows.push(row);
+      }
       const sql = `select ${[...columns.map(readExpression), ...key.map(pagedBy)]} from ${described.sql} t
-        where ${collector.after ? after(key, collector.after) : 'true'} order by ${key.map(({ name }) => `t.${quote(name)}`)} limit ${collector.limit}`;
+        where ${last ? after(key, last) : 'true'} order by ${key.map(({ name }) => `t.${quote(name)}`)} limit ${limit}`;
       await pool.using(
         (client) =>
           new Promise((resolve, reject) => {
             const connection = client.connection as unknown as Connection;
             connection.once('error', reject);
             const query = connection.query({ sql, timeout: QUERY_TIMEOUT_MS, ...asText });
-            query.on('result', (row) => collector.add(row as unknown as Value[]));
+            query.on('result', (row) => collect(row as unknown as Value[]));
             query.on('error', reject).on('end', () => resolve(connection.off('error', reject)));
           }),
       );
-      return collector.page(columns.map(({ name }) => name));
+      const isLast = arrived < limit && arrived === rows.length;
+      return {
+        shape: { columns: columns.map(({ name }) => name) },
+        count: rows.length,
+        rows: () => rows.map((row) => row.slice(0, columns.length)),
+        cursor: isLast ? null : cursorAfter(rows.at(-1)?.slice(columns.length) ?? [], rows.length, size),
+      };
     },
 
     async readRows(table, keyColumns, keys) {

@@ -3,9 +3,8 @@ import { SourceFailure } from '../failures.ts';
 import { excluder } from '../table/mapping.ts';
 import { matchColumn, type TargetColumn } from '../targets/column.ts';
 import type { TableDefinition } from '../task/definition.ts';
-import type { SourcePage } from './source.ts';
 
-const PAGE_SIZE = 4_000_000;
+export const PAGE_SIZE = 4_000_000;
 const MOST_ROWS = 20_000;
 const FIRST_ROWS = 2000;
 
@@ -49,38 +48,16 @@ export function keyProblems(described: Described<TargetColumn>, table: TableDefi
 export const copiedColumns = <Column extends TargetColumn>(columns: Column[], table: TableDefinition) =>
   columns.filter(({ name }) => !excluder(table)(name));
 
-/** Collects a page as its rows arrive, and lets the rest go once it is full, so that no row size can exhaust memory. */
-export class PageCollector {
-  readonly after: Value[] | undefined;
-  readonly limit: number;
-  private readonly rows: Value[][] = [];
-  private size = 0;
-  private arrived = 0;
+export function readCursor(cursor: string | null): { after?: Value[]; limit: number } {
+  return { limit: FIRST_ROWS, ...JSON.parse(cursor ?? '{}') };
+}
 
-  constructor(cursor: string | null) {
-    const { after, limit = FIRST_ROWS } = JSON.parse(cursor ?? '{}');
-    [this.after, this.limit] = [after, limit];
-  }
-
-  /** A row holds the columns, then the paging key. */
-  readonly add = (row: Value[]): void => {
-    this.arrived++;
-    if (this.size >= PAGE_SIZE) return;
-    for (const value of row) this.size += (value?.length ?? 0) + 8;
-    this.rows.push(row);
-  };
-
-  page(columns: string[]): SourcePage {
-    const { rows, size, arrived, limit } = this;
-    const after = rows.at(-1)?.slice(columns.length);
-    const isLast = arrived < limit && arrived === rows.length;
-    if (!isLast && after?.includes(null))
-      throw new SourceFailure(
-        'table-missing',
-        'A source row has NULL in its key, so the table cannot be read in order.',
-      );
-    for (const row of rows) row.length = columns.length;
-    const fitting = Math.max(1, Math.min(MOST_ROWS, Math.floor((0.9 * rows.length * PAGE_SIZE) / size)));
-    return { shape: { columns }, rows, cursor: isLast ? null : JSON.stringify({ after, limit: fitting }) };
-  }
+/** The next page asks for as many rows as would fit, if they are like these. */
+export function cursorAfter(after: Value[], rows: number, size: number): string {
+  if (after.includes(null))
+    throw new SourceFailure('table-missing', 'A source row has NULL in its key, so the table cannot be read in order.');
+  return JSON.stringify({
+    after,
+    limit: Math.max(1, Math.min(MOST_ROWS, Math.floor((0.9 * rows * PAGE_SIZE) / size))),
+  });
 }

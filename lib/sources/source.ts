@@ -1,10 +1,13 @@
 import type { Change, Image, Shape, Value } from '../changes/change.ts';
+import type { CopyText } from '../targets/target.ts';
 import type { TableDefinition } from '../task/definition.ts';
 import type { SourceTable } from './structure.ts';
 
 export interface SourcePage {
   shape: Shape;
-  rows: Value[][];
+  count: number;
+  rows(): Value[][];
+  copyText?: CopyText;
   /** Where the next page starts; null after the last. */
   cursor: string | null;
 }

@@ -1,5 +1,6 @@
 import { unpackBatch } from '../changes/batch.ts';
 import type { Change } from '../changes/change.ts';
+import { mapAll } from '../concurrency.ts';
 import { fetchText } from '../documents.ts';
 import { TargetFailure } from '../failures.ts';
 import { applyNotice } from '../schema/drift.ts';
@@ -69,9 +70,25 @@ async function truncate(session: TableSession, consumed: Checkpoint): Promise<vo
   );
 }
 
-export async function applyInputs(session: TableSession, inputs: Input[], consumed: Checkpoint): Promise<void> {
-  const texts = await Promise.all(inputs.map(({ body }) => fetchText(session.services, body)));
-  const changes = ([] as Change[]).concat(...texts.map((text) => unpackBatch(text).changes));
+/** Applies the first `count` of the inputs. */
+export async function applyInputs(
+  session: TableSession,
+  all: Input[],
+  count: number,
+  consumed: Checkpoint,
+): Promise<void> {
+  const [inputs, later] = [all.slice(0, count), all.slice(count)];
+  const reader =
+    ({ body }: Input) =>
+    async () =>
+      unpackBatch(await fetchText(session.services, body)).changes;
+  const changes = ([] as Change[]).concat(
+    ...(await mapAll(inputs, (input) => session.batchesAhead.take(input.sk, reader(input)))),
+  );
+  function whileWriting(): void {
+    for (const input of later.slice(0, mergeable(session, later, Number.POSITIVE_INFINITY)))
+      session.batchesAhead.start(input.sk, reader(input));
+  }
   const [first] = changes;
   const { acceptedAt } = inputs[0] as Input;
   if (first?.op === 'schema') return session.save(together(consumed, await applyNotice(session, first.notice)));
@@ -84,5 +101,6 @@ export async function applyInputs(session: TableSession, inputs: Input[], consum
     acceptedAt,
     consumed,
     isMerged: inputs.length > 1,
+    whileWriting,
   });
 }

@@ -8,16 +8,16 @@ import { sourceOf, targetOf } from '../task/credentials.ts';
 import { plural } from '../text.ts';
 import { emptyTarget, withoutDirtyRows } from './apply-inputs.ts';
 import { tellChildren } from './backlog.ts';
+import { inTransaction, openMapper } from './intent.ts';
+import { storeOutcome } from './outcome.ts';
 import { awaitsEmptying, heldPartition, loadTables, NO_COUNTS, needsSync, type SyncProgress } from './record.ts';
 import { type Checkpoint, type TableSession, together } from './session.ts';
+import { onlyWritten } from './settle.ts';
 import { appendToLog } from './write-log.ts';
 import { writeRows } from './write-rows.ts';
 
 /** The cursor after the last page. No source's cursor is empty. */
 const END = '';
-
-/** The next page is read while this one is written. */
-const readAhead = new WeakMap<TableSession, { cursor: string; page: Promise<SourcePage> }>();
 
 export function syncProgress({ record: { sync }, planned, task }: TableSession): SyncProgress {
   const blank = { run: null, cursor: null, pages: 0, copied: 0, estimated: 0 };
@@ -90,31 +90,46 @@ function finish(session: TableSession, progress: SyncProgress): Promise<void> {
   });
 }
 
+/** From PostgreSQL to PostgreSQL, a page that the target takes whole is never decoded. */
+async function copyVerbatim(
+  session: TableSession,
+  { shape, count, copyText }: SourcePage,
+  consumed: Checkpoint,
+): Promise<boolean> {
+  if (!copyText) return false;
+  const mapper = await openMapper(session);
+  const { isPlain, columns, keyFields } = mapper.layoutOf(shape);
+  if (!isPlain || keyFields.includes(undefined)) return false;
+  const isCopied = await inTransaction(mapper, async (transaction) => {
+    if (!(await transaction.copyNew?.(columns, copyText))) return false;
+    await session.fence();
+    await transaction.commit();
+    return true;
+  });
+  if (isCopied) await storeOutcome(session, onlyWritten('full', count), consumed);
+  return isCopied;
+}
+
 async function copyPage(session: TableSession, source: Source, progress: SyncProgress): Promise<void> {
-  const ahead = readAhead.get(session);
-  readAhead.delete(session);
-  const { shape, rows, cursor } = await (ahead?.cursor === progress.cursor
-    ? ahead.page
-    : source.readPage(session.planned, progress.cursor));
-  if (cursor !== null) {
-    const page = source.readPage(session.planned, cursor);
-    // Its failure surfaces if and when it is awaited.
-    page.catch(() => {});
-    readAhead.set(session, { cursor, page });
-  }
+  const { planned, task, record, now: acceptedAt } = session;
+  const read = (cursor: string | null) => source.readPage(planned, cursor);
+  const page = await session.pagesAhead.take(progress.cursor ?? '', () => read(progress.cursor));
+  const { shape, count, cursor } = page;
+  if (cursor !== null) session.pagesAhead.start(cursor, () => read(cursor));
   const sync = {
     ...progress,
-    run: session.task.runs,
+    run: task.runs,
     cursor: cursor ?? END,
     pages: progress.pages + 1,
-    copied: progress.copied + rows.length,
+    copied: progress.copied + count,
   };
   const consumed = { fields: { sync }, effects: reports(session, sync, 'running') };
-  const changes = rows.map((values) => ({ op: 'insert' as const, shape, values }));
-  if (rows.length === 0) await session.save(consumed);
-  else if (session.task.definition.target.type === 'hive')
-    await appendToLog(session, changes, { acceptedAt: session.now, consumed });
-  else await writeRows(session, { changes, phase: 'full', acceptedAt: session.now, consumed });
+  const changes = () => page.rows().map((values) => ({ op: 'insert' as const, shape, values }));
+  if (count === 0) return session.save(consumed);
+  if (task.definition.target.type === 'hive') return appendToLog(session, changes(), { acceptedAt, consumed });
+  // With dirty rows standing, each key must be looked for among them.
+  if (record.counters.dirty === 0 && (await copyVerbatim(session, page, consumed))) return;
+  await writeRows(session, { changes: changes(), phase: 'full', acceptedAt, consumed });
 }
 
 /** Answers false if the table must wait for another, which will wake it. */

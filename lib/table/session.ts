@@ -1,6 +1,9 @@
+import type { Change } from '../changes/change.ts';
+import { ReadAhead } from '../concurrency.ts';
 import { type Effect, runEffects } from '../effects.ts';
 import { Overtaken } from '../failures.ts';
 import type { Services } from '../services.ts';
+import type { SourcePage } from '../sources/source.ts';
 import type { DatabaseTarget, TableOptions } from '../targets/target.ts';
 import { type LogLine, writeLog } from '../task/log.ts';
 import type { PlannedTable } from '../task/plan.ts';
@@ -49,6 +52,8 @@ export class TableSession implements Table {
   record: TableRecord;
   /** Cleared where batches must be written one at a time. */
   mayMerge: boolean;
+  readonly pagesAhead = new ReadAhead<SourcePage>();
+  readonly batchesAhead = new ReadAhead<Change[]>();
 
   constructor(
     readonly services: Services,

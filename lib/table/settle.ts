@@ -20,6 +20,14 @@ export interface Verdicts {
   ignored: DirtyMark[];
 }
 
+export const onlyWritten = (phase: Phase, count: number): Verdicts => ({
+  phase,
+  byOperator: false,
+  entries: [],
+  alsoWritten: count,
+  ignored: [],
+});
+
 export interface NewDirtyRow extends DirtyMark, Rejection {
   change: DirtyChange;
 }

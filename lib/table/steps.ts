@@ -68,9 +68,7 @@ export class Steps {
     const isClear = session.mayWrite && !record.backlog && !record.intent && !needsSync(session);
     const count = isClear ? mergeable(session, inputs, await parentsHorizon(session)) : 0;
     this.activity = (inputs[0] as Input).kind;
-    await (count > 0
-      ? applyInputs(session, inputs.slice(0, count), upTo(count))
-      : hold(session, inputs, upTo(inputs.length)));
+    await (count > 0 ? applyInputs(session, inputs, count, upTo(count)) : hold(session, inputs, upTo(inputs.length)));
     const done = pending.filter(({ sequence }) => sequence <= session.record.lastSequence);
     await services.blobs.remove(blobsOf(...done.map(({ message }) => (message as BatchCommand).body)));
   }
@@ -108,7 +106,7 @@ export class Steps {
     const held = await readHeld(session);
     const count = mergeable(session, isCutShort(session, held) ? held.slice(0, -1) : held, horizon);
     this.activity = (held[0] as Input).kind;
-    await applyInputs(session, held.slice(0, count), released(session, held, count));
+    await applyInputs(session, held, count, released(session, held, count));
     await session.save({ effects: tellChildren(session, session.record.backlog ? 'wake' : 'heal') });
     return true;
   }

@@ -8,6 +8,7 @@ import { targetOf } from '../task/credentials.ts';
 import { excluder } from './mapping.ts';
 import { storeOutcome } from './outcome.ts';
 import { type Checkpoint, type TableSession, together } from './session.ts';
+import { onlyWritten } from './settle.ts';
 
 export async function appendToLog(
   session: TableSession,
@@ -32,6 +33,5 @@ export async function appendToLog(
   const file = { name: `${planned.id}-${sortable(order, 12)}`, source: planned.source, acceptedAt, order, entries };
   await session.fence();
   await ((await targetOf(services, task)) as LogTarget).publish(planned.target, file);
-  const verdicts = { phase: 'incremental' as const, byOperator: false, entries: [], ignored: [], alsoWritten: counted };
-  await storeOutcome(session, verdicts, together(consumed, { fields: { batches: order } }));
+  await storeOutcome(session, onlyWritten('incremental', counted), together(consumed, { fields: { batches: order } }));
 }

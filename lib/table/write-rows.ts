@@ -23,6 +23,8 @@ export interface RowWork {
   byOperator?: boolean;
   /** Several batches share this transaction. */
   isMerged?: boolean;
+  /** Starts what can be done while the target works. */
+  whileWriting?(): void;
 }
 
 /** For what the target already has, or never will. */
@@ -69,6 +71,7 @@ export async function writeRows(session: TableSession, work: RowWork): Promise<v
   const finish = await inTransaction(mapper, async (transaction) => {
     const carried = await readCarried(session, mapper, transaction, entries, acceptedAt);
     const repeatsKeys = phase !== 'full' && resolve(entries, dirty, carried, mapper, images);
+    work.whileWriting?.();
     await applyEntries(transaction, mapper, verdicts);
     // A later row of the batch may have freed the value that an earlier one was refused for.
     const isRepeatable =

@@ -2,7 +2,7 @@ import type { Rejection, Value } from '../changes/change.ts';
 import { TargetFailure } from '../failures.ts';
 import type { ColumnChange, SourceTable } from '../sources/structure.ts';
 import { listed } from '../text.ts';
-import type { TargetColumn } from './column.ts';
+import type { ColumnType, TargetColumn } from './column.ts';
 
 /**
  * - `upsert`: the whole row. Columns left out take their defaults, also in an existing row, except identity, serial,
@@ -44,7 +44,15 @@ export interface TableOptions {
 /** A `retry` is always exact, also in a mode that would quarantine a whole batch. */
 export type Phase = 'full' | 'incremental' | 'retry';
 
+/** Rows as PostgreSQL's COPY prints them, with the types that they were printed from. */
+export interface CopyText {
+  data: Buffer;
+  types: ColumnType[];
+}
+
 export interface TargetTransaction {
+  /** Adds new rows without reading them. Answers false, having written nothing, if they must be applied instead. */
+  copyNew?(columns: string[], rows: CopyText): Promise<boolean>;
   /** The rows as they stand, parallel to `keys`; each has a value for each of `columns`. */
   read(keys: Value[][], columns: string[]): Promise<(Value[] | undefined)[]>;
   /**

@@ -15,7 +15,7 @@ export function sqsActions(queues: Record<QueueName, Queue>) {
     return queue;
   }
 
-  async function SendMessage(request: SendMessageRequest) {
+  async function send(request: SendMessageRequest) {
     const { id, sequence } = await queueAt(request.QueueUrl).send(request);
     const MD5OfMessageBody = createHash('md5')
       .update(request.MessageBody ?? '')
@@ -24,12 +24,12 @@ export function sqsActions(queues: Record<QueueName, Queue>) {
   }
 
   return {
-    SendMessage,
+    SendMessage: send,
 
     async SendMessageBatch({ QueueUrl, Entries = [] }: SendMessageBatchRequest) {
       demand(Entries.length <= 10, 'TooManyEntriesInBatchRequest', 'A batch holds at most 10 messages');
       const Successful = [];
-      for (const entry of Entries) Successful.push({ Id: entry.Id, ...(await SendMessage({ QueueUrl, ...entry })) });
+      for (const entry of Entries) Successful.push({ Id: entry.Id, ...(await send({ QueueUrl, ...entry })) });
       return { Successful, Failed: [] };
     },
 

@@ -112,7 +112,8 @@ export function memorySource(database, outside) {
         .sort()
         .filter((key) => cursor === null || key > cursor)
         .slice(0, PAGE_ROWS);
-      return { shape, rows: keys.map((key) => valuesOf(rows.get(key))), cursor: keys[PAGE_ROWS - 1] ?? null };
+      const page = keys.map((key) => valuesOf(rows.get(key)));
+      return { shape, count: page.length, rows: () => page, cursor: keys[PAGE_ROWS - 1] ?? null };
     }),
     readRows: remote(({ source }, _columns, keys) =>
       keys

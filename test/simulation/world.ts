@@ -188,12 +188,12 @@ export class World {
       queryStringParameters: Object.fromEntries(new URLSearchParams(query)),
       body: JSON.stringify(body),
     };
-    let answer;
-    const run = this.invoke('api', event, (result) => (answer = result));
+    const outcome = {};
+    const run = this.invoke('api', event, (answer) => Object.assign(outcome, answer));
     for (await settleMicrotasks(); this.running.has(run); await settleMicrotasks()) {
       this.carryOut(this.waiting.find((call) => call.run === run));
     }
-    return { status: answer?.statusCode ?? 0, json: answer && JSON.parse(answer.body) };
+    return { status: outcome.statusCode ?? 0, json: JSON.parse(outcome.body ?? '{}') };
   }
 
   async withoutFaults(work) {

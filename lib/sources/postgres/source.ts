@@ -1,5 +1,3 @@
-import pg from 'pg';
-import type { Value } from '../../changes/change.ts';
 import { asSourceFailure, failingAs } from '../../databases/faults.ts';
 import { type PostgresPool, quote, select } from '../../databases/postgres.ts';
 import { describePostgres, type PostgresTable } from '../../databases/postgres-catalog.ts';
@@ -7,10 +5,11 @@ import { readPostgresRows } from '../../databases/postgres-types.ts';
 import { encodeOrNull } from '../../targets/postgres/identify.ts';
 import { isRowsFault } from '../../targets/postgres/rejections.ts';
 import type { TableDefinition } from '../../task/definition.ts';
-import { columnsNamed, copiedColumns, keyProblems, missingSourceTable, PageCollector, pagingKey } from '../paging.ts';
+import { columnsNamed, copiedColumns, keyProblems, missingSourceTable, pagingKey } from '../paging.ts';
 import type { Source } from '../source.ts';
 import { accessProblems, identityProblems, serverProblems } from './checks.ts';
 import { openLog } from './log.ts';
+import { readPage } from './page.ts';
 import { sourceColumnsOf } from './relation.ts';
 import { createSlot, demandSlot, dropSlot, slotName } from './slot.ts';
 
@@ -79,25 +78,8 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
     },
 
     async readPage(table, cursor) {
-      const { described, from, names, types } = await readable(table);
-      const key = pagingKey(described, table);
-      const collector = new PageCollector(cursor);
-      const order = key.map(({ name }) => `t.${quote(name)}`);
-      const where = collector.after ? `(${order}) > (${key.map(({ cast }, at) => `$${at + 1}::${cast}`)})` : 'true';
-      const text = `select ${names.map(quote)}, ${order} from ${from} t where ${where} order by ${order} limit ${collector.limit}`;
-      await pool.using(
-        (client) =>
-          new Promise((resolve, reject) => {
-            const query = new pg.Query({ text, values: collector.after, rowMode: 'array' } as pg.QueryConfig);
-            client
-              .query(query)
-              .on('row', (row) => collector.add(row as Value[]))
-              .on('error', reject)
-              .on('end', resolve);
-          }),
-      );
-      const page = collector.page(names);
-      return { ...page, rows: readPostgresRows(types, page.rows) };
+      const { described, columns, from } = await readable(table);
+      return readPage(pool, from, columns, pagingKey(described, table), cursor);
     },
 
     async readRows(table, keyColumns, keys) {

@@ -55,8 +55,8 @@ export class BatchWriter {
   }
 
   private matches(write: EncodedWrite): string {
-    const valueOf = (name: string) => write.values[write.columns.indexOf(name)];
-    return this.context.key.map(({ name }) => `${quote(name)} = ${valueOf(name)}`).join(' and ');
+    const literalOf = (name: string) => write.values[write.columns.indexOf(name)];
+    return this.context.key.map(({ name }) => `${quote(name)} = ${literalOf(name)}`).join(' and ');
   }
 
   private async writeRun({ op, columns, writes }: Run): Promise<void> {

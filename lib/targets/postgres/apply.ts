@@ -1,16 +1,14 @@
 import type { PoolClient } from 'pg';
-import type { Rejection } from '../../changes/change.ts';
+import type { DirtyCause, Rejection } from '../../changes/change.ts';
 import { chunks } from '../../collections.ts';
-import type { DriverError } from '../../databases/faults.ts';
-import { arrayLiteral, quote } from '../../databases/postgres.ts';
 import { type Run, runsByRound, runsInOrder } from '../runs.ts';
 import type { Phase, Write } from '../target.ts';
-import { type EncodedWrite, encodeWrites, isTooLong } from '../values.ts';
-import { copyInto, STAGING, stage } from './copy.ts';
+import { type EncodedWrite, encodeWrites } from '../values.ts';
 import { encoderFor } from './encode.ts';
 import { judge } from './judge.ts';
-import { isRowsFault, MISSING_ROW_STATE } from './rejections.ts';
+import { againstConstraints, beyondColumnLimits, type Prediction } from './predict.ts';
 import { statementsFor, type TableContext } from './statements.ts';
+import { tryWhole } from './whole.ts';
 
 export interface WriteMode {
   mode: 'upsert' | 'copy' | 'load';
@@ -20,14 +18,16 @@ export interface WriteMode {
 /** More runs than this cost less in the server's own loop than in a round trip each. */
 const MOST_ROUND_TRIPS = 24;
 const REWRITE_ROWS = 1024;
+const OWN_FAULTS: DirtyCause[] = ['too-long', 'not-null', 'check'];
 
-/** Tables whose last batch had rows that could not be predicted. Trying their next one whole would be wasted. */
+/** Tables whose last batch broke a constraint. Their next one is worth a prediction before it is tried whole. */
 const troubled = new Set<string>();
 
 /** Writes one batch inside an open transaction. */
 export class BatchWriter {
   /** One row can decide another's fate, so rows keep their order. */
   private readonly isOrdered: boolean;
+  private readonly rejections = new Map<number, Rejection>();
 
   constructor(
     private readonly client: PoolClient,
@@ -44,40 +44,53 @@ export class BatchWriter {
 
   async apply(writes: Write[], phase: Phase): Promise<Map<number, Rejection>> {
     const { mode, onBatchFailure } = this.settings;
-    const rejections = new Map<number, Rejection>();
-    const note = (found: Map<number, Rejection>) => {
-      for (const [index, rejection] of found) rejections.set(index, rejection);
-      return found.size;
-    };
-    let rest = encodeWrites(writes, (name) => encoderFor(this.context.column(name).type), rejections);
-    if (phase === 'incremental' && onBatchFailure === 'quarantine') {
-      const failure = [...rejections.values()][0] ?? (await this.tryWhole(this.runsOf(rest), phase));
-      if (!failure) return rejections;
-      const message = `The batch failed as a whole: ${failure.message}`;
-      const rejection: Rejection = { cause: 'batch', column: null, code: failure.code ?? null, message };
-      return new Map(writes.map((_, index) => [index, rejection]));
-    }
-    if (mode === 'upsert' && note(await this.judgeSuspects(rest)))
-      rest = rest.filter(({ index }) => !rejections.has(index));
-    if (rest.length === 0) return rejections;
+    const encoded = encodeWrites(writes, (name) => encoderFor(this.context.column(name).type), this.rejections);
+    if (phase === 'incremental' && onBatchFailure === 'quarantine') return this.allOrNothing(writes, encoded);
+    if (encoded.length === 0) return this.rejections;
+    if (mode === 'upsert') await this.upsert(encoded);
+    else if (mode === 'copy') await this.copy(encoded, phase);
+    else await this.judge(this.runsOf(encoded), { staged: true });
+    return this.rejections;
+  }
 
-    const runs = this.runsOf(rest);
-    const tableId = `${this.client.database} ${this.context.table.oid}`;
-    const suitsWhole =
-      runs.length <= MOST_ROUND_TRIPS && !runs.some((run) => run.writes.length > 1 && this.oneByOne(run));
-    const triesWhole = suitsWhole && (mode === 'copy' || (mode === 'upsert' && !troubled.has(tableId)));
-    if (triesWhole && !(await this.tryWhole(runs, phase))) return rejections;
+  private async allOrNothing(writes: Write[], encoded: EncodedWrite[]): Promise<Map<number, Rejection>> {
+    const [unencodable] = this.rejections.values();
+    const failure =
+      unencodable ?? (await tryWhole(this.client, this.context, this.runsOf(encoded), { copies: true, areNew: false }));
+    if (!failure) return this.rejections;
+    const message = `The batch failed as a whole: ${failure.message}`;
+    return new Map(
+      writes.map((_, index) => [index, { cause: 'batch', column: null, code: failure.code ?? null, message }]),
+    );
+  }
 
-    const isStaged = mode === 'load' || (mode === 'copy' && !triesWhole);
-    const inPieces = !isStaged && (mode === 'copy' || this.context.legacy);
-    let found = 0;
-    for (const some of inPieces ? chunks(rest, REWRITE_ROWS).map((piece) => this.runsOf(piece)) : [runs]) {
-      found += note(
-        await judge(this.client, this.context, some, { oneByOne: (run) => this.oneByOne(run), staged: isStaged }),
-      );
+  private async copy(writes: EncodedWrite[], phase: Phase): Promise<void> {
+    const runs = this.runsOf(writes);
+    const areNew = phase === 'full';
+    if (!areNew && !this.suitsWhole(runs)) await this.judge(runs, { staged: true });
+    else if (await tryWhole(this.client, this.context, runs, { copies: true, areNew }))
+      await this.judgeInPieces(writes);
+  }
+
+  private async upsert(writes: EncodedWrite[]): Promise<void> {
+    const { client, context } = this;
+    const tableId = `${client.database} ${context.table.oid}`;
+    const whole = (runs: Run[]) =>
+      this.suitsWhole(runs) &&
+      tryWhole(client, context, runs, { copies: false, areNew: false }).then((error) => !error);
+    let rest = await this.withoutInvalid(writes, beyondColumnLimits(context, writes));
+    let runs = this.runsOf(rest);
+    if (rest.length === 0 || (!troubled.has(tableId) && (await whole(runs)))) return;
+
+    const known = this.rejections.size;
+    const { invalid, clashing } = await this.predict(runs);
+    rest = await this.withoutInvalid(rest, invalid);
+    runs = invalid.length > 0 ? this.runsOf(rest) : runs;
+    const isExplained = this.rejections.size > known && clashing.length === 0;
+    if (rest.length > 0 && !(isExplained && (await whole(runs)))) {
+      await (context.legacy ? this.judgeInPieces(rest) : this.judge(runs, { suspects: new Set(clashing) }));
     }
-    troubled[found > 0 ? 'add' : 'delete'](tableId);
-    return rejections;
+    troubled[this.rejections.size > known ? 'add' : 'delete'](tableId);
   }
 
   private runsOf(writes: EncodedWrite[]): Run[] {
@@ -85,64 +98,44 @@ export class BatchWriter {
   }
 
   /** Only INSERT takes its rows in the order given. */
-  private oneByOne(run: Run): boolean {
-    return this.isOrdered && !statementsFor(this.context, run)('').every((sql) => sql.startsWith('insert'));
+  private readonly oneByOne = (run: Run): boolean =>
+    this.isOrdered && !statementsFor(this.context, run)('').every((sql) => sql.startsWith('insert'));
+
+  private suitsWhole(runs: Run[]): boolean {
+    return runs.length <= MOST_ROUND_TRIPS && !runs.some((run) => run.writes.length > 1 && this.oneByOne(run));
   }
 
-  /** Rows that look too long fail wherever they stand in the batch, so they can be judged apart from it. */
-  private async judgeSuspects(writes: EncodedWrite[]): Promise<Map<number, Rejection>> {
-    const suspects: EncodedWrite[] = [];
-    let names: string[] = [];
-    let limited: { at: number; column: ReturnType<TableContext['column']> }[] = [];
-    for (const write of writes) {
-      if (write.columns !== names) {
-        names = write.columns;
-        limited = names
-          .map((name, at) => ({ at, column: this.context.column(name) }))
-          .filter(({ column }) => column.type.length);
-      }
-      const inserts = write.op === 'upsert' || write.op === 'merge';
-      if (inserts && limited.some(({ at, column }) => isTooLong(column, write.values[at]))) suspects.push(write);
+  private async predict(runs: Run[]): Promise<Prediction> {
+    const predictions: Prediction[] = [];
+    if (runs.length <= MOST_ROUND_TRIPS && !this.context.legacy) {
+      for (const run of runs) predictions.push(await againstConstraints(this.client, this.context, run));
     }
-    if (suspects.length === 0) return new Map();
+    return {
+      invalid: predictions.flatMap(({ invalid }) => invalid),
+      clashing: predictions.flatMap(({ clashing }) => clashing),
+    };
+  }
+
+  /** Has the suspects judged apart from the batch. A trigger could make a verdict depend on the rows before it. */
+  private async withoutInvalid(writes: EncodedWrite[], suspects: EncodedWrite[]): Promise<EncodedWrite[]> {
+    const isWholeRow = ({ op, columns }: EncodedWrite) =>
+      op === 'upsert' || columns.length === this.context.table.columns.length;
+    const apart = this.context.table.hasTriggers ? [] : suspects.filter(isWholeRow);
+    if (apart.length === 0) return writes;
     await this.client.query('savepoint suspects');
-    const found = await judge(this.client, this.context, runsInOrder(suspects), { oneByOne: () => true });
+    const verdicts = await judge(this.client, this.context, runsInOrder(apart), { oneByOne: () => true });
     await this.client.query('rollback to suspects; release suspects');
-    return new Map([...found].filter(([, { cause }]) => cause === 'too-long'));
+    for (const [index, rejection] of verdicts)
+      if (OWN_FAULTS.includes(rejection.cause)) this.rejections.set(index, rejection);
+    return writes.filter(({ index }) => !this.rejections.has(index));
   }
 
-  /** Answers the error if any row was refused, in which case nothing was written. */
-  private async tryWhole(runs: Run[], phase: Phase): Promise<DriverError | undefined> {
-    await this.client.query('savepoint whole');
-    try {
-      for (const run of runs) await this.writeRun(run, phase);
-      return undefined;
-    } catch (error) {
-      if (!isRowsFault(error as DriverError)) throw error;
-      await this.client.query('rollback to whole');
-      return error as DriverError;
-    }
+  private async judge(runs: Run[], options: { staged?: boolean; suspects?: Set<EncodedWrite> } = {}): Promise<void> {
+    const verdicts = await judge(this.client, this.context, runs, { ...options, oneByOne: this.oneByOne });
+    for (const [index, rejection] of verdicts) this.rejections.set(index, rejection);
   }
 
-  private async writeRun(run: Run, phase: Phase): Promise<void> {
-    const { client, context } = this;
-    const copies = this.settings.mode === 'copy';
-    const rows = run.writes.map(({ values }) => values);
-    // A full sync's rows are new, and the primary key refuses the page if they are not.
-    const isGuarded = context.table.primaryKey.join() === context.key.map(({ name }) => name).join();
-    if (copies && phase === 'full' && isGuarded)
-      return copyInto(client, `${context.table.sql} (${run.columns.map(quote)})`, rows);
-
-    if (copies) await stage(client, run.columns.length, rows);
-    const source = copies
-      ? `select * from ${STAGING}`
-      : `select ${run.columns.map((_, at) => `unnest($${at + 1}::text[]) as c${at}`)}`;
-    const values = copies ? [] : run.columns.map((_, at) => arrayLiteral(rows.map((row) => row[at] ?? null)));
-    for (const sql of statementsFor(context, run)(source)) {
-      const { rows: missing } = await client.query(sql, values);
-      if (missing.length > 0)
-        throw Object.assign(new Error('a row to update is missing'), { code: MISSING_ROW_STATE, severity: 'ERROR' });
-    }
-    if (copies) await client.query(`drop table ${STAGING}`);
+  private async judgeInPieces(writes: EncodedWrite[]): Promise<void> {
+    for (const piece of chunks(writes, REWRITE_ROWS)) await this.judge(this.runsOf(piece));
   }
 }

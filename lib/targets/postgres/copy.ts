@@ -3,28 +3,23 @@ import { pipeline } from 'node:stream/promises';
 import type { PoolClient } from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
 import type { Value } from '../../changes/change.ts';
+import { formatCopy } from '../../databases/copy-text.ts';
 
 const COPY_BYTES = 5_000_000;
-const SPECIAL = /[\\\t\n\r]/;
-const ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r' };
+const NEWLINE = 10;
 
-function field(value: Value): string {
-  if (value === null) return '\\N';
-  return SPECIAL.test(value) ? value.replace(/[\\\t\n\r]/g, (character) => ESCAPES[character] as string) : value;
-}
-
-/** Sends the rows with as many COPY statements as `limit` asks for. */
-export async function copyInto(client: PoolClient, target: string, rows: Value[][], limit = COPY_BYTES): Promise<void> {
-  let lines = '';
-  for (const row of rows) lines += `${row.map(field).join('\t')}\n`;
-  const data = Buffer.from(lines);
+/** Sends the lines with as many COPY statements as `limit` asks for. */
+export async function copyLines(client: PoolClient, target: string, data: Buffer, limit = COPY_BYTES): Promise<void> {
   for (let start = 0; start < data.length; ) {
-    const lastFitting = data.lastIndexOf(10, Math.min(start + limit, data.length) - 1);
-    const end = (lastFitting >= start ? lastFitting : data.indexOf(10, start)) + 1;
+    const lastFitting = data.lastIndexOf(NEWLINE, Math.min(start + limit, data.length) - 1);
+    const end = (lastFitting >= start ? lastFitting : data.indexOf(NEWLINE, start)) + 1;
     await pipeline(Readable.from([data.subarray(start, end)]), client.query(copyFrom(`copy ${target} from stdin`)));
     start = end;
   }
 }
+
+export const copyInto = (client: PoolClient, target: string, rows: Value[][], limit?: number) =>
+  copyLines(client, target, formatCopy(rows), limit);
 
 export const STAGING = 'rowkeeper_staging';
 

@@ -12,12 +12,16 @@ import { MISSING_ROW_STATE, NOT_A_ROWS_FAULT, rejectionFor } from './rejections.
 import { statementsFor, type TableContext } from './statements.ts';
 
 const LONGEST_STRIDE = 32;
+/** Between rows that are already suspected, failures are rare. */
+const STRIDE_BETWEEN_SUSPECTS = 256;
 
 export interface JudgeOptions {
   /** Whether a run's rows must go one at a time. */
   oneByOne(run: Run): boolean;
   /** Sends the rows by COPY instead of as a parameter. */
   staged?: boolean;
+  /** Rows to try alone, in their place. */
+  suspects?: Set<EncodedWrite>;
 }
 
 function branchFor(context: TableContext, run: Run): string {
@@ -48,12 +52,12 @@ function program(branches: string[], data: string): string {
           rk_take := least(rk_stride, rk_left, rk_runs[rk_run + 3]);
           begin
             case rk_runs[rk_run] ${branches.map((branch, at) => `when ${at} then ${branch}`).join('\n')} end case;
-            rk_stride := least(rk_stride + (rk_stride + 1) / 2, ${LONGEST_STRIDE});
+            rk_stride := least(rk_stride + (rk_stride + 1) / 2, ${STRIDE_BETWEEN_SUSPECTS});
           exception when others or assert_failure then
             if sqlstate ~ '${NOT_A_ROWS_FAULT}' then raise; end if;
             if rk_take > 1 then rk_stride := (rk_take + 3) / 4; continue; end if;
             rk_failures := array_append(rk_failures, rk_row || ' ' || sqlstate || ' ' || substr(sqlerrm, 1, 1000));
-            rk_stride := 2;
+            rk_stride := greatest(rk_stride, 2);
           end;
           rk_at := rk_at + rk_take * rk_width; rk_row := rk_row + rk_take; rk_left := rk_left - rk_take;
         end loop;
@@ -62,12 +66,18 @@ function program(branches: string[], data: string): string {
     end ${tag}`;
 }
 
+/** The lengths of a run's parts, where each suspect is a part of its own. */
+function stretches({ writes }: Run, suspects: JudgeOptions['suspects']): number[] {
+  const cuts = suspects?.size ? writes.flatMap((write, at) => (suspects.has(write) ? [at, at + 1] : [])) : [];
+  return [...cuts, writes.length].map((end, at) => end - (cuts[at - 1] ?? 0)).filter((length) => length > 0);
+}
+
 /** Writes the runs in order, leaves out the rows that the table refuses, and answers why by the write's index. */
 export async function judge(
   client: PoolClient,
   context: TableContext,
   runs: Run[],
-  { oneByOne, staged }: JudgeOptions,
+  { oneByOne, staged, suspects }: JudgeOptions,
 ): Promise<Map<number, Rejection>> {
   const branches: string[] = [];
   const known = new Map<string[], Map<string, number>>();
@@ -77,12 +87,11 @@ export async function judge(
       run.op,
       () => branches.push(branchFor(context, run)) - 1,
     );
-  const plan = runs.flatMap((run) => [
-    branchOf(run),
-    run.writes.length,
-    run.columns.length,
-    oneByOne(run) ? 1 : LONGEST_STRIDE,
-  ]);
+  const longest = suspects?.size ? STRIDE_BETWEEN_SUSPECTS : LONGEST_STRIDE;
+  const plan = runs.flatMap((run) => {
+    const [branch, stride] = [branchOf(run), oneByOne(run) ? 1 : longest];
+    return stretches(run, suspects).flatMap((length) => [branch, length, run.columns.length, stride]);
+  });
   const writes = runs.flatMap((run) => run.writes);
   const values: Value[] = [];
   for (const write of writes) for (const value of write.values) values.push(value);

@@ -8,9 +8,11 @@ import { matchColumn } from '../column.ts';
 import { joinKeys, keyColumnsOf } from '../keys.ts';
 import { blockedBy, type TableOptions, type TargetTable, type TargetTransaction } from '../target.ts';
 import { BatchWriter, type WriteMode } from './apply.ts';
+import { copyLines } from './copy.ts';
 import { canonicalTexts, encodeOrNull } from './identify.ts';
 import { isRowsFault } from './rejections.ts';
 import { keyCast, type TableContext } from './statements.ts';
+import { isKeyGuarded } from './whole.ts';
 
 const DELETE_ROWS = 100_000;
 
@@ -89,6 +91,16 @@ async function begin(pool: PostgresPool, context: TableContext, settings: WriteM
       return readSome(keys);
     },
     apply: (writes, phase) => new BatchWriter(open, context, settings).apply(writes, phase),
+    async copyNew(names, { data, types }) {
+      const readsAlike = names.every((name, at) => context.column(name).type.kind === types[at]?.kind);
+      if (!pool.takesCopy || !readsAlike || !isKeyGuarded(context) || table.hasRules) return false;
+      await open.query('savepoint copying');
+      // Whatever went wrong, the exact path finds it again and names it.
+      return copyLines(open, `${table.sql} (${names.map(quote)})`, data).then(
+        () => true,
+        () => open.query('rollback to copying').then(() => false),
+      );
+    },
     commit: () => end('commit'),
     rollback,
   } satisfies TargetTransaction);
