@@ -12,14 +12,25 @@ export default defineConfig({
       AWS_REGION: 'us-east-1',
       AWS_ENDPOINT_URL: 'http://127.0.0.1:9',
       AWS_EC2_METADATA_DISABLED: 'true',
+      AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+      TZ: 'America/St_Johns',
       CDK_DISABLE_CLI_TELEMETRY: 'true',
     },
+    globalSetup: 'test/support/global-setup.ts',
+    maxWorkers: 2,
     testTimeout: 120_000,
     hookTimeout: 180_000,
+    chaiConfig: { truncateThreshold: 400 },
     expect: { poll: { timeout: 30_000, interval: 50 } },
     projects: [
-      { extends: true, test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: SLOW_SUITES.map(filesOf) } },
-      ...SLOW_SUITES.map((name) => ({ extends: true as const, test: { name, include: [filesOf(name)] } })),
+      {
+        extends: true,
+        test: { name: 'unit', globalSetup: [], include: ['test/**/*.test.ts'], exclude: SLOW_SUITES.map(filesOf) },
+      },
+      ...SLOW_SUITES.map((name) => ({
+        extends: true as const,
+        test: { name, globalSetup: [], include: [filesOf(name)] },
+      })),
     ],
   },
 });

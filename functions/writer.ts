@@ -1,7 +1,7 @@
 import middy from '@middy/core';
 import { fromEnvironment } from '../lib/aws/environment.ts';
 import { deliveryOf, groupHandler } from '../lib/aws/sqs-handler.ts';
-import { groupOf } from '../lib/messages.ts';
+import { groupOf, type WriteMessage } from '../lib/messages.ts';
 import type { Services } from '../lib/services.ts';
 import { write } from '../lib/write.ts';
 
@@ -11,7 +11,7 @@ export const createHandler = (services: Services) =>
       services,
       'writes',
       ({ body }) => groupOf(JSON.parse(body)),
-      (records) => write(services, records.map(deliveryOf<never>)),
+      (records) => write(services, records.map(deliveryOf<WriteMessage>)),
     ),
   );
 

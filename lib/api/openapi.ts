@@ -20,7 +20,7 @@ function operationOf({ at, summary, access, query, body, answer, statuses = [200
     summary,
     description: `Access: ${access}.`,
     security: access === 'anyone' ? [] : [{ token: [] }],
-    requestParams: { path: z.object(Object.fromEntries(names)), query },
+    requestParams: { path: z.object(Object.fromEntries(names)), ...(query && { query }) },
     requestBody: body && { content: { 'application/json': { schema: body } } },
     responses: {
       ...responses(statuses, 'application/json', answer),

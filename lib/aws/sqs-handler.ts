@@ -2,7 +2,7 @@ import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import { groupBy } from '../collections.ts';
 import { mapAll } from '../concurrency.ts';
 import { assertFormat } from '../documents.ts';
-import { classify, Overtaken } from '../failures.ts';
+import { classify, Overtaken, ServiceFailure } from '../failures.ts';
 import { sortable } from '../keys.ts';
 import type { Services } from '../services.ts';
 import type { QueueName } from './topology.ts';
@@ -17,13 +17,23 @@ export interface Delivery<Message> {
 const PARALLEL_GROUPS = { writes: 2, other: 10 };
 const LONGEST_BACKOFF_SECONDS = 60;
 
-export function deliveryOf<Message>(record: SQSRecord): Delivery<Message> {
-  const { format, ...message } = JSON.parse(record.body);
+function messageOf<Message>({ body }: SQSRecord): Message {
+  const { format, ...message } = JSON.parse(body);
   assertFormat(format);
-  return { message, sequence: sequenceOf(record), receiveCount: Number(record.attributes.ApproximateReceiveCount) };
+  return message;
 }
 
-export const sequenceOf = (record: SQSRecord) => sortable(record.attributes.SequenceNumber ?? 0, 40);
+export function sequenceOf({ attributes: { SequenceNumber } }: SQSRecord): string {
+  // Without it, every message would pass for a repeat of the first.
+  if (!SequenceNumber) throw new ServiceFailure('SQS', 'refused', 'A FIFO message came without its SequenceNumber');
+  return sortable(SequenceNumber, 40);
+}
+
+export const deliveryOf = <Message>(record: SQSRecord): Delivery<Message> => ({
+  message: messageOf(record),
+  sequence: sequenceOf(record),
+  receiveCount: Number(record.attributes.ApproximateReceiveCount),
+});
 
 /**
  * Hands each group's records over together, so that they can share a transaction. A group fails as a whole, which
@@ -66,6 +76,6 @@ export function messageHandler<Message>(
     services,
     queue,
     ({ messageId }) => messageId,
-    ([record]) => handle(services, deliveryOf<Message>(record as SQSRecord).message),
+    ([record]) => handle(services, messageOf<Message>(record as SQSRecord)),
   );
 }

@@ -89,13 +89,14 @@ const INTERPRETERS: Record<Hint, Interpret> = {
   'debezium-text': debeziumText,
   'debezium-json': debeziumJson,
   geometry,
-  bits: (text, type) => (isNumeric(type) ? String(BigInt(`0b${text}`)) : text),
+  bits: (text, type) => (isNumeric(type) && /^[01]+$/.test(text) ? String(BigInt(`0b${text}`)) : text),
   'bit-number': (text, { kind, length }) => (kind === 'bit' ? bitsFromNumber(text, length) : text),
   'enum-position': byLabels(memberAt),
   'set-mask': byLabels(membersOf),
   'set-members'(text, { kind }) {
-    const members = kind === 'text' ? (parseExactly(text) as unknown[]) : [0];
-    return members.every((member) => typeof member === 'string' && !isNumber(member) && !member.includes(','))
+    const members = kind === 'text' && parseExactly(text);
+    return Array.isArray(members) &&
+      members.every((member) => typeof member === 'string' && !isNumber(member) && !member.includes(','))
       ? members.join()
       : text;
   },

@@ -1,0 +1,97 @@
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { Stack, Validations } from 'aws-cdk-lib';
+import { Template } from 'aws-cdk-lib/assertions';
+import { AwsSolutionsChecks } from 'cdk-nag';
+import { expect, test } from 'vitest';
+import { Rowkeeper } from '../../cdk/index.ts';
+import { FUNCTION_NAMES } from '../../lib/aws/topology.ts';
+import { inPackage } from '../../lib/package-root.ts';
+import { deniedAmong, synthesisedTemplate } from '../support/permissions.ts';
+import { scratchFolder } from '../support/runtime.ts';
+import { run } from '../support/tools.ts';
+import { fullStack } from './full-stack.ts';
+
+test('what holds data is retained, under ids that never change', () => {
+  const retained = Object.entries(synthesisedTemplate().Resources).filter(
+    ([, { DeletionPolicy }]) => DeletionPolicy === 'Retain',
+  );
+  expect(retained.map(([id]) => id)).toEqual(['PINNED']);
+});
+
+test('the writes queue never drops or reorders, and its writers are capped', () => {
+  const template = Template.fromStack(fullStack().stack);
+  template.resourcePropertiesCountIs(
+    'AWS::SQS::Queue',
+    { FifoQueue: true, MessageRetentionPeriod: 1_209_600, SqsManagedSseEnabled: true },
+    2,
+  );
+  expect(JSON.stringify(template.toJSON())).not.toContain('RedrivePolicy');
+  template.hasResourceProperties('AWS::Lambda::EventSourceMapping', {
+    ScalingConfig: { MaximumConcurrency: 4 },
+    FunctionResponseTypes: ['ReportBatchItemFailures'],
+  });
+  template.hasResourceProperties('AWS::Lambda::EventSourceMapping', {
+    Topics: ['customers'],
+    StartingPosition: 'TRIM_HORIZON',
+  });
+  template.hasResourceProperties('AWS::DynamoDB::Table', {
+    PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true },
+    SSESpecification: { SSEEnabled: true },
+  });
+  template.resourcePropertiesCountIs('AWS::Lambda::Function', { VpcConfig: { SubnetIds: ['subnet-0123abcd'] } }, 4);
+  expect(Object.keys(template.toJSON().Outputs)).toEqual(
+    ['ApiUrl', 'ConsoleUrl', 'AdminTokenSecretName', 'InboxQueueUrl'].map((name) => `Rowkeeper${name}`),
+  );
+});
+
+test('a role allows what its function needs and no more', () => {
+  const beyond = [
+    'ingest secretsmanager:GetSecretValue rowkeeper/local/tasks/*',
+    'writer secretsmanager:GetSecretValue admin-token',
+    'exporter dynamodb:PutItem StateTable',
+    'notifier sqs:SendMessage StatewritesQueue',
+  ];
+  expect(deniedAmong([...beyond, 'writer dynamodb:PutItem StateTable'])).toEqual(beyond);
+});
+
+test('bad props are refused together', () => {
+  expect(() => new Rowkeeper(new Stack(), 'R', { maxWriters: 1, webhookHosts: ['https://x'] })).toThrow(
+    /from 2 to 1000, got 1; webhookHosts/,
+  );
+});
+
+test('cdk-nag finds nothing that is not acknowledged with a reason', () => {
+  const { app } = fullStack();
+  Validations.of(app).addPlugins(new AwsSolutionsChecks(app));
+  expect(() => app.synth()).not.toThrow();
+});
+
+test('the runbook has an entry for each alarm', () => {
+  const runbook = readFileSync(inPackage('docs', 'runbook.md'), 'utf8');
+  for (const { node } of fullStack().rowkeeper.monitoring.alarms) expect(runbook).toContain(`## ${node.id}\n`);
+});
+
+test.each(FUNCTION_NAMES)('the %s bundle imports on its own, and loads no driver until it is needed', async (name) => {
+  const folder = scratchFolder();
+  cpSync(inPackage('dist', 'bundles', name), folder, { recursive: true });
+  const chunks = readdirSync(folder).filter((file) => file.endsWith('.mjs'));
+  const script = `for (const file of ${JSON.stringify(chunks)}) await import('./' + file); console.log(typeof (await import('./index.mjs')).handler)`;
+  expect(await run(process.execPath, ['--input-type=module', '-e', script], { cwd: folder })).toBe('function\n');
+
+  const textOf = (file) => readFileSync(`${folder}/${file}`, 'utf8');
+  const loaded = new Set(['index.mjs']);
+  for (const file of loaded)
+    for (const [, chunk] of textOf(file).matchAll(/(?:from|import)"\.\/([^"]+)"/g)) loaded.add(chunk);
+  expect(
+    [...loaded]
+      .map(textOf)
+      .join()
+      .match(/node_modules\/(pg|mysql2|exceljs)\//)?.[0],
+  ).toBeUndefined();
+  expect(
+    chunks
+      .map(textOf)
+      .join()
+      .match(/dynalite|pglite|classic-level|kafkajs/)?.[0],
+  ).toBeUndefined();
+});

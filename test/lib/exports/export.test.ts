@@ -1,0 +1,53 @@
+import { parse } from 'csv-parse/sync';
+import excel from 'exceljs';
+import { expect, test } from 'vitest';
+import { databasesOn, startEmbedded } from '../../support/databases.ts';
+import { embeddedRuntime, insert, range } from '../../support/runtime.ts';
+
+const rig = embeddedRuntime();
+const database = databasesOn(startEmbedded);
+const KEY = '7300000000000000001';
+
+async function exported(format, notes) {
+  const task = await rig.start(await database('create table t (id bigint primary key, note varchar(1))'), ['t']);
+  for (const [at, note] of notes.entries()) await task.send([insert('t', { id: BigInt(KEY) + BigInt(at), note })]);
+  await task.reaches('t', { dirty: notes.length });
+  const { result } = await task.done(task.export({ all: true }, format));
+  return { task, url: result.url, file: Buffer.from(await (await fetch(result.url)).arrayBuffer()) };
+}
+
+test('CSV has a byte-order mark and no live formula', async () => {
+  const { file } = await exported('csv', ['=1+1', '@SUM(A1)', '\t=1', '好, "的"\n']);
+  expect(file.toString()).toMatch(/^\uFEFF/);
+  expect(
+    parse(file, { bom: true, columns: true })
+      .map((row) => row['row.note'])
+      .sort(),
+  ).toEqual(["'\t=1", "'=1+1", "'@SUM(A1)", '好, "的"\n']);
+});
+
+test('XLSX keeps long keys and formulas as text, and survives control characters', async () => {
+  const { file } = await exported('xlsx', ['=1+1', 'a\0b', 'x'.repeat(40_000)]);
+  const [header, ...rows] = (await new excel.Workbook().xlsx.load(file)).worksheets[0].getSheetValues().slice(1);
+  const notes = Object.fromEntries(rows.map((row) => [row[header.indexOf('row.id')], row[header.indexOf('row.note')]]));
+  expect(notes[KEY]).toBe('=1+1');
+  expect(
+    Object.values(notes)
+      .map((note) => note.length)
+      .sort((a, b) => a - b)
+      .at(-1),
+  ).toBe(32_767);
+});
+
+test('NDJSON is lossless at a size that needs several parts, and its link cannot be altered', async () => {
+  const notes = range(3, (n) => `${n}\0\ud800`.padEnd(2_500_000, 'x'));
+  const { file, url, task } = await exported('ndjson', notes);
+  const rows = file
+    .toString()
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  expect(rows).toEqual(await task.dirtyRows());
+  expect(rows.map(({ row }) => row.note).sort()).toEqual(notes);
+  expect((await fetch(url.replace('Expires=900', 'Expires=9000'))).status).toBe(403);
+});

@@ -1,0 +1,122 @@
+import { describe, expect, test } from 'vitest';
+import { startPostgres } from '../../../scripts/servers.ts';
+import { behindWire, databasesOn } from '../../support/databases.ts';
+import { connectTarget, targetContract, write } from './contract.ts';
+
+const database = databasesOn(startPostgres);
+const rows = (count, codeOf = () => 'a') =>
+  Array.from({ length: count }, (_, id) => write('upsert', { id: String(id), code: codeOf(id) }));
+const TABLE = 'create table t (id int primary key, code varchar(2))';
+
+describe.each(['postgres', 'gaussdb'].flatMap((type) => ['upsert', 'copy', 'load'].map((mode) => ({ type, mode }))))(
+  '$type $mode',
+  (settings) => targetContract(database, settings),
+);
+
+test.each([
+  ['upsert', false],
+  ['copy', true],
+  ['load', true],
+])('mode %s sends COPY: %s', async (mode, copies) => {
+  for (const phase of ['full', 'incremental']) {
+    const wire = await behindWire(await database(TABLE));
+    await (await connectTarget(wire, { mode })).apply('t', rows(50), { phase });
+    expect(/copy \S+ .*from stdin/.test(wire.sent)).toBe(copies);
+    expect(await wire.rows('select count(*) from t')).toEqual(['50']);
+  }
+});
+
+test('copy sends at most 5 MB a statement', async () => {
+  const wire = await behindWire(await database('create table t (id int primary key, code text)'));
+  await (await connectTarget(wire, { mode: 'copy' })).apply(
+    't',
+    rows(12, () => 'x'.repeat(1e6)),
+    { phase: 'full' },
+  );
+  expect(wire.sent.match(/from stdin/g)).toHaveLength(3);
+});
+
+test('quarantine sets the whole batch aside, but not in a full sync or a retry', async () => {
+  const { apply } = await connectTarget(await database(TABLE), { mode: 'copy', onBatchFailure: 'quarantine' });
+  const batch = rows(3, (id) => (id === 1 ? 'long' : 'a'));
+  expect(await apply('t', [...batch, write('delete', { id: '9' })])).toEqual(['batch', 'batch', 'batch', 'batch']);
+  for (const phase of ['full', 'retry'])
+    expect(await apply('t', batch, { phase })).toEqual(['ok', 'too-long code', 'ok']);
+});
+
+test.each(['upsert', 'copy', 'load'])('gaussdb %s sends nothing newer than PostgreSQL 9.2', async (mode) => {
+  const wire = await behindWire(await database('create table t (id date primary key, code varchar(2) unique)'));
+  const { target, apply } = await connectTarget(wire, { type: 'gaussdb', mode });
+  const row = (id, code) => ({ id, code });
+  await target.problems(['t', 'absent'], { willCreate: true });
+  await target.create('made', {
+    columns: [
+      { name: 'id', type: { kind: 'integer' } },
+      { name: 'doc', type: { kind: 'json' } },
+    ],
+    primaryKey: ['id'],
+  });
+  await target.alter('made', { kind: 'add', column: { name: 'more' } });
+  await apply('t', [
+    write('upsert', row('2027-01-01', 'a')),
+    write('upsert', row('never', 'long')),
+    write('patch', row('2027-01-02', 'a')),
+    write('delete', { id: '2027-01-03' }),
+  ]);
+  await (await target.open('t', { untouched: [] })).empty();
+  const newer =
+    /on conflict|overriding|lateral|ordinality|jsonb|json_|to_reg|lock_timeout|plan_cache_mode|jit|attidentity|attgenerated|collisdeterministic|regcollation|assert_failure|cardinality|array_position|filter \(|column if not exists|schema if not exists|unnest\(\$\d::\w+\[\], /i;
+  expect(wire.sent).toContain('insert into');
+  expect(wire.sent.match(newer)?.[0]).toBeUndefined();
+});
+
+test('identity columns take the source’s value, domains are not cut, and arrays keep their commas and nulls', async () => {
+  const db = await database(`create domain tag as varchar(2);
+    create table t (id int generated always as identity primary key, tag tag, tags varchar(4)[], twice int generated always as (id * 2) stored)`);
+  const { apply } = await connectTarget(db);
+  const writes = [
+    { id: '7', tags: '["a,b",null,"\\"q\\"","NULL"]' },
+    { id: '8', tag: 'long' },
+    { id: '9', tags: '["toolong"]' },
+    { id: '10', tag: 'a\0' },
+  ];
+  expect(
+    await apply(
+      't',
+      writes.map((row) => write('upsert', row)),
+    ),
+  ).toEqual(['ok', 'too-long tag', 'too-long', 'bad-value tag']);
+  expect(await db.rows('select id, tags, twice from t')).toEqual(['7|{"a,b",NULL,"\\"q\\"","NULL"}|14']);
+});
+
+test('deferred constraints and triggers reject the row, and a read-only server rejects none', async () => {
+  const db = await database(`create table t (id int primary key, parent int references t deferrable initially deferred);
+    create function refuse() returns trigger language plpgsql as $$ begin if new.id = 3 then raise 'no threes'; end if; return new; end $$;
+    create trigger refuse before insert on t for each row execute function refuse()`);
+  const batch = [
+    ['1', null],
+    ['2', '9'],
+    ['3', '1'],
+    ['4', '1'],
+  ].map(([id, parent]) => write('upsert', { id, parent }));
+  expect(await (await connectTarget(db)).apply('t', batch)).toEqual(['ok', 'foreign-key parent', 'other', 'ok']);
+  const { target } = await connectTarget({ ...db, url: `${db.url}?options=-c%20default_transaction_read_only%3Don` });
+  const transaction = await (await target.open('t', { untouched: [] })).begin();
+  await expect(
+    transaction.apply([{ op: 'upsert', key: '5', columns: ['id'], values: ['5'] }], 'incremental'),
+  ).rejects.toMatchObject({ kind: 'unavailable' });
+  await transaction.rollback();
+});
+
+test('citext and a case-insensitive collation make one key of two spellings', async () => {
+  const db =
+    await database(`create extension citext; create collation loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+    create table t (a citext, b text collate loose, primary key (a, b))`);
+  const table = await (await connectTarget(db)).target.open('t', { untouched: [] });
+  const [one, same, accented] = await table.identify([
+    ['abc', 'def'],
+    ['ABC', 'DEF'],
+    ['abc', 'déf'],
+  ]);
+  expect([one === same, one === accented]).toEqual([true, false]);
+});

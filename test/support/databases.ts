@@ -1,0 +1,76 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { afterAll, onTestFinished } from 'vitest';
+import { startEmbeddedPostgres } from '../../local/embedded-postgres.ts';
+
+/** Starts a server when a test first asks it for a database, and stops it with the file. */
+export function databasesOn(startServer) {
+  let server;
+  afterAll(async () => (await server)?.stop());
+  return async (ddl) => {
+    server ??= startServer();
+    return (await server).database(ddl);
+  };
+}
+
+/** The embedded PostgreSQL has one database, so each test finds it emptied. */
+export async function startEmbedded() {
+  const { db, url, stop } = await startEmbeddedPostgres('');
+  const asText = Object.fromEntries(Array.from({ length: 5000 }, (_, oid) => [oid, (text) => text]));
+  // Its one session may be inside the writer's transaction.
+  const idle = async () => {
+    while (db.isInTransaction()) await new Promise((resolve) => setTimeout(resolve, 5));
+  };
+  const run = (sql) => idle().then(() => db.exec(sql));
+  return {
+    stop,
+    async database(ddl = '') {
+      await run(`drop schema public cascade; create schema public; set timezone = 'UTC'; ${ddl}`);
+      const rows = async (sql) =>
+        (await idle().then(() => db.query(sql, [], { rowMode: 'array', parsers: asText }))).rows;
+      return {
+        type: 'postgres',
+        url,
+        run,
+        rows: async (sql) => (await rows(sql)).map((row) => row.map((value) => value ?? 'NULL').join('|')),
+      };
+    },
+  };
+}
+
+/** The same database through a wire that can be cut, and that keeps what the client sent. */
+export async function behindWire(database) {
+  const url = new URL(database.url);
+  const [port, sockets] = [Number(url.port), new Set()];
+  const wire = { ...database, isCut: false, sent: '' };
+  const server = createServer((near) => {
+    if (wire.isCut) return near.destroy();
+    const far = connect(port, '127.0.0.1');
+    near.on('data', (data) => (wire.sent += data.toString('latin1')));
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ]) {
+      sockets.add(from);
+      from
+        .on('error', () => {})
+        .on('close', () => to.destroy())
+        .pipe(to);
+    }
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  url.port = server.address().port;
+  const dropConnections = () => sockets.forEach((socket) => void socket.destroy());
+  onTestFinished(() => {
+    server.close();
+    dropConnections();
+  });
+  return Object.assign(wire, {
+    url: url.href,
+    dropConnections,
+    cut() {
+      wire.isCut = true;
+      dropConnections();
+    },
+  });
+}
