@@ -25,7 +25,7 @@ export class Monitoring extends Construct {
         statistic: METRICS[metricName].kind === 'counter' ? 'Sum' : 'Maximum',
         period,
       });
-    const age = (queue: QueueName) => state.queues[queue].metricApproximateAgeOfOldestMessage({ period, label: queue });
+    const age = (queue: QueueName) => state.queues[queue].metricApproximateAgeOfOldestMessage({ period });
     const alarm = (
       name: string,
       of: cloudwatch.Metric,

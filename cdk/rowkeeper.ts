@@ -26,6 +26,7 @@ import {
 } from '../lib/aws/topology.ts';
 import { inPackage } from '../lib/package-root.ts';
 import { digest } from '../lib/text.ts';
+import { acknowledgeDepartures } from './acknowledgements.ts';
 import { Monitoring } from './monitoring.ts';
 import { grantNeeds, NEEDS } from './permissions.ts';
 import { type KafkaSource, type RowkeeperProps, validateProps } from './props.ts';
@@ -110,6 +111,8 @@ export class Rowkeeper extends Construct implements ec2.IConnectable {
       this.readKafka(source, network && { vpc, vpcSubnets: vpcSubnets ?? {}, securityGroup: securityGroups?.[0] });
     this.monitoring = new Monitoring(this, 'Monitoring', deploymentName, state, props.alarmTopic);
 
+    acknowledgeDepartures(this);
+
     const outputs = {
       ApiUrl: this.url,
       ConsoleUrl: this.url,
@@ -140,7 +143,7 @@ export class Rowkeeper extends Construct implements ec2.IConnectable {
       ...network,
       role,
       logGroup,
-      runtime: new lambda.Runtime('nodejs24.x', lambda.RuntimeFamily.NODEJS),
+      runtime: lambda.Runtime.NODEJS_24_X,
       architecture: lambda.Architecture.ARM_64,
       code: lambda.Code.fromAsset(inPackage('dist', 'bundles', name)),
       handler: 'index.handler',

@@ -5,12 +5,16 @@ import type { Services } from '../lib/services.ts';
 import { reportFailure } from '../lib/task/events.ts';
 
 const LOOK_EVERY_MS = 2000;
+/** A broker that has just started, or a group that rebalances, fails once or twice. */
+const QUIET_FAILURES = 2;
 
 type Subscription = Awaited<ReturnType<typeof kafkaTasks>>[number];
 
 /** What Lambda's Kafka mapping does, with one consumer group for each task. Answers a function that stops it. */
 export function consumeKafka(services: Services, invoke: (event: KafkaEvent) => Promise<unknown>) {
   const consumers = new Map<string, Promise<Consumer | undefined>>();
+
+  const failures = new Map<string, number>();
 
   async function start(key: string, { task, brokers, topics }: Subscription): Promise<Consumer | undefined> {
     const { default: kafkajs } = await import('kafkajs');
@@ -28,10 +32,13 @@ export function consumeKafka(services: Services, invoke: (event: KafkaEvent) => 
     });
     async function giveUp(error: Error): Promise<undefined> {
       await consumer.disconnect().catch(() => {});
-      await reportFailure(services, task, new SourceFailure('network', `Kafka: ${error.message}`)).catch(() => {});
+      failures.set(key, (failures.get(key) ?? 0) + 1);
+      const failure = new SourceFailure('network', `Kafka: ${error.message}`);
+      if ((failures.get(key) ?? 0) > QUIET_FAILURES) await reportFailure(services, task, failure).catch(() => {});
       consumers.delete(key);
     }
     consumer.on(consumer.events.CRASH, ({ payload }) => void giveUp(payload.error));
+    consumer.on(consumer.events.FETCH, () => failures.delete(key));
     try {
       await consumer.connect();
       await consumer.subscribe({ topics, fromBeginning: true });

@@ -19,7 +19,14 @@ export async function javaWorkspace(project: 'debezium' | 'kafka' | 'connect' | 
   if (!existsSync(listing))
     await run('mvn', ['-q', '-B', '-f', pom, 'dependency:build-classpath', `-Dmdep.outputFile=${listing}`]);
   const folder = mkdtempSync(path.join(tmpdir(), `rowkeeper-${project}-`));
-  const java = ['-Xmx1g', '-Djava.net.preferIPv4Stack=true', '-cp', `${folder}:${readFileSync(listing, 'utf8')}`];
+  const java = [
+    '-Xmx1g',
+    '-Djava.net.preferIPv4Stack=true',
+    `-Duser.home=${folder}`,
+    '--add-opens=java.base/java.lang=ALL-UNNAMED',
+    '-cp',
+    `${folder}:${readFileSync(listing, 'utf8')}`,
+  ];
   const stops: (() => Promise<unknown>)[] = [];
   return {
     folder,
@@ -58,7 +65,7 @@ export function untilListening(port: number): Promise<void> {
     const socket = connect(port, '127.0.0.1');
     await once(socket, 'connect').finally(() => socket.destroy());
   };
-  return pRetry(knock, { retries: 600, factor: 1, minTimeout: 200 });
+  return pRetry(knock, { retries: 300, factor: 1, minTimeout: 200 });
 }
 
 export async function startKafka() {

@@ -44,7 +44,11 @@ function Remedy({ remedy }: CauseCount) {
     <CopyToClipboard
       variant="inline"
       textToCopy={remedy}
-      textToDisplay={<Box variant="code">{remedy}</Box>}
+      textToDisplay={
+        <Box variant="code">
+          <span className="verbatim">{remedy}</span>
+        </Box>
+      }
       {...texts}
     />
   );

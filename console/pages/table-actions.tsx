@@ -56,7 +56,7 @@ export function TableActions({ task, tables, chosen }: { task: Task; tables: Tab
       count={total(ignorable.length > 0 ? ignorable : scope, 'dirty') + unplaced}
     >
       <ButtonDropdown items={items} onItemClick={({ detail }) => actions[detail.id as keyof typeof actions]()}>
-        {t('actions')}
+        {t('more')}
       </ButtonDropdown>
     </Handling>
   );

@@ -76,7 +76,7 @@ export function TablesTable({ task, tables }: { task: Task; tables: Table[] }) {
       header={
         <Header
           counter={`(${number(tables.length)})`}
-          description={`${t('actions')}: ${chosen.length > 0 ? t('onSelected', { count: chosen.length }) : t('onTask')}`}
+          description={chosen.length > 0 ? t('onSelected', { count: chosen.length }) : t('onTask')}
           actions={<TableActions task={task} tables={tables} chosen={chosen} />}
         >
           {t('tables')}

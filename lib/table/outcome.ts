@@ -58,7 +58,10 @@ function healing({ record, planned, now }: TableSession): Checkpoint {
 
 function describe({ added, deltas }: Outcome): LogLine[] {
   const lines: LogLine[] = [
-    { level: 'INFO', message: `Read ${plural(deltas.read, 'change')} and wrote ${deltas.written}` },
+    {
+      level: 'INFO',
+      message: `Read ${plural(deltas.read, 'change')} and wrote ${deltas.written.toLocaleString('en-US')}`,
+    },
   ];
   if (added.length === 0) return lines;
   const groups = groupBy(added, ({ cause, column }) => (column ? `${cause} in "${column}"` : cause));

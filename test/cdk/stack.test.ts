@@ -15,7 +15,12 @@ test('what holds data is retained, under ids that never change', () => {
   const retained = Object.entries(synthesisedTemplate().Resources).filter(
     ([, { DeletionPolicy }]) => DeletionPolicy === 'Retain',
   );
-  expect(retained.map(([id]) => id)).toEqual(['PINNED']);
+  expect(retained.map(([id]) => id)).toEqual([
+    'RowkeeperStateTable0835C1B8',
+    'RowkeeperStateBucketD4DE2B3A',
+    'RowkeeperStateinboxQueueFC068CF2',
+    'RowkeeperStatewritesQueueF2DC205E',
+  ]);
 });
 
 test('the writes queue never drops or reorders, and its writers are capped', () => {

@@ -37,6 +37,7 @@ async function open({ token = rig.runtime.token, locale = 'en-GB' } = {}) {
       .then(() => expect(errors).toEqual([])),
   );
   await page.goto(`${rig.runtime.url}/#token=${token}`);
+  await page.waitForURL((url) => !url.hash.includes('token'));
   const named =
     (role) =>
     (name, within = page) =>
@@ -45,7 +46,7 @@ async function open({ token = rig.runtime.token, locale = 'en-GB' } = {}) {
     page,
     button: named('button'),
     link: named('link'),
-    sees: (text) => page.getByText(text).first().waitFor(),
+    sees: (text) => page.getByText(text).filter({ visible: true }).first().waitFor(),
     visit: (path) => page.goto(`${rig.runtime.url}/#/${path}`),
   };
 }
@@ -80,7 +81,7 @@ test('export downloads, ignore states its count and asks, and resync says why it
   await task.reaches('t', { dirty: 60 });
   const { page, button, link, sees, visit } = await open();
   await visit(`tasks/${task.id}`);
-  await button('Actions').click();
+  await button('More').click();
   await page.getByRole('menuitem', { name: 'Resync' }).hover();
   await sees('Only a database source can be read again');
   await page.keyboard.press('Escape');
@@ -176,6 +177,7 @@ test('every page is accessible in both languages', { timeout: 300_000 }, async (
       await visit(path);
       await page.getByRole('heading', { level: 1 }).waitFor();
       if (path.endsWith('customers')) await page.getByRole('button', { name: '127', exact: true }).click();
+      await page.evaluate('scrollTo(0, 0)');
       await page.waitForTimeout(700);
       if (process.env.SCREENSHOTS)
         await page.screenshot({

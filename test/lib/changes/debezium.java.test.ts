@@ -16,7 +16,7 @@ const TABLE = `create type mood as enum ('calm', 'busy');
 const many = (expression) => `array(select ${expression} from generate_series(1, 3000) n)`;
 const row = (
   id,
-) => `insert into t values (${id}, -12345678901234567890.0123456789, 1.50, 1e-7, true, '1901-02-03', '23:59:59.999999', '1969-12-31 23:59:59.000001',
+) => `insert into t values (${id}, -12345678901234567890.0123456789, 1.25, 1e-7, true, '1901-02-03', '23:59:59.999999', '1969-12-31 23:59:59.000001',
   '2027-03-14 02:30:00.5+05:30', '-25:00:00.000001', '{"n": 12345678901234567890}', md5('a')::uuid, 'busy', b'1000000001', null, '{"a,b","\\"",NULL,"好🦊"}', '{-0.01,NULL}',
   ${many('md5(n::text)')}::text, ${many('md5(n::text)')}::text::bytea, ${many('md5(n::text)')}, ${many('hashint4(n)')}, ${many('md5(n::text)::uuid')}, to_jsonb(${many('md5(n::text)')}))`;
 

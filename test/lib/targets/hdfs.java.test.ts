@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { expect, onTestFinished, test } from 'vitest';
 import { connectors } from '../../../lib/databases/connectors.ts';
@@ -29,6 +29,9 @@ async function startHdfs() {
   );
   for (const name of ['core', 'hdfs'])
     writeFileSync(`${workspace.folder}/${name}-site.xml`, `<configuration>${properties.join('')}</configuration>`);
+  // The jars lack the web pages, but the servers look for their folders.
+  for (const name of ['hdfs', 'datanode', 'static'])
+    mkdirSync(`${workspace.folder}/webapps/${name}`, { recursive: true });
   await workspace.run(`${SERVER}.namenode.NameNode`, '-format', '-nonInteractive');
   for (const main of ['namenode.NameNode', 'datanode.DataNode']) workspace.start(`${SERVER}.${main}`).stdout.resume();
   await untilListening(web);
