@@ -12,6 +12,8 @@ import { type Batch, packBatch } from './batch.ts';
 import type { Change } from './change.ts';
 
 const MOST_SKIPPED_NAMES = 100;
+/** When a parent and its children are truncated together, this orders the rows before and after across their tables. */
+const STAGE_MS = 1 / 512;
 
 export interface Origin {
   feed?: Pick<FeedSpan, 'name' | 'times'>;
@@ -52,17 +54,18 @@ export async function enqueue(
 ): Promise<void> {
   const acceptedAt = services.clock.now();
   async function sendAll([table, whole]: [string, Batch]): Promise<void> {
-    let number = 0;
+    let [number, truncates] = [0, 0];
     for (const batch of messagesOf(whole)) {
       const { changes, positions } = batch;
       const text = packBatch(batch);
       const kind = kindOf(changes[0] as Change);
+      const stage = kind === 'truncate' ? 2 * truncates++ + 1 : 2 * truncates;
       const command: BatchCommand = {
         type: 'batch',
         kind,
         count: kind === 'schema' ? 0 : changes.length,
         size: text.length,
-        acceptedAt,
+        acceptedAt: acceptedAt + stage * STAGE_MS,
         body: await stowText(services, text, `queued/${task.incarnation}/${services.newId()}`, MESSAGE_INLINE_BYTES),
         feed: feed && positions && { ...feed, first: positions[0] as string, last: positions.at(-1) as string },
       };

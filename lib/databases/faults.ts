@@ -39,6 +39,8 @@ const isDriverError = (error: unknown): error is DriverError =>
 
 const told = (place: string, { code, errno, message }: DriverError) => {
   if (QUOTES_VALUES.test(code ?? '')) return `${place}: a value was refused (${code})`;
+  if (/SSL|certificate|secure connection/i.test(message))
+    return `${place}: ${message}. TLS is verified unless the URL's sslmode says otherwise.`;
   const shown = errno && errno > 0 ? errno : code;
   return `${place}: ${message || code}${shown && !message.includes(String(shown)) ? ` (${shown})` : ''}`;
 };

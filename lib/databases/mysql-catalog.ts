@@ -15,6 +15,7 @@ export interface MysqlTable extends TableDescription, Relation {
   sql: string;
   engine: string | null;
   estimatedRows: number;
+  hasTriggers: boolean;
   columns: MysqlColumn[];
   /** Unique indexes and foreign keys, the primary key apart. */
   constraints: { name: string; columns: string[]; references: string | null }[];
@@ -43,15 +44,18 @@ export async function describeMysql(client: MysqlClient, names: string[]): Promi
   const inSchemas = (list: string[]) =>
     list.length > 0 ? `table_schema in (${list.map(literal)})` : 'table_schema = database()';
   const relations = (
-    await rowsOf(`select table_schema, table_name, table_schema = database(), engine, table_rows from information_schema.tables
+    await rowsOf(`select table_schema, table_name, table_schema = database(), engine, table_rows,
+        exists (select 1 from information_schema.triggers where event_object_schema = t.table_schema and event_object_table = t.table_name)
+      from information_schema.tables t
       where (${inSchemas(schemas)}${schemas.length > 0 ? ' or table_schema = database()' : ''})
         and lower(table_name) in (${candidateNames(names).map(literal)})`)
-  ).map(([schema = '', table = '', visible, engine = null, rows]) => ({
+  ).map(([schema = '', table = '', visible, engine = null, rows, triggers]) => ({
     schema,
     table,
     engine,
     visible: visible === '1',
     estimatedRows: Number(rows),
+    hasTriggers: triggers === '1',
   }));
   const found = names.flatMap((name) => {
     const relation = findRelation(relations, name);

@@ -1,5 +1,6 @@
 // Between Rowkeeper's text and MySQL's SQL.
 import type { Value } from '../changes/change.ts';
+import { canonicalNumber } from '../targets/keys.ts';
 import { BadValue, base64ToHex, dateOnly, type Encoder, flagAsNumber, wellFormed } from '../targets/values.ts';
 import { literal, quote } from './mysql.ts';
 import type { MysqlColumn } from './mysql-catalog.ts';
@@ -45,6 +46,8 @@ export function literalEncoder({ type }: MysqlColumn): Encoder {
   switch (type.kind) {
     case 'integer':
     case 'decimal':
+      // A literal with an exponent would be read as a double, and lose digits.
+      return (text) => (/e/i.test(text) ? canonicalNumber(number(text)) : number(text));
     case 'float':
       return number;
     case 'binary':

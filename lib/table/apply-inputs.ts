@@ -25,7 +25,9 @@ export function mergeable({ mayMerge }: TableSession, inputs: Input[], horizon: 
     [rows, size] = [rows + input.count, size + input.size];
     const joins =
       mayMerge && input.kind === 'rows' && inputs[0]?.kind === 'rows' && rows <= MERGED_ROWS && size <= MERGED_SIZE;
-    return input.acceptedAt >= horizon || (at > 0 && !joins);
+    // A child's truncate goes before its parent's, which its rows would block.
+    const waits = input.kind === 'truncate' ? input.acceptedAt > horizon : input.acceptedAt >= horizon;
+    return waits || (at > 0 && !joins);
   });
   return end === -1 ? inputs.length : end;
 }

@@ -66,7 +66,9 @@ export class Steps {
     };
     // Nothing may overtake what is held.
     const isClear = session.mayWrite && !record.backlog && !record.intent && !needsSync(session);
-    const count = isClear ? mergeable(session, inputs, await parentsHorizon(session)) : 0;
+    // A parent's truncate is held first, so that its children's later rows see it and wait.
+    const isShown = inputs[0]?.kind === 'truncate' && session.planned.children.length > 0;
+    const count = isClear && !isShown ? mergeable(session, inputs, await parentsHorizon(session)) : 0;
     this.activity = (inputs[0] as Input).kind;
     await (count > 0 ? applyInputs(session, inputs, count, upTo(count)) : hold(session, inputs, upTo(inputs.length)));
     const done = pending.filter(({ sequence }) => sequence <= session.record.lastSequence);
@@ -102,9 +104,10 @@ export class Steps {
     if (!session.mayWrite || needsSync(session) || (!backlog && mode !== 'retrying')) return false;
     if (!backlog) return session.save({ events: [{ type: 'wrote' }] }).then(() => true);
     const horizon = await parentsHorizon(session);
-    if (backlog.oldestAt >= horizon) return false;
+    if (backlog.oldestAt > horizon) return false;
     const held = await readHeld(session);
     const count = mergeable(session, isCutShort(session, held) ? held.slice(0, -1) : held, horizon);
+    if (count === 0) return false;
     this.activity = (held[0] as Input).kind;
     await applyInputs(session, held, count, released(session, held, count));
     await session.save({ effects: tellChildren(session, session.record.backlog ? 'wake' : 'heal') });

@@ -1,3 +1,6 @@
+import http from 'node:http';
+import https from 'node:https';
+import { text as readText } from 'node:stream/consumers';
 import { TargetFailure } from '../../failures.ts';
 import { isLoopback } from '../../hosts.ts';
 import type { FileStore } from './target.ts';
@@ -5,6 +8,19 @@ import type { FileStore } from './target.ts';
 const TIMEOUT_MS = 60_000;
 /** Where instance and container credentials are served. No DataNode lives there. */
 const LINK_LOCAL = /^(169\.254\.|\[fe80:|\[fd00:ec2:|\[::ffff:)/;
+
+/** Not by fetch, which fails on the "100 Continue" that a DataNode sends unasked. */
+async function exchange(method: string, url: URL, body?: Buffer) {
+  const options = {
+    method,
+    headers: { 'content-type': 'application/octet-stream' },
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  };
+  const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+    (url.protocol === 'https:' ? https : http).request(url, options, resolve).on('error', reject).end(body);
+  });
+  return { status: response.statusCode ?? 0, location: response.headers.location, text: await readText(response) };
+}
 
 export function webHdfs(address: URL): FileStore {
   const scheme = ['swebhdfs:', 'https:'].includes(address.protocol) ? 'https' : 'http';
@@ -20,33 +36,17 @@ export function webHdfs(address: URL): FileStore {
   }
 
   async function call(method: string, url: URL, expected: number[], body?: Buffer) {
-    const headers = { 'content-type': 'application/octet-stream' };
-    const request = {
-      method,
-      headers,
-      body: body as BodyInit,
-      redirect: 'manual',
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    } as const;
-    const { response, text } = await fetch(url, request)
-      .then(async (response) => ({ response, text: await response.text() }))
-      .catch((error) => {
-        throw new TargetFailure(
-          'unavailable',
-          `WebHDFS at ${url.host} cannot be reached (${error.cause?.code ?? error.name})`,
-        );
-      });
-    if (expected.includes(response.status))
-      return { status: response.status, location: response.headers.get('location'), text };
+    const answer = await exchange(method, url, body).catch((error) => {
+      throw new TargetFailure('unavailable', `WebHDFS at ${url.host} cannot be reached (${error.code})`);
+    });
+    const { status, text } = answer;
+    if (expected.includes(status)) return answer;
     const exception = text.match(/"exception"\s*:\s*"(\w+)"/)?.[1] ?? 'no reason given';
-    const kind = response.status >= 500 || /Standby|SafeMode/.test(exception) ? 'unavailable' : 'blocked';
-    throw new TargetFailure(
-      kind,
-      `WebHDFS refused ${url.searchParams.get('op')} with HTTP ${response.status}: ${exception}`,
-    );
+    const kind = status >= 500 || /Standby|SafeMode/.test(exception) ? 'unavailable' : 'blocked';
+    throw new TargetFailure(kind, `WebHDFS refused ${url.searchParams.get('op')} with HTTP ${status}: ${exception}`);
   }
 
-  function dataNode(location: string | null): URL {
+  function dataNode(location: string | undefined): URL {
     const url = URL.canParse(location ?? '') ? new URL(location as string) : undefined;
     const isFit =
       url?.pathname.startsWith('/webhdfs/v1/') &&

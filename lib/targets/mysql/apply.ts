@@ -4,6 +4,7 @@ import type { DriverError } from '../../databases/faults.ts';
 import { execute, type MysqlClient, quote, select } from '../../databases/mysql.ts';
 import type { MysqlColumn, MysqlTable } from '../../databases/mysql-catalog.ts';
 import { literalEncoder } from '../../databases/mysql-values.ts';
+import { writeLatestFirst } from '../overtaken.ts';
 import { type Run, runsByRound, runsInOrder } from '../runs.ts';
 import type { Write } from '../target.ts';
 import { type EncodedWrite, encodeWrites, MISSING_ROW } from '../values.ts';
@@ -49,8 +50,11 @@ export class BatchWriter {
   async apply(writes: Write[]): Promise<Map<number, Rejection>> {
     const { table, column } = this.context;
     const encoded = encodeWrites(writes, (name) => literalEncoder(column(name)), this.rejections);
-    const isIndependent = this.keyIsOnlyUnique && !table.references.includes(table.name);
-    for (const run of isIndependent ? runsByRound(encoded) : runsInOrder(encoded)) await this.writeRun(run);
+    const isIndependent = this.keyIsOnlyUnique && !table.references.includes(table.name) && !table.hasTriggers;
+    const write = async (some: EncodedWrite[]) => {
+      for (const run of isIndependent ? runsByRound(some) : runsInOrder(some)) await this.writeRun(run);
+    };
+    await (isIndependent ? writeLatestFirst(encoded, this.rejections, write) : write(encoded));
     return this.rejections;
   }
 

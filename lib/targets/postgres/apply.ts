@@ -1,6 +1,7 @@
 import type { PoolClient } from 'pg';
 import type { DirtyCause, Rejection } from '../../changes/change.ts';
 import { chunks } from '../../collections.ts';
+import { writeLatestFirst } from '../overtaken.ts';
 import { type Run, runsByRound, runsInOrder } from '../runs.ts';
 import type { Phase, Write } from '../target.ts';
 import { type EncodedWrite, encodeWrites } from '../values.ts';
@@ -17,11 +18,26 @@ export interface WriteMode {
 
 /** More runs than this cost less in the server's own loop than in a round trip each. */
 const MOST_ROUND_TRIPS = 24;
+const MOST_BRANCHES = 100;
 const REWRITE_ROWS = 1024;
 const OWN_FAULTS: DirtyCause[] = ['too-long', 'not-null', 'check'];
 
 /** Tables whose last batch broke a constraint. Their next one is worth a prediction before it is tried whole. */
 const troubled = new Set<string>();
+
+/** The server's loop has a branch for each list of columns, and tries them in turn. */
+function byFewShapes(runs: Run[]): Run[][] {
+  const shapes = new Set<string[]>();
+  const groups: Run[][] = [[]];
+  for (const run of runs) {
+    if (shapes.add(run.columns).size > MOST_BRANCHES) {
+      shapes.clear();
+      groups.push([]);
+    }
+    groups.at(-1)?.push(run);
+  }
+  return groups;
+}
 
 /** Writes one batch inside an open transaction. */
 export class BatchWriter {
@@ -47,9 +63,11 @@ export class BatchWriter {
     const encoded = encodeWrites(writes, (name) => encoderFor(this.context.column(name).type), this.rejections);
     if (phase === 'incremental' && onBatchFailure === 'quarantine') return this.allOrNothing(writes, encoded);
     if (encoded.length === 0) return this.rejections;
-    if (mode === 'upsert') await this.upsert(encoded);
-    else if (mode === 'copy') await this.copy(encoded, phase);
-    else await this.judge(this.runsOf(encoded), { staged: true });
+    const write = (some: EncodedWrite[]) => {
+      if (mode === 'load') return this.judge(this.runsOf(some), { staged: true });
+      return mode === 'copy' ? this.copy(some, phase) : this.upsert(some);
+    };
+    await (this.isOrdered ? write(encoded) : writeLatestFirst(encoded, this.rejections, write));
     return this.rejections;
   }
 
@@ -123,16 +141,20 @@ export class BatchWriter {
     const apart = this.context.table.hasTriggers ? [] : suspects.filter(isWholeRow);
     if (apart.length === 0) return writes;
     await this.client.query('savepoint suspects');
-    const verdicts = await judge(this.client, this.context, runsInOrder(apart), { oneByOne: () => true });
+    for (const runs of byFewShapes(runsInOrder(apart))) {
+      const verdicts = await judge(this.client, this.context, runs, { oneByOne: () => true });
+      for (const [index, rejection] of verdicts)
+        if (OWN_FAULTS.includes(rejection.cause)) this.rejections.set(index, rejection);
+    }
     await this.client.query('rollback to suspects; release suspects');
-    for (const [index, rejection] of verdicts)
-      if (OWN_FAULTS.includes(rejection.cause)) this.rejections.set(index, rejection);
     return writes.filter(({ index }) => !this.rejections.has(index));
   }
 
   private async judge(runs: Run[], options: { staged?: boolean; suspects?: Set<EncodedWrite> } = {}): Promise<void> {
-    const verdicts = await judge(this.client, this.context, runs, { ...options, oneByOne: this.oneByOne });
-    for (const [index, rejection] of verdicts) this.rejections.set(index, rejection);
+    for (const some of byFewShapes(runs)) {
+      const verdicts = await judge(this.client, this.context, some, { ...options, oneByOne: this.oneByOne });
+      for (const [index, rejection] of verdicts) this.rejections.set(index, rejection);
+    }
   }
 
   private async judgeInPieces(writes: EncodedWrite[]): Promise<void> {

@@ -67,6 +67,22 @@ test('a blocked truncate aborts the table, and skip gives up only that', async (
   expect(await db.rows('select count(*) from p union all select count(*) from c')).toEqual(['3', '1']);
 });
 
+test.each([true, false])(
+  'a parent and its child are truncated and loaded again together, paused: %s',
+  async (isPaused) => {
+    const db = await database(FAMILY);
+    const task = await rig.start(db, ['p', 'c']);
+    const load = (id) => [insert('p', { id: 1 }), insert('c', { id, p: 1 })];
+    if (isPaused) await task.pause();
+    await task.send([...load(1), { table: 'p', op: 'truncate' }, { table: 'c', op: 'truncate' }, ...load(2)]);
+    await task.start();
+    await task.reaches('p', { written: 3 });
+    await rig.pass(6);
+    await task.reaches('c', { read: 3, dirty: 0 });
+    expect(await db.rows('select * from c')).toEqual(['2|1']);
+  },
+);
+
 test('a child waits for its parent’s held changes, and heals after a late parent', async () => {
   const task = await rig.start(await database(FAMILY), ['p', 'c']);
   await task.table('p').pause();

@@ -204,8 +204,8 @@ export function targetContract(newDatabase, settings = {}) {
     expect(await database.rows('select count(*) from pairs')).toEqual(['2']);
   });
 
-  test('a batch has the effect of its writes one at a time', async () => {
-    const shape = '(id int primary key, code varchar(2), slot int unique, qty int check (qty >= 0))';
+  test.each(['unique', ''])('a batch has the effect of its writes one at a time, with slot int %s', async (index) => {
+    const shape = `(id int primary key, code varchar(2), slot int ${index}, qty int check (qty >= 0))`;
     const { database, apply } = await given(`create table together ${shape}; create table alone ${shape}`);
     const digit = fc.constantFrom('1', '2', '3', '4');
     const whole = fc.record({
@@ -219,8 +219,10 @@ export function targetContract(newDatabase, settings = {}) {
       fc.tuple(fc.constantFrom('merge', 'patch'), whole).map(([op, { id, slot }]) => write(op, { id, slot })),
       digit.map((id) => write('delete', { id })),
     );
-    const isWritten = (verdicts) => verdicts.map((verdict) => verdict === 'ok');
+
     const property = fc.asyncProperty(fc.array(anyWrite, { minLength: 1, maxLength: 12 }), async (writes) => {
+      // A write that a later one of its key overtakes needs no verdict of its own.
+      const isWritten = (verdicts) => new Map(verdicts.map((verdict, at) => [writes[at].row.id, verdict === 'ok']));
       const singly = [];
       for (const one of writes) singly.push(...(await apply('alone', [one])));
       expect(isWritten(await apply('together', writes))).toEqual(isWritten(singly));
