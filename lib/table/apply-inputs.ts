@@ -11,7 +11,7 @@ import { EMPTY_INDEX } from './dirty-index.ts';
 import { addCounts, dirtyPartition } from './record.ts';
 import { type Checkpoint, type TableSession, together } from './session.ts';
 import { appendToLog } from './write-log.ts';
-import { type RowWork, writeRows } from './write-rows.ts';
+import { type RowWork, type TooMuch, writeRows } from './write-rows.ts';
 
 /** Bounds a merged batch, and with it the writer's memory and the length of its transaction. */
 const MERGED_ROWS = 20_000;
@@ -72,37 +72,43 @@ async function truncate(session: TableSession, consumed: Checkpoint): Promise<vo
   );
 }
 
-/** Applies the first `count` of the inputs. */
+/** Applies the first `count` of the inputs, or only `piece` changes of the first. */
 export async function applyInputs(
   session: TableSession,
   all: Input[],
-  count: number,
+  { count, piece }: { count: number; piece?: number },
   consumed: Checkpoint,
-): Promise<void> {
+): Promise<TooMuch | undefined> {
   const [inputs, later] = [all.slice(0, count), all.slice(count)];
+  const { acceptedAt, kind, done = 0 } = inputs[0] as Input;
   const reader =
     ({ body }: Input) =>
     async () =>
       unpackBatch(await fetchText(session.services, body)).changes;
-  const changes = ([] as Change[]).concat(
-    ...(await mapAll(inputs, (input) => session.batchesAhead.take(input.sk, reader(input)))),
-  );
+  const batches = await mapAll(inputs, (input) => session.batchesAhead.take(input.sk, reader(input)));
+  const changes = ([] as Change[]).concat(...batches).slice(done, piece && done + piece);
   function whileWriting(): void {
     for (const input of later.slice(0, mergeable(session, later, Number.POSITIVE_INFINITY)))
       session.batchesAhead.start(input.sk, reader(input));
   }
+
   const [first] = changes;
-  const { acceptedAt } = inputs[0] as Input;
-  if (first?.op === 'schema') return session.save(together(consumed, await applyNotice(session, first.notice)));
-  if (session.task.definition.target.type === 'hive' && session.planned.source)
-    return appendToLog(session, changes, { acceptedAt, consumed });
-  if (first?.op === 'truncate') return truncate(session, consumed);
-  await writeRows(session, {
-    changes: changes as RowWork['changes'],
-    phase: 'incremental',
-    acceptedAt,
-    consumed,
-    isMerged: inputs.length > 1,
-    whileWriting,
-  });
+  const isLog = session.task.definition.target.type === 'hive' && session.planned.source !== '';
+  if (first?.op === 'schema') await session.save(together(consumed, await applyNotice(session, first.notice)));
+  else if (isLog) await appendToLog(session, changes, { acceptedAt, consumed });
+  else if (kind === 'truncate') await truncate(session, consumed);
+  else {
+    const extent = piece ? undefined : count > 1 ? 'merged' : 'whole';
+    const tooMuch = await writeRows(session, {
+      changes: changes as RowWork['changes'],
+      phase: 'incremental',
+      acceptedAt,
+      consumed,
+      extent,
+      whileWriting,
+    });
+    if (extent !== 'merged') return tooMuch;
+    if (tooMuch) session.mayMerge = false;
+  }
+  return undefined;
 }

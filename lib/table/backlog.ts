@@ -10,6 +10,8 @@ import { type Checkpoint, type TableSession, together } from './session.ts';
 export interface Input extends Omit<BatchCommand, 'type' | 'feed'> {
   /** Its message's sequence number. */
   sk: string;
+  /** Its first changes that have been written already, and are not in `count`. */
+  done?: number;
 }
 
 const PAGE = 200;
@@ -33,7 +35,9 @@ export async function hold(session: TableSession, inputs: Input[], consumed: Che
 export async function readHeld({ services, task, planned, record: { backlog } }: TableSession): Promise<Input[]> {
   if (!backlog) return [];
   const between: [string, string] = [backlog.first, backlog.last];
-  return (await services.items.query<Input & Item>(heldPartition(task, planned.id), { between, limit: PAGE })).items;
+  const { items } = await services.items.query<Input & Item>(heldPartition(task, planned.id), { between, limit: PAGE });
+  const { done = 0 } = backlog;
+  return items.map((input, at) => (at === 0 ? { ...input, done, count: input.count - done } : input));
 }
 
 /** Moves the table past the first `count` of the batches that `readHeld` gave. */
@@ -45,6 +49,16 @@ export function released({ task, planned, record }: TableSession, held: Input[],
   return {
     fields: { backlog, counters: addCounts(record.counters, { held: -sum(taken.map((input) => input.count)) }) },
     effects: [{ type: 'purge-now', garbage: { partitions } }],
+  };
+}
+
+/** Moves the table past the next changes of its oldest held batch. */
+export function partlyReleased({ record: { backlog, counters } }: TableSession, changes: number): Checkpoint {
+  return {
+    fields: {
+      backlog: backlog && { ...backlog, done: (backlog.done ?? 0) + changes },
+      counters: addCounts(counters, { held: -changes }),
+    },
   };
 }
 

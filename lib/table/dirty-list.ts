@@ -1,9 +1,16 @@
 import { PAGE_BYTES } from '../api/limits.ts';
-import { pagesOf } from '../aws/paging.ts';
 import { MissingDocument } from '../documents.ts';
 import type { Services } from '../services.ts';
 import type { Task } from '../task/record.ts';
-import { changeOf, type DirtyFilter, type DirtyItem, type DirtyRow, passes, viewDirtyRow } from './dirty-rows.ts';
+import {
+  changeOf,
+  type DirtyFilter,
+  type DirtyItem,
+  type DirtyRow,
+  dirtyPages,
+  passes,
+  viewDirtyRow,
+} from './dirty-rows.ts';
 import { dirtyPartition, type Table } from './record.ts';
 
 /** A filter that matches little answers a short page and a cursor, rather than run out of time. */
@@ -39,7 +46,7 @@ export async function listDirty(
       after: table.planned.id === afterTable ? afterRow : undefined,
       limit: isFiltered ? undefined : limit + 1,
     };
-    for await (const page of pagesOf<DirtyItem>(services.items, dirtyPartition(task, table.record), query)) {
+    for await (const page of dirtyPages(services, dirtyPartition(task, table.record), query)) {
       for (const item of page) {
         if (++scanned > MOST_SCANNED) return { rows, next };
         if (passes(item, filter)) {

@@ -1,5 +1,5 @@
 import { pagesOf } from '../aws/paging.ts';
-import type { Item } from '../aws/ports.ts';
+import type { Item, ItemKey, Query } from '../aws/ports.ts';
 import type { DirtyCause, MalformedChange, Rejection, RowChange } from '../changes/change.ts';
 import { type Stowed, unstow } from '../documents.ts';
 import type { TaskIdentity } from '../keys.ts';
@@ -34,8 +34,36 @@ export function markOf({ sk, hash, sequence, epoch, attempts, phase, cause, colu
 
 export const changeOf = (services: Services, item: DirtyItem) => unstow<DirtyChange>(services, item.body);
 
-export const getDirtyItems = ({ items }: Services, task: TaskIdentity, record: TableRecord, sortKeys: string[]) =>
-  items.getMany<DirtyItem>([...new Set(sortKeys)].map((sk) => ({ pk: dirtyPartition(task, record), sk })));
+/** One attribute costs far less to send and store than a dozen. `body` is for the clean-up, which removes its object. */
+interface StoredRow extends Item {
+  row: string;
+  body?: Stowed;
+}
+
+const pack = ({ pk, sk, ...row }: DirtyItem): StoredRow => ({
+  pk,
+  sk,
+  row: JSON.stringify(row),
+  body: row.blob ? row.body : undefined,
+});
+const unpack = ({ pk, sk, row }: StoredRow): DirtyItem => ({ pk, sk, ...JSON.parse(row) });
+
+export const writeDirtyItems = ({ items }: Services, put: DirtyItem[], remove: ItemKey[]) =>
+  items.writeMany({ put: put.map(pack), remove });
+
+export async function getDirtyItems(
+  { items }: Services,
+  task: TaskIdentity,
+  record: TableRecord,
+  sortKeys: string[],
+): Promise<DirtyItem[]> {
+  const pk = dirtyPartition(task, record);
+  return (await items.getMany<StoredRow>([...new Set(sortKeys)].map((sk) => ({ pk, sk })))).map(unpack);
+}
+
+export async function* dirtyPages({ items }: Services, partition: string, query?: Query): AsyncGenerator<DirtyItem[]> {
+  for await (const page of pagesOf<StoredRow>(items, partition, query)) yield page.map(unpack);
+}
 
 export const dirtyIdOf = (table: string, { sk, sequence }: DirtyMark) => `${table}-${sk}-${sequence}`;
 
@@ -54,12 +82,11 @@ export const passes = (mark: DirtyMark, { cause, column }: DirtyFilter) =>
 
 /** The rows that were dirty at `upTo` and pass the filter, a page at a time. */
 export async function* scanDirty(
-  { items }: Services,
+  services: Services,
   partition: string,
   filter: DirtyFilter & { upTo: number },
-  fields?: (keyof DirtyItem)[],
 ): AsyncGenerator<DirtyItem[]> {
-  for await (const page of pagesOf<DirtyItem>(items, partition, { fields })) {
+  for await (const page of dirtyPages(services, partition)) {
     yield page.filter((item) => item.sequence <= filter.upTo && passes(item, filter));
   }
 }

@@ -55,11 +55,7 @@ async function findRows(
 ): Promise<RowName[]> {
   const rows = [...(request.rows ?? [])];
   if (!request.rows) {
-    const pages = scanDirty(services, dirtyPartition(task, record), { ...request, upTo }, [
-      'sequence',
-      'cause',
-      'column',
-    ]);
+    const pages = scanDirty(services, dirtyPartition(task, record), { ...request, upTo });
     for await (const page of pages) for (const { sk, sequence } of page) rows.push([sk, sequence]);
   }
   return rows.sort((a, b) => a[1] - b[1]);

@@ -8,7 +8,7 @@ import { addToHistory } from '../task/history.ts';
 import type { LogLine } from '../task/log.ts';
 import { plural } from '../text.ts';
 import { EMPTY_INDEX, updateIndex } from './dirty-index.ts';
-import type { DirtyItem } from './dirty-rows.ts';
+import { type DirtyItem, writeDirtyItems } from './dirty-rows.ts';
 import { tallied } from './job-progress.ts';
 import { addCounts, dirtyPartition } from './record.ts';
 import { type Checkpoint, type TableSession, together } from './session.ts';
@@ -37,10 +37,11 @@ async function storeDirtyRows(
   };
   const put = await mapAll(added, itemOf);
   const replaced = new Set(added.map(({ sk }) => sk));
-  await services.items.writeMany({
+  await writeDirtyItems(
+    services,
     put,
-    remove: removed.filter(({ sk }) => !replaced.has(sk)).map(({ sk }) => ({ pk, sk })),
-  });
+    removed.filter(({ sk }) => !replaced.has(sk)).map(({ sk }) => ({ pk, sk })),
+  );
   return removed.flatMap(({ blob }) => blob ?? []);
 }
 

@@ -45,7 +45,8 @@ export interface TableRecord extends Item, TableState {
   feeds: Record<string, { position: string; at?: number }>;
   /** Numbers the batches, for a target that orders files by it. */
   batches: number;
-  backlog: { first: string; last: string; oldestAt: number } | null;
+  /** `done` counts the changes of the first batch that have been written already. */
+  backlog: { first: string; last: string; oldestAt: number; done?: number } | null;
   /** `held` counts its changes while the target may not have them. */
   intent: { document: Stowed; committed: boolean; held: number; since: number } | null;
   /** Dirty rows of earlier generations no longer count, and are being removed. */

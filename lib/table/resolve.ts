@@ -96,8 +96,12 @@ export function resolve(
   mapper: Mapper,
   images: Images,
 ): boolean {
+  const keys = new Set<string>();
+  for (const { key } of entries) keys.add(key);
+  const repeatsKeys = keys.size < entries.length;
+  if (!repeatsKeys && dirty.size === 0 && !entries.some(({ movedFrom }) => movedFrom)) return false;
+
   const latest = new Map(dirty);
-  const seen = new Set<string>();
   /** Keys whose row from before the batch is gone. */
   const renewed = new Set<string>();
   const rowOf = (change: DirtyChange | undefined) =>
@@ -119,7 +123,6 @@ export function resolve(
     } else if (change.op === 'update' && earlier) entry.change = { op: earlier.op, ...images.overlay(change, earlier) };
     if (change.op === 'delete') renewed.add(key);
     latest.set(key, entry.change);
-    seen.add(key);
   }
-  return seen.size < entries.length;
+  return repeatsKeys;
 }

@@ -1,5 +1,5 @@
 import type { Change } from '../changes/change.ts';
-import { ReadAhead } from '../concurrency.ts';
+import { mapAll, ReadAhead } from '../concurrency.ts';
 import { type Effect, runEffects } from '../effects.ts';
 import { Overtaken } from '../failures.ts';
 import type { Services } from '../services.ts';
@@ -162,10 +162,12 @@ export class TableSession implements Table {
       next.effects.push({ type: 'tell-tables', tables: [this.planned.id], command: 'heal' });
     }
     if (isChanged) await this.write(next);
-    await writeLog(this.services, this.task, lines, this.planned.source || null);
-    if (this.record.effects.length === 0) return;
-    await runEffects(this.services, this.task, this.record.effects);
-    await this.write({ ...this.record, effects: [] });
+    const followUps = [
+      () => writeLog(this.services, this.task, lines, this.planned.source || null),
+      () => runEffects(this.services, this.task, this.record.effects),
+    ];
+    await mapAll(followUps, (followUp) => followUp());
+    if (this.record.effects.length > 0) await this.write({ ...this.record, effects: [] });
   }
 
   private async write(record: TableRecord): Promise<void> {

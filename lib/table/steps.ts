@@ -3,7 +3,16 @@ import type { Delivery } from '../aws/sqs-handler.ts';
 import { blobsOf } from '../documents.ts';
 import type { BatchCommand, TableCommand } from '../messages.ts';
 import { applyInputs, mergeable } from './apply-inputs.ts';
-import { hold, type Input, isCutShort, parentsHorizon, readHeld, released, tellChildren } from './backlog.ts';
+import {
+  hold,
+  type Input,
+  isCutShort,
+  parentsHorizon,
+  partlyReleased,
+  readHeld,
+  released,
+  tellChildren,
+} from './backlog.ts';
 import { checkpointFor } from './commands.ts';
 import { unseenPart } from './feeds.ts';
 import { stepSync } from './full-sync.ts';
@@ -70,7 +79,9 @@ export class Steps {
     const isShown = inputs[0]?.kind === 'truncate' && session.planned.children.length > 0;
     const count = isClear && !isShown ? mergeable(session, inputs, await parentsHorizon(session)) : 0;
     this.activity = (inputs[0] as Input).kind;
-    await (count > 0 ? applyInputs(session, inputs, count, upTo(count)) : hold(session, inputs, upTo(inputs.length)));
+    // Only a held batch can be written in pieces.
+    if (count === 0 || (await applyInputs(session, inputs, { count }, upTo(count))))
+      await hold(session, inputs, upTo(inputs.length));
     const done = pending.filter(({ sequence }) => sequence <= session.record.lastSequence);
     await services.blobs.remove(blobsOf(...done.map(({ message }) => (message as BatchCommand).body)));
   }
@@ -95,7 +106,12 @@ export class Steps {
 
   async sync(): Promise<boolean> {
     this.activity = 'sync';
-    return this.session.mayWrite && needsSync(this.session) && stepSync(this.session);
+    const { session } = this;
+    if (!session.mayWrite || !needsSync(session)) return false;
+    if (await stepSync(session)) return true;
+    // It waits for another table now, not for an attempt.
+    await session.save({ events: [{ type: 'wrote' }] });
+    return false;
   }
 
   async backlog(): Promise<boolean> {
@@ -109,7 +125,16 @@ export class Steps {
     const count = mergeable(session, isCutShort(session, held) ? held.slice(0, -1) : held, horizon);
     if (count === 0) return false;
     this.activity = (held[0] as Input).kind;
-    await applyInputs(session, held, count, released(session, held, count));
+    const tooMuch = await applyInputs(session, held, { count }, released(session, held, count));
+    if (tooMuch) {
+      const isRest = tooMuch.fits >= (held[0] as Input).count;
+      await applyInputs(
+        session,
+        held,
+        { count, piece: tooMuch.fits },
+        isRest ? released(session, held, 1) : partlyReleased(session, tooMuch.fits),
+      );
+    }
     await session.save({ effects: tellChildren(session, session.record.backlog ? 'wake' : 'heal') });
     return true;
   }

@@ -2,7 +2,7 @@ import type { MalformedChange, RowChange } from '../changes/change.ts';
 import { admitColumns } from '../schema/drift.ts';
 import type { Phase } from '../targets/target.ts';
 import type { DirtyMark } from './dirty-rows.ts';
-import { entriesOf, malformedEntry } from './entries.ts';
+import { type Entry, entriesOf, malformedEntry } from './entries.ts';
 import { Images } from './images.ts';
 import { applyEntries, condense, inTransaction, openMapper, saveIntent } from './intent.ts';
 import type { Mapper } from './mapping.ts';
@@ -21,10 +21,32 @@ export interface RowWork {
   /** For a retry: the dirty rows, parallel to `changes`. */
   retried?: DirtyMark[];
   byOperator?: boolean;
-  /** Several batches share this transaction. */
-  isMerged?: boolean;
+  /** `merged` is several batches, and `whole` one that may still be cut into pieces. */
+  extent?: 'merged' | 'whole';
   /** Starts what can be done while the target works. */
   whileWriting?(): void;
+}
+
+/** Nothing was written. The batches must go one at a time, or a single one in pieces, of which the first has `fits`. */
+export interface TooMuch {
+  fits: number;
+}
+
+/** Within a transaction, each write of a row walks all its earlier versions, so the time would grow with the square. */
+const MOST_WRITES_A_KEY = 1000;
+
+/** Undefined if all of them fit one transaction. */
+function fittingEntries(entries: Entry[], { isOrdered }: Mapper['table']): number | undefined {
+  if (entries.length <= MOST_WRITES_A_KEY) return undefined;
+  const writes = new Map<string, number>();
+  const end = entries.findIndex(({ key, change }) => {
+    // The target leaves out the writes that are overtaken.
+    if (!isOrdered && change.op !== 'delete') return false;
+    const earlier = writes.get(key) ?? 0;
+    writes.set(key, earlier + 1);
+    return earlier === MOST_WRITES_A_KEY;
+  });
+  return end === -1 ? undefined : end;
 }
 
 /** For what the target already has, or never will. */
@@ -51,18 +73,21 @@ async function mapperFor(session: TableSession, changes: RowWork['changes']): Pr
  * Writes one batch. One that gives the same result when it is written twice commits first, and needs an intent only
  * for its dirty rows. Any other records its intent before it commits.
  */
-export async function writeRows(session: TableSession, work: RowWork): Promise<void> {
+export async function writeRows(session: TableSession, work: RowWork): Promise<TooMuch | undefined> {
   const { changes, phase, acceptedAt, retried, byOperator = false } = work;
   const { services, record } = session;
   const blank = { phase, byOperator, alsoWritten: 0, ignored: [] };
   if (changes.every(({ op }) => op === 'malformed')) {
     const entries = changes.map((change) => malformedEntry(change as MalformedChange, services.newId()));
-    return recordVerdicts(session, { ...blank, entries }, work.consumed);
+    await recordVerdicts(session, { ...blank, entries }, work.consumed);
+    return undefined;
   }
 
   const mapper = await mapperFor(session, changes);
   const images = new Images(mapper.nameOf);
   const entries = await entriesOf(changes, mapper, images, services.newId);
+  const fits = work.extent && fittingEntries(entries, mapper.table);
+  if (fits) return { fits: Math.min(fits, changes.length) };
   if (retried) for (const [at, entry] of entries.entries()) entry.replaces = [retried[at] as DirtyMark];
   const dirty = retried ? new Map() : await findDirty(session, entries);
   const verdicts: Verdicts = { ...blank, entries };
@@ -79,8 +104,7 @@ export async function writeRows(session: TableSession, work: RowWork): Promise<v
 
     // The threshold may be overshot by one batch, not by all that were merged.
     const room = thresholdOf(session.task, session.planned) - record.thresholdCount;
-    if (work.isMerged && entries.filter(({ rejection }) => rejection).length >= room) {
-      session.mayMerge = false;
+    if (work.extent === 'merged' && entries.filter(({ rejection }) => rejection).length >= room) {
       return undefined;
     }
     await (isRepeatable ? session.fence() : saveIntent(session, verdicts, false, consumed, acceptedAt));
@@ -88,5 +112,7 @@ export async function writeRows(session: TableSession, work: RowWork): Promise<v
     return () =>
       isRepeatable ? recordVerdicts(session, verdicts, consumed) : storeOutcome(session, condense(verdicts));
   });
-  await finish?.();
+  if (!finish) return { fits: 0 };
+  await finish();
+  return undefined;
 }

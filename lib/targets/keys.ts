@@ -54,8 +54,21 @@ export function canonicaliser({ kind, scale }: ColumnType): ((text: string) => s
   return (text) => (/^\{?([0-9a-f]{4}-?){8}\}?$/i.test(text) ? text.toLowerCase().replace(/[-{}]/g, '') : text);
 }
 
-/** From each key column's canonical texts to one text a key. */
-export const joinKeys = (columns: Value[][]): string[] =>
-  columns.length === 1
+/** One text a key, from each key column's canonical texts. */
+export async function identifyKeys<Column>(
+  key: Column[],
+  keys: Value[][],
+  canonical: (column: Column, texts: string[]) => Promise<string[]>,
+): Promise<string[]> {
+  const columns: string[][] = [];
+  for (const [at, column] of key.entries())
+    columns.push(
+      await canonical(
+        column,
+        keys.map((values) => values[at] as string),
+      ),
+    );
+  return columns.length === 1
     ? (columns[0] as string[])
-    : (columns[0] ?? []).map((_, row) => JSON.stringify(columns.map((column) => column[row])));
+    : keys.map((_, row) => JSON.stringify(columns.map((column) => column[row])));
+}

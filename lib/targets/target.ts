@@ -69,6 +69,8 @@ export interface TargetTable {
   description: TableDescription;
   /** Exact target names. Keys are passed around in this order. */
   keyColumns: string[];
+  /** One row can decide another's fate, through a trigger or a constraint, so every write is made, in order. */
+  isOrdered: boolean;
   /**
    * One text for each key, equal when the target would call the keys equal, and unchanged when a column is widened.
    * A key that the target cannot read gets a text of its own.

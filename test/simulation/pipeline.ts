@@ -133,7 +133,7 @@ export class Pipeline {
       assert.equal(sum(record.causes.map(({ count }) => count)), items.length, 'the summary');
       assert.equal(
         record.thresholdCount,
-        items.filter(({ epoch }) => epoch === record.epoch).length,
+        items.filter(({ row }) => JSON.parse(row).epoch === record.epoch).length,
         'the threshold count',
       );
     }

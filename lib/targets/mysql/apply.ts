@@ -14,6 +14,10 @@ export interface TableContext {
   table: MysqlTable;
   key: MysqlColumn[];
   untouched: Set<string>;
+  keyIsPrimary: boolean;
+  /** ON DUPLICATE KEY fires on any unique index, so it is safe only where the key is the only one. */
+  keyIsOnlyUnique: boolean;
+  isOrdered: boolean;
   column(name: string): MysqlColumn;
 }
 
@@ -27,34 +31,19 @@ const tuple = ({ values }: EncodedWrite) => `(${values.map((value) => value ?? '
 /** Writes one batch inside an open transaction. A refused statement undoes only itself, so no savepoints are needed. */
 export class BatchWriter {
   private readonly rejections = new Map<number, Rejection>();
-  /** ON DUPLICATE KEY fires on any unique index, so it is safe only where the key is the only one. */
-  private readonly keyIsOnlyUnique: boolean;
 
   constructor(
     private readonly client: MysqlClient,
     private readonly context: TableContext,
-  ) {
-    const { table, key } = context;
-    this.keyIsOnlyUnique =
-      this.keyIsPrimary &&
-      table.constraints.every(
-        ({ references, columns }) => references || key.every(({ name }) => columns.includes(name)),
-      );
-  }
-
-  private get keyIsPrimary(): boolean {
-    const { table, key } = this.context;
-    return table.primaryKey.length === key.length && key.every(({ name }) => table.primaryKey.includes(name));
-  }
+  ) {}
 
   async apply(writes: Write[]): Promise<Map<number, Rejection>> {
-    const { table, column } = this.context;
+    const { isOrdered, column } = this.context;
     const encoded = encodeWrites(writes, (name) => literalEncoder(column(name)), this.rejections);
-    const isIndependent = this.keyIsOnlyUnique && !table.references.includes(table.name) && !table.hasTriggers;
     const write = async (some: EncodedWrite[]) => {
-      for (const run of isIndependent ? runsByRound(some) : runsInOrder(some)) await this.writeRun(run);
+      for (const run of isOrdered ? runsInOrder(some) : runsByRound(some)) await this.writeRun(run);
     };
-    await (isIndependent ? writeLatestFirst(encoded, this.rejections, write) : write(encoded));
+    await (isOrdered ? write(encoded) : writeLatestFirst(encoded, this.rejections, write));
     return this.rejections;
   }
 
@@ -85,7 +74,7 @@ export class BatchWriter {
     );
     const overwrite = (some: EncodedWrite[]) => `${insert(some)} on duplicate key update ${overwritten}`;
     const isWholeRow = inserts && reset.length === omitted.length;
-    if (isWholeRow && this.keyIsOnlyUnique) return this.inStatements(writes, overwrite);
+    if (isWholeRow && this.context.keyIsOnlyUnique) return this.inStatements(writes, overwrite);
 
     const update = ([write]: EncodedWrite[]) => {
       const { values } = write as EncodedWrite;
@@ -103,7 +92,7 @@ export class BatchWriter {
       if (!exists && inserts) await this.inStatements(some, insert);
       else if (!exists && op === 'patch') for (const { index } of some) this.rejections.set(index, MISSING_ROW);
       // InnoDB looks at the primary key first, so a row that exists is the one that is overwritten.
-      else if (exists && isWholeRow && this.keyIsPrimary) await this.inStatements(some, overwrite);
+      else if (exists && isWholeRow && this.context.keyIsPrimary) await this.inStatements(some, overwrite);
       else if (exists) for (const write of some) await this.narrowDown([write], update);
     }
   }

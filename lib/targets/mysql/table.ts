@@ -6,7 +6,7 @@ import type { MysqlColumn, MysqlTable } from '../../databases/mysql-catalog.ts';
 import { literalOrNull, readExpression } from '../../databases/mysql-values.ts';
 import { TargetFailure } from '../../failures.ts';
 import { matchColumn } from '../column.ts';
-import { canonicaliser, joinKeys, keyColumnsOf } from '../keys.ts';
+import { canonicaliser, identifyKeys, keyColumnsOf } from '../keys.ts';
 import { blockedBy, type TableOptions, type TargetTable, type TargetTransaction } from '../target.ts';
 import { BatchWriter, type TableContext } from './apply.ts';
 import { rejectionFor } from './rejections.ts';
@@ -85,7 +85,15 @@ async function begin(pool: MysqlPool, context: TableContext): Promise<TargetTran
 export function openTable(pool: MysqlPool, table: MysqlTable, options: TableOptions): TargetTable {
   const key = keyColumnsOf<MysqlColumn>(table, options);
   const byName = new Map(table.columns.map((column) => [column.name, column]));
+  const coversKey = (columns: string[]) => key.every(({ name }) => columns.includes(name));
+  const keyIsPrimary = table.primaryKey.length === key.length && coversKey(table.primaryKey);
+  const keyIsOnlyUnique =
+    keyIsPrimary && table.constraints.every(({ references, columns }) => references || coversKey(columns));
+  const isOrdered = !keyIsOnlyUnique || table.references.includes(table.name) || table.hasTriggers;
   const context: TableContext = {
+    keyIsPrimary,
+    keyIsOnlyUnique,
+    isOrdered,
     table,
     key,
     untouched: new Set(options.untouched.flatMap((name) => matchColumn(table.columns, name)?.name ?? [])),
@@ -136,20 +144,9 @@ export function openTable(pool: MysqlPool, table: MysqlTable, options: TableOpti
 
   return failingAs(asTargetFailure, {
     description: table,
+    isOrdered,
     keyColumns: key.map(({ name }) => name),
-    async identify(keys) {
-      const columns: string[][] = [];
-      for (const [at, column] of key.entries()) {
-        columns.push(
-          await canonicalTexts(
-            pool,
-            column,
-            keys.map((values) => values[at] as string),
-          ),
-        );
-      }
-      return joinKeys(columns);
-    },
+    identify: (keys) => identifyKeys(key, keys, (column, texts) => canonicalTexts(pool, column, texts)),
     begin: () => begin(pool, context),
     empty,
     hasRows: () => exists(`select 1 from ${table.sql} where ${own}`),

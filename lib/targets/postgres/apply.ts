@@ -41,22 +41,13 @@ function byFewShapes(runs: Run[]): Run[][] {
 
 /** Writes one batch inside an open transaction. */
 export class BatchWriter {
-  /** One row can decide another's fate, so rows keep their order. */
-  private readonly isOrdered: boolean;
   private readonly rejections = new Map<number, Rejection>();
 
   constructor(
     private readonly client: PoolClient,
     private readonly context: TableContext,
     private readonly settings: WriteMode,
-  ) {
-    const { table, key } = context;
-    const coversKey = (columns: string[]) => key.every(({ name }) => columns.includes(name));
-    this.isOrdered =
-      table.hasTriggers ||
-      table.references.includes(table.name) ||
-      table.constraints.some(({ kind, columns }) => kind === 'x' || ('pu'.includes(kind) && !coversKey(columns)));
-  }
+  ) {}
 
   async apply(writes: Write[], phase: Phase): Promise<Map<number, Rejection>> {
     const { mode, onBatchFailure } = this.settings;
@@ -67,7 +58,7 @@ export class BatchWriter {
       if (mode === 'load') return this.judge(this.runsOf(some), { staged: true });
       return mode === 'copy' ? this.copy(some, phase) : this.upsert(some);
     };
-    await (this.isOrdered ? write(encoded) : writeLatestFirst(encoded, this.rejections, write));
+    await (this.context.isOrdered ? write(encoded) : writeLatestFirst(encoded, this.rejections, write));
     return this.rejections;
   }
 
@@ -112,12 +103,12 @@ export class BatchWriter {
   }
 
   private runsOf(writes: EncodedWrite[]): Run[] {
-    return this.isOrdered ? runsInOrder(writes) : runsByRound(writes);
+    return this.context.isOrdered ? runsInOrder(writes) : runsByRound(writes);
   }
 
   /** Only INSERT takes its rows in the order given. */
   private readonly oneByOne = (run: Run): boolean =>
-    this.isOrdered && !statementsFor(this.context, run)('').every((sql) => sql.startsWith('insert'));
+    this.context.isOrdered && !statementsFor(this.context, run)('').every((sql) => sql.startsWith('insert'));
 
   private suitsWhole(runs: Run[]): boolean {
     return runs.length <= MOST_ROUND_TRIPS && !runs.some((run) => run.writes.length > 1 && this.oneByOne(run));

@@ -1,5 +1,6 @@
 import { JsonError, parseExactly, toValue } from '../../changes/json.ts';
 import type { ColumnType } from '../column.ts';
+import { canonicalNumber } from '../keys.ts';
 import { BadValue, base64ToHex, dateOnly, type Encoder, flagAsNumber, wellFormed } from '../values.ts';
 
 function text(value: string): string {
@@ -36,6 +37,8 @@ export function encoderFor(type: ColumnType): Encoder {
     case 'date':
       return (value) => text(dateOnly(value));
     case 'integer':
+      // 12.0 and 1e3 are whole numbers, but not to PostgreSQL's input.
+      return (value) => text(/[.e]/i.test(value) ? canonicalNumber(flagAsNumber(value)) : value);
     case 'bit':
       return (value) => text(flagAsNumber(value));
     default:

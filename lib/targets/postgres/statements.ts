@@ -6,6 +6,7 @@ export interface TableContext {
   table: PostgresTable;
   key: PostgresColumn[];
   untouched: Set<string>;
+  isOrdered: boolean;
   /** Only SQL that PostgreSQL 9.2 accepts. */
   legacy: boolean;
   column(name: string): PostgresColumn;

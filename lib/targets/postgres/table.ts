@@ -5,7 +5,7 @@ import type { PostgresColumn, PostgresTable } from '../../databases/postgres-cat
 import { readPostgresRows } from '../../databases/postgres-types.ts';
 import { TargetFailure } from '../../failures.ts';
 import { matchColumn } from '../column.ts';
-import { joinKeys, keyColumnsOf } from '../keys.ts';
+import { identifyKeys, keyColumnsOf } from '../keys.ts';
 import { blockedBy, type TableOptions, type TargetTable, type TargetTransaction } from '../target.ts';
 import { BatchWriter, type WriteMode } from './apply.ts';
 import { copyLines } from './copy.ts';
@@ -114,7 +114,13 @@ export function openTable(
 ): TargetTable {
   const key = keyColumnsOf<PostgresColumn>(table, options);
   const byName = new Map(table.columns.map((column) => [column.name, column]));
+  const coversKey = (columns: string[]) => key.every(({ name }) => columns.includes(name));
+  const isOrdered =
+    table.hasTriggers ||
+    table.references.includes(table.name) ||
+    table.constraints.some(({ kind, columns }) => kind === 'x' || ('pu'.includes(kind) && !coversKey(columns)));
   const context: TableContext = {
+    isOrdered,
     table,
     key,
     legacy: settings.legacy,
@@ -168,20 +174,9 @@ export function openTable(
 
   return failingAs(asTargetFailure, {
     description: table,
+    isOrdered,
     keyColumns: key.map(({ name }) => name),
-    async identify(keys) {
-      const columns: string[][] = [];
-      for (const [at, column] of key.entries()) {
-        columns.push(
-          await canonicalTexts(
-            pool,
-            column,
-            keys.map((values) => values[at] as string),
-          ),
-        );
-      }
-      return joinKeys(columns);
-    },
+    identify: (keys) => identifyKeys(key, keys, (column, texts) => canonicalTexts(pool, column, texts)),
     begin: () => begin(pool, context, settings),
     empty,
     hasRows,

@@ -1,6 +1,5 @@
 // Writes runs with as few statements as possible, expecting every row to be accepted.
 import type { PoolClient } from 'pg';
-import { chunks } from '../../collections.ts';
 import type { DriverError } from '../../databases/faults.ts';
 import { arrayLiteral, quote } from '../../databases/postgres.ts';
 import type { Run } from '../runs.ts';
@@ -8,13 +7,15 @@ import { copyInto, STAGING, stage } from './copy.ts';
 import { isRowsFault, MISSING_ROW_STATE } from './rejections.ts';
 import { statementsFor, type TableContext } from './statements.ts';
 
-const STATEMENT_ROWS = 2500;
+/** The first statement is short, so that the server starts early. Each later one is encoded within the one before. */
+const FIRST_ROWS = 1000;
+const GROWTH = 4;
 
 /** The primary key then refuses a row that is not new, so rows can be added without looking for them. */
 export const isKeyGuarded = ({ table, key }: TableContext) =>
   table.primaryKey.length === key.length && key.every(({ name }) => table.primaryKey.includes(name));
 
-async function runStatements(client: PoolClient, statements: string[], values: string[]): Promise<void> {
+async function runStatements(client: PoolClient, statements: string[], values: Buffer[]): Promise<void> {
   for (const sql of statements) {
     const { rows: missing } = await client.query(sql, values);
     if (missing.length > 0)
@@ -22,15 +23,17 @@ async function runStatements(client: PoolClient, statements: string[], values: s
   }
 }
 
-/** Each statement's values are encoded while the server works on the one before. */
 async function byStatements(client: PoolClient, context: TableContext, run: Run): Promise<void> {
   const statements = statementsFor(
     context,
     run,
-  )(`select ${run.columns.map((_, at) => `unnest($${at + 1}::text[]) as c${at}`)}`);
+  )(`select ${run.columns.map((_, at) => `unnest($${at + 1}::text::text[]) as c${at}`)}`);
   let previous: Promise<void> | undefined;
-  for (const writes of chunks(run.writes, STATEMENT_ROWS)) {
-    const values = run.columns.map((_, at) => arrayLiteral(writes.map((write) => write.values[at] ?? null)));
+  for (let start = 0, size = FIRST_ROWS; start < run.writes.length; start += size, size *= GROWTH) {
+    const writes = run.writes.slice(start, start + size);
+    const values = run.columns.map((_, at) =>
+      Buffer.from(arrayLiteral(writes.map((write) => write.values[at] ?? null))),
+    );
     await previous;
     previous = runStatements(client, statements, values);
   }

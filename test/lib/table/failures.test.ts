@@ -122,6 +122,16 @@ test('ignore and retry finish at any size, and clean rows then cost no reads of 
   expect(await db.rows("select count(*) from t where code = 'z'")).toEqual(['2200']);
 });
 
+test('a key that is written thousands of times goes in several transactions, and counts once', async () => {
+  const db = await database('create table t (id int primary key, n int unique)');
+  const task = await rig.start(db, ['t']);
+  await task.send(range(2500, (n) => insert('t', { id: 1, n })));
+  await task.send('{"table": "t", "op": "insert", "row": {"id": 2.0, "n": 1e4}}');
+  await task.reaches('t', { read: 2501, written: 2501, held: 0 });
+  expect(await db.rows('select * from t order by id')).toEqual(['1|2500', '2|10000']);
+  expect((await task.logs()).items.filter(({ message }) => message.startsWith('Read 1,000 '))).toHaveLength(2);
+});
+
 test('a broken queue refuses changes, and the task retries', async () => {
   const task = await rig.start(await database(TABLE), ['t']);
   await rig.runtime.settle();
