@@ -32,10 +32,19 @@ export async function hold(session: TableSession, inputs: Input[], consumed: Che
 }
 
 /** The oldest held batches: at least two, unless there is only one. */
-export async function readHeld({ services, task, planned, record: { backlog } }: TableSession): Promise<Input[]> {
+export async function readHeld({
+  services,
+  task,
+  planned,
+  mayMerge,
+  record: { backlog },
+}: TableSession): Promise<Input[]> {
   if (!backlog) return [];
   const between: [string, string] = [backlog.first, backlog.last];
-  const { items } = await services.items.query<Input & Item>(heldPartition(task, planned.id), { between, limit: PAGE });
+  const { items } = await services.items.query<Input & Item>(heldPartition(task, planned.id), {
+    between,
+    limit: mayMerge ? PAGE : 2,
+  });
   const { done = 0 } = backlog;
   return items.map((input, at) => (at === 0 ? { ...input, done, count: input.count - done } : input));
 }

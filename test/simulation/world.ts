@@ -21,6 +21,9 @@ const SERVICE_NAMES = {
 };
 const MOST_STEPS = 200_000;
 
+/** Thrown by a database, it kills the handler. */
+export const OUT_OF_MEMORY = Symbol('out of memory');
+
 export const NO_FAULTS = { kill: 0, throttle: 0, duplicate: 0 };
 
 export class World {
@@ -87,7 +90,7 @@ export class World {
     const { random, faults } = this;
     this.waiting.splice(this.waiting.indexOf(call), 1);
     const point = run.name === 'writer' ? 2 * this.writerCalls++ : -2;
-    const isKilled = this.killAt === point || this.killAt === point + 1 || random.chance(faults.kill);
+    let isKilled = this.killAt === point || this.killAt === point + 1 || random.chance(faults.kill);
     const isThrottled = service && random.chance(faults.throttle);
     const takesEffect =
       !(isKilled || isThrottled) || (this.killAt === undefined ? random.chance(0.5) : this.killAt > point);
@@ -96,6 +99,7 @@ export class World {
       const result = takesEffect ? work() : partly?.call?.();
       if (!isThrottled) answer = () => resolve(result);
     } catch (error) {
+      isKilled ||= error === OUT_OF_MEMORY;
       answer = () => reject(error);
     }
     if (!isKilled) return answer();

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { PushScenario, randomChange } from '../../simulation/push-scenario.ts';
 import { seeded } from '../../simulation/random.ts';
-import { World } from '../../simulation/world.ts';
+import { OUT_OF_MEMORY, World } from '../../simulation/world.ts';
 
 /** Answers how many outside calls the writer made. */
 async function writeAndCompare(batches, killAt) {
@@ -58,3 +58,26 @@ test('a swap of unique values is not judged again', () =>
       change('insert', { id: 'c', slot: '9' }),
     ],
   ]));
+
+test('a batch that keeps killing its writer is held and aborts its table, until it is skipped', async () => {
+  const world = new World(seeded(1));
+  const scenario = new PushScenario(world);
+  await scenario.begin();
+  scenario.models.clear();
+  const { database } = scenario;
+  const write = database.write.bind(database);
+  database.write = (name, rows, op, row) => {
+    if (row.note === 'poison') throw OUT_OF_MEMORY;
+    return write(name, rows, op, row);
+  };
+  for (const note of ['before', 'poison', 'after']) await scenario.post([change('insert', { id: note, note })]);
+  await world.rest();
+  expect(await scenario.ok('GET', '/tables/posted')).toMatchObject({
+    status: 'aborted',
+    actions: ['skip'],
+    counters: { written: 1, held: 2 },
+  });
+  await scenario.ok('POST', '/tables/posted/skip', { confirm: true });
+  await world.rest();
+  expect([...database.tables.get('posted').keys()]).toEqual(['before', 'after']);
+});
