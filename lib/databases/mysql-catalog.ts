@@ -45,11 +45,13 @@ export async function describeMysql(client: MysqlClient, names: string[]): Promi
     list.length > 0 ? `table_schema in (${list.map(literal)})` : 'table_schema = database()';
   const relations = (
     await rowsOf(`select table_schema, table_name, table_schema = database(), engine, table_rows,
-        exists (select 1 from information_schema.triggers where event_object_schema = t.table_schema and event_object_table = t.table_name)
+        exists (select 1 from information_schema.triggers where event_object_schema = t.table_schema and event_object_table = t.table_name),
+        concat_ws(' ', @@hostname, @@port, @@server_id, @@datadir, table_schema, table_name)
       from information_schema.tables t
       where (${inSchemas(schemas)}${schemas.length > 0 ? ' or table_schema = database()' : ''})
         and lower(table_name) in (${candidateNames(names).map(literal)})`)
-  ).map(([schema = '', table = '', visible, engine = null, rows, triggers]) => ({
+  ).map(([schema = '', table = '', visible, engine = null, rows, triggers, identity]) => ({
+    identity,
     schema,
     table,
     engine,

@@ -44,7 +44,8 @@ const FIRST_USER_OID = 16384;
 
 const RELATIONS = `
   select c.oid, n.nspname, c.relname, pg_table_is_visible(c.oid), c.relkind, c.relhasrules,
-    exists (select 1 from pg_trigger g where g.tgrelid = c.oid and not g.tgisinternal)
+    exists (select 1 from pg_trigger g where g.tgrelid = c.oid and not g.tgisinternal),
+    pg_postmaster_start_time() || current_database() || c.oid
   from pg_class c join pg_namespace n on n.oid = c.relnamespace
   where (lower(c.relname) = any($1::text[]) or c.relname::text = any($2::text[])) and c.relkind in ('r', 'p', 'v', 'f')`;
 
@@ -106,7 +107,8 @@ export async function describePostgres(
   const rowsOf = async (sql: string, ...values: unknown[]) => (await select(db, sql, values)) as string[][];
   const exact = names.flatMap((name) => [name, name.slice(name.indexOf('.') + 1)]);
   const relations = (await rowsOf(RELATIONS, candidateNames(names), exact)).map(
-    ([oid = '', schema = '', table = '', visible, relationKind = '', rules, triggers]) => ({
+    ([oid = '', schema = '', table = '', visible, relationKind = '', rules, triggers, identity]) => ({
+      identity,
       oid,
       schema,
       table,

@@ -61,9 +61,9 @@ export function mysqlSource(pool: MysqlPool): Source {
           ? keyProblems(found, table)
           : [`${missingSourceTable(table.source).message} If it exists, GRANT SELECT on it.`];
       });
-      const structures = [...described].map(([name, { columns, primaryKey }]) => {
+      const structures = [...described].map(([name, { columns, primaryKey, identity }]) => {
         const plain = columns.map(({ name, type, nullable }) => ({ name, type, nullable }));
-        return [name, { columns: plain, primaryKey }] as const;
+        return [name, { columns: plain, primaryKey, identity }] as const;
       });
       return { structures: new Map(structures), problems };
     },

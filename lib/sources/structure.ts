@@ -12,6 +12,8 @@ export interface SourceColumn {
 export interface SourceTable {
   columns: SourceColumn[];
   primaryKey: string[];
+  /** As in `TableDescription`. */
+  identity?: string;
 }
 
 export type ColumnChange =

@@ -49,6 +49,12 @@ function fittingEntries(entries: Entry[], { isOrdered }: Mapper['table']): numbe
   return end === -1 ? undefined : end;
 }
 
+/** If such a batch were committed but not yet recorded, its replay or a retry would meet rows that it has changed. */
+function touchesOtherRows({ record }: TableSession, { table }: Mapper, { entries, phase }: Verdicts): boolean {
+  if (table.isOrdered && phase !== 'full' && record.counters.dirty > 0) return true;
+  return entries.some(({ rejection, replaces }) => rejection?.cause === 'unique' || (replaces && phase !== 'retry'));
+}
+
 /** For what the target already has, or never will. */
 export async function recordVerdicts(session: TableSession, all: Verdicts, consumed: Checkpoint): Promise<void> {
   const verdicts = condense(all);
@@ -98,9 +104,7 @@ export async function writeRows(session: TableSession, work: RowWork): Promise<T
     const repeatsKeys = phase !== 'full' && resolve(entries, dirty, carried, mapper, images);
     work.whileWriting?.();
     await applyEntries(transaction, mapper, verdicts);
-    // A later row of the batch may have freed the value that an earlier one was refused for.
-    const isRepeatable =
-      !repeatsKeys && carried.size === 0 && !entries.some(({ rejection }) => rejection?.cause === 'unique');
+    const isRepeatable = !repeatsKeys && carried.size === 0 && !touchesOtherRows(session, mapper, verdicts);
 
     // The threshold may be overshot by one batch, not by all that were merged.
     const room = thresholdOf(session.task, session.planned) - record.thresholdCount;

@@ -26,6 +26,8 @@ export interface Write {
 export interface TableDescription {
   /** Qualified, and the same however the table was named. */
   name: string;
+  /** Equal for the same table of the same running server, however it was reached. */
+  identity?: string;
   columns: TargetColumn[];
   primaryKey: string[];
   /** The tables that its foreign keys refer to, as their `name`. */

@@ -1,12 +1,10 @@
-import { isDeepStrictEqual } from 'node:util';
 import { checkWebhook } from '../alerts/webhook.ts';
-import type { Effect } from '../effects.ts';
 import { Problem } from '../problem.ts';
 import type { Services } from '../services.ts';
-import { garbageOf, loadTables } from '../table/record.ts';
+import { loadTables, needsSync } from '../table/record.ts';
 import { listed } from '../text.ts';
 import { isRobot, redact, restore, revealed, secretOf, sourceOf } from './credentials.ts';
-import { type Definition, isDatabase, readsSlot, type TableDefinition } from './definition.ts';
+import { type Definition, isDatabase, readsSlot } from './definition.ts';
 import { noting } from './inspect.ts';
 import { indexPlan, type Plan, type TableFacts } from './plan.ts';
 import {
@@ -19,7 +17,7 @@ import {
   type TaskRecord,
   withPlan,
 } from './record.ts';
-import { lossOf } from './remove.ts';
+import { checkTables, frozenChanges, movesTarget } from './redefinition.ts';
 import { prepareTables, refuseIf, withFacts } from './start.ts';
 import { isActive, NEW_TASK } from './status.ts';
 
@@ -27,43 +25,6 @@ interface Request {
   definition: Definition;
   confirm: boolean;
   by: string;
-}
-
-const differs = (a: unknown, b: unknown) =>
-  !isDeepStrictEqual(JSON.parse(JSON.stringify(a ?? null)), JSON.parse(JSON.stringify(b ?? null)));
-
-/** Where a connection leads, whoever logs in. */
-function withoutLogin(place: Definition['source'] | Definition['target']) {
-  if (!('url' in place) || !place.url) return { ...place, secretArn: undefined };
-  const { host, pathname } = new URL(place.url);
-  return { ...place, url: `${host}${pathname}` };
-}
-
-function frozenChanges(old: Definition, next: Definition): string[] {
-  const fixedPart = ({
-    name,
-    dirtyThreshold,
-    onThreshold,
-    retry,
-    notify,
-    tables,
-    source,
-    target,
-    ...rest
-  }: Definition) => ({
-    ...rest,
-    source: withoutLogin(source),
-    target: withoutLogin(target),
-  });
-  const [before, after]: Record<string, unknown>[] = [fixedPart(old), fixedPart(next)];
-  const bySource = new Map(next.tables.map((table) => [table.source, table]));
-  const fixedTable = (table?: TableDefinition) => ({ ...table, dirtyThreshold: undefined });
-  return [
-    ...Object.keys(before ?? {}).filter((field) => differs(before?.[field], after?.[field])),
-    ...old.tables
-      .filter((table) => differs(fixedTable(table), fixedTable(bySource.get(table.source))))
-      .map(({ source }) => `tables: ${source}`),
-  ];
 }
 
 function factsFor(services: Services, definition: Definition, task?: Task): TableFacts[] {
@@ -90,38 +51,6 @@ async function planFor(
   const secret = isKept ? old.task.plan.secret : text && `tasks/${task.incarnation}/${services.newId()}`;
   if (secret && text && !isKept) await services.secrets.create(secret, text);
   return { definition: redact(definition), secret, facts: factsFor(services, definition, old?.task) };
-}
-
-/** Refuses what would strand dirty or held rows, and answers the clean-up of the tables that go. */
-async function checkTables(services: Services, task: Task, { definition, confirm }: Request): Promise<Effect[]> {
-  const bySource = new Map(definition.tables.map((table) => [table.source, table]));
-  const tables = await loadTables(services, task, task.tables);
-  const rekeyed = tables.filter(({ planned, record }) => {
-    const next = bySource.get(planned.source);
-    return (
-      next &&
-      record.counters.dirty > 0 &&
-      (differs(next.key, planned.key) || (planned.grouped && definition.groupColumn !== task.definition.groupColumn))
-    );
-  });
-  if (rekeyed.length > 0) {
-    throw new Problem(
-      409,
-      `The key of ${listed(rekeyed.map(({ planned }) => planned.source))} cannot change while it has dirty rows. Retry or ignore them first.`,
-    );
-  }
-  const removed = tables.filter(({ planned }) => !bySource.has(planned.source));
-  const loss = confirm ? undefined : lossOf(removed);
-  if (loss) {
-    const names = listed(removed.map(({ planned }) => planned.source));
-    throw new Problem(409, `Removing ${names} loses ${loss}. Send ?confirm=true to go ahead.`, { needsConfirm: true });
-  }
-  const garbage = removed.filter(({ record }) => record.version > 0).map(({ record }) => garbageOf(task, record));
-  const [partitions, prefixes] = [
-    garbage.flatMap((one) => one.partitions ?? []),
-    garbage.flatMap((one) => one.prefixes ?? []),
-  ];
-  return garbage.length > 0 ? [{ type: 'purge-later', garbage: { partitions, prefixes } }] : [];
 }
 
 /** Tables that join a task while it runs get the checks of a start. */
@@ -157,13 +86,23 @@ async function redefine(
   made: Set<string | undefined>,
 ): Promise<TaskChange> {
   const stored = await revealed(services, task);
-  const definition = checked(services, restore(given.definition, stored));
+  const definition = withCheckedWebhooks(services, restore(given.definition, stored));
   const request = { ...given, definition };
   const frozen = isActive(task.status) ? frozenChanges(stored, definition) : [];
   if (frozen.length > 0)
     throw new Problem(409, `${listed(frozen)} cannot change while the task is ${task.status}. Pause it first.`);
-  const effects = await checkTables(services, task, request);
+  const tables = await loadTables(services, task, task.tables);
+  const effects = checkTables(task, tables, definition, request.confirm);
   let plan = await planFor(services, task, definition, { task, definition: stored });
+  if (movesTarget(stored, definition)) {
+    // A first sync that was under way starts anew, so that it asks before it empties a table in the new place.
+    const begun = new Set(
+      tables.filter((table) => needsSync(table) && !table.planned.resync).map(({ planned }) => planned.id),
+    );
+    plan.facts = plan.facts.map((facts) =>
+      begun.has(facts.id) && facts.sync > 0 ? { ...facts, sync: facts.sync + 1 } : facts,
+    );
+  }
   made.add(plan.secret === task.plan.secret ? undefined : plan.secret);
   if (isActive(task.status)) {
     plan = await admitTables(services, task, plan, request);
@@ -179,7 +118,7 @@ async function redefine(
   return { fields, plan, effects, log: [{ level: 'INFO', message: `Changed by ${given.by}` }] };
 }
 
-function checked(services: Services, definition: Definition): Definition {
+function withCheckedWebhooks(services: Services, definition: Definition): Definition {
   for (const robot of definition.notify.channels.filter(isRobot)) checkWebhook(services.deployment, robot);
   return definition;
 }
@@ -190,7 +129,7 @@ async function create(
   request: Request,
   made: Set<string | undefined>,
 ): Promise<Task | undefined> {
-  const definition = checked(services, restore(request.definition, undefined));
+  const definition = withCheckedWebhooks(services, restore(request.definition, undefined));
   const identity = { id, incarnation: services.newId() };
   const plan = await planFor(services, identity, definition);
   made.add(plan.secret);

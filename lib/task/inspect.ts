@@ -4,15 +4,14 @@ import { groupBy, unique } from '../collections.ts';
 import { mapAll } from '../concurrency.ts';
 import { SourceFailure, TargetFailure } from '../failures.ts';
 import type { Services } from '../services.ts';
-import type { SourceColumn, SourceTable } from '../sources/structure.ts';
-import { excluder } from '../table/mapping.ts';
+import type { SourceTable } from '../sources/structure.ts';
 import { awaitsEmptying, type Table } from '../table/record.ts';
 import { tableOptions } from '../table/session.ts';
-import { matchColumn } from '../targets/column.ts';
 import { keyColumnsOf } from '../targets/keys.ts';
 import type { DatabaseTarget, TableDescription } from '../targets/target.ts';
 import { type Definition, isDatabase } from './definition.ts';
 import { type PlannedTable, type TableFacts, withoutCycles } from './plan.ts';
+import { checkColumns, structureFor } from './target-table.ts';
 
 /** As many as a pool has connections. */
 export const AT_A_TIME = 4;
@@ -38,56 +37,6 @@ export async function noting<T>(problems: string[], work: () => T | Promise<T>):
     problems.push(error.message);
     return undefined;
   }
-}
-
-function checkColumns(definition: Definition, table: PlannedTable, target: TableDescription): string[] {
-  const problems: string[] = [];
-  const demand = (setting: string, name: string | null, type: string, kinds?: string[]) => {
-    const column = name === null ? undefined : matchColumn(target.columns, name);
-    if (name === null || (column && (!kinds || kinds.includes(column.type.kind)))) return;
-    const remedy = column ? `Make it a ${type}.` : `Run: ALTER TABLE ${target.name} ADD COLUMN ${name} ${type};`;
-    problems.push(`The target table ${target.name} needs the ${type} column "${name}" for ${setting}. ${remedy}`);
-  };
-  demand('softDeleteColumn', definition.softDeleteColumn, 'boolean', ['boolean', 'integer', 'bit']);
-  demand('syncTimeColumn', definition.syncTimeColumn, 'timestamp', ['timestamp', 'timestamptz', 'text']);
-  demand('groupColumn', table.grouped ? definition.groupColumn : null, 'varchar(255)');
-  const group = table.grouped && matchColumn(target.columns, definition.groupColumn);
-  if (group && !table.key && !target.primaryKey.includes(group.name)) {
-    problems.push(`Several tables share ${target.name}, so "${group.name}" must be part of its primary key.`);
-  }
-  const excluded = (table.key ?? target.primaryKey).find(excluder(table));
-  if (excluded)
-    problems.push(`The key column "${excluded}" of ${table.source} is excluded. Take it out of excludeColumns.`);
-  return problems;
-}
-
-function structureFor(
-  definition: Definition,
-  members: PlannedTable[],
-  structures: Map<string, SourceTable>,
-): SourceTable | undefined {
-  const [first] = members as [PlannedTable];
-  const primaryKey = first.key ?? structures.get(first.source)?.primaryKey;
-  if (!primaryKey) return undefined;
-  const own = (name: string | null | false, type: SourceColumn['type'], nullable = true) =>
-    name ? [{ name, type, nullable }] : [];
-  const group = own(first.grouped && definition.groupColumn, { kind: 'text', length: 255 }, false);
-  const copied = members.flatMap(
-    (member) => structures.get(member.source)?.columns.filter(({ name }) => !excluder(member)(name)) ?? [],
-  );
-  const all = [
-    ...group,
-    ...copied,
-    ...own(definition.softDeleteColumn, { kind: 'boolean' }),
-    ...own(definition.syncTimeColumn, { kind: 'timestamptz' }),
-  ];
-  // Only the key is NOT NULL: the source checks the rest, and a column that it drops stays here.
-  const columns = [...groupBy(all, ({ name }) => name).values()].map(([column]) => ({
-    ...(column as SourceColumn),
-    nullable: true,
-  }));
-  const key = [...group.map(({ name }) => name), ...primaryKey.map((name) => matchColumn(columns, name)?.name ?? name)];
-  return { columns: columns.map((column) => ({ ...column, nullable: !key.includes(column.name) })), primaryKey: key };
 }
 
 /** `definition` has its secrets. Problems are looked for in `checked`, and relations among all `tables`. */
@@ -139,6 +88,11 @@ export async function inspect(
     const structure = description ? undefined : structureFor(definition, members, structures);
     if (structure) missing.set(name, structure);
     for (const table of description ? members : []) {
+      if (description?.identity && description.identity === structures.get(table.source)?.identity) {
+        problems.push(
+          `${table.source} would be its own target, and a full sync would empty it. Give it another "target".`,
+        );
+      }
       problems.push(...checkColumns(definition, table, description as TableDescription));
       await noting(problems, () => keyColumnsOf(description as TableDescription, { key: table.key }));
     }

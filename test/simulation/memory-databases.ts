@@ -76,7 +76,7 @@ export function memoryTarget(database, outside) {
     return {
       description: describe(name),
       keyColumns: ['id'],
-      isOrdered: true,
+      isOrdered: database.isSlotUnique,
       identify: async (keys) => keys.map(([id]) => keyOf(id)),
       begin: remote(() => begin(name)),
       hasRows: remote(() => database.tables.get(name).size > 0),

@@ -56,6 +56,7 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
       const structureOf = (table: PostgresTable) => ({
         columns: sourceColumnsOf(table, !slot),
         primaryKey: table.primaryKey,
+        identity: table.identity,
       });
       return { problems, structures: new Map(found.map(({ given, table }) => [given.source, structureOf(table)])) };
     },

@@ -113,6 +113,25 @@ test('a start lists every problem with its remedy, and creates nothing', async (
   expect(await source.rows('select 1 from pg_publication')).toEqual([]);
 });
 
+test('a table is never its own target, by whatever address', async () => {
+  const db = await database(filled(1));
+  const task = await rig.define(await behindWire(db), [T], from(db));
+  expect((await refusal(task.start({ confirm: true }))).message).toContain('its own target');
+});
+
+test('an unfinished first sync asks again before it empties another database', async () => {
+  const [source, narrow, other] = [
+    await database(filled(3)),
+    await database('create table t (id int primary key, v char(1))'),
+    await database(filled(5)),
+  ];
+  const task = await rig.start(narrow, [T], { ...from(source, 'push'), dirtyThreshold: 1 });
+  await task.reaches(T, { status: 'aborted' });
+  await task.pause();
+  await task.put({ ...task.definition, target: { type: 'postgres', url: other.url } });
+  expect((await refusal(task.start())).needsConfirm).toBe(true);
+});
+
 test('200 tables start in one request, and parents are copied before their children', async () => {
   const tables = range(
     200,
