@@ -42,7 +42,8 @@ export async function product(
   const before = await rig.usage();
   const taken = await seconds(async () => {
     await (writerAlone ? task.start() : send(bodies));
-    assert.equal((await task.until('read', standing + rows)).counters.dirty, standing + dirty);
+    // The API shares the writer's process here, so it is asked less often when only the writer is timed.
+    assert.equal((await task.until('read', standing + rows, writerAlone ? 150 : 25)).counters.dirty, standing + dirty);
   });
   const after = await rig.usage();
   await demandCount(database, rows - dirty);
