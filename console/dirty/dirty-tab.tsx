@@ -1,19 +1,11 @@
-import {
-  Box,
-  Button,
-  CopyToClipboard,
-  Table as Grid,
-  Header,
-  Link,
-  Pagination,
-  SpaceBetween,
-} from '@cloudscape-design/components';
+import { Box, Button, CopyToClipboard, Table as Grid, Header, Link, SpaceBetween } from '@cloudscape-design/components';
 import { useState } from 'react';
 import { allItems, type CauseCount, type DirtyRow, type Selection, type Table, type Task } from '../../client/index.ts';
 import { sum } from '../../lib/collections.ts';
 import { t, time } from '../language.ts';
 import { Handling } from '../parts/handling.tsx';
 import { PagedTable } from '../parts/paged-table.tsx';
+import { usePages } from '../parts/pages.tsx';
 import { linkTo } from '../routing.ts';
 import { useApi } from '../session.ts';
 import { countedReason, reasonOf } from './reason.ts';
@@ -63,14 +55,12 @@ export function DirtyTab({ task, tables, table, onOpen }: Props) {
     { poll: false },
   );
   const [focusName, setFocusName] = useState<string>();
-  const [page, setPage] = useState(1);
   const [chosen, setChosen] = useState<DirtyRow[]>([]);
   const causes = loaded ?? [];
   const focus = causes.find((one) => nameOf(one) === focusName);
   const named = (...names: (string | null | undefined)[]) => tables.filter(({ source }) => names.includes(source));
   const filter = { table: focus?.table ?? table, cause: focus?.cause, column: focus?.column ?? undefined };
-  const pages = Math.max(1, Math.ceil(causes.length / CAUSES_A_PAGE));
-  const current = Math.min(page, pages);
+  const { items, pagination } = usePages(causes, CAUSES_A_PAGE);
 
   function handlingOf(counted: CauseCount) {
     const { table: name, cause, column } = counted;
@@ -94,21 +84,13 @@ export function DirtyTab({ task, tables, table, onOpen }: Props) {
   return (
     <SpaceBetween size="l">
       <Grid
-        items={causes.slice((current - 1) * CAUSES_A_PAGE, current * CAUSES_A_PAGE)}
+        items={items}
         trackBy={nameOf}
         wrapLines
         loading={!loaded}
         loadingText={t('loading')}
         empty={t('noDirtyRows')}
-        pagination={
-          pages > 1 && (
-            <Pagination
-              currentPageIndex={current}
-              pagesCount={pages}
-              onChange={({ detail }) => setPage(detail.currentPageIndex)}
-            />
-          )
-        }
+        pagination={pagination}
         header={
           <Header
             description={

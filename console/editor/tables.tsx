@@ -1,15 +1,13 @@
-import { Button, Container, Header, Pagination, SpaceBetween } from '@cloudscape-design/components';
-import { useState } from 'react';
+import { Button, Container, Header, SpaceBetween } from '@cloudscape-design/components';
 import { number, t } from '../language.ts';
 import { ListField, NumberField, TextField } from '../parts/fields.tsx';
+import { usePages } from '../parts/pages.tsx';
 import type { Draft, SectionProps } from './draft.ts';
 
 const PAGE_SIZE = 10;
 
 export function TablesSection({ draft: { tables, dirtyThreshold }, change }: SectionProps) {
-  const [page, setPage] = useState(1);
-  const pages = Math.max(1, Math.ceil(tables.length / PAGE_SIZE));
-  const current = Math.min(page, pages);
+  const { items, pagination, setPage } = usePages([...tables.entries()], PAGE_SIZE);
   const orNone = (names: string[]) => (names.length > 0 ? names : undefined);
 
   function add() {
@@ -78,14 +76,8 @@ export function TablesSection({ draft: { tables, dirtyThreshold }, change }: Sec
       }
     >
       <SpaceBetween size="s">
-        {[...tables.entries()].slice((current - 1) * PAGE_SIZE, current * PAGE_SIZE).map(line)}
-        {pages > 1 && (
-          <Pagination
-            currentPageIndex={current}
-            pagesCount={pages}
-            onChange={({ detail }) => setPage(detail.currentPageIndex)}
-          />
-        )}
+        {items.map(line)}
+        {pagination}
       </SpaceBetween>
     </Container>
   );

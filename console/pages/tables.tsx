@@ -3,7 +3,6 @@ import {
   Box,
   Table as Grid,
   Header,
-  Pagination,
   ProgressBar,
   SpaceBetween,
   TextFilter,
@@ -13,6 +12,7 @@ import { useState } from 'react';
 import type { Table, Task } from '../../client/index.ts';
 import { groupBy } from '../../lib/collections.ts';
 import { number, t, time } from '../language.ts';
+import { usePages } from '../parts/pages.tsx';
 import { Status } from '../parts/status.tsx';
 import { linkTo } from '../routing.ts';
 import { TableActions } from './table-actions.tsx';
@@ -47,7 +47,6 @@ function StatusCell({ status, attempt, nextAttemptAt, fullSync, resyncPending, e
 export function TablesTable({ task, tables }: { task: Task; tables: Table[] }) {
   const [text, setText] = useState('');
   const [onlyDirty, setOnlyDirty] = useState(false);
-  const [page, setPage] = useState(1);
   const [chosenNames, setChosenNames] = useState<string[]>([]);
   // Tables in trouble come first, and a group's members stay together.
   const byTarget = groupBy(tables, ({ group, source }) => (group ? `group ${group}` : source));
@@ -56,14 +55,13 @@ export function TablesTable({ task, tables }: { task: Task; tables: Table[] }) {
     ({ source, target, counters }) =>
       `${source} ${target}`.toLowerCase().includes(text.toLowerCase()) && (!onlyDirty || counters.dirty > 0),
   );
-  const pages = Math.max(1, Math.ceil(shown.length / PAGE_SIZE));
-  const current = Math.min(page, pages);
+  const { items, pagination } = usePages(shown, PAGE_SIZE);
   const chosen = shown.filter(({ source }) => chosenNames.includes(source));
   return (
     <Grid
       trackBy="source"
       wrapLines
-      items={shown.slice((current - 1) * PAGE_SIZE, current * PAGE_SIZE)}
+      items={items}
       selectionType="multi"
       selectedItems={chosen}
       onSelectionChange={({ detail }) => setChosenNames(detail.selectedItems.map(({ source }) => source))}
@@ -95,15 +93,7 @@ export function TablesTable({ task, tables }: { task: Task; tables: Table[] }) {
           </Toggle>
         </SpaceBetween>
       }
-      pagination={
-        pages > 1 && (
-          <Pagination
-            currentPageIndex={current}
-            pagesCount={pages}
-            onChange={({ detail }) => setPage(detail.currentPageIndex)}
-          />
-        )
-      }
+      pagination={pagination}
       columnDefinitions={[
         { header: t('table'), isRowHeader: true, cell: ({ source }) => source },
         {
