@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DefinitionInput, Task } from '../client/index.ts';
-import { MAX_TABLES } from '../lib/model/definition.ts';
+import { MAX_TABLES } from '../lib/model/definition/definition.ts';
 import { FUNCTIONS, type FunctionName } from '../lib/model/topology.ts';
 import type { ScratchDatabase, Server } from '../scripts/servers.ts';
 import { type Environments, startEnvironments } from './environments.ts';

@@ -1,7 +1,7 @@
 // ${NAME} in a definition file. A value is put in after parsing, so that it cannot change the document's structure.
 import { randomBytes } from 'node:crypto';
 import { isObject } from '../lib/general/json.ts';
-import { definitionSchema } from '../lib/model/definition.ts';
+import { definitionSchema } from '../lib/model/definition/definition.ts';
 import { CliError } from './exit.ts';
 
 const MARK = `v${randomBytes(6).toString('hex')}`;

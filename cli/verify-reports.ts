@@ -1,6 +1,6 @@
 import type { Difference, Operation } from '../client/index.ts';
 import { plural } from '../lib/general/text.ts';
-import { differencesIn } from '../lib/model/verification.ts';
+import { differencesIn } from '../lib/model/state/verification.ts';
 import { formatTable } from './terminal.ts';
 
 type Result = NonNullable<Operation['result']>;

@@ -2,15 +2,15 @@ import type { z } from 'zod';
 import type * as planning from '../lib/api/planning-schemas.ts';
 import type * as schemas from '../lib/api/schemas.ts';
 import type { differenceSchema } from '../lib/api/verify-schemas.ts';
-import type { channelSchema } from '../lib/model/alert-settings.ts';
+import type { channelSchema } from '../lib/model/definition/alert-settings.ts';
 import type { userSchema } from '../lib/store/users.ts';
 
-export type { DirtyCause } from '../lib/model/change.ts';
 export type { Check, Checkup } from '../lib/model/checkup.ts';
-export type { Definition, DefinitionInput } from '../lib/model/definition.ts';
-export type { Health } from '../lib/model/health.ts';
+export type { Definition, DefinitionInput } from '../lib/model/definition/definition.ts';
 export type { FieldProblem } from '../lib/model/problem.ts';
-export type { Selection } from '../lib/model/selection.ts';
+export type { Health } from '../lib/model/state/health.ts';
+export type { Selection } from '../lib/model/state/selection.ts';
+export type { DirtyCause } from '../lib/model/values/rejection.ts';
 export type { Settings } from '../lib/store/settings.ts';
 
 export type Discovery = z.output<typeof planning.discoverySchema>;

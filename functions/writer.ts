@@ -1,10 +1,10 @@
 import type { LimitFunction } from 'p-limit';
-import { DelayWatch } from '../lib/apply/delay-watch.ts';
-import { runLane } from '../lib/apply/writer.ts';
+import { DelayWatch } from '../lib/apply/loop/delay-watch.ts';
+import { runLane } from '../lib/apply/loop/writer.ts';
 import { deliveryOf, groupHandler } from '../lib/connectors/aws/sqs-handler.ts';
 import { fromEnvironment } from '../lib/connectors/environment.ts';
 import { runTaskCommand } from '../lib/control/tasks/commands.ts';
-import type { Delivery, LaneCommand, TaskCommand, WriteMessage } from '../lib/model/messages.ts';
+import type { Delivery, LaneCommand, TaskCommand, WriteMessage } from '../lib/model/state/messages.ts';
 import type { Services } from '../lib/ports/services.ts';
 import { consumer } from './middleware.ts';
 

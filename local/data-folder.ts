@@ -1,8 +1,8 @@
 import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import { ClassicLevel } from 'classic-level';
-import { assertReadable } from '../lib/model/migrations.ts';
-import { STORED_FORMAT } from '../lib/model/stored.ts';
+import { assertReadable } from '../lib/model/migrations/migrations.ts';
+import { STORED_FORMAT } from '../lib/model/stored/stored.ts';
 
 /** A durable map, sorted by key. */
 export interface Shelf<T> {

@@ -13,7 +13,7 @@ import {
 } from '../../client/index.ts';
 import { sum } from '../../lib/general/collections.ts';
 import { plural, shorten } from '../../lib/general/text.ts';
-import { DIRTY_CAUSES } from '../../lib/model/change.ts';
+import { DIRTY_CAUSES } from '../../lib/model/values/rejection.ts';
 import { finish, firstItems, remote, repeated, wholeNumber } from '../context.ts';
 import { readCorrections } from '../corrections.ts';
 import { CliError, EXIT } from '../exit.ts';

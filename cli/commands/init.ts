@@ -5,7 +5,7 @@ import { Document } from 'yaml';
 import type { DiscoverInput, Discovery } from '../../client/index.ts';
 import { groupBy } from '../../lib/general/collections.ts';
 import { plural } from '../../lib/general/text.ts';
-import { splitName } from '../../lib/model/names.ts';
+import { splitName } from '../../lib/model/schema/names.ts';
 import { askFor } from '../ask.ts';
 import { remote } from '../context.ts';
 import { CliError, EXIT } from '../exit.ts';

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Difference, Operation, TaskClient } from '../../client/index.ts';
 import { allItems } from '../../client/index.ts';
 import { plural } from '../../lib/general/text.ts';
-import { differencesIn } from '../../lib/model/verification.ts';
+import { differencesIn } from '../../lib/model/state/verification.ts';
 import { finish, remote, repeated, wholeNumber } from '../context.ts';
 import { EXIT } from '../exit.ts';
 import { confirming } from '../terminal.ts';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { allItems, type Client, type Row } from '../../client/index.ts';
-import { SETTLING_SECONDS } from '../../lib/model/verification.ts';
+import { SETTLING_SECONDS } from '../../lib/model/state/verification.ts';
 import { startEmbeddedPostgres } from '../../local/embedded-postgres.ts';
 import type { Runtime } from '../../local/runtime.ts';
 import { summaryReport, tablesReport } from '../reports.ts';

@@ -1,6 +1,6 @@
 import { Box, ColumnLayout, SpaceBetween } from '@cloudscape-design/components';
 import type { ChannelInput, Delivery } from '../../client/index.ts';
-import { ALERT_KINDS } from '../../lib/model/alert-event.ts';
+import { ALERT_KINDS } from '../../lib/model/definition/alert-event.ts';
 import { deliveryOutcome } from '../feedback/outcome.ts';
 import { named, t } from '../language.ts';
 import { Action } from '../parts/action.tsx';

@@ -1,5 +1,5 @@
 import type { Definition, DefinitionInput } from '../../client/index.ts';
-import type { FormatOptions } from '../../lib/model/format-options.ts';
+import type { FormatOptions } from '../../lib/model/values/format-options.ts';
 import { language } from '../language.ts';
 import { newTable, storedTables, type TableDraft, tableOf } from './table-draft.ts';
 

@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
 import { createDocument, type ZodOpenApiOperationObject, type ZodOpenApiPathsObject } from 'zod-openapi';
-import { taskIdSchema } from '../model/definition.ts';
+import { taskIdSchema } from '../model/definition/definition.ts';
 import type { Route } from './route.ts';
 import { problemSchema } from './schemas.ts';
 

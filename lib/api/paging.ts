@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Problem } from '../model/problem.ts';
-import type { Item } from '../model/stored.ts';
+import type { Item } from '../model/stored/stored.ts';
 import type { Query } from '../ports/aws.ts';
 import type { Services } from '../ports/services.ts';
 import { PAGE_BYTES } from '../store/dirty-list.ts';

@@ -1,7 +1,7 @@
 // The requests and answers of the routes that look at databases before a task is started.
 import { z } from 'zod';
-import { sourceSchema, targetSchema, taskIdSchema } from '../model/definition.ts';
-import { identifier } from '../model/table-entry.ts';
+import { sourceSchema, targetSchema, taskIdSchema } from '../model/definition/definition.ts';
+import { identifier } from '../model/definition/table-entry.ts';
 
 const problems = z.array(z.string()).describe('Each with the SQL or setting that mends it');
 

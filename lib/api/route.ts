@@ -1,9 +1,9 @@
 import type { z } from 'zod';
 import { shorten } from '../general/text.ts';
-import { taskIdSchema } from '../model/definition.ts';
+import { taskIdSchema } from '../model/definition/definition.ts';
 import { Problem } from '../model/problem.ts';
-import type { Precondition } from '../model/revision.ts';
-import type { Task } from '../model/task.ts';
+import type { Precondition } from '../model/state/revision.ts';
+import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { loadTask } from '../store/tasks.ts';
 import type { Access, Caller } from '../store/users.ts';

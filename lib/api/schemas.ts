@@ -1,14 +1,16 @@
 // The shapes of the API's answers. The client takes its types from here.
 
 import { z } from 'zod';
-import { ALERT_KINDS } from '../model/alert-event.ts';
-import { DIRTY_CAUSES } from '../model/change.ts';
-import { type Definition, LOG_LEVELS } from '../model/definition.ts';
-import { HEALTHS } from '../model/health.ts';
-import { REFUSALS, type Refusal, TABLE_ACTIONS, TABLE_STATUSES } from '../model/offers.ts';
-import { OPERATION_ACTIONS, OPERATION_STATUSES } from '../model/operation.ts';
-import { selectionFields } from '../model/selection.ts';
-import { TASK_STATUSES } from '../model/task-status.ts';
+import { ALERT_KINDS } from '../model/definition/alert-event.ts';
+import type { Definition } from '../model/definition/definition.ts';
+import { LOG_LEVELS } from '../model/definition/definition.ts';
+import { HEALTHS } from '../model/state/health.ts';
+import type { Refusal } from '../model/state/offers.ts';
+import { REFUSALS, TABLE_ACTIONS, TABLE_STATUSES } from '../model/state/offers.ts';
+import { OPERATION_ACTIONS, OPERATION_STATUSES } from '../model/state/operation.ts';
+import { selectionFields } from '../model/state/selection.ts';
+import { TASK_STATUSES } from '../model/state/task-status.ts';
+import { DIRTY_CAUSES } from '../model/values/rejection.ts';
 import { ACCESS_LEVELS } from '../store/users.ts';
 
 const count = z.int();

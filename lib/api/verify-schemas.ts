@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { MAX_TABLES } from '../model/definition.ts';
-import { DIFFERENCE_KINDS } from '../model/verification.ts';
+import { MAX_TABLES } from '../model/definition/definition.ts';
+import { DIFFERENCE_KINDS } from '../model/state/verification.ts';
 
 export const verifySchema = z.strictObject({
   tables: z.array(z.string()).min(1).max(MAX_TABLES).optional().describe('Default: all'),

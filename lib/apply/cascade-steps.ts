@@ -1,24 +1,24 @@
 // What the cascades that a log leaves out need, apart from the writing of rows.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { SourceTransaction } from '../model/change.ts';
-import { setsRowsAside } from '../model/definition.ts';
-import type { Delta } from '../model/deltas.ts';
-import { about } from '../model/deltas.ts';
+import type { SourceTransaction } from '../model/changes/change.ts';
+import { setsRowsAside } from '../model/definition/definition.ts';
 import { Overtaken } from '../model/failures.ts';
-import { hidesCascades, relationsOf } from '../model/relations.ts';
-import type { SchemaNotice } from '../model/structure.ts';
-import { needsSync } from '../model/sync.ts';
-import type { Table } from '../model/table.ts';
+import { hidesCascades, relationsOf } from '../model/relations/relations.ts';
+import type { SchemaNotice } from '../model/schema/structure.ts';
+import type { Delta } from '../model/state/deltas.ts';
+import { about } from '../model/state/deltas.ts';
+import { needsSync } from '../model/state/sync.ts';
+import type { Table } from '../model/state/table.ts';
 import type { Source } from '../ports/source.ts';
 import { sourceOf } from '../store/credentials.ts';
 import { refreshRelations } from '../store/relations.ts';
 import { nextSeededKeys } from '../store/seeded-keys.ts';
 import { shapedSource } from '../store/shaped-source.ts';
 import { Cascades } from './cascades/cascades.ts';
+import type { LaneSession } from './lane/session.ts';
+import { openTables, repeatably } from './lane/target.ts';
 import type { Mapper } from './rows/mapping.ts';
-import type { LaneSession } from './session.ts';
-import { openTables, repeatably } from './target.ts';
 
 type Work = (cascades: Cascades, mapper: Mapper) => Promise<void>;
 

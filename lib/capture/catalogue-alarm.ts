@@ -1,6 +1,6 @@
 import { digest } from '../general/text.ts';
 import { SourceFailure } from '../model/failures.ts';
-import { identityOf } from '../model/keys.ts';
+import { identityOf } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import type { Source } from '../ports/source.ts';
 import { sendRetry } from '../store/send.ts';

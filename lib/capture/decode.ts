@@ -3,9 +3,9 @@
 import { getOrMake, groupBy } from '../general/collections.ts';
 import { isObject, JsonError, lineAt, readValue, skipBlanks, toJson } from '../general/json.ts';
 import { listed, shorten } from '../general/text.ts';
-import type { Change, SourcedChange } from '../model/change.ts';
-import type { Definition } from '../model/definition.ts';
-import { splitName } from '../model/names.ts';
+import type { Change, SourcedChange } from '../model/changes/change.ts';
+import type { Definition } from '../model/definition/definition.ts';
+import { splitName } from '../model/schema/names.ts';
 import { canal } from './formats/canal.ts';
 import { debezium } from './formats/debezium.ts';
 import { dms } from './formats/dms.ts';

@@ -1,12 +1,13 @@
 // What a row filter needs from the databases: the key, and the values that an update of an entering row left out.
 import { chunks } from '../general/collections.ts';
-import type { Change, RowChange } from '../model/change.ts';
-import { sourceNameNow, sourceNameOf } from '../model/column-rules.ts';
+import type { Change, RowChange } from '../model/changes/change.ts';
+import { hasFilter } from '../model/definition/table-entry.ts';
 import { SourceFailure, TargetFailure } from '../model/failures.ts';
-import { isBag, type PlannedTable } from '../model/plan.ts';
-import { type ChangeShaper, overlay } from '../model/shape-change.ts';
-import { hasFilter } from '../model/table-entry.ts';
-import type { Task } from '../model/task.ts';
+import { sourceNameNow, sourceNameOf } from '../model/shaping/column-rules.ts';
+import type { PlannedTable } from '../model/shaping/planned-table.ts';
+import { isBag } from '../model/shaping/planned-table.ts';
+import { type ChangeShaper, overlay } from '../model/shaping/shape-change.ts';
+import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { sourceOf, targetOf } from '../store/credentials.ts';
 

@@ -1,6 +1,6 @@
-import type { SourcedChange } from '../model/change.ts';
-import { sortable } from '../model/keys.ts';
-import type { Task } from '../model/task.ts';
+import type { SourcedChange } from '../model/changes/change.ts';
+import type { Task } from '../model/state/task.ts';
+import { sortable } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import { type DecodedBody, decodeBody, NO_TABLE } from './decode.ts';
 import type { Origin } from './enqueue.ts';

@@ -1,6 +1,6 @@
 import { shorten } from '../general/text.ts';
 import { Overtaken } from '../model/failures.ts';
-import type { Task } from '../model/task.ts';
+import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { notingIfLate } from '../store/delays.ts';
 import { loadTask } from '../store/tasks.ts';

@@ -1,8 +1,8 @@
 import type { SelfManagedKafkaEvent } from 'aws-lambda';
 import { digest } from '../general/text.ts';
 import { decodeUtf8 } from '../general/utf8.ts';
-import { sortable } from '../model/keys.ts';
-import type { Task, TaskRecord } from '../model/task.ts';
+import type { Task, TaskRecord } from '../model/state/task.ts';
+import { sortable } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import { notingIfLate } from '../store/delays.ts';
 import { queryAll } from '../store/paging.ts';

@@ -1,11 +1,11 @@
 // Queues what has been read from a log: as it is where all is one table's bulk insert, and otherwise change by change.
 
 import { getOrMake } from '../general/collections.ts';
-import { insertsOf, positionIn } from '../model/bulk.ts';
-import type { SourcedChange } from '../model/change.ts';
-import { formatCopy } from '../model/copy-text.ts';
-import { hasRules } from '../model/table-entry.ts';
-import type { Task } from '../model/task.ts';
+import { insertsOf, positionIn } from '../model/changes/bulk.ts';
+import type { SourcedChange } from '../model/changes/change.ts';
+import { hasRules } from '../model/definition/table-entry.ts';
+import type { Task } from '../model/state/task.ts';
+import { formatCopy } from '../model/values/copy-text.ts';
 import type { LoggedChange, LoggedTable } from '../ports/change-log.ts';
 import type { Services } from '../ports/services.ts';
 import type { BulkBatch } from '../store/bulk-batches.ts';

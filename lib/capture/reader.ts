@@ -2,9 +2,10 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { setsRowsAside } from '../model/definition.ts';
+import { setsRowsAside } from '../model/definition/definition.ts';
 import { ServiceFailure, SourceFailure } from '../model/failures.ts';
-import { identityOf, type TaskIdentity } from '../model/keys.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { identityOf } from '../model/stored/keys.ts';
 import type { ChangeLog } from '../ports/change-log.ts';
 import type { Services } from '../ports/services.ts';
 import type { Source } from '../ports/source.ts';

@@ -1,15 +1,16 @@
 // The one stage that applies tables' rules to changes, before anything is stored. Every feed passes it.
 
 import { groupBy, unique } from '../general/collections.ts';
-import type { Change, RowChange, SourcedChange } from '../model/change.ts';
-import type { Definition } from '../model/definition.ts';
-import { readsLog } from '../model/definition.ts';
-import { afterAlter, afterSeeing, type KnownColumn } from '../model/known-columns.ts';
-import type { PlannedTable } from '../model/plan.ts';
-import type { FeedTraits } from '../model/shape-change.ts';
-import { ChangeShaper } from '../model/shape-change.ts';
-import { hasRules } from '../model/table-entry.ts';
-import type { Task } from '../model/task.ts';
+import type { Change, RowChange, SourcedChange } from '../model/changes/change.ts';
+import type { Definition } from '../model/definition/definition.ts';
+import { readsLog } from '../model/definition/definition.ts';
+import { hasRules } from '../model/definition/table-entry.ts';
+import type { KnownColumn } from '../model/shaping/known-columns.ts';
+import { afterAlter, afterSeeing } from '../model/shaping/known-columns.ts';
+import type { PlannedTable } from '../model/shaping/planned-table.ts';
+import type { FeedTraits } from '../model/shaping/shape-change.ts';
+import { ChangeShaper } from '../model/shaping/shape-change.ts';
+import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { shapingSettings } from '../store/hash-secret.ts';
 import { askSourceForColumns, learnColumns, mayHideRename } from '../store/known-columns.ts';

@@ -1,5 +1,5 @@
 import { groupBy } from '../general/collections.ts';
-import type { Task } from '../model/task.ts';
+import type { Task } from '../model/state/task.ts';
 import type { LoggedTable } from '../ports/change-log.ts';
 import type { Services } from '../ports/services.ts';
 import { loadLastLook, seenTablesOf } from '../store/catalogue.ts';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Task } from '../model/task.ts';
+import type { Task } from '../model/state/task.ts';
 import type { ResumeToken } from '../ports/change-log.ts';
 import type { Services } from '../ports/services.ts';
 import { feedOf, type Lease, leaseKey, reachedIn } from '../store/lease.ts';

@@ -1,11 +1,11 @@
 // A catch-up sends a watermark behind every change so far. Whoever asks about it sees how many tables have passed that.
 
-import { readsLog } from '../model/definition.ts';
-import type { Operation, OperationPart } from '../model/operation.ts';
-import { isTaskTable } from '../model/plan.ts';
-import { needsSync } from '../model/sync.ts';
-import type { Table } from '../model/table.ts';
-import type { Task } from '../model/task.ts';
+import { readsLog } from '../model/definition/definition.ts';
+import { isTaskTable } from '../model/shaping/planned-table.ts';
+import type { Operation, OperationPart } from '../model/state/operation.ts';
+import { needsSync } from '../model/state/sync.ts';
+import type { Table } from '../model/state/table.ts';
+import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { beginOperation, reportPart } from '../store/operations.ts';
 import { loadTables } from '../store/tables.ts';

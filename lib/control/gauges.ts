@@ -1,8 +1,8 @@
 import { sum } from '../general/collections.ts';
-import { laggingAmong } from '../model/health.ts';
 import { METRICS, type MetricName } from '../model/metrics.ts';
-import { oldestHeldAt } from '../model/table.ts';
-import type { Task } from '../model/task.ts';
+import { laggingAmong } from '../model/state/health.ts';
+import { oldestHeldAt } from '../model/state/table.ts';
+import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { readLease } from '../store/lease.ts';
 import type { StandingTable } from '../store/standing.ts';

@@ -1,4 +1,4 @@
-import type { RetryMessage } from '../model/messages.ts';
+import type { RetryMessage } from '../model/state/messages.ts';
 import type { Services } from '../ports/services.ts';
 import { purge } from '../store/purge.ts';
 import { sendRetry, sendWrite } from '../store/send.ts';

@@ -2,7 +2,7 @@
 
 import { mapAll } from '../general/concurrency.ts';
 import { classify } from '../model/failures.ts';
-import type { Task, TaskRecord } from '../model/task.ts';
+import type { Task, TaskRecord } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { expectProbe } from '../store/delays.ts';
 import { runEffects } from '../store/effects.ts';

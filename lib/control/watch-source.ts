@@ -1,11 +1,12 @@
 // What is asked of a task's database source each minute.
 
 import { mapAll } from '../general/concurrency.ts';
-import { isDatabase, readsLog } from '../model/definition.ts';
+import { isDatabase, readsLog } from '../model/definition/definition.ts';
 import { SourceFailure, TargetFailure } from '../model/failures.ts';
-import { identityOf, type TaskIdentity } from '../model/keys.ts';
-import { statusOf } from '../model/offers.ts';
-import type { Task } from '../model/task.ts';
+import { statusOf } from '../model/state/offers.ts';
+import type { Task } from '../model/state/task.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { identityOf } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import { sourceOf } from '../store/credentials.ts';
 import { refreshRelations } from '../store/relations.ts';

@@ -1,6 +1,6 @@
 // The one description of Rowkeeper's resources. The CDK construct and the embedded runtime are both built from it.
 import { sum } from '../general/collections.ts';
-import { STORED_FORMAT } from './stored.ts';
+import { STORED_FORMAT } from './stored/stored.ts';
 
 export const QUEUE_NAMES = ['inbox', 'writes', 'retries', 'alerts', 'exports', 'reads', 'verifications'] as const;
 export type QueueName = (typeof QUEUE_NAMES)[number];

@@ -1,8 +1,8 @@
 // Reading a database in order to compare it with another. Sources and targets are read alike.
 
-import type { Value } from '../model/change.ts';
-import type { TargetColumn } from '../model/column.ts';
-import type { DatabaseSourceDefinition, TargetDefinition } from '../model/definition.ts';
+import type { DatabaseSourceDefinition, TargetDefinition } from '../model/definition/definition.ts';
+import type { TargetColumn } from '../model/values/column.ts';
+import type { Value } from '../model/values/image.ts';
 
 /** Which of a table's rows count. */
 export interface RowScope {

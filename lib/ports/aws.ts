@@ -1,7 +1,7 @@
 // What Rowkeeper asks of AWS. The SDK adapters beside this file implement these, and fail with a ServiceFailure.
 
 import type { Readable } from 'node:stream';
-import type { Item, ItemKey } from '../model/stored.ts';
+import type { Item, ItemKey } from '../model/stored/stored.ts';
 import type { QueueName } from '../model/topology.ts';
 
 export interface Query {

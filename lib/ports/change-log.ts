@@ -1,7 +1,7 @@
 // A source's own log of changes: a PostgreSQL slot, which keeps its reader's place, or a binary log, which does not.
-import type { BulkInsert } from '../model/bulk.ts';
-import type { Change } from '../model/change.ts';
-import type { TableDefinition } from '../model/definition.ts';
+import type { BulkInsert } from '../model/changes/bulk.ts';
+import type { Change } from '../model/changes/change.ts';
+import type { TableDefinition } from '../model/definition/definition.ts';
 
 /** A place between two transactions. Only the log reads it. The reader stores it, so it stays under 100 KB. */
 export type ResumeToken = string;

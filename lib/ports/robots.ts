@@ -1,4 +1,4 @@
-import type { RobotChannel } from '../model/alert-settings.ts';
+import type { RobotChannel } from '../model/definition/alert-settings.ts';
 
 export interface Refusal {
   reason: string;

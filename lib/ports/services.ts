@@ -1,4 +1,4 @@
-import type { DatabaseSourceDefinition, TargetDefinition } from '../model/definition.ts';
+import type { DatabaseSourceDefinition, TargetDefinition } from '../model/definition/definition.ts';
 import type { Audit, DatabaseDefinition } from './audit.ts';
 import type { Account, Blobs, Items, Messenger, Queues, Schedules, Secrets } from './aws.ts';
 import type { Robots } from './robots.ts';

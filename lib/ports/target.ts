@@ -1,9 +1,10 @@
 import { listed } from '../general/text.ts';
-import type { Rejection, Value } from '../model/change.ts';
-import type { ColumnType } from '../model/column.ts';
 import { TargetFailure } from '../model/failures.ts';
-import type { ColumnChange, SourceTable } from '../model/structure.ts';
-import type { Alteration, TableDescription, TableOptions } from '../model/target-table.ts';
+import type { ColumnChange, SourceTable } from '../model/schema/structure.ts';
+import type { Alteration, TableDescription, TableOptions } from '../model/schema/target-table.ts';
+import type { ColumnType } from '../model/values/column.ts';
+import type { Value } from '../model/values/image.ts';
+import type { Rejection } from '../model/values/rejection.ts';
 
 /**
  * - `upsert`: the whole row. Columns left out take their defaults, also in an existing row, except identity, serial,

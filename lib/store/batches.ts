@@ -2,10 +2,11 @@
 // JSON spends far more on many short strings than on one long one.
 
 import { getOrMake } from '../general/collections.ts';
-import type { Change, Image, RowChange, Shape, SourceTransaction, Value } from '../model/change.ts';
-import { isRowChange } from '../model/change.ts';
-import { deserialize } from '../model/migrations.ts';
-import { serialize } from '../model/stored.ts';
+import type { Change, RowChange, SourceTransaction } from '../model/changes/change.ts';
+import { isRowChange } from '../model/changes/change.ts';
+import { deserialize } from '../model/migrations/migrations.ts';
+import { serialize } from '../model/stored/stored.ts';
+import type { Image, Shape, Value } from '../model/values/image.ts';
 import { unpackBulk } from './bulk-batches.ts';
 
 export interface Batch {

@@ -1,11 +1,12 @@
 // A bulk insert is stored as a line that describes it, and then its own lines.
 
-import type { BulkInsert, BulkLayout } from '../model/bulk.ts';
-import { positionIn } from '../model/bulk.ts';
-import type { Change, Value } from '../model/change.ts';
-import { parseCopy } from '../model/copy-text.ts';
-import { deserialize } from '../model/migrations.ts';
-import { serialize } from '../model/stored.ts';
+import type { BulkInsert, BulkLayout } from '../model/changes/bulk.ts';
+import { positionIn } from '../model/changes/bulk.ts';
+import type { Change } from '../model/changes/change.ts';
+import { deserialize } from '../model/migrations/migrations.ts';
+import { serialize } from '../model/stored/stored.ts';
+import { parseCopy } from '../model/values/copy-text.ts';
+import type { Value } from '../model/values/image.ts';
 
 /** They share a layout, and each has the position of its first row. */
 export type BulkBatch = (BulkInsert & { position: string })[];

@@ -1,9 +1,11 @@
 // What the catalogue watch last saw of a task's tables.
-import type { CatalogueEntry } from '../model/catalogue.ts';
-import type { TableDelta } from '../model/deltas.ts';
-import { blobPrefixOf, collectionOf, type TaskIdentity } from '../model/keys.ts';
-import { blobsOf, type Item, type Stowed } from '../model/stored.ts';
-import type { SchemaNotice } from '../model/structure.ts';
+import type { CatalogueEntry } from '../model/schema/catalogue.ts';
+import type { SchemaNotice } from '../model/schema/structure.ts';
+import type { TableDelta } from '../model/state/deltas.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { blobPrefixOf, collectionOf } from '../model/stored/keys.ts';
+import type { Item, Stowed } from '../model/stored/stored.ts';
+import { blobsOf } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 import { stow, unstowCached } from './documents.ts';
 import { sendRetry } from './send.ts';

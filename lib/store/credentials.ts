@@ -1,11 +1,12 @@
 // Splits a definition into what may be shown and what goes to Secrets Manager, and puts the two together again.
 
 import { digest } from '../general/text.ts';
-import type { Channel, RobotChannel } from '../model/alert-settings.ts';
-import { type DatabaseSourceDefinition, type Definition, isDatabase } from '../model/definition.ts';
+import type { Channel, RobotChannel } from '../model/definition/alert-settings.ts';
+import type { DatabaseSourceDefinition, Definition } from '../model/definition/definition.ts';
+import { isDatabase } from '../model/definition/definition.ts';
 import { ServiceFailure } from '../model/failures.ts';
 import { Problem } from '../model/problem.ts';
-import type { Task } from '../model/task.ts';
+import type { Task } from '../model/state/task.ts';
 import type { Audit, DatabaseDefinition } from '../ports/audit.ts';
 import type { Services } from '../ports/services.ts';
 import type { Source } from '../ports/source.ts';

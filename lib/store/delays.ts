@@ -1,9 +1,9 @@
 // SQS does not say how long a group's oldest message has waited, and a record of every batch would cost as much as the
 // batch. So whoever is handed messages that come late, or is slow with them, leaves a note. On time, nothing is written.
 
-import type { TaskIdentity } from '../model/keys.ts';
-import { collectionOf, expiryAfter } from '../model/keys.ts';
-import type { Item } from '../model/stored.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { collectionOf, expiryAfter } from '../model/stored/keys.ts';
+import type { Item } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 import { queryAll } from './paging.ts';
 

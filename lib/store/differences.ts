@@ -1,9 +1,10 @@
 // The differences that a verify keeps, many to an item.
 import { chunksByWeight } from '../general/collections.ts';
 import { shorten } from '../general/text.ts';
-import { collectionOf, expiryAfter, sortable, type TaskIdentity } from '../model/keys.ts';
-import type { Item } from '../model/stored.ts';
-import type { Difference } from '../model/verification.ts';
+import type { Difference } from '../model/state/verification.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { collectionOf, expiryAfter, sortable } from '../model/stored/keys.ts';
+import type { Item } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 
 const KEPT_DAYS = 30;

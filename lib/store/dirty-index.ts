@@ -1,7 +1,7 @@
 // Says which keys may be dirty, so that clean rows cost no DynamoDB reads. It is a multiset of 32-bit hashes: a
 // sorted snapshot in S3, and the changes since then in the table's record.
-import type { DirtyIndex } from '../model/table.ts';
-import { EMPTY_INDEX } from '../model/table.ts';
+import type { DirtyIndex } from '../model/state/table.ts';
+import { EMPTY_INDEX } from '../model/state/table.ts';
 import type { Services } from '../ports/services.ts';
 import { cached, fetchText, stowText } from './documents.ts';
 

@@ -1,8 +1,8 @@
 // Which of a table's keys a dirty row accounts for. The index spares clean keys any read.
 
 import { digest } from '../general/text.ts';
-import type { TaskIdentity } from '../model/keys.ts';
-import type { TableRecord } from '../model/table.ts';
+import type { TableRecord } from '../model/state/table.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import { openIndex } from './dirty-index.ts';
 import { getDirtyItems } from './dirty-rows.ts';

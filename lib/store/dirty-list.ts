@@ -1,6 +1,7 @@
-import type { Selection } from '../model/selection.ts';
-import { dirtyPartition, type Table } from '../model/table.ts';
-import type { Task } from '../model/task.ts';
+import type { Selection } from '../model/state/selection.ts';
+import type { Table } from '../model/state/table.ts';
+import { dirtyPartition } from '../model/state/table.ts';
+import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { changeOf, type DirtyItem, type DirtyRow, dirtyPages, mayHold, passes, viewDirtyRow } from './dirty-rows.ts';
 import { MissingDocument } from './documents.ts';

@@ -2,10 +2,10 @@
 
 import { LRUCache } from 'lru-cache';
 import { getOrMake } from '../general/collections.ts';
-import type { StoredKind } from '../model/migrations.ts';
-import { deserialize } from '../model/migrations.ts';
-import type { Stowed } from '../model/stored.ts';
-import { serialize } from '../model/stored.ts';
+import type { StoredKind } from '../model/migrations/migrations.ts';
+import { deserialize } from '../model/migrations/migrations.ts';
+import type { Stowed } from '../model/stored/stored.ts';
+import { serialize } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 
 /** Above this, one S3 request costs less than DynamoDB's write units. */

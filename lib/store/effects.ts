@@ -1,8 +1,9 @@
 // What must follow a change of state. It is recorded with that change and then sent, so each may be sent twice.
 
-import type { Effect } from '../model/effects.ts';
-import { identityOf, type TaskIdentity } from '../model/keys.ts';
-import type { WriteMessage } from '../model/messages.ts';
+import type { Effect } from '../model/state/effects.ts';
+import type { WriteMessage } from '../model/state/messages.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { identityOf } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import { reportPart } from './operations.ts';
 import { purge } from './purge.ts';

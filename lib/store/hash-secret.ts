@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { ServiceFailure } from '../model/failures.ts';
-import type { TaskIdentity } from '../model/keys.ts';
-import type { ShapingSettings } from '../model/row-shaper.ts';
-import type { Task } from '../model/task.ts';
+import type { ShapingSettings } from '../model/shaping/row-shaper.ts';
+import type { Task } from '../model/state/task.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import { cached } from './documents.ts';
 

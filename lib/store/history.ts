@@ -1,5 +1,6 @@
-import { collectionOf, expiryAfter, sortable, type TaskIdentity } from '../model/keys.ts';
-import type { Item } from '../model/stored.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { collectionOf, expiryAfter, sortable } from '../model/stored/keys.ts';
+import type { Item } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 import { queryAll } from './paging.ts';
 

@@ -3,10 +3,11 @@
 import { Readable } from 'node:stream';
 import { chunks } from '../general/collections.ts';
 import { mapAll } from '../general/concurrency.ts';
-import { sortable, type TaskIdentity } from '../model/keys.ts';
-import type { Operation } from '../model/operation.ts';
-import { shownName } from '../model/plan.ts';
-import type { Table } from '../model/table.ts';
+import { shownName } from '../model/shaping/planned-table.ts';
+import type { Operation } from '../model/state/operation.ts';
+import type { Table } from '../model/state/table.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { sortable } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import { readDirtyKey } from './dirty-list.ts';
 import type { DirtyItem } from './dirty-rows.ts';

@@ -1,12 +1,13 @@
 // Keeps the plan's record of a ruled table's columns in step with its source.
 import { isDeepStrictEqual } from 'node:util';
-import type { Shape } from '../model/change.ts';
-import { findRuled } from '../model/column-rules.ts';
-import { isDatabase } from '../model/definition.ts';
-import { afterSeeing, holdersOf, type KnownColumn } from '../model/known-columns.ts';
-import type { PlannedTable } from '../model/plan.ts';
-import { namedBy, RULE_FIELDS } from '../model/table-entry.ts';
-import type { Task } from '../model/task.ts';
+import { isDatabase } from '../model/definition/definition.ts';
+import { namedBy, RULE_FIELDS } from '../model/definition/table-entry.ts';
+import { findRuled } from '../model/shaping/column-rules.ts';
+import type { KnownColumn } from '../model/shaping/known-columns.ts';
+import { afterSeeing, holdersOf } from '../model/shaping/known-columns.ts';
+import type { PlannedTable } from '../model/shaping/planned-table.ts';
+import type { Task } from '../model/state/task.ts';
+import type { Shape } from '../model/values/image.ts';
 import type { Services } from '../ports/services.ts';
 import { sourceOf } from './credentials.ts';
 import { changeTask } from './tasks.ts';

@@ -4,10 +4,10 @@
 import { LRUCache } from 'lru-cache';
 import { getOrMake } from '../general/collections.ts';
 import { mapAll } from '../general/concurrency.ts';
-import { isDatabase } from '../model/definition.ts';
-import type { TaskIdentity } from '../model/keys.ts';
-import type { Lane } from '../model/lane.ts';
-import type { Table } from '../model/table.ts';
+import { isDatabase } from '../model/definition/definition.ts';
+import type { Lane } from '../model/state/lane.ts';
+import type { Table } from '../model/state/table.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import type { StoredLane } from './lanes.ts';
 import { type KnownStructure, loadStructure, storeStructure } from './structures.ts';

@@ -3,17 +3,17 @@
 
 import { mapAll } from '../general/concurrency.ts';
 import { Overtaken } from '../model/failures.ts';
-import type { TaskIdentity } from '../model/keys.ts';
-import { collectionOf, expiryAfter } from '../model/keys.ts';
-import type { Lane, LaneState } from '../model/lane.ts';
-import { NEW_LANE } from '../model/lane.ts';
-import { TASK_TABLE } from '../model/plan.ts';
-import { byRank, isOwnLane, relationsOf } from '../model/relations.ts';
-import type { Item, Stowed } from '../model/stored.ts';
-import { blobsOf } from '../model/stored.ts';
-import type { Table, TableRecord } from '../model/table.ts';
-import { tablePrefix } from '../model/table.ts';
-import type { Task } from '../model/task.ts';
+import { byRank, isOwnLane, relationsOf } from '../model/relations/relations.ts';
+import { TASK_TABLE } from '../model/shaping/planned-table.ts';
+import type { Lane, LaneState } from '../model/state/lane.ts';
+import { NEW_LANE } from '../model/state/lane.ts';
+import type { Table, TableRecord } from '../model/state/table.ts';
+import { tablePrefix } from '../model/state/table.ts';
+import type { Task } from '../model/state/task.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { collectionOf, expiryAfter } from '../model/stored/keys.ts';
+import type { Item, Stowed } from '../model/stored/stored.ts';
+import { blobsOf } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 import { stow, unstow } from './documents.ts';
 import { loadTables, newRecord, tableKey } from './tables.ts';

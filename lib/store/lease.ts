@@ -1,6 +1,7 @@
-import { collectionOf, type TaskIdentity } from '../model/keys.ts';
-import type { Item } from '../model/stored.ts';
-import type { TaskRecord } from '../model/task.ts';
+import type { TaskRecord } from '../model/state/task.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { collectionOf } from '../model/stored/keys.ts';
+import type { Item } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 
 /** How often a reader compares its place with the log's head, and renews its lease. */

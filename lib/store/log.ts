@@ -1,8 +1,10 @@
 import { shorten } from '../general/text.ts';
-import { LOG_LEVELS, type LogLevel } from '../model/definition.ts';
-import type { LogLine } from '../model/effects.ts';
-import { collectionOf, expiryAfter, sortable, type TaskIdentity } from '../model/keys.ts';
-import type { Item } from '../model/stored.ts';
+import type { LogLevel } from '../model/definition/definition.ts';
+import { LOG_LEVELS } from '../model/definition/definition.ts';
+import type { LogLine } from '../model/state/effects.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { collectionOf, expiryAfter, sortable } from '../model/stored/keys.ts';
+import type { Item } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 import { readSettings } from './settings.ts';
 

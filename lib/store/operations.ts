@@ -1,7 +1,8 @@
 import { sum } from '../general/collections.ts';
-import { blobPrefixOf, collectionOf, expiryAfter, sortable, type TaskIdentity } from '../model/keys.ts';
-import type { OPERATION_STATUSES, Operation, OperationPart } from '../model/operation.ts';
-import type { Selection } from '../model/selection.ts';
+import type { OPERATION_STATUSES, Operation, OperationPart } from '../model/state/operation.ts';
+import type { Selection } from '../model/state/selection.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { blobPrefixOf, collectionOf, expiryAfter, sortable } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import { stow } from './documents.ts';
 

@@ -1,4 +1,4 @@
-import type { Item } from '../model/stored.ts';
+import type { Item } from '../model/stored/stored.ts';
 import type { Items, Query } from '../ports/aws.ts';
 
 export async function* pagesOf<T extends Item>(items: Items, pk: string, query: Query = {}): AsyncGenerator<T[]> {

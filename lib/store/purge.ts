@@ -1,7 +1,7 @@
 import { mapAll } from '../general/concurrency.ts';
-import type { Garbage } from '../model/messages.ts';
-import type { Item, Stowed } from '../model/stored.ts';
-import { blobsOf } from '../model/stored.ts';
+import type { Garbage } from '../model/state/messages.ts';
+import type { Item, Stowed } from '../model/stored/stored.ts';
+import { blobsOf } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 import { pagesOf } from './paging.ts';
 

@@ -2,15 +2,15 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { unique } from '../general/collections.ts';
-import type { Definition } from '../model/definition.ts';
-import { isDatabase } from '../model/definition.ts';
-import type { TaskIdentity } from '../model/keys.ts';
-import { collectionOf } from '../model/keys.ts';
-import type { Plan } from '../model/plan.ts';
-import { relate } from '../model/relate.ts';
-import { followsSourceKeys, hidesCascades } from '../model/relations.ts';
-import type { TableRecord } from '../model/table.ts';
-import type { TableDescription } from '../model/target-table.ts';
+import type { Definition } from '../model/definition/definition.ts';
+import { isDatabase } from '../model/definition/definition.ts';
+import type { Plan } from '../model/relations/plan.ts';
+import { relate } from '../model/relations/relate.ts';
+import { followsSourceKeys, hidesCascades } from '../model/relations/relations.ts';
+import type { TableDescription } from '../model/schema/target-table.ts';
+import type { TableRecord } from '../model/state/table.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { collectionOf } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import type { DatabaseTarget } from '../ports/target.ts';
 import { revealed } from './credentials.ts';

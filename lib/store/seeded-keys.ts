@@ -1,10 +1,10 @@
 // The keys of the rows that a full sync has written without their references, page by page, until its copy has ended.
 
-import type { Value } from '../model/change.ts';
-import type { TaskIdentity } from '../model/keys.ts';
-import { deserialize } from '../model/migrations.ts';
-import { serialize } from '../model/stored.ts';
-import { tablePrefix } from '../model/table.ts';
+import { deserialize } from '../model/migrations/migrations.ts';
+import { tablePrefix } from '../model/state/table.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { serialize } from '../model/stored/stored.ts';
+import type { Value } from '../model/values/image.ts';
 import type { Services } from '../ports/services.ts';
 
 const prefixOf = (task: TaskIdentity, table: string) => `${tablePrefix(task, table)}seeded/`;

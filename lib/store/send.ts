@@ -1,8 +1,8 @@
-import { identityOf } from '../model/keys.ts';
-import type { RetryMessage, TableCommand, WriteMessage } from '../model/messages.ts';
-import { groupOf } from '../model/messages.ts';
-import { laneOf } from '../model/relations.ts';
-import type { Task } from '../model/task.ts';
+import { laneOf } from '../model/relations/relations.ts';
+import type { RetryMessage, TableCommand, WriteMessage } from '../model/state/messages.ts';
+import { groupOf } from '../model/state/messages.ts';
+import type { Task } from '../model/state/task.ts';
+import { identityOf } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 
 export const sendWrite = (services: Services, message: WriteMessage, deduplicationId?: string) =>

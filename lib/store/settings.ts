@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { LOG_LEVELS } from '../model/definition.ts';
-import type { Item } from '../model/stored.ts';
+import { LOG_LEVELS } from '../model/definition/definition.ts';
+import type { Item } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 
 const KEY = { pk: 'settings', sk: 'global' };

@@ -1,16 +1,17 @@
 // A task's source as its target should be: rows come filtered and masked, and columns go by the target's names.
 
 import { seal, unseal } from '../general/sealed.ts';
-import type { Image, Shape, Value } from '../model/change.ts';
-import { matchColumn } from '../model/column.ts';
-import { keptColumn, keptColumns, sourceNameOf } from '../model/column-rules.ts';
-import type { TableDefinition } from '../model/definition.ts';
+import type { TableDefinition } from '../model/definition/definition.ts';
+import { hasFilter, hasRules } from '../model/definition/table-entry.ts';
 import { SourceFailure } from '../model/failures.ts';
-import type { PlannedTable } from '../model/plan.ts';
-import { RowShaper, type ShapingSettings } from '../model/row-shaper.ts';
-import { LOST_FILTER_COLUMN } from '../model/shape-change.ts';
-import { hasFilter, hasRules } from '../model/table-entry.ts';
-import type { Task } from '../model/task.ts';
+import { keptColumn, keptColumns, sourceNameOf } from '../model/shaping/column-rules.ts';
+import type { PlannedTable } from '../model/shaping/planned-table.ts';
+import type { ShapingSettings } from '../model/shaping/row-shaper.ts';
+import { RowShaper } from '../model/shaping/row-shaper.ts';
+import { LOST_FILTER_COLUMN } from '../model/shaping/shape-change.ts';
+import type { Task } from '../model/state/task.ts';
+import { matchColumn } from '../model/values/column.ts';
+import type { Image, Shape, Value } from '../model/values/image.ts';
 import type { Services } from '../ports/services.ts';
 import type { PageTaker, Source, SourcePage } from '../ports/source.ts';
 import { sourceOf } from './credentials.ts';

@@ -1,13 +1,15 @@
 // How far behind a task's tables are, and how well.
 
-import { readsLog } from '../model/definition.ts';
-import { healthOf, type Lag, type Standing } from '../model/health.ts';
-import { caughtUp } from '../model/offers.ts';
-import { type PlannedTable, TASK_TABLE } from '../model/plan.ts';
-import { relationsOf } from '../model/relations.ts';
-import { needsSync } from '../model/sync.ts';
-import type { Table } from '../model/table.ts';
-import type { Task } from '../model/task.ts';
+import { readsLog } from '../model/definition/definition.ts';
+import { relationsOf } from '../model/relations/relations.ts';
+import type { PlannedTable } from '../model/shaping/planned-table.ts';
+import { TASK_TABLE } from '../model/shaping/planned-table.ts';
+import type { Lag, Standing } from '../model/state/health.ts';
+import { healthOf } from '../model/state/health.ts';
+import { caughtUp } from '../model/state/offers.ts';
+import { needsSync } from '../model/state/sync.ts';
+import type { Table } from '../model/state/table.ts';
+import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { type Delay, presentDelays } from './delays.ts';
 import { logLagSeconds, readLease } from './lease.ts';

@@ -1,12 +1,14 @@
-import { isDatabase } from '../model/definition.ts';
-import type { TaskIdentity } from '../model/keys.ts';
-import { collectionOf } from '../model/keys.ts';
-import { type Narrowest, narrowestWith } from '../model/narrowest.ts';
-import type { Item, Stowed } from '../model/stored.ts';
-import type { ColumnChange, SourceColumn, SourceTable } from '../model/structure.ts';
-import { carriedColumns } from '../model/structure.ts';
-import { type Table, tablePrefix } from '../model/table.ts';
-import type { Task } from '../model/task.ts';
+import { isDatabase } from '../model/definition/definition.ts';
+import type { Narrowest } from '../model/schema/narrowest.ts';
+import { narrowestWith } from '../model/schema/narrowest.ts';
+import type { ColumnChange, SourceColumn, SourceTable } from '../model/schema/structure.ts';
+import { carriedColumns } from '../model/schema/structure.ts';
+import type { Table } from '../model/state/table.ts';
+import { tablePrefix } from '../model/state/table.ts';
+import type { Task } from '../model/state/task.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { collectionOf } from '../model/stored/keys.ts';
+import type { Item, Stowed } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 import { stow, unstow } from './documents.ts';
 

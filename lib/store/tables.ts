@@ -1,11 +1,11 @@
-import type { TaskIdentity } from '../model/keys.ts';
-import { collectionOf } from '../model/keys.ts';
-import type { PlannedTable } from '../model/plan.ts';
-import { relationsOf } from '../model/relations.ts';
-import type { Table, TableRecord } from '../model/table.ts';
-import { NO_COUNTS, NO_DIRTY_ROWS } from '../model/table.ts';
-import { NEW_TABLE } from '../model/table-status.ts';
-import type { Task } from '../model/task.ts';
+import { relationsOf } from '../model/relations/relations.ts';
+import type { PlannedTable } from '../model/shaping/planned-table.ts';
+import type { Table, TableRecord } from '../model/state/table.ts';
+import { NO_COUNTS, NO_DIRTY_ROWS } from '../model/state/table.ts';
+import { NEW_TABLE } from '../model/state/table-status.ts';
+import type { Task } from '../model/state/task.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { collectionOf } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import { queryAll } from './paging.ts';
 

@@ -1,12 +1,13 @@
 // Joins the task's pure transitions to its record.
 
-import { readsLog } from '../model/definition.ts';
-import type { Effect, LogLine } from '../model/effects.ts';
+import { readsLog } from '../model/definition/definition.ts';
 import { classify } from '../model/failures.ts';
-import type { TaskIdentity } from '../model/keys.ts';
-import type { FailureReport } from '../model/messages.ts';
-import type { Task } from '../model/task.ts';
-import { type TaskEvent, type TaskState, transitionTask } from '../model/task-status.ts';
+import type { Effect, LogLine } from '../model/state/effects.ts';
+import type { FailureReport } from '../model/state/messages.ts';
+import type { Task } from '../model/state/task.ts';
+import type { TaskEvent, TaskState } from '../model/state/task-status.ts';
+import { transitionTask } from '../model/state/task-status.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import { sendWrite } from './send.ts';
 import { changeTask, type TaskChange } from './tasks.ts';

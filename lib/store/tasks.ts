@@ -1,10 +1,12 @@
-import type { Effect, LogLine } from '../model/effects.ts';
 import { Overtaken } from '../model/failures.ts';
-import { blobPrefixOf, type TaskIdentity } from '../model/keys.ts';
-import { deserialize } from '../model/migrations.ts';
-import { indexPlan, type Plan } from '../model/plan.ts';
-import { retiredLanes } from '../model/relations.ts';
-import type { Task, TaskRecord } from '../model/task.ts';
+import { deserialize } from '../model/migrations/migrations.ts';
+import type { Plan } from '../model/relations/plan.ts';
+import { indexPlan } from '../model/relations/plan.ts';
+import { retiredLanes } from '../model/relations/relations.ts';
+import type { Effect, LogLine } from '../model/state/effects.ts';
+import type { Task, TaskRecord } from '../model/state/task.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { blobPrefixOf } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import { cached, fetchText, stow } from './documents.ts';
 import { runEffects } from './effects.ts';

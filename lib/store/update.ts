@@ -1,5 +1,5 @@
 import { Overtaken } from '../model/failures.ts';
-import type { Item, ItemKey } from '../model/stored.ts';
+import type { Item, ItemKey } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 
 const ROUNDS = 40;

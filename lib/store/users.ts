@@ -1,7 +1,7 @@
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { z } from 'zod';
-import { emailAddress, phoneNumber } from '../model/alert-settings.ts';
-import type { Item } from '../model/stored.ts';
+import { emailAddress, phoneNumber } from '../model/definition/alert-settings.ts';
+import type { Item } from '../model/stored/stored.ts';
 import { ADMIN_TOKEN_SECRET } from '../model/topology.ts';
 import type { Services } from '../ports/services.ts';
 import { cached } from './documents.ts';

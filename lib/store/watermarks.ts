@@ -3,14 +3,15 @@
 
 import { chunks, groupBy } from '../general/collections.ts';
 import { mapAll } from '../general/concurrency.ts';
-import type { Change } from '../model/change.ts';
-import { measure } from '../model/change.ts';
-import { readsLog } from '../model/definition.ts';
-import { collectionOf, sortable, type TaskIdentity } from '../model/keys.ts';
-import { laneOf } from '../model/relations.ts';
-import type { Item } from '../model/stored.ts';
-import type { SchemaNotice } from '../model/structure.ts';
-import type { Task } from '../model/task.ts';
+import type { Change } from '../model/changes/change.ts';
+import { measure } from '../model/changes/change.ts';
+import { readsLog } from '../model/definition/definition.ts';
+import { laneOf } from '../model/relations/relations.ts';
+import type { SchemaNotice } from '../model/schema/structure.ts';
+import type { Task } from '../model/state/task.ts';
+import type { TaskIdentity } from '../model/stored/keys.ts';
+import { collectionOf, sortable } from '../model/stored/keys.ts';
+import type { Item } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 import { packBatch } from './batches.ts';
 import { queryAll } from './paging.ts';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { sortable } from '../../lib/model/keys.ts';
+import { sortable } from '../../lib/model/stored/keys.ts';
 import type { Clock } from '../../lib/ports/services.ts';
 import type { Shelf } from '../data-folder.ts';
 import { demand } from './protocol.ts';

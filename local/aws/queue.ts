@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import type { SendMessageRequest } from '@aws-sdk/client-sqs';
 import { getOrMake } from '../../lib/general/collections.ts';
-import { sortable } from '../../lib/model/keys.ts';
+import { sortable } from '../../lib/model/stored/keys.ts';
 import type { QueueSpec } from '../../lib/model/topology.ts';
 import type { Clock } from '../../lib/ports/services.ts';
 import type { Shelf } from '../data-folder.ts';

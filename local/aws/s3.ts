@@ -4,7 +4,7 @@ import { appendFile, mkdir, readdir, readFile, rm } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { sortable } from '../../lib/model/keys.ts';
+import { sortable } from '../../lib/model/stored/keys.ts';
 import { EXPIRING_PREFIXES } from '../../lib/model/topology.ts';
 import type { Clock } from '../../lib/ports/services.ts';
 import type { DataFolder } from '../data-folder.ts';

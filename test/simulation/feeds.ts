@@ -2,8 +2,8 @@
 import { consumer } from '../../functions/middleware.ts';
 import { enqueue } from '../../lib/capture/enqueue.ts';
 import { messageHandler } from '../../lib/connectors/aws/sqs-handler.ts';
-import { sortable } from '../../lib/model/keys.ts';
-import { STORED_FORMAT } from '../../lib/model/stored.ts';
+import { sortable } from '../../lib/model/stored/keys.ts';
+import { STORED_FORMAT } from '../../lib/model/stored/stored.ts';
 import { feedOf } from '../../lib/store/lease.ts';
 import { loadTask } from '../../lib/store/tasks.ts';
 import { sendWatermark, watermarkRequests } from '../../lib/store/watermarks.ts';

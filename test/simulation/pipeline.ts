@@ -1,7 +1,7 @@
 // One task in a world: how to drive it, and what must hold of it whatever the scenario.
 import assert from 'node:assert/strict';
 import { sum } from '../../lib/general/collections.ts';
-import { LATE_WRITE } from '../../lib/model/gaps.ts';
+import { LATE_WRITE } from '../../lib/model/state/gaps.ts';
 
 const BASE = '/v1/tasks/sim';
 

@@ -3,7 +3,7 @@ import { type DecodedBody, decodeBody, UnreadableInput } from '../../capture/dec
 import { countSkipped, enqueue } from '../../capture/enqueue.ts';
 import { groupBy, sum } from '../../general/collections.ts';
 import { digest } from '../../general/text.ts';
-import type { Definition } from '../../model/definition.ts';
+import type { Definition } from '../../model/definition/definition.ts';
 import { Problem } from '../../model/problem.ts';
 import { route } from '../route.ts';
 

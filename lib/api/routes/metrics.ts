@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { mapAll } from '../../general/concurrency.ts';
-import type { Lag } from '../../model/health.ts';
-import { HEALTHS, worstOf } from '../../model/health.ts';
-import { isTaskTable } from '../../model/plan.ts';
-import type { Counters } from '../../model/table.ts';
-import type { Task, TaskRecord } from '../../model/task.ts';
-import { TASK_STATUSES } from '../../model/task-status.ts';
+import { isTaskTable } from '../../model/shaping/planned-table.ts';
+import type { Lag } from '../../model/state/health.ts';
+import { HEALTHS, worstOf } from '../../model/state/health.ts';
+import type { Counters } from '../../model/state/table.ts';
+import type { Task, TaskRecord } from '../../model/state/task.ts';
+import { TASK_STATUSES } from '../../model/state/task-status.ts';
 import { queryAll } from '../../store/paging.ts';
 import type { StandingTable } from '../../store/standing.ts';
 import { standingTables } from '../../store/standing.ts';

@@ -1,6 +1,6 @@
 import { discover } from '../../control/inspection/discover.ts';
 import { previewStart } from '../../control/tasks/preview.ts';
-import { definitionSchema, taskIdSchema } from '../../model/definition.ts';
+import { definitionSchema, taskIdSchema } from '../../model/definition/definition.ts';
 import { discoverSchema, discoverySchema, startPlanSchema } from '../planning-schemas.ts';
 import { route } from '../route.ts';
 import { validate } from '../validate.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isoTime } from '../../general/text.ts';
 import { badField } from '../../model/problem.ts';
-import { checkPrecondition, revisionOf } from '../../model/revision.ts';
+import { checkPrecondition, revisionOf } from '../../model/state/revision.ts';
 import type { Services } from '../../ports/services.ts';
 import { readSettings, settingsSchema, writeSettings } from '../../store/settings.ts';
 import { updateItem } from '../../store/update.ts';

@@ -1,16 +1,17 @@
 // MySQL's log leaves out what a foreign key cascades, so the writer does it again, starting from the parent's logged values.
 
 import { groupBy, unique } from '../../general/collections.ts';
-import type { RowChange, Value } from '../../model/change.ts';
-import { readsLog } from '../../model/definition.ts';
-import type { Delta } from '../../model/deltas.ts';
-import type { Lane } from '../../model/lane.ts';
-import { tableIn } from '../../model/lane.ts';
-import type { CascadedRows } from '../../model/structure.ts';
-import { hasFilter } from '../../model/table-entry.ts';
+import type { RowChange } from '../../model/changes/change.ts';
+import { readsLog } from '../../model/definition/definition.ts';
+import { hasFilter } from '../../model/definition/table-entry.ts';
+import type { CascadedRows } from '../../model/schema/structure.ts';
+import type { Delta } from '../../model/state/deltas.ts';
+import type { Lane } from '../../model/state/lane.ts';
+import { tableIn } from '../../model/state/lane.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { Source } from '../../ports/source.ts';
 import type { TargetTransaction } from '../../ports/target.ts';
-import type { OpenTables } from '../related/open-tables.ts';
+import type { OpenTables } from '../lane/open-tables.ts';
 import type { Row, Touched } from '../related/reach.ts';
 import { rowFrom, valuesIn } from '../related/reach.ts';
 import type { Cascading, Pass } from '../related/scene.ts';

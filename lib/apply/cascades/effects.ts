@@ -1,7 +1,8 @@
 // Writes what a cascade did to the rows of one link.
 
 import { groupBy, unique } from '../../general/collections.ts';
-import type { Image, Rejection, Value } from '../../model/change.ts';
+import type { Image, Value } from '../../model/values/image.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import type { TargetTransaction, Write } from '../../ports/target.ts';
 import type { Row, Touched } from '../related/reach.ts';
 import { rowFrom, valuesIn } from '../related/reach.ts';

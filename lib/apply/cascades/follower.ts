@@ -1,7 +1,8 @@
-import type { Image, Rejection } from '../../model/change.ts';
-import type { Delta } from '../../model/deltas.ts';
-import { drifted } from '../../model/gaps.ts';
-import { hasFilter } from '../../model/table-entry.ts';
+import { hasFilter } from '../../model/definition/table-entry.ts';
+import type { Delta } from '../../model/state/deltas.ts';
+import { drifted } from '../../model/state/gaps.ts';
+import type { Image } from '../../model/values/image.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import type { Source } from '../../ports/source.ts';
 import type { TargetTransaction } from '../../ports/target.ts';
 import type { Row, Touched } from '../related/reach.ts';

@@ -1,18 +1,18 @@
 // The source's foreign keys whose actions its log leaves out, in the target's names.
 
 import { memoized, unique } from '../../general/collections.ts';
-import { carriesKey } from '../../model/cascades.ts';
-import type { Value } from '../../model/change.ts';
-import { matchColumn } from '../../model/column.ts';
-import { keptColumn, targetNameOf } from '../../model/column-rules.ts';
-import type { Lane } from '../../model/lane.ts';
-import { tableIn } from '../../model/lane.ts';
-import { isBag, tableOptions } from '../../model/plan.ts';
-import type { SourceKey } from '../../model/relations.ts';
-import { relationsOf } from '../../model/relations.ts';
-import type { Table } from '../../model/table.ts';
+import { carriesKey } from '../../model/relations/cascades.ts';
+import type { SourceKey } from '../../model/relations/relations.ts';
+import { relationsOf } from '../../model/relations/relations.ts';
+import { keptColumn, targetNameOf } from '../../model/shaping/column-rules.ts';
+import { isBag, tableOptions } from '../../model/shaping/planned-table.ts';
+import type { Lane } from '../../model/state/lane.ts';
+import { tableIn } from '../../model/state/lane.ts';
+import type { Table } from '../../model/state/table.ts';
+import { matchColumn } from '../../model/values/column.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { TargetTable } from '../../ports/target.ts';
-import type { OpenTables } from '../related/open-tables.ts';
+import type { OpenTables } from '../lane/open-tables.ts';
 import type { Mapper } from '../rows/mapping.ts';
 
 /** As much of a key as following it takes. */

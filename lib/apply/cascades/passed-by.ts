@@ -1,11 +1,12 @@
 // Corrects the changes that a cascade has passed by, before they are written.
 
 import { groupBy } from '../../general/collections.ts';
-import type { RowChange, Value } from '../../model/change.ts';
-import { readsLog } from '../../model/definition.ts';
-import type { Lane } from '../../model/lane.ts';
-import { isBag } from '../../model/plan.ts';
-import { overlay } from '../../model/shape-change.ts';
+import type { RowChange } from '../../model/changes/change.ts';
+import { readsLog } from '../../model/definition/definition.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
+import { overlay } from '../../model/shaping/shape-change.ts';
+import type { Lane } from '../../model/state/lane.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { Phase, TargetTransaction } from '../../ports/target.ts';
 import { rowFrom, valuesIn } from '../related/reach.ts';
 import type { Entry } from '../rows/entries.ts';

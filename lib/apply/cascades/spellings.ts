@@ -1,7 +1,7 @@
 // Under the source's collation a child may spell its parent's key otherwise, such as `abc` for `ABC`.
 
 import { groupBy, unique } from '../../general/collections.ts';
-import type { Value } from '../../model/change.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { ChildLink } from './links.ts';
 import type { Walker } from './walk.ts';
 

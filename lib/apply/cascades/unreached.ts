@@ -1,10 +1,10 @@
 // The rows that a cascade cannot be followed to. Their table drifts.
 
-import type { Delta } from '../../model/deltas.ts';
-import { drifted } from '../../model/gaps.ts';
-import type { Lane } from '../../model/lane.ts';
-import { tableIn } from '../../model/lane.ts';
-import { isBag } from '../../model/plan.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
+import type { Delta } from '../../model/state/deltas.ts';
+import { drifted } from '../../model/state/gaps.ts';
+import type { Lane } from '../../model/state/lane.ts';
+import { tableIn } from '../../model/state/lane.ts';
 import type { TargetTransaction } from '../../ports/target.ts';
 import type { Entry } from '../rows/entries.ts';
 import type { ChildLink } from './links.ts';

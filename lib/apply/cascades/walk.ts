@@ -1,8 +1,8 @@
 // Finds, among the target's rows, those that a delete or a key change reached at the source.
 
 import { unique } from '../../general/collections.ts';
-import type { Value } from '../../model/change.ts';
-import { hasFilter } from '../../model/table-entry.ts';
+import { hasFilter } from '../../model/definition/table-entry.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { Source } from '../../ports/source.ts';
 import type { TargetTransaction } from '../../ports/target.ts';
 import type { Row, Touched } from '../related/reach.ts';

@@ -1,16 +1,17 @@
 // Makes a delete or a key change together with what its foreign keys do, and only where that is what the source did.
 
 import { unique } from '../../general/collections.ts';
-import type { Image, Rejection, Value } from '../../model/change.ts';
-import { listsCascades } from '../../model/definition.ts';
-import { hasAction } from '../../model/foreign-keys.ts';
-import { tablesIn } from '../../model/lane.ts';
-import { isBag } from '../../model/plan.ts';
-import { reachOf } from '../../model/relations.ts';
+import { listsCascades } from '../../model/definition/definition.ts';
+import { reachOf } from '../../model/relations/relations.ts';
+import { hasAction } from '../../model/schema/foreign-keys.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
+import { tablesIn } from '../../model/state/lane.ts';
+import type { Image, Value } from '../../model/values/image.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import type { TargetTable, Write } from '../../ports/target.ts';
+import type { Link, Side } from '../lane/open-tables.ts';
 import type { Entry } from '../rows/entries.ts';
 import type { Mapper } from '../rows/mapping.ts';
-import type { Link, Side } from './open-tables.ts';
 import type { Reach, Row, Touched } from './reach.ts';
 import { acts, reachOfChange, rowFrom, valuesIn } from './reach.ts';
 import type { Pass, Scene } from './scene.ts';

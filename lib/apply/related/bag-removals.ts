@@ -1,7 +1,9 @@
 // A bag's removals are made together, ahead of the inserts among them.
 
 import { groupBy, memoized } from '../../general/collections.ts';
-import type { Image, Rejection, RowChange, Shape, Value } from '../../model/change.ts';
+import type { RowChange } from '../../model/changes/change.ts';
+import type { Image, Shape, Value } from '../../model/values/image.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import type { Write } from '../../ports/target.ts';
 import type { BagEntry } from '../rows/bag-entries.ts';
 import { isBagEntry } from '../rows/bag-entries.ts';

@@ -1,7 +1,7 @@
 // `UPDATE t SET id = id + 100000` changes many keys that have nothing to do with each other. Their rows, and what their
 // actions reach, are looked up once for all.
 
-import type { Value } from '../../model/change.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { Write } from '../../ports/target.ts';
 import type { Entry } from '../rows/entries.ts';
 import { writeOfEntry } from '../rows/entries.ts';

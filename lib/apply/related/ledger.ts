@@ -1,5 +1,5 @@
 import { getOrMake } from '../../general/collections.ts';
-import type { Rejection } from '../../model/change.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import type { OldKey } from '../../store/dirty-rows.ts';
 import type { Entry } from '../rows/entries.ts';
 

@@ -1,7 +1,8 @@
 // Key changes of rows that others can refer to. They are made in place, so that ON UPDATE runs and ON DELETE does not.
 
 import { getOrMake, groupBy, memoized } from '../../general/collections.ts';
-import type { Rejection, Value } from '../../model/change.ts';
+import type { Value } from '../../model/values/image.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import type { Write } from '../../ports/target.ts';
 import type { OldKey } from '../../store/dirty-rows.ts';
 import type { Entry } from '../rows/entries.ts';

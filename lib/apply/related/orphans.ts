@@ -1,13 +1,14 @@
 // Finds the rows that refer to no parent, where the target does not, or would only say that there are some.
 
 import { groupBy } from '../../general/collections.ts';
-import type { Rejection, Value } from '../../model/change.ts';
-import { isBag } from '../../model/plan.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
+import type { Value } from '../../model/values/image.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import type { Write } from '../../ports/target.ts';
+import type { Link } from '../lane/open-tables.ts';
 import type { Entry } from '../rows/entries.ts';
 import { writeOfEntry } from '../rows/entries.ts';
 import { isRejection, type Mapper } from '../rows/mapping.ts';
-import type { Link } from './open-tables.ts';
 import type { Pass, Scene } from './scene.ts';
 import { foreignKeyRejection, isJudgedHere } from './scene.ts';
 

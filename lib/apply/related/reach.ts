@@ -1,10 +1,10 @@
 // Finds the rows that a delete or a key change reaches through foreign keys.
 
 import { unique } from '../../general/collections.ts';
-import type { Value } from '../../model/change.ts';
-import type { KeyAction } from '../../model/foreign-keys.ts';
+import type { KeyAction } from '../../model/schema/foreign-keys.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { TargetTable } from '../../ports/target.ts';
-import type { Link } from './open-tables.ts';
+import type { Link } from '../lane/open-tables.ts';
 import type { Scene } from './scene.ts';
 
 export type Row = Record<string, Value>;

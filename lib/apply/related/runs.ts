@@ -1,8 +1,9 @@
 // Writes entries of one table, in their order.
 
 import { chunks } from '../../general/collections.ts';
-import type { Rejection, Value } from '../../model/change.ts';
-import { isBag } from '../../model/plan.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
+import type { Value } from '../../model/values/image.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import type { Write } from '../../ports/target.ts';
 import type { OldKey } from '../../store/dirty-rows.ts';
 import type { Entry } from '../rows/entries.ts';

@@ -1,13 +1,13 @@
-import type { Image, Rejection, Value } from '../../model/change.ts';
-import type { Delta } from '../../model/deltas.ts';
-import type { Lane } from '../../model/lane.ts';
-
-import type { Table } from '../../model/table.ts';
+import type { Delta } from '../../model/state/deltas.ts';
+import type { Lane } from '../../model/state/lane.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Image, Value } from '../../model/values/image.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import type { Checks, Phase, TargetTransaction } from '../../ports/target.ts';
+import type { Link, OpenTables } from '../lane/open-tables.ts';
 import type { Entry } from '../rows/entries.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import type { Ledger } from './ledger.ts';
-import type { Link, OpenTables } from './open-tables.ts';
 
 /** Does again what the source's foreign keys did, where its log leaves that out. */
 export interface Cascading {

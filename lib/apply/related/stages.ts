@@ -2,9 +2,9 @@
 // rows first and parents' deletes last, comes to the same as writing them in order.
 
 import { getOrMake, memoized } from '../../general/collections.ts';
-import { listsCascades, readsLog } from '../../model/definition.ts';
-import { hasAction } from '../../model/foreign-keys.ts';
-import { reachOf, relationsOf } from '../../model/relations.ts';
+import { listsCascades, readsLog } from '../../model/definition/definition.ts';
+import { reachOf, relationsOf } from '../../model/relations/relations.ts';
+import { hasAction } from '../../model/schema/foreign-keys.ts';
 import type { Entry } from '../rows/entries.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import { blaming } from '../rows/trouble.ts';

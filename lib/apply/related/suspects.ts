@@ -1,6 +1,7 @@
 // The children of a dirty parent are likely to be refused. Tried apart, they spare the rest of their run a search.
 
-import type { Rejection, Value } from '../../model/change.ts';
+import type { Value } from '../../model/values/image.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import type { Write } from '../../ports/target.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import { dirtyKeysOf } from './actions.ts';

@@ -2,10 +2,10 @@
 // loses the step between. No order writes them, so they all give up their old values first, and then take the new.
 
 import { groupBy, unique } from '../../general/collections.ts';
-import type { Value } from '../../model/change.ts';
-import type { TargetColumn } from '../../model/column.ts';
-import { listsCascades } from '../../model/definition.ts';
-import { relationsOf } from '../../model/relations.ts';
+import { listsCascades } from '../../model/definition/definition.ts';
+import { relationsOf } from '../../model/relations/relations.ts';
+import type { TargetColumn } from '../../model/values/column.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { Write } from '../../ports/target.ts';
 import type { OldKey } from '../../store/dirty-rows.ts';
 import type { Entry } from '../rows/entries.ts';

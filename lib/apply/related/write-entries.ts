@@ -2,14 +2,14 @@
 // tried together before any of them is called dirty.
 
 import { chunks, getOrMake, groupBy } from '../../general/collections.ts';
-import type { DirtyCause } from '../../model/change.ts';
-import { readsLog } from '../../model/definition.ts';
+import { readsLog } from '../../model/definition/definition.ts';
+import type { DirtyCause } from '../../model/values/rejection.ts';
 import type { Checks } from '../../ports/target.ts';
+import type { Link } from '../lane/open-tables.ts';
 import type { Entry } from '../rows/entries.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import { Ledger } from './ledger.ts';
 import { findRekeys } from './moves.ts';
-import type { Link } from './open-tables.ts';
 import { breakingLinks } from './orphans.ts';
 import type { Pass, Scene } from './scene.ts';
 import { isJudgedHere } from './scene.ts';

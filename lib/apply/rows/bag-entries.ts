@@ -2,10 +2,12 @@
 
 import { getOrMake, memoized } from '../../general/collections.ts';
 import { digest } from '../../general/text.ts';
-import type { Image, MalformedChange, Rejection, RowChange, Shape } from '../../model/change.ts';
-import { matchColumn } from '../../model/column.ts';
-import { comparable } from '../../model/comparable.ts';
-import { hasAction } from '../../model/foreign-keys.ts';
+import type { MalformedChange, RowChange } from '../../model/changes/change.ts';
+import { hasAction } from '../../model/schema/foreign-keys.ts';
+import { matchColumn } from '../../model/values/column.ts';
+import { comparable } from '../../model/values/comparable.ts';
+import type { Image, Shape } from '../../model/values/image.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import { copyKey } from '../../store/dirty-rows.ts';
 import type { Entry } from './entries.ts';
 import { malformedEntry } from './entries.ts';

@@ -1,9 +1,9 @@
 // Where a step's changes must go on in another transaction.
 
-import type { RowChange } from '../../model/change.ts';
-import { listsCascades } from '../../model/definition.ts';
-import { reachOf, relationsOf } from '../../model/relations.ts';
-import type { Task } from '../../model/task.ts';
+import type { RowChange } from '../../model/changes/change.ts';
+import { listsCascades } from '../../model/definition/definition.ts';
+import { reachOf, relationsOf } from '../../model/relations/relations.ts';
+import type { Task } from '../../model/state/task.ts';
 import { actingColumns } from './bag-entries.ts';
 import type { Entry } from './entries.ts';
 import type { Mapper } from './mapping.ts';

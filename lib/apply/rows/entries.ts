@@ -1,6 +1,8 @@
 // Turns changes into entries: one key each, named as the target would name it.
 
-import type { Image, MalformedChange, Rejection, RowChange, Value } from '../../model/change.ts';
+import type { MalformedChange, RowChange } from '../../model/changes/change.ts';
+import type { Image, Value } from '../../model/values/image.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import type { Write } from '../../ports/target.ts';
 import type { DirtyChange, DirtyMark, OldKey } from '../../store/dirty-rows.ts';
 import type { BagStep } from './bag-entries.ts';

@@ -1,5 +1,5 @@
 import { getOrMake, memoized } from '../../general/collections.ts';
-import type { Image, Shape } from '../../model/change.ts';
+import type { Image, Shape } from '../../model/values/image.ts';
 
 type NameOf = (column: string) => string;
 

@@ -1,9 +1,9 @@
 // Pure: from a batch's verdicts to the dirty rows and counts that follow from them.
 
 import { shorten } from '../../general/text.ts';
-import type { Rejection } from '../../model/change.ts';
-import type { CauseCount, Table, TableRecord } from '../../model/table.ts';
-import { NO_COUNTS } from '../../model/table.ts';
+import type { CauseCount, Table, TableRecord } from '../../model/state/table.ts';
+import { NO_COUNTS } from '../../model/state/table.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import type { Phase } from '../../ports/target.ts';
 import type { DirtyChange, DirtyMark } from '../../store/dirty-rows.ts';
 import { addressOfKey } from '../../store/dirty-rows.ts';

@@ -1,9 +1,9 @@
 import { getOrMake } from '../../general/collections.ts';
 import { isObject, type JsonObject, toValue } from '../../general/json.ts';
-import type { RowChange } from '../../model/change.ts';
-import type { ColumnType } from '../../model/column.ts';
-import { bitsFromNumber, memberAt, membersOf } from '../../model/encodings.ts';
-import { mysqlType } from '../../model/mysql-types.ts';
+import type { RowChange } from '../../model/changes/change.ts';
+import { mysqlType } from '../../model/schema/mysql-types.ts';
+import type { ColumnType } from '../../model/values/column.ts';
+import { bitsFromNumber, memberAt, membersOf } from '../../model/values/encodings.ts';
 import { decodeDdl } from './ddl.ts';
 import {
   type Cell,

@@ -1,7 +1,8 @@
 // What a MySQL statement that Canal, Maxwell or Debezium passes on means for the tables that it names.
-import type { Change } from '../../model/change.ts';
-import { effectsOf, noticeOfRows, type StatementEffect, type TableName } from '../../model/mysql-statement.ts';
-import type { SchemaNotice } from '../../model/structure.ts';
+import type { Change } from '../../model/changes/change.ts';
+import type { StatementEffect, TableName } from '../../model/schema/mysql-statement.ts';
+import { effectsOf, noticeOfRows } from '../../model/schema/mysql-statement.ts';
+import type { SchemaNotice } from '../../model/schema/structure.ts';
 import type { Decoded } from './format.ts';
 
 type Place = Pick<Decoded, 'schema' | 'table'>;

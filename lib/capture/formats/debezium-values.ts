@@ -2,9 +2,8 @@
 
 import { createHash } from 'node:crypto';
 import { isNumber, isObject, toValue } from '../../general/json.ts';
-import type { Hint } from '../../model/change.ts';
-import type { ColumnType } from '../../model/column.ts';
-import type { TimeUnit } from '../../model/encodings.ts';
+import type { ColumnType } from '../../model/values/column.ts';
+import type { TimeUnit } from '../../model/values/encodings.ts';
 import {
   bitsFromNumber,
   dateFromDays,
@@ -15,7 +14,8 @@ import {
   timeFromCount,
   timestampFromEpoch,
   variableDecimal,
-} from '../../model/encodings.ts';
+} from '../../model/values/encodings.ts';
+import type { Hint } from '../../model/values/image.ts';
 import type { Cell } from './format.ts';
 
 export interface FieldSchema {

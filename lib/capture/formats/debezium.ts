@@ -1,5 +1,5 @@
 import { isNumber, isObject, type JsonObject, toValue } from '../../general/json.ts';
-import type { Image } from '../../model/change.ts';
+import type { Image } from '../../model/values/image.ts';
 import { decodeDdl } from './ddl.ts';
 import { cellBySchema, type FieldSchema, isMysql, isPlaceholder, isPostgresPoint, typeOf } from './debezium-values.ts';
 import {

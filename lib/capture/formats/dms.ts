@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../general/json.ts';
 import { isObject, toValue } from '../../general/json.ts';
-import type { Change } from '../../model/change.ts';
+import type { Change } from '../../model/changes/change.ts';
 import {
   type Format,
   imageMaker,

@@ -1,7 +1,8 @@
 import { getOrMake } from '../../general/collections.ts';
 import { isObject, type JsonObject, toValue } from '../../general/json.ts';
-import type { Change, Hint, Image, Shape, SourceTransaction, Value } from '../../model/change.ts';
-import type { FormatOptions } from '../../model/format-options.ts';
+import type { Change, SourceTransaction } from '../../model/changes/change.ts';
+import type { FormatOptions } from '../../model/values/format-options.ts';
+import type { Hint, Image, Shape, Value } from '../../model/values/image.ts';
 
 /** A record that does not follow its format. The message quotes no row value. */
 export class FormatError extends Error {}

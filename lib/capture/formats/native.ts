@@ -1,6 +1,6 @@
 import { getOrMake } from '../../general/collections.ts';
 import { type JsonObject, toValue } from '../../general/json.ts';
-import type { Image, Shape } from '../../model/change.ts';
+import type { Image, Shape } from '../../model/values/image.ts';
 import { type Format, FormatError, objectAt, textAt, unknownOperation } from './format.ts';
 
 const FIELDS = new Set(['table', 'op', 'row', 'before']);

@@ -16,9 +16,9 @@ import { marshall, unmarshall } from '@aws-sdk/util-dynamodb';
 import { chunks } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { ServiceFailure } from '../../model/failures.ts';
-import { migrated } from '../../model/migrations.ts';
-import type { Item, ItemKey } from '../../model/stored.ts';
-import { STORED_FORMAT } from '../../model/stored.ts';
+import { migrated } from '../../model/migrations/migrations.ts';
+import type { Item, ItemKey } from '../../model/stored/stored.ts';
+import { STORED_FORMAT } from '../../model/stored/stored.ts';
 import type { Items, Query } from '../../ports/aws.ts';
 import { calling } from './calling.ts';
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { ChangeMessageVisibilityCommand, SendMessageCommand, type SQSClient } from '@aws-sdk/client-sqs';
-import { STORED_FORMAT } from '../../model/stored.ts';
+import { STORED_FORMAT } from '../../model/stored/stored.ts';
 import { QUEUES } from '../../model/topology.ts';
 import type { Queues } from '../../ports/aws.ts';
 import { calling } from './calling.ts';

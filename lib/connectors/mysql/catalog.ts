@@ -1,8 +1,9 @@
 import { groupBy, unique } from '../../general/collections.ts';
-import type { TargetColumn } from '../../model/column.ts';
-import { mysqlType } from '../../model/mysql-types.ts';
-import { candidateNames, findRelation, type Relation, splitName } from '../../model/names.ts';
-import type { TableDescription } from '../../model/target-table.ts';
+import { mysqlType } from '../../model/schema/mysql-types.ts';
+import type { Relation } from '../../model/schema/names.ts';
+import { candidateNames, findRelation, splitName } from '../../model/schema/names.ts';
+import type { TableDescription } from '../../model/schema/target-table.ts';
+import type { TargetColumn } from '../../model/values/column.ts';
 import { checksOf } from './checks.ts';
 import type { MysqlForeignKey } from './foreign-keys.ts';
 import { foreignKeysIn } from './foreign-keys.ts';

@@ -1,6 +1,6 @@
 import { groupBy } from '../../general/collections.ts';
-import type { ForeignKey, KeyAction } from '../../model/foreign-keys.ts';
-import { splitAtCommas, tokensOf, unquote } from '../../model/mysql-tokens.ts';
+import type { ForeignKey, KeyAction } from '../../model/schema/foreign-keys.ts';
+import { splitAtCommas, tokensOf, unquote } from '../../model/schema/mysql-tokens.ts';
 import type { MysqlClient } from './pool.ts';
 import { literal, quote, select } from './pool.ts';
 

@@ -1,6 +1,6 @@
 import { connect, type Socket } from 'node:net';
 import mysql from 'mysql2/promise';
-import type { Value } from '../../model/change.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { Address } from '../sql/address.ts';
 import type { DriverError } from '../sql/faults.ts';
 import { type DriverPool, poolSize, SILENCE_SECONDS, SqlPool } from '../sql/pool.ts';

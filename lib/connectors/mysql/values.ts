@@ -1,19 +1,19 @@
 // Between Rowkeeper's text and MySQL's SQL.
 
-import type { Value } from '../../model/change.ts';
-import type { ColumnType } from '../../model/column.ts';
-import { timeFromCount } from '../../model/encodings.ts';
-import { canonicalNumber } from '../../model/key-columns.ts';
-import { dateOf, inUtc, timeInUtc } from '../../model/moments.ts';
+import type { ColumnType } from '../../model/values/column.ts';
+import { timeFromCount } from '../../model/values/encodings.ts';
+import type { Value } from '../../model/values/image.ts';
+import { dateOf, inUtc, timeInUtc } from '../../model/values/moments.ts';
+import { canonicalNumber } from '../../model/values/numbers.ts';
+import type { Encoder } from '../../model/values/values.ts';
 import {
   BadValue,
   base64ToHex,
-  type Encoder,
   flagAsNumber,
   wellFormed,
   withItsSpaces,
   withoutPadding,
-} from '../../model/values.ts';
+} from '../../model/values/values.ts';
 import type { MysqlColumn } from './catalog.ts';
 import { literal, quote } from './pool.ts';
 

@@ -1,7 +1,8 @@
 import { groupBy, unique } from '../../general/collections.ts';
-import type { TargetColumn } from '../../model/column.ts';
-import { candidateNames, findRelation, type Relation } from '../../model/names.ts';
-import type { TableDescription } from '../../model/target-table.ts';
+import type { Relation } from '../../model/schema/names.ts';
+import { candidateNames, findRelation } from '../../model/schema/names.ts';
+import type { TableDescription } from '../../model/schema/target-table.ts';
+import type { TargetColumn } from '../../model/values/column.ts';
 import type { PostgresForeignKey } from './foreign-keys.ts';
 import { describeRelations } from './foreign-keys.ts';
 import { type Queryable, quote, select } from './pool.ts';

@@ -1,11 +1,12 @@
 import { JsonError, parseExactly, toValue } from '../../general/json.ts';
 import { plural } from '../../general/text.ts';
-import { itemsOfLiteral } from '../../model/arrays.ts';
-import type { Value } from '../../model/change.ts';
-import type { ColumnType } from '../../model/column.ts';
-import { canonicalNumber } from '../../model/key-columns.ts';
-import { checkedMoment, checkedTime, dateOf, inUtc, timeInUtc } from '../../model/moments.ts';
-import { BadValue, base64ToHex, type Encoder, flagAsNumber, wellFormed, withItsSpaces } from '../../model/values.ts';
+import { itemsOfLiteral } from '../../model/values/arrays.ts';
+import type { ColumnType } from '../../model/values/column.ts';
+import type { Value } from '../../model/values/image.ts';
+import { checkedMoment, checkedTime, dateOf, inUtc, timeInUtc } from '../../model/values/moments.ts';
+import { canonicalNumber } from '../../model/values/numbers.ts';
+import type { Encoder } from '../../model/values/values.ts';
+import { BadValue, base64ToHex, flagAsNumber, wellFormed, withItsSpaces } from '../../model/values/values.ts';
 import type { PostgresColumn } from './catalog.ts';
 
 function text(value: string): string {

@@ -1,7 +1,7 @@
 // The foreign keys and triggers of tables, those that are declared on their partitions included.
 
 import { groupBy, sum } from '../../general/collections.ts';
-import type { ForeignKey, KeyAction, Trigger } from '../../model/foreign-keys.ts';
+import type { ForeignKey, KeyAction, Trigger } from '../../model/schema/foreign-keys.ts';
 import type { Queryable } from './pool.ts';
 import { quote, select } from './pool.ts';
 

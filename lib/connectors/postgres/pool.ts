@@ -1,5 +1,5 @@
 import pg from 'pg';
-import type { Value } from '../../model/change.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { Address } from '../sql/address.ts';
 import type { DriverError } from '../sql/faults.ts';
 import { type DriverPool, poolSize, type Role, SILENCE_SECONDS, SqlPool } from '../sql/pool.ts';

@@ -1,5 +1,5 @@
-import type { Value } from '../../model/change.ts';
-import type { ColumnKind, ColumnType } from '../../model/column.ts';
+import type { ColumnKind, ColumnType } from '../../model/values/column.ts';
+import type { Value } from '../../model/values/image.ts';
 
 const KINDS: Record<string, ColumnKind> = {
   bool: 'boolean',

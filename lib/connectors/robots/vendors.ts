@@ -1,6 +1,6 @@
 // Each vendor's chat robot: what it takes, and how it says no.
 import { createHmac } from 'node:crypto';
-import type { RobotChannel } from '../../model/alert-settings.ts';
+import type { RobotChannel } from '../../model/definition/alert-settings.ts';
 import type { Refusal, Robot } from '../../ports/robots.ts';
 
 export interface Vendor extends Pick<Robot, 'rates'> {

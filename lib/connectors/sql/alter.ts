@@ -1,6 +1,7 @@
-import { matchColumn, type TargetColumn } from '../../model/column.ts';
-import type { Alteration } from '../../model/target-table.ts';
-import { holds } from '../../model/widening.ts';
+import type { Alteration } from '../../model/schema/target-table.ts';
+import { holds } from '../../model/schema/widening.ts';
+import type { TargetColumn } from '../../model/values/column.ts';
+import { matchColumn } from '../../model/values/column.ts';
 import type { DatabaseTarget } from '../../ports/target.ts';
 
 /** Decides what a source's change means for a table with these columns. See `DatabaseTarget.alter`. */

@@ -1,9 +1,10 @@
 // What every SQL engine does alike to read a table for a comparison.
 
 import { chunks } from '../../general/collections.ts';
-import type { Value } from '../../model/change.ts';
-import { matchColumn, type TargetColumn } from '../../model/column.ts';
 import { SourceFailure, TargetFailure } from '../../model/failures.ts';
+import type { TargetColumn } from '../../model/values/column.ts';
+import { matchColumn } from '../../model/values/column.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { AuditedTable, Bound, KeyRange, Ranges, RowScope } from '../../ports/audit.ts';
 import { missingTable } from '../../ports/target.ts';
 import { asSourceFailure, asTargetFailure, failingAs } from './faults.ts';

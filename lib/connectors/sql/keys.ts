@@ -1,6 +1,6 @@
-import type { Value } from '../../model/change.ts';
-import type { ColumnType } from '../../model/column.ts';
-import { canonicalNumber } from '../../model/key-columns.ts';
+import type { ColumnType } from '../../model/values/column.ts';
+import type { Value } from '../../model/values/image.ts';
+import { canonicalNumber } from '../../model/values/numbers.ts';
 
 /** For the kinds whose equality needs no database. */
 export function canonicaliser({ kind, scale }: ColumnType): ((text: string) => string) | undefined {

@@ -1,7 +1,7 @@
 // Where rows do not depend on each other, a key that is written many times needs only its last write. Besides the
 // work, this spares the database a chain of row versions that each later write would have to walk.
 import { hasRepeatedKeys } from '../../general/collections.ts';
-import type { Rejection } from '../../model/change.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import type { EncodedWrite } from './writes.ts';
 
 function covers(later: EncodedWrite, earlier: EncodedWrite): boolean {

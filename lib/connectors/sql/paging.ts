@@ -1,10 +1,11 @@
-import type { Value } from '../../model/change.ts';
-import { matchColumn, type TargetColumn } from '../../model/column.ts';
-import { findRuled, keptColumns } from '../../model/column-rules.ts';
-import type { TableDefinition } from '../../model/definition.ts';
+import type { TableDefinition } from '../../model/definition/definition.ts';
+import { namedBy } from '../../model/definition/table-entry.ts';
 import { SourceFailure } from '../../model/failures.ts';
-import type { TableFacts } from '../../model/plan.ts';
-import { namedBy } from '../../model/table-entry.ts';
+import { findRuled, keptColumns } from '../../model/shaping/column-rules.ts';
+import type { TableFacts } from '../../model/shaping/planned-table.ts';
+import type { TargetColumn } from '../../model/values/column.ts';
+import { matchColumn } from '../../model/values/column.ts';
+import type { Value } from '../../model/values/image.ts';
 
 export const PAGE_SIZE = 4_000_000;
 const MOST_ROWS = 20_000;

@@ -1,9 +1,11 @@
 // Two keys that a database source keeps apart never become one row, also where the target would call them equal.
-import type { Rejection } from '../../model/change.ts';
-import { matchColumn, type TargetColumn } from '../../model/column.ts';
-import { roundingTest } from '../../model/rounding.ts';
-import type { SourceColumn } from '../../model/structure.ts';
-import { withoutPadding } from '../../model/values.ts';
+
+import type { SourceColumn } from '../../model/schema/structure.ts';
+import type { TargetColumn } from '../../model/values/column.ts';
+import { matchColumn } from '../../model/values/column.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
+import { roundingTest } from '../../model/values/rounding.ts';
+import { withoutPadding } from '../../model/values/values.ts';
 import type { Write } from '../../ports/target.ts';
 import type { EncodedWrite } from './writes.ts';
 

@@ -1,6 +1,7 @@
 // A missing privilege or table is normally the target's fault, but a trigger or a policy can raise it for one row.
-import type { Rejection } from '../../model/change.ts';
+
 import { TargetFailure } from '../../model/failures.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import type { EncodedWrite } from './writes.ts';
 
 /** The servers' own sentences, which name objects. A trigger's own could quote a row. */

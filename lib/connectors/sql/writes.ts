@@ -1,6 +1,6 @@
-import type { Rejection } from '../../model/change.ts';
-import type { Encoder } from '../../model/values.ts';
-import { rejectionOf } from '../../model/values.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
+import type { Encoder } from '../../model/values/values.ts';
+import { rejectionOf } from '../../model/values/values.ts';
 import type { Write } from '../../ports/target.ts';
 
 /** Encodes the writes' values, and leaves out the writes that cannot be encoded. */

@@ -2,14 +2,14 @@
 // before it is recorded, and before each delivery.
 
 import { sum } from '../../general/collections.ts';
-import { isFailing, laggingAmong, largestLag } from '../../model/health.ts';
-import type { TableStatus } from '../../model/offers.ts';
-import { statusOf } from '../../model/offers.ts';
-import { shownName } from '../../model/plan.ts';
-import type { Table } from '../../model/table.ts';
-import { mainCause } from '../../model/table.ts';
-import type { Task } from '../../model/task.ts';
-import type { TaskStatus } from '../../model/task-status.ts';
+import { shownName } from '../../model/shaping/planned-table.ts';
+import { isFailing, laggingAmong, largestLag } from '../../model/state/health.ts';
+import type { TableStatus } from '../../model/state/offers.ts';
+import { statusOf } from '../../model/state/offers.ts';
+import type { Table } from '../../model/state/table.ts';
+import { mainCause } from '../../model/state/table.ts';
+import type { Task } from '../../model/state/task.ts';
+import type { TaskStatus } from '../../model/state/task-status.ts';
 import type { Services } from '../../ports/services.ts';
 import { currentTables, standingTables } from '../../store/standing.ts';
 import type { AlertFacts } from './compose.ts';

@@ -1,7 +1,7 @@
 import { groupBy } from '../../general/collections.ts';
 import { isoTime, shorten } from '../../general/text.ts';
-import type { AlertCause, AlertKind } from '../../model/alert-event.ts';
-import type { NotifySettings } from '../../model/alert-settings.ts';
+import type { AlertCause, AlertKind } from '../../model/definition/alert-event.ts';
+import type { NotifySettings } from '../../model/definition/alert-settings.ts';
 import type { AlertState } from './wording.ts';
 import { WORDINGS, type Wording } from './wording.ts';
 

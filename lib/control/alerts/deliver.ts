@@ -1,7 +1,7 @@
 import { digest } from '../../general/text.ts';
-import type { Channel } from '../../model/alert-settings.ts';
+import type { Channel } from '../../model/definition/alert-settings.ts';
 import { ServiceFailure } from '../../model/failures.ts';
-import type { Task } from '../../model/task.ts';
+import type { Task } from '../../model/state/task.ts';
 import type { Refusal } from '../../ports/robots.ts';
 import type { Services } from '../../ports/services.ts';
 import { isRobot, revealed } from '../../store/credentials.ts';

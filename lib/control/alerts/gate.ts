@@ -1,5 +1,5 @@
 // Windows and the throttle, as pure functions of one item that notifiers change by conditional writes.
-import type { AlertCause, AlertEvent, AlertKind } from '../../model/alert-event.ts';
+import type { AlertCause, AlertEvent, AlertKind } from '../../model/definition/alert-event.ts';
 
 export const WINDOW_MS = 180_000;
 const THROTTLE_MS = 10_000;

@@ -1,9 +1,9 @@
 // Nothing happens when a task falls behind, so the sweep looks for it. Each spell is alerted once.
 
-import { laggingAmong, largestLag } from '../../model/health.ts';
-import type { TaskIdentity } from '../../model/keys.ts';
-import { collectionOf, identityOf } from '../../model/keys.ts';
-import type { Task } from '../../model/task.ts';
+import { laggingAmong, largestLag } from '../../model/state/health.ts';
+import type { Task } from '../../model/state/task.ts';
+import type { TaskIdentity } from '../../model/stored/keys.ts';
+import { collectionOf, identityOf } from '../../model/stored/keys.ts';
 import type { Services } from '../../ports/services.ts';
 import type { StandingTable } from '../../store/standing.ts';
 import { updateItem } from '../../store/update.ts';

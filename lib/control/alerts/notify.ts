@@ -1,7 +1,8 @@
-import type { AlertEvent } from '../../model/alert-event.ts';
-import { collectionOf, expiryAfter, identityOf, type TaskIdentity } from '../../model/keys.ts';
-import { shownName } from '../../model/plan.ts';
-import type { Task } from '../../model/task.ts';
+import type { AlertEvent } from '../../model/definition/alert-event.ts';
+import { shownName } from '../../model/shaping/planned-table.ts';
+import type { Task } from '../../model/state/task.ts';
+import type { TaskIdentity } from '../../model/stored/keys.ts';
+import { collectionOf, expiryAfter, identityOf } from '../../model/stored/keys.ts';
 import type { Services } from '../../ports/services.ts';
 import { loadTask } from '../../store/tasks.ts';
 import { updateItem } from '../../store/update.ts';

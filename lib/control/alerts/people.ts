@@ -1,7 +1,7 @@
 import { unique } from '../../general/collections.ts';
-import type { Channel, RobotChannel } from '../../model/alert-settings.ts';
-import { expiryAfter } from '../../model/keys.ts';
-import type { Item } from '../../model/stored.ts';
+import type { Channel, RobotChannel } from '../../model/definition/alert-settings.ts';
+import { expiryAfter } from '../../model/stored/keys.ts';
+import type { Item } from '../../model/stored/stored.ts';
 import type { Services } from '../../ports/services.ts';
 import { queryAll } from '../../store/paging.ts';
 import type { Versioned } from '../../store/update.ts';

@@ -1,7 +1,8 @@
-import type { Channel } from '../../model/alert-settings.ts';
-import { blobPrefixOf, collectionOf, expiryAfter, identityOf, sortable, type TaskIdentity } from '../../model/keys.ts';
-import type { Item, Stowed } from '../../model/stored.ts';
-import type { Task } from '../../model/task.ts';
+import type { Channel } from '../../model/definition/alert-settings.ts';
+import type { Task } from '../../model/state/task.ts';
+import type { TaskIdentity } from '../../model/stored/keys.ts';
+import { blobPrefixOf, collectionOf, expiryAfter, identityOf, sortable } from '../../model/stored/keys.ts';
+import type { Item, Stowed } from '../../model/stored/stored.ts';
 import type { Services } from '../../ports/services.ts';
 import { isRobot } from '../../store/credentials.ts';
 import { stow } from '../../store/documents.ts';

@@ -1,8 +1,8 @@
 import { isLoopback } from '../../general/hosts.ts';
 import { digest, isoTime } from '../../general/text.ts';
-import type { RobotChannel } from '../../model/alert-settings.ts';
-import { expiryAfter } from '../../model/keys.ts';
+import type { RobotChannel } from '../../model/definition/alert-settings.ts';
 import { badField } from '../../model/problem.ts';
+import { expiryAfter } from '../../model/stored/keys.ts';
 import type { Refusal } from '../../ports/robots.ts';
 import type { Deployment, Services } from '../../ports/services.ts';
 import { updateItem } from '../../store/update.ts';

@@ -1,6 +1,6 @@
-import type { AlertCause, AlertKind } from '../../model/alert-event.ts';
-import type { DirtyCause } from '../../model/change.ts';
+import type { AlertCause, AlertKind } from '../../model/definition/alert-event.ts';
 import type { Failure } from '../../model/failures.ts';
+import type { DirtyCause } from '../../model/values/rejection.ts';
 
 /** How a task or a table fares when its alert is sent. */
 export type AlertState = 'working' | 'retrying' | 'aborted' | 'paused';

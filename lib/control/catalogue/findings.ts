@@ -1,22 +1,15 @@
 // What two looks at one table come to.
 import { listed } from '../../general/text.ts';
-import {
-  type CatalogueEntry,
-  filledColumns,
-  hasNewKey,
-  heirsOutside,
-  type Partition,
-  partitionChanges,
-  strayHeir,
-} from '../../model/catalogue.ts';
-import { shapeNotice } from '../../model/column-rules.ts';
-import { readsLog } from '../../model/definition.ts';
-import type { TableDelta } from '../../model/deltas.ts';
-import { drifted, missedChanges, REPLACED, UNSENT_WHILE_AWAY } from '../../model/gaps.ts';
-import type { SchemaNotice } from '../../model/structure.ts';
-import { awaitsEmptying, needsSync } from '../../model/sync.ts';
-import type { Table } from '../../model/table.ts';
-import type { Task } from '../../model/task.ts';
+import { readsLog } from '../../model/definition/definition.ts';
+import type { CatalogueEntry, Partition } from '../../model/schema/catalogue.ts';
+import { filledColumns, hasNewKey, heirsOutside, partitionChanges, strayHeir } from '../../model/schema/catalogue.ts';
+import type { SchemaNotice } from '../../model/schema/structure.ts';
+import { shapeNotice } from '../../model/shaping/column-rules.ts';
+import type { TableDelta } from '../../model/state/deltas.ts';
+import { drifted, missedChanges, REPLACED, UNSENT_WHILE_AWAY } from '../../model/state/gaps.ts';
+import { awaitsEmptying, needsSync } from '../../model/state/sync.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Task } from '../../model/state/task.ts';
 import type { Source } from '../../ports/source.ts';
 import type { Finding, LastLook, SeenTable } from '../../store/catalogue.ts';
 

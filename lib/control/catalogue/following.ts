@@ -1,7 +1,7 @@
 // Keeps a slot to the tables that it should carry.
 import { SourceFailure } from '../../model/failures.ts';
-import { awaitsEmptying } from '../../model/sync.ts';
-import type { Table } from '../../model/table.ts';
+import { awaitsEmptying } from '../../model/state/sync.ts';
+import type { Table } from '../../model/state/table.ts';
 import type { SourceSlot } from '../../ports/source.ts';
 import type { SeenTables } from '../../store/catalogue.ts';
 

@@ -2,12 +2,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { mapAll } from '../../general/concurrency.ts';
 import { digest } from '../../general/text.ts';
-import type { Catalogue } from '../../model/catalogue.ts';
 import { Overtaken } from '../../model/failures.ts';
-import type { TaskIdentity } from '../../model/keys.ts';
-import { asWritten, type PlannedTable } from '../../model/plan.ts';
-import type { Table } from '../../model/table.ts';
-import type { Task } from '../../model/task.ts';
+import type { Catalogue } from '../../model/schema/catalogue.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import { asWritten } from '../../model/shaping/planned-table.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Task } from '../../model/state/task.ts';
+import type { TaskIdentity } from '../../model/stored/keys.ts';
 import type { Services } from '../../ports/services.ts';
 import type { Source } from '../../ports/source.ts';
 import { type LastLook, loadLastLook, type SeenTables, seenTablesOf, storeLook } from '../../store/catalogue.ts';

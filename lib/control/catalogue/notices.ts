@@ -1,14 +1,15 @@
 // What a task's owner should know of its source, though it stops nothing.
 import { unique } from '../../general/collections.ts';
 import { listed, plural, shorten } from '../../general/text.ts';
-import { type Catalogue, type CatalogueEntry, heirsOutside, strayHeir } from '../../model/catalogue.ts';
-import { matchColumn } from '../../model/column.ts';
-import { keptColumn } from '../../model/column-rules.ts';
 import { TargetFailure } from '../../model/failures.ts';
-import type { PlannedTable } from '../../model/plan.ts';
-import type { Table } from '../../model/table.ts';
-import type { TableDescription } from '../../model/target-table.ts';
-import type { Task } from '../../model/task.ts';
+import type { Catalogue, CatalogueEntry } from '../../model/schema/catalogue.ts';
+import { heirsOutside, strayHeir } from '../../model/schema/catalogue.ts';
+import type { TableDescription } from '../../model/schema/target-table.ts';
+import { keptColumn } from '../../model/shaping/column-rules.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Task } from '../../model/state/task.ts';
+import { matchColumn } from '../../model/values/column.ts';
 import type { Services } from '../../ports/services.ts';
 import { targetOf } from '../../store/credentials.ts';
 

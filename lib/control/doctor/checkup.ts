@@ -11,8 +11,8 @@ import {
   probeBlobOf,
 } from '../../model/checkup.ts';
 import { ServiceFailure } from '../../model/failures.ts';
-import { sortable } from '../../model/keys.ts';
-import type { Item } from '../../model/stored.ts';
+import { sortable } from '../../model/stored/keys.ts';
+import type { Item } from '../../model/stored/stored.ts';
 import { ADMIN_TOKEN_SECRET, QUEUE_NAMES, QUEUES, type QueueName } from '../../model/topology.ts';
 import type { Services } from '../../ports/services.ts';
 import { queryAll } from '../../store/paging.ts';

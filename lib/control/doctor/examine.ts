@@ -1,7 +1,7 @@
 // A function's side of a checkup: it does what a probe asks, with its own role and network, and stores the finding.
 import { plural } from '../../general/text.ts';
 import { checksOf, type Examination, type Finding, type Probe, probeBlobOf } from '../../model/checkup.ts';
-import type { TaskRecord } from '../../model/task.ts';
+import type { TaskRecord } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import { revealed, sourceOf } from '../../store/credentials.ts';
 import { readLease, resumeTokenOf } from '../../store/lease.ts';

@@ -1,9 +1,9 @@
 import { PassThrough } from 'node:stream';
 import { chunks } from '../../general/collections.ts';
 import { describeBug, ServiceFailure } from '../../model/failures.ts';
-import type { OperationPart } from '../../model/operation.ts';
-import { dirtyPartition } from '../../model/table.ts';
-import type { Task } from '../../model/task.ts';
+import type { OperationPart } from '../../model/state/operation.ts';
+import { dirtyPartition } from '../../model/state/table.ts';
+import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import { readDirtyRow } from '../../store/dirty-list.ts';
 import { type DirtyItem, type DirtyRow, getDirtyItems, passes, scanDirty } from '../../store/dirty-rows.ts';

@@ -1,10 +1,11 @@
 import { sum } from '../../general/collections.ts';
-import { identityOf, type TaskIdentity } from '../../model/keys.ts';
-import type { Operation } from '../../model/operation.ts';
-import type { Selection } from '../../model/selection.ts';
-import { selectionIn } from '../../model/selection.ts';
-import type { Stowed } from '../../model/stored.ts';
-import type { Task } from '../../model/task.ts';
+import type { Operation } from '../../model/state/operation.ts';
+import type { Selection } from '../../model/state/selection.ts';
+import { selectionIn } from '../../model/state/selection.ts';
+import type { Task } from '../../model/state/task.ts';
+import type { TaskIdentity } from '../../model/stored/keys.ts';
+import { identityOf } from '../../model/stored/keys.ts';
+import type { Stowed } from '../../model/stored/stored.ts';
 import type { Services } from '../../ports/services.ts';
 import { passes } from '../../store/dirty-rows.ts';
 import { MESSAGE_INLINE_BYTES, stow } from '../../store/documents.ts';

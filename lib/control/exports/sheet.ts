@@ -1,4 +1,4 @@
-import type { Value } from '../../model/change.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { DirtyRow } from '../../store/dirty-rows.ts';
 
 const REASONS = [

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { Writable } from 'node:stream';
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import excel from 'exceljs';
-import type { Value } from '../../model/change.ts';
+import type { Value } from '../../model/values/image.ts';
 import { cellsOf, columnsOf, type FileFormat, headerOf } from './sheet.ts';
 
 const CELL_CHARACTERS = 32_767;

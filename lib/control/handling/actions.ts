@@ -1,17 +1,17 @@
 // What an operator asks for. Each is checked here, recorded as an operation, and carried out by the tables' writers.
 
 import { listed } from '../../general/text.ts';
-import type { Value } from '../../model/change.ts';
-import { matchColumn } from '../../model/column.ts';
-import { isDatabase } from '../../model/definition.ts';
-import type { Operation } from '../../model/operation.ts';
-import { isBag } from '../../model/plan.ts';
+import { isDatabase } from '../../model/definition/definition.ts';
 import { Problem } from '../../model/problem.ts';
-import type { Selection } from '../../model/selection.ts';
-import { selectionIn } from '../../model/selection.ts';
-import type { Table } from '../../model/table.ts';
-import { firstHeld } from '../../model/table.ts';
-import type { Task } from '../../model/task.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
+import type { Operation } from '../../model/state/operation.ts';
+import type { Selection } from '../../model/state/selection.ts';
+import { selectionIn } from '../../model/state/selection.ts';
+import type { Table } from '../../model/state/table.ts';
+import { firstHeld } from '../../model/state/table.ts';
+import type { Task } from '../../model/state/task.ts';
+import { matchColumn } from '../../model/values/column.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { Services } from '../../ports/services.ts';
 import { changeOf, getDirtyItems, parseDirtyId, viewDirtyRow } from '../../store/dirty-rows.ts';
 import { MESSAGE_INLINE_BYTES, stow } from '../../store/documents.ts';

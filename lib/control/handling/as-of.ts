@@ -2,8 +2,8 @@
 // since a row that failed before the look may be stored after it.
 import { shorten } from '../../general/text.ts';
 import { badField } from '../../model/problem.ts';
-import type { Table } from '../../model/table.ts';
-import type { Task } from '../../model/task.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Task } from '../../model/state/task.ts';
 
 export function asOfFor(task: Task, tables: Table[]): string {
   const seen = tables.filter(({ record }) => record.counters.dirty > 0);

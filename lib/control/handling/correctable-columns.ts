@@ -1,7 +1,7 @@
-import { matchColumn } from '../../model/column.ts';
-import type { PlannedTable } from '../../model/plan.ts';
 import { Problem } from '../../model/problem.ts';
-import type { Task } from '../../model/task.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import type { Task } from '../../model/state/task.ts';
+import { matchColumn } from '../../model/values/column.ts';
 import type { Services } from '../../ports/services.ts';
 import { missingTable } from '../../ports/target.ts';
 import { targetOf } from '../../store/credentials.ts';

@@ -2,13 +2,15 @@
 
 import { groupBy } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
-import { matchColumn } from '../../model/column.ts';
 import { TargetFailure } from '../../model/failures.ts';
-import { alterationsFor, type SourceFacts } from '../../model/remedies.ts';
-import type { SourceColumn } from '../../model/structure.ts';
-import { type CauseCount, dirtyPartition, type Table } from '../../model/table.ts';
-import type { TableDescription } from '../../model/target-table.ts';
-import type { Task } from '../../model/task.ts';
+import type { SourceFacts } from '../../model/schema/remedies.ts';
+import { alterationsFor } from '../../model/schema/remedies.ts';
+import type { SourceColumn } from '../../model/schema/structure.ts';
+import type { TableDescription } from '../../model/schema/target-table.ts';
+import type { CauseCount, Table } from '../../model/state/table.ts';
+import { dirtyPartition } from '../../model/state/table.ts';
+import type { Task } from '../../model/state/task.ts';
+import { matchColumn } from '../../model/values/column.ts';
 import type { Services } from '../../ports/services.ts';
 import type { DatabaseTarget } from '../../ports/target.ts';
 import { targetOf } from '../../store/credentials.ts';

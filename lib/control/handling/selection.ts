@@ -1,11 +1,13 @@
 import { groupBy, unique } from '../../general/collections.ts';
 import { listed, shorten } from '../../general/text.ts';
-import { REFUSALS, refusalOf, statusOf, type TableAction } from '../../model/offers.ts';
-import { type PlannedTable, shownName, TASK_TABLE } from '../../model/plan.ts';
 import { Problem } from '../../model/problem.ts';
-import type { Selection } from '../../model/selection.ts';
-import type { Table } from '../../model/table.ts';
-import type { Task } from '../../model/task.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import { shownName, TASK_TABLE } from '../../model/shaping/planned-table.ts';
+import type { TableAction } from '../../model/state/offers.ts';
+import { REFUSALS, refusalOf, statusOf } from '../../model/state/offers.ts';
+import type { Selection } from '../../model/state/selection.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import { mayMatch } from '../../store/dirty-list.ts';
 import { parseDirtyId } from '../../store/dirty-rows.ts';

@@ -1,5 +1,5 @@
-import { withholds } from '../../model/table-entry.ts';
-import type { Task } from '../../model/task.ts';
+import { withholds } from '../../model/definition/table-entry.ts';
+import type { Task } from '../../model/state/task.ts';
 import type { DirtyRow } from '../../store/dirty-rows.ts';
 
 const WITHHELD = '(Withheld: unreadable input cannot be shaped. An admin can see it in the dirty row.)';

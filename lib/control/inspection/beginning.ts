@@ -1,9 +1,9 @@
 // How a table begins at a start, given what its target holds.
-import type { Definition } from '../../model/definition.ts';
-import { isDatabase } from '../../model/definition.ts';
-import type { PlannedTable } from '../../model/plan.ts';
-import { awaitsEmptying } from '../../model/sync.ts';
-import type { Table } from '../../model/table.ts';
+import type { Definition } from '../../model/definition/definition.ts';
+import { isDatabase } from '../../model/definition/definition.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import { awaitsEmptying } from '../../model/state/sync.ts';
+import type { Table } from '../../model/state/table.ts';
 
 export interface Beginning {
   /** `empties`: a first full sync removes rows. `unaligned`: the target is new to the table, and nothing will fill it. */

@@ -1,11 +1,11 @@
 // Tries a source, a target or both, before there is a definition to try.
 
 import { groupBy, sum } from '../../general/collections.ts';
-import type { DatabaseSourceDefinition, Definition, TargetDefinition } from '../../model/definition.ts';
-import { isDatabase, MAX_TABLES } from '../../model/definition.ts';
-import { qualifiedName } from '../../model/names.ts';
-import { isPattern } from '../../model/table-entry.ts';
-import { matchPatterns, meets } from '../../model/table-patterns.ts';
+import type { DatabaseSourceDefinition, Definition, TargetDefinition } from '../../model/definition/definition.ts';
+import { isDatabase, MAX_TABLES } from '../../model/definition/definition.ts';
+import { isPattern } from '../../model/definition/table-entry.ts';
+import { matchPatterns, meets } from '../../model/definition/table-patterns.ts';
+import { qualifiedName } from '../../model/schema/names.ts';
 import type { Services } from '../../ports/services.ts';
 import { restorePlace, revealed } from '../../store/credentials.ts';
 import { loadTask } from '../../store/tasks.ts';

@@ -1,15 +1,15 @@
 // What a start learns of tables at their source: their columns, what identifies their rows, and their problems.
 
-import { matchColumn } from '../../model/column.ts';
-import { sourceNameNow, sourceNameOf } from '../../model/column-rules.ts';
-import type { Definition, TableDefinition } from '../../model/definition.ts';
-import { isDatabase } from '../../model/definition.ts';
-import { afterSeeing } from '../../model/known-columns.ts';
-import type { PlannedTable } from '../../model/plan.ts';
-import { isBag } from '../../model/plan.ts';
-import type { SourceTable } from '../../model/structure.ts';
-import { hasRules } from '../../model/table-entry.ts';
-import type { TableDescription } from '../../model/target-table.ts';
+import type { Definition, TableDefinition } from '../../model/definition/definition.ts';
+import { isDatabase } from '../../model/definition/definition.ts';
+import { hasRules } from '../../model/definition/table-entry.ts';
+import type { SourceTable } from '../../model/schema/structure.ts';
+import type { TableDescription } from '../../model/schema/target-table.ts';
+import { sourceNameNow, sourceNameOf } from '../../model/shaping/column-rules.ts';
+import { afterSeeing } from '../../model/shaping/known-columns.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
+import { matchColumn } from '../../model/values/column.ts';
 import type { Services } from '../../ports/services.ts';
 import { noting } from './inspect.ts';
 

@@ -1,18 +1,18 @@
 // What a start has against one table, beyond what its databases say themselves.
 
 import { listed } from '../../general/text.ts';
-import { keptColumn, sourceNameOf } from '../../model/column-rules.ts';
-import type { Definition } from '../../model/definition.ts';
-import { isDatabase, readsLog } from '../../model/definition.ts';
+import type { Definition } from '../../model/definition/definition.ts';
+import { isDatabase, readsLog } from '../../model/definition/definition.ts';
+import type { Mask } from '../../model/definition/table-entry.ts';
+import { namesItsTarget } from '../../model/definition/table-patterns.ts';
 import { TargetFailure } from '../../model/failures.ts';
-import { keyColumnsOf } from '../../model/key-columns.ts';
-import type { PlannedTable } from '../../model/plan.ts';
-import { isBag, tableOptions } from '../../model/plan.ts';
-import { keyRuleProblems, ruleProblems } from '../../model/rule-problems.ts';
-import type { SourceTable } from '../../model/structure.ts';
-import type { Mask } from '../../model/table-entry.ts';
-import { namesItsTarget } from '../../model/table-patterns.ts';
-import type { TableDescription } from '../../model/target-table.ts';
+import { keyColumnsOf } from '../../model/schema/key-columns.ts';
+import type { SourceTable } from '../../model/schema/structure.ts';
+import type { TableDescription } from '../../model/schema/target-table.ts';
+import { keptColumn, sourceNameOf } from '../../model/shaping/column-rules.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import { isBag, tableOptions } from '../../model/shaping/planned-table.ts';
+import { keyRuleProblems, ruleProblems } from '../../model/shaping/rule-problems.ts';
 import { checkColumns } from './target-table.ts';
 
 /** Rows of two tables in one are a surprise, unless the definition asks for that. */

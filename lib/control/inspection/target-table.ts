@@ -1,10 +1,10 @@
 // What a task needs of a target table that exists.
 
-import { matchColumn } from '../../model/column.ts';
-import type { Definition } from '../../model/definition.ts';
-import type { PlannedTable } from '../../model/plan.ts';
-import { isBag } from '../../model/plan.ts';
-import type { TableDescription } from '../../model/target-table.ts';
+import type { Definition } from '../../model/definition/definition.ts';
+import type { TableDescription } from '../../model/schema/target-table.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
+import { matchColumn } from '../../model/values/column.ts';
 
 export function checkColumns(definition: Definition, table: PlannedTable, target: TableDescription): string[] {
   const problems: string[] = [];

@@ -1,8 +1,9 @@
 // Tables that join a task while it runs get the checks of a start.
-import type { Definition } from '../../model/definition.ts';
-import { isDatabase } from '../../model/definition.ts';
-import { indexPlan, type Plan } from '../../model/plan.ts';
-import type { Task } from '../../model/task.ts';
+import type { Definition } from '../../model/definition/definition.ts';
+import { isDatabase } from '../../model/definition/definition.ts';
+import type { Plan } from '../../model/relations/plan.ts';
+import { indexPlan } from '../../model/relations/plan.ts';
+import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import { lookAtSource } from '../catalogue/look.ts';
 import { noting } from '../inspection/inspect.ts';

@@ -2,7 +2,7 @@
 import { listed } from '../../general/text.ts';
 import { SourceFailure } from '../../model/failures.ts';
 import { Problem } from '../../model/problem.ts';
-import type { Task } from '../../model/task.ts';
+import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import type { Source } from '../../ports/source.ts';
 import { readLease, resumeTokenOf } from '../../store/lease.ts';

@@ -2,13 +2,14 @@
 
 import { unique } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
-import { setsRowsAside } from '../../model/definition.ts';
+import { setsRowsAside } from '../../model/definition/definition.ts';
 import { classify } from '../../model/failures.ts';
-import type { JobRequest } from '../../model/jobs.ts';
-import { blobPrefixOf, type TaskIdentity } from '../../model/keys.ts';
-import type { TaskCommand } from '../../model/messages.ts';
-import { laneOf } from '../../model/relations.ts';
-import type { Task } from '../../model/task.ts';
+import { laneOf } from '../../model/relations/relations.ts';
+import type { JobRequest } from '../../model/state/jobs.ts';
+import type { TaskCommand } from '../../model/state/messages.ts';
+import type { Task } from '../../model/state/task.ts';
+import type { TaskIdentity } from '../../model/stored/keys.ts';
+import { blobPrefixOf } from '../../model/stored/keys.ts';
 import type { Services } from '../../ports/services.ts';
 import { sourceOf } from '../../store/credentials.ts';
 import { receiveProbe } from '../../store/delays.ts';

@@ -1,9 +1,10 @@
 // A slot that nobody reads fills the source's disk, so none outlives its task, its address or its use.
-import { type Definition, isDatabase, readsLog } from '../../model/definition.ts';
+import type { Definition } from '../../model/definition/definition.ts';
+import { isDatabase, readsLog } from '../../model/definition/definition.ts';
 import { SourceFailure } from '../../model/failures.ts';
 import { Problem } from '../../model/problem.ts';
-import type { Capture, Task } from '../../model/task.ts';
-import { isActive } from '../../model/task-status.ts';
+import type { Capture, Task } from '../../model/state/task.ts';
+import { isActive } from '../../model/state/task-status.ts';
 import type { Services } from '../../ports/services.ts';
 import type { Source } from '../../ports/source.ts';
 import { sourceOf } from '../../store/credentials.ts';

@@ -1,10 +1,10 @@
 // Lets the tables that the source has created since join a running task, where its patterns take them.
 
-import type { Effect, LogLine } from '../../model/effects.ts';
-import type { Plan } from '../../model/plan.ts';
+import { hasPatterns, leftAloneNotice } from '../../model/definition/table-patterns.ts';
 import { Problem } from '../../model/problem.ts';
-import { hasPatterns, leftAloneNotice } from '../../model/table-patterns.ts';
-import type { Task } from '../../model/task.ts';
+import type { Plan } from '../../model/relations/plan.ts';
+import type { Effect, LogLine } from '../../model/state/effects.ts';
+import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import { revealed } from '../../store/credentials.ts';
 import { changeTask, type TaskChange } from '../../store/tasks.ts';

@@ -1,12 +1,22 @@
 // From a definition's entries to the tables of a plan, keeping what is settled about those that the task has already.
 
 import { groupBy } from '../../general/collections.ts';
-import { type Definition, isDatabase, setsRowsAside, type TableDefinition } from '../../model/definition.ts';
-import { type ListedTable, qualifiedName, splitName } from '../../model/names.ts';
-import type { Plan, PlannedTable, TableFacts } from '../../model/plan.ts';
-import { hasRules, isPattern, type TableEntry } from '../../model/table-entry.ts';
-import type { Candidate } from '../../model/table-patterns.ts';
-import { defaultTarget, likelyName, matchPatterns, namesItsTarget, tableOf } from '../../model/table-patterns.ts';
+import type { Definition, TableDefinition } from '../../model/definition/definition.ts';
+import { isDatabase, setsRowsAside } from '../../model/definition/definition.ts';
+import type { TableEntry } from '../../model/definition/table-entry.ts';
+import { hasRules, isPattern } from '../../model/definition/table-entry.ts';
+import type { Candidate } from '../../model/definition/table-patterns.ts';
+import {
+  defaultTarget,
+  likelyName,
+  matchPatterns,
+  namesItsTarget,
+  tableOf,
+} from '../../model/definition/table-patterns.ts';
+import type { Plan } from '../../model/relations/plan.ts';
+import type { ListedTable } from '../../model/schema/names.ts';
+import { qualifiedName, splitName } from '../../model/schema/names.ts';
+import type { PlannedTable, TableFacts } from '../../model/shaping/planned-table.ts';
 import type { Services } from '../../ports/services.ts';
 
 /**

@@ -1,10 +1,11 @@
 // What a start of a definition would do. Nothing is stored, and neither database is changed.
-import type { Definition } from '../../model/definition.ts';
-import type { Plan } from '../../model/plan.ts';
-import { indexPlan, isBag } from '../../model/plan.ts';
-import { awaitsEmptying, needsSync } from '../../model/sync.ts';
-import type { Table } from '../../model/table.ts';
-import type { Task } from '../../model/task.ts';
+import type { Definition } from '../../model/definition/definition.ts';
+import type { Plan } from '../../model/relations/plan.ts';
+import { indexPlan } from '../../model/relations/plan.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
+import { awaitsEmptying, needsSync } from '../../model/state/sync.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import { restore, revealed } from '../../store/credentials.ts';
 import { loadTask } from '../../store/tasks.ts';

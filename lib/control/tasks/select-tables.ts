@@ -1,9 +1,11 @@
 // Resolves a plan's patterns against what the source has now.
 import { listed, plural } from '../../general/text.ts';
-import { type Definition, isDatabase, MAX_TABLES } from '../../model/definition.ts';
-import { findRelation, type ListedTable, qualifiedName } from '../../model/names.ts';
-import type { Plan } from '../../model/plan.ts';
-import { hasPatterns } from '../../model/table-patterns.ts';
+import type { Definition } from '../../model/definition/definition.ts';
+import { isDatabase, MAX_TABLES } from '../../model/definition/definition.ts';
+import { hasPatterns } from '../../model/definition/table-patterns.ts';
+import type { Plan } from '../../model/relations/plan.ts';
+import type { ListedTable } from '../../model/schema/names.ts';
+import { findRelation, qualifiedName } from '../../model/schema/names.ts';
 import type { Services } from '../../ports/services.ts';
 import { noting } from '../inspection/inspect.ts';
 import { planTables } from './plan-tables.ts';

@@ -1,7 +1,7 @@
-import { readsLog } from '../../model/definition.ts';
-import { indexPlan } from '../../model/plan.ts';
+import { readsLog } from '../../model/definition/definition.ts';
 import { Problem } from '../../model/problem.ts';
-import type { Task } from '../../model/task.ts';
+import { indexPlan } from '../../model/relations/plan.ts';
+import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import { revealed, sourceOf } from '../../store/credentials.ts';
 import { changeFor } from '../../store/task-events.ts';

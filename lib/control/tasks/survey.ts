@@ -2,13 +2,14 @@
 
 import { unique } from '../../general/collections.ts';
 import { plural } from '../../general/text.ts';
-import type { Definition } from '../../model/definition.ts';
-import { MAX_TABLES } from '../../model/definition.ts';
-import { idsOf } from '../../model/lane.ts';
-import type { Plan, PlannedTable } from '../../model/plan.ts';
-import { indexPlan } from '../../model/plan.ts';
-import type { Table } from '../../model/table.ts';
-import type { Task } from '../../model/task.ts';
+import type { Definition } from '../../model/definition/definition.ts';
+import { MAX_TABLES } from '../../model/definition/definition.ts';
+import type { Plan } from '../../model/relations/plan.ts';
+import { indexPlan } from '../../model/relations/plan.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import { idsOf } from '../../model/state/lane.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import { withRelations } from '../../store/relations.ts';
 import { loadTables } from '../../store/tables.ts';

@@ -1,9 +1,9 @@
 // Waits until the tables have written every change that was on its way.
 
 import { plural } from '../../general/text.ts';
-import { readsLog } from '../../model/definition.ts';
-import { needsSync } from '../../model/sync.ts';
-import type { Table } from '../../model/table.ts';
+import { readsLog } from '../../model/definition/definition.ts';
+import { needsSync } from '../../model/state/sync.ts';
+import type { Table } from '../../model/state/table.ts';
 import { requestTaskWatermark, requestWatermark } from '../../store/watermarks.ts';
 import type { Stage, StageName, Step } from './run.ts';
 import { nextStage, openTablesOf, tableOf, WAITING } from './run.ts';

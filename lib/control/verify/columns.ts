@@ -1,10 +1,12 @@
 // Which of a source's columns are compared with which of the target's.
-import type { ColumnType } from '../../model/column.ts';
-import { matchColumn, type TargetColumn } from '../../model/column.ts';
-import { keptColumns } from '../../model/column-rules.ts';
-import { type Definition, readsLog } from '../../model/definition.ts';
-import type { PlannedTable } from '../../model/plan.ts';
-import type { Mask } from '../../model/table-entry.ts';
+
+import type { Definition } from '../../model/definition/definition.ts';
+import { readsLog } from '../../model/definition/definition.ts';
+import type { Mask } from '../../model/definition/table-entry.ts';
+import { keptColumns } from '../../model/shaping/column-rules.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import type { ColumnType, TargetColumn } from '../../model/values/column.ts';
+import { matchColumn } from '../../model/values/column.ts';
 
 export interface ComparedColumn {
   /** At the target. */

@@ -2,9 +2,9 @@
 
 import { chunks, getOrMake, sum } from '../../general/collections.ts';
 import { digest } from '../../general/text.ts';
-import type { Value } from '../../model/change.ts';
-import type { Fate } from '../../model/key-watch.ts';
-import type { DifferenceKind } from '../../model/verification.ts';
+import type { Fate } from '../../model/state/key-watch.ts';
+import type { DifferenceKind } from '../../model/state/verification.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { Pair } from './pair.ts';
 import type { Row, RowReader } from './rows.ts';
 

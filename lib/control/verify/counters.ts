@@ -1,10 +1,10 @@
 // Rows arrive with their keys, so nothing draws on the target's sequences until the application does.
 
 import { unique } from '../../general/collections.ts';
-import { matchColumn } from '../../model/column.ts';
-import { targetNameOf } from '../../model/column-rules.ts';
 import { SourceFailure, TargetFailure } from '../../model/failures.ts';
-import type { Task } from '../../model/task.ts';
+import { targetNameOf } from '../../model/shaping/column-rules.ts';
+import type { Task } from '../../model/state/task.ts';
+import { matchColumn } from '../../model/values/column.ts';
 import type { Counter } from '../../ports/audit.ts';
 import type { Services } from '../../ports/services.ts';
 import { auditOf } from '../../store/credentials.ts';

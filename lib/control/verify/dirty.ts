@@ -1,9 +1,9 @@
 // What a dirty row accounts for is no difference.
 
 import { mapAll } from '../../general/concurrency.ts';
-import type { RowChange } from '../../model/change.ts';
-import type { Table } from '../../model/table.ts';
-import { dirtyPartition } from '../../model/table.ts';
+import type { RowChange } from '../../model/changes/change.ts';
+import type { Table } from '../../model/state/table.ts';
+import { dirtyPartition } from '../../model/state/table.ts';
 import { dirtyAmong, vacatingKeys } from '../../store/dirty-keys.ts';
 import { changeOf, dirtyPages } from '../../store/dirty-rows.ts';
 import type { Found } from './compare.ts';

@@ -1,12 +1,12 @@
 // Tells differences from changes on their way. The writer begins to watch the suspected keys, both sides are read, and
 // the table passes a watermark. A key that differed, and that the writer has not touched by then, is a difference.
 
-import { readsLog } from '../../model/definition.ts';
-import type { WatchedKeys } from '../../model/key-watch.ts';
-import { fatesOf, watchNamed } from '../../model/key-watch.ts';
-import type { Table } from '../../model/table.ts';
-import type { Difference } from '../../model/verification.ts';
-import { differencesIn, KEPT_DIFFERENCES, SETTLING_SECONDS } from '../../model/verification.ts';
+import { readsLog } from '../../model/definition/definition.ts';
+import type { WatchedKeys } from '../../model/state/key-watch.ts';
+import { fatesOf, watchNamed } from '../../model/state/key-watch.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Difference } from '../../model/state/verification.ts';
+import { differencesIn, KEPT_DIFFERENCES, SETTLING_SECONDS } from '../../model/state/verification.ts';
 import { keepDifferences } from '../../store/differences.ts';
 import { sendToTable } from '../../store/send.ts';
 import { afterCatchingUp } from './catch-up.ts';

@@ -1,6 +1,6 @@
 // A scan shares the two databases with the stream, so it steps back while the stream is busy.
 import { sum } from '../../general/collections.ts';
-import type { Task } from '../../model/task.ts';
+import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import { loadTables } from '../../store/tables.ts';
 

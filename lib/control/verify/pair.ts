@@ -1,12 +1,13 @@
 // A table at its source and at its target, both read as the target would store them.
 
 import { digest } from '../../general/text.ts';
-import type { Value } from '../../model/change.ts';
-import { matchColumn } from '../../model/column.ts';
+import { hasFilter } from '../../model/definition/table-entry.ts';
 import { SourceFailure } from '../../model/failures.ts';
-import { isBag, type PlannedTable, tableOptions } from '../../model/plan.ts';
-import { hasFilter } from '../../model/table-entry.ts';
-import type { Task } from '../../model/task.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import { isBag, tableOptions } from '../../model/shaping/planned-table.ts';
+import type { Task } from '../../model/state/task.ts';
+import { matchColumn } from '../../model/values/column.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { Ranges } from '../../ports/audit.ts';
 import type { Services } from '../../ports/services.ts';
 import { auditOf, targetOf } from '../../store/credentials.ts';

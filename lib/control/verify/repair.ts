@@ -2,11 +2,11 @@
 
 import { chunksByWeight, groupBy, sum } from '../../general/collections.ts';
 import { plural } from '../../general/text.ts';
-import { watchNamed } from '../../model/key-watch.ts';
-import { laneOf } from '../../model/relations.ts';
-import type { RepairCommand, RepairRequest, RepairRow } from '../../model/repair.ts';
-import { REPAIR_STEP, stateOf, weightOf } from '../../model/repair.ts';
-import { thresholdOf } from '../../model/table.ts';
+import { laneOf } from '../../model/relations/relations.ts';
+import { watchNamed } from '../../model/state/key-watch.ts';
+import type { RepairCommand, RepairRequest, RepairRow } from '../../model/state/repair.ts';
+import { REPAIR_STEP, stateOf, weightOf } from '../../model/state/repair.ts';
+import { thresholdOf } from '../../model/state/table.ts';
 import type { Source } from '../../ports/source.ts';
 import { sendToTable } from '../../store/send.ts';
 import { shapedSource } from '../../store/shaped-source.ts';

@@ -1,13 +1,13 @@
 // Asks the verifier for a verify, a repair or a cut-over.
 import { unique } from '../../general/collections.ts';
 import { listed } from '../../general/text.ts';
-import { isDatabase } from '../../model/definition.ts';
-import { identityOf } from '../../model/keys.ts';
-import type { Operation } from '../../model/operation.ts';
-import type { PlannedTable } from '../../model/plan.ts';
+import { isDatabase } from '../../model/definition/definition.ts';
 import { Problem } from '../../model/problem.ts';
-import type { Task } from '../../model/task.ts';
-import type { VerifyMessage, VerifyRequest } from '../../model/verification.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import type { Operation } from '../../model/state/operation.ts';
+import type { Task } from '../../model/state/task.ts';
+import type { VerifyMessage, VerifyRequest } from '../../model/state/verification.ts';
+import { identityOf } from '../../model/stored/keys.ts';
 import type { Services } from '../../ports/services.ts';
 import { targetOf } from '../../store/credentials.ts';
 import { writeLog } from '../../store/log.ts';

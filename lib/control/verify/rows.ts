@@ -2,20 +2,21 @@
 import { isDeepStrictEqual } from 'node:util';
 
 import { groupBy, unique } from '../../general/collections.ts';
-import type { Hint, Image, Shape, Value } from '../../model/change.ts';
-import { matchColumn, type TargetColumn } from '../../model/column.ts';
-import { findRuled } from '../../model/column-rules.ts';
-import { comparable } from '../../model/comparable.ts';
+import { hasRules } from '../../model/definition/table-entry.ts';
 import { SourceFailure } from '../../model/failures.ts';
-import { shapeOf } from '../../model/hints.ts';
-import { interpreterFor } from '../../model/interpret.ts';
-import { bagRowId } from '../../model/key-watch.ts';
-import type { PlannedTable } from '../../model/plan.ts';
-import type { ShapingSettings } from '../../model/row-shaper.ts';
-import { RowShaper } from '../../model/row-shaper.ts';
-import { LOST_FILTER_COLUMN } from '../../model/shape-change.ts';
-import { hasRules } from '../../model/table-entry.ts';
-import { BadValue } from '../../model/values.ts';
+import { findRuled } from '../../model/shaping/column-rules.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import type { ShapingSettings } from '../../model/shaping/row-shaper.ts';
+import { RowShaper } from '../../model/shaping/row-shaper.ts';
+import { LOST_FILTER_COLUMN } from '../../model/shaping/shape-change.ts';
+import { bagRowId } from '../../model/state/key-watch.ts';
+import type { TargetColumn } from '../../model/values/column.ts';
+import { matchColumn } from '../../model/values/column.ts';
+import { comparable } from '../../model/values/comparable.ts';
+import { shapeOf } from '../../model/values/hints.ts';
+import type { Hint, Image, Shape, Value } from '../../model/values/image.ts';
+import { interpreterFor } from '../../model/values/interpret.ts';
+import { BadValue } from '../../model/values/values.ts';
 import type { AuditedTable } from '../../ports/audit.ts';
 import type { ComparedColumn } from './columns.ts';
 

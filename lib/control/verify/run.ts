@@ -1,8 +1,8 @@
 // One verify, as it is stored between steps. Any step can run again from the last save.
 
 import { sum } from '../../general/collections.ts';
-import type { Tally, VerifyRequest } from '../../model/verification.ts';
-import { NO_FINDINGS } from '../../model/verification.ts';
+import type { Tally, VerifyRequest } from '../../model/state/verification.ts';
+import { NO_FINDINGS } from '../../model/state/verification.ts';
 import type { Found, Suspect } from './compare.ts';
 import type { Position } from './scan.ts';
 

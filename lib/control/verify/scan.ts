@@ -1,7 +1,7 @@
 // Goes through a table in steps, and names the keys that may differ. Changes on their way are among them.
 
 import { mapAll } from '../../general/concurrency.ts';
-import type { Value } from '../../model/change.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { Bound, Ranges } from '../../ports/audit.ts';
 import type { Clock } from '../../ports/services.ts';
 import { comparePortion, differingPortions } from './buckets.ts';

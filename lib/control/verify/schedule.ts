@@ -1,7 +1,8 @@
 // `verify.everyHours`, as a duty of the sweep.
-import { collectionOf } from '../../model/keys.ts';
-import type { Item } from '../../model/stored.ts';
-import type { Task } from '../../model/task.ts';
+
+import type { Task } from '../../model/state/task.ts';
+import { collectionOf } from '../../model/stored/keys.ts';
+import type { Item } from '../../model/stored/stored.ts';
 import type { Services } from '../../ports/services.ts';
 import { loadOperation, summarise } from '../../store/operations.ts';
 import { refusalToCompare, requestVerify } from './request.ts';

@@ -1,9 +1,10 @@
 // A run's place in the state store. Whoever saves it last has it, so of two deliveries of one message, one stops.
 
 import { Overtaken } from '../../model/failures.ts';
-import { collectionOf, expiryAfter, type TaskIdentity } from '../../model/keys.ts';
-import type { Item, Stowed } from '../../model/stored.ts';
-import { blobsOf } from '../../model/stored.ts';
+import type { TaskIdentity } from '../../model/stored/keys.ts';
+import { collectionOf, expiryAfter } from '../../model/stored/keys.ts';
+import type { Item, Stowed } from '../../model/stored/stored.ts';
+import { blobsOf } from '../../model/stored/stored.ts';
 import { QUEUE_RETENTION_DAYS } from '../../model/topology.ts';
 import type { Services } from '../../ports/services.ts';
 import { ITEM_INLINE_BYTES } from '../../store/documents.ts';

@@ -3,9 +3,9 @@
 import { sum } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { SourceFailure } from '../../model/failures.ts';
-import { drifted } from '../../model/gaps.ts';
-import { needsSync } from '../../model/sync.ts';
-import { differencesIn, NO_FINDINGS } from '../../model/verification.ts';
+import { drifted } from '../../model/state/gaps.ts';
+import { needsSync } from '../../model/state/sync.ts';
+import { differencesIn, NO_FINDINGS } from '../../model/state/verification.ts';
 import type { Source } from '../../ports/source.ts';
 import { sourceOf } from '../../store/credentials.ts';
 import { sendToTable } from '../../store/send.ts';

@@ -1,9 +1,9 @@
 // What the steps of one invocation share.
 
-import type { WatchName } from '../../model/key-watch.ts';
-import type { PlannedTable } from '../../model/plan.ts';
-import type { Table } from '../../model/table.ts';
-import type { Task } from '../../model/task.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import type { WatchName } from '../../model/state/key-watch.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import { stow } from '../../store/documents.ts';
 import { loadTables } from '../../store/tables.ts';

@@ -1,12 +1,12 @@
 // One turn of a verify: it takes steps until its time is up or it must wait, and then sends the next turn.
 
 import { classify, Overtaken, ServiceFailure, SourceFailure, TargetFailure } from '../../model/failures.ts';
-import { identityOf } from '../../model/keys.ts';
-import { byRank } from '../../model/relations.ts';
-import type { Task } from '../../model/task.ts';
+import { byRank } from '../../model/relations/relations.ts';
+import type { Task } from '../../model/state/task.ts';
+import type { VerifyMessage, VerifyRequest } from '../../model/state/verification.ts';
+import { NO_FINDINGS } from '../../model/state/verification.ts';
+import { identityOf } from '../../model/stored/keys.ts';
 import { FUNCTIONS } from '../../model/topology.ts';
-import type { VerifyMessage, VerifyRequest } from '../../model/verification.ts';
-import { NO_FINDINGS } from '../../model/verification.ts';
 import type { Services } from '../../ports/services.ts';
 import { hashOf } from '../../store/dirty-index.ts';
 import { unstow } from '../../store/documents.ts';

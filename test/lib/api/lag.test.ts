@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { DelayWatch } from '../../../lib/apply/delay-watch.ts';
-import { laneOf } from '../../../lib/model/relations.ts';
+import { DelayWatch } from '../../../lib/apply/loop/delay-watch.ts';
+import { laneOf } from '../../../lib/model/relations/relations.ts';
 import { expectProbe } from '../../../lib/store/delays.ts';
 import { sendToTable } from '../../../lib/store/send.ts';
 import { loadTask } from '../../../lib/store/tasks.ts';

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { LaneSession } from '../../../lib/apply/session.ts';
+import { LaneSession } from '../../../lib/apply/lane/session.ts';
 import { startPostgres } from '../../../scripts/servers.ts';
 import { databasesOn } from '../../support/databases.ts';
 import { embeddedRuntime, insert, range } from '../../support/runtime.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { classify, ServiceFailure, SourceFailure, TargetFailure } from '../../../lib/model/failures.ts';
-import { NEW_TABLE, transitionTable } from '../../../lib/model/table-status.ts';
-import { NEW_TASK, transitionTask } from '../../../lib/model/task-status.ts';
+import { NEW_TABLE, transitionTable } from '../../../lib/model/state/table-status.ts';
+import { NEW_TASK, transitionTask } from '../../../lib/model/state/task-status.ts';
 
 const retry = { enabled: true, attempts: 2, intervalMinutes: 1 };
 const task = { status: 'running', starts: 1, restarts: 1 };

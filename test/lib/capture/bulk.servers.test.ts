@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { markedAt, unseenPart } from '../../../lib/apply/feeds.ts';
-import { positionIn } from '../../../lib/model/bulk.ts';
-import { formatCopy } from '../../../lib/model/copy-text.ts';
+import { markedAt, unseenPart } from '../../../lib/apply/lane/feeds.ts';
+import { positionIn } from '../../../lib/model/changes/bulk.ts';
+import { formatCopy } from '../../../lib/model/values/copy-text.ts';
 import { unpackBatch } from '../../../lib/store/batches.ts';
 import { packBulk } from '../../../lib/store/bulk-batches.ts';
 import { startPostgres } from '../../../scripts/servers.ts';

@@ -3,9 +3,9 @@ import { describe, expect, test } from 'vitest';
 import { decodeBody, UnreadableInput } from '../../../lib/capture/decode.ts';
 import { decodeDdl } from '../../../lib/capture/formats/ddl.ts';
 import { parseExactly, toJson } from '../../../lib/general/json.ts';
-import { decimalFromBytes, timestampFromEpoch } from '../../../lib/model/encodings.ts';
-import { interpreterFor } from '../../../lib/model/interpret.ts';
-import { BadValue } from '../../../lib/model/values.ts';
+import { decimalFromBytes, timestampFromEpoch } from '../../../lib/model/values/encodings.ts';
+import { interpreterFor } from '../../../lib/model/values/interpret.ts';
+import { BadValue } from '../../../lib/model/values/values.ts';
 import { packBatch, unpackBatch } from '../../../lib/store/batches.ts';
 
 const SEEDED = { seed: 3, numRuns: 300 };

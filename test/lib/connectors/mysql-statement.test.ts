@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { effectsOf } from '../../../lib/model/mysql-statement.ts';
+import { effectsOf } from '../../../lib/model/schema/mysql-statement.ts';
 
 const named = (table) => [table?.schema, table?.name].filter(Boolean).join('.');
 const told = ({ kind, table, to, by, schema }) => [kind, named(table), named(to), by, schema].filter(Boolean).join(' ');

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { keptColumns, shapeNotice } from '../../../lib/model/column-rules.ts';
-import { afterAlter, afterSeeing } from '../../../lib/model/known-columns.ts';
-import { testFor } from '../../../lib/model/row-filter.ts';
-import { RowShaper } from '../../../lib/model/row-shaper.ts';
-import { keyRuleProblems, ruleProblems } from '../../../lib/model/rule-problems.ts';
-import { ChangeShaper } from '../../../lib/model/shape-change.ts';
-import { matchesTable, matchPatterns } from '../../../lib/model/table-patterns.ts';
+import { matchesTable, matchPatterns } from '../../../lib/model/definition/table-patterns.ts';
+import { keptColumns, shapeNotice } from '../../../lib/model/shaping/column-rules.ts';
+import { afterAlter, afterSeeing } from '../../../lib/model/shaping/known-columns.ts';
+import { testFor } from '../../../lib/model/shaping/row-filter.ts';
+import { RowShaper } from '../../../lib/model/shaping/row-shaper.ts';
+import { keyRuleProblems, ruleProblems } from '../../../lib/model/shaping/rule-problems.ts';
+import { ChangeShaper } from '../../../lib/model/shaping/shape-change.ts';
 
 const SETTINGS = { hashSecret: 'secret', formatOptions: { timestamps: 'micros' } };
 const LOG = { isLogged: true, sendsWholeRows: true };

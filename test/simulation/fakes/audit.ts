@@ -1,5 +1,5 @@
-import type { Value } from '../../../lib/model/change.ts';
 import { SourceFailure, TargetFailure } from '../../../lib/model/failures.ts';
+import type { Value } from '../../../lib/model/values/image.ts';
 import type { Audit, AuditedTable, KeyRange, Ranges } from '../../../lib/ports/audit.ts';
 import { type Database, keyOf, type Row } from './database.ts';
 import { notSimulated, type Outside } from './outside.ts';

@@ -2,7 +2,7 @@
 import { buffer } from 'node:stream/consumers';
 import { messageBody } from '../../../lib/connectors/aws/sqs.ts';
 import { getOrMake } from '../../../lib/general/collections.ts';
-import type { Item, ItemKey } from '../../../lib/model/stored.ts';
+import type { Item, ItemKey } from '../../../lib/model/stored/stored.ts';
 import { QUEUE_NAMES, QUEUES, type QueueName } from '../../../lib/model/topology.ts';
 import type { Items, Query, SendOptions } from '../../../lib/ports/aws.ts';
 import type { Services } from '../../../lib/ports/services.ts';

@@ -1,6 +1,7 @@
 // Shows the fake databases' tables as tables without a key. A row's `id` is then its address, which nobody sees.
-import type { Value } from '../../../lib/model/change.ts';
-import type { TableDescription } from '../../../lib/model/target-table.ts';
+
+import type { TableDescription } from '../../../lib/model/schema/target-table.ts';
+import type { Value } from '../../../lib/model/values/image.ts';
 import type { Source } from '../../../lib/ports/source.ts';
 import type { DatabaseTarget, TargetTable, TargetTransaction } from '../../../lib/ports/target.ts';
 import type { Database } from './database.ts';

@@ -1,9 +1,10 @@
 // A small relational database, with row locks and foreign keys. Every column is text. `id` is the key and ignores
 // case, `code` has a length, and `slot` may be unique.
 import { getOrMake } from '../../../lib/general/collections.ts';
-import type { DirtyCause, Value } from '../../../lib/model/change.ts';
 import { TargetFailure } from '../../../lib/model/failures.ts';
-import type { ForeignKey } from '../../../lib/model/foreign-keys.ts';
+import type { ForeignKey } from '../../../lib/model/schema/foreign-keys.ts';
+import type { Value } from '../../../lib/model/values/image.ts';
+import type { DirtyCause } from '../../../lib/model/values/rejection.ts';
 import type { Checks, Phase, WriteOp } from '../../../lib/ports/target.ts';
 import { MUST_WAIT } from './outside.ts';
 

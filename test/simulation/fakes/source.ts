@@ -1,5 +1,5 @@
-import type { Value } from '../../../lib/model/change.ts';
 import { SourceFailure } from '../../../lib/model/failures.ts';
+import type { Value } from '../../../lib/model/values/image.ts';
 import type { Source } from '../../../lib/ports/source.ts';
 import { type Database, keyOf, type Row } from './database.ts';
 import type { Outside } from './outside.ts';

@@ -1,6 +1,7 @@
-import type { DirtyCause, Rejection, Value } from '../../../lib/model/change.ts';
 import { TargetFailure } from '../../../lib/model/failures.ts';
-import type { TableDescription } from '../../../lib/model/target-table.ts';
+import type { TableDescription } from '../../../lib/model/schema/target-table.ts';
+import type { Value } from '../../../lib/model/values/image.ts';
+import type { DirtyCause, Rejection } from '../../../lib/model/values/rejection.ts';
 import type { DatabaseTarget, Lookup, TargetTable, TargetTransaction, Write } from '../../../lib/ports/target.ts';
 import { blockedBy } from '../../../lib/ports/target.ts';
 import { type Database, keyOf, type Row, type Transaction } from './database.ts';

@@ -1,5 +1,5 @@
 import type { Connection } from 'mysql2';
-import type { Value } from '../../../model/change.ts';
+import type { Value } from '../../../model/values/image.ts';
 import type { Audit, AuditedTable, Bound, RowScope } from '../../../ports/audit.ts';
 import { type AuditDialect, keyedReading, RowBatch, type Side, scopeColumns, tableFailingAs } from '../../sql/audit.ts';
 import { failingAs } from '../../sql/faults.ts';

@@ -1,7 +1,7 @@
 import { chunks, chunksByWeight, unique } from '../../../general/collections.ts';
-import type { Value } from '../../../model/change.ts';
-import { canonicalNumber } from '../../../model/key-columns.ts';
-import { flagAsNumber } from '../../../model/values.ts';
+import type { Value } from '../../../model/values/image.ts';
+import { canonicalNumber } from '../../../model/values/numbers.ts';
+import { flagAsNumber } from '../../../model/values/values.ts';
 import type { MysqlColumn } from '../catalog.ts';
 import { literal, type MysqlPool, quote } from '../pool.ts';
 import { literalOrNull } from '../values.ts';

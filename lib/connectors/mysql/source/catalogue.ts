@@ -1,6 +1,6 @@
 // What a MySQL source's catalogue says beyond what a target needs: how columns get their values, and partitions.
 import { groupBy, unique } from '../../../general/collections.ts';
-import type { CatalogueColumn, Partition } from '../../../model/catalogue.ts';
+import type { CatalogueColumn, Partition } from '../../../model/schema/catalogue.ts';
 import type { MysqlTable } from '../catalog.ts';
 import { literal, type MysqlClient, quote, select } from '../pool.ts';
 

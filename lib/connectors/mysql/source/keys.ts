@@ -1,5 +1,5 @@
-import { matchColumn } from '../../../model/column.ts';
-import type { TableDefinition } from '../../../model/definition.ts';
+import type { TableDefinition } from '../../../model/definition/definition.ts';
+import { matchColumn } from '../../../model/values/column.ts';
 import type { MysqlColumn, MysqlTable } from '../catalog.ts';
 import { quote } from '../pool.ts';
 

@@ -1,4 +1,4 @@
-import type { ListedTable } from '../../../model/names.ts';
+import type { ListedTable } from '../../../model/schema/names.ts';
 import type { MysqlPool } from '../pool.ts';
 
 const TABLES = `

@@ -1,7 +1,8 @@
 // Reads a table's rows: a page in key order, or those with given keys.
-import type { Image, Value } from '../../../model/change.ts';
-import type { TableDefinition } from '../../../model/definition.ts';
-import { shapeOf } from '../../../model/hints.ts';
+
+import type { TableDefinition } from '../../../model/definition/definition.ts';
+import { shapeOf } from '../../../model/values/hints.ts';
+import type { Image, Value } from '../../../model/values/image.ts';
 import type { SourcePage } from '../../../ports/source.ts';
 import { columnsNamed, copiedColumns, cursorAfter, pagingKey, readCursor } from '../../sql/paging.ts';
 import type { MysqlColumn, MysqlTable } from '../catalog.ts';

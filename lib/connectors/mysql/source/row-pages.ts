@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import type { Connection } from 'mysql2';
-import type { Value } from '../../../model/change.ts';
+import type { Value } from '../../../model/values/image.ts';
 import { PAGE_SIZE } from '../../sql/paging.ts';
 import { asText, type MysqlClient, QUERY_TIMEOUT_MS } from '../pool.ts';
 

@@ -1,4 +1,4 @@
-import type { TableDefinition } from '../../../model/definition.ts';
+import type { TableDefinition } from '../../../model/definition/definition.ts';
 import type { Source } from '../../../ports/source.ts';
 import { asSourceFailure, failingAs } from '../../sql/faults.ts';
 import { columnsNamed, keyProblems, missingSourceTable } from '../../sql/paging.ts';

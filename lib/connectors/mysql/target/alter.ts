@@ -1,7 +1,7 @@
-import { matchColumn } from '../../../model/column.ts';
-import { mysqlDeclaration } from '../../../model/mysql-types.ts';
-import type { SourceColumn } from '../../../model/structure.ts';
-import type { Alteration } from '../../../model/target-table.ts';
+import { mysqlDeclaration } from '../../../model/schema/mysql-types.ts';
+import type { SourceColumn } from '../../../model/schema/structure.ts';
+import type { Alteration } from '../../../model/schema/target-table.ts';
+import { matchColumn } from '../../../model/values/column.ts';
 import type { MysqlColumn, MysqlTable } from '../catalog.ts';
 import { definitionLines } from '../checks.ts';
 import { type MysqlClient, quote, select } from '../pool.ts';

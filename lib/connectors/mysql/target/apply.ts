@@ -1,6 +1,6 @@
 import { chunks } from '../../../general/collections.ts';
-import type { Rejection } from '../../../model/change.ts';
-import { MISSING_ROW } from '../../../model/values.ts';
+import type { Rejection } from '../../../model/values/rejection.ts';
+import { MISSING_ROW } from '../../../model/values/values.ts';
 import type { Write } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { writeLatestFirst } from '../../sql/overtaken.ts';

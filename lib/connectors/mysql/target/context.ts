@@ -1,5 +1,5 @@
-import { canonicalNumber } from '../../../model/key-columns.ts';
-import type { TableOptions } from '../../../model/target-table.ts';
+import type { TableOptions } from '../../../model/schema/target-table.ts';
+import { canonicalNumber } from '../../../model/values/numbers.ts';
 import type { SourceKeys } from '../../sql/source-keys.ts';
 import type { MysqlColumn, MysqlTable } from '../catalog.ts';
 import { quote } from '../pool.ts';

@@ -1,5 +1,5 @@
 import { chunks } from '../../../general/collections.ts';
-import { withoutPadding } from '../../../model/values.ts';
+import { withoutPadding } from '../../../model/values/values.ts';
 import { canonicaliser } from '../../sql/keys.ts';
 import type { MysqlColumn } from '../catalog.ts';
 import { literal, type MysqlPool } from '../pool.ts';

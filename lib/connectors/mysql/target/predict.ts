@@ -1,8 +1,8 @@
 // Guesses which rows will be refused. A guess only chooses what is tried alone; the database gives every verdict.
 import { unique } from '../../../general/collections.ts';
-import type { ColumnType } from '../../../model/column.ts';
-import { splitName } from '../../../model/names.ts';
-import { isOutOfRange, isTooLong } from '../../../model/values.ts';
+import { splitName } from '../../../model/schema/names.ts';
+import type { ColumnType } from '../../../model/values/column.ts';
+import { isOutOfRange, isTooLong } from '../../../model/values/values.ts';
 import type { Write } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { valueAt, withRepeats } from '../../sql/repeats.ts';

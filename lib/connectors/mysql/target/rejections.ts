@@ -1,6 +1,6 @@
 // Whose fault an error is, is found by trying. The lists say where trying cannot tell, and what to call a row's fault.
 import type { ResultSetHeader } from 'mysql2';
-import type { DirtyCause, Rejection } from '../../../model/change.ts';
+import type { DirtyCause, Rejection } from '../../../model/values/rejection.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import type { MysqlTable } from '../catalog.ts';
 import type { MysqlCheck } from '../checks.ts';

@@ -1,7 +1,7 @@
 // Removes rows by their values. MySQL has no address of a row, and a DELETE with LIMIT 1 would read the table once for
 // each. So one statement takes many, and a variable for each counts down the copies that are still wanted.
 import { chunks, chunksByWeight, groupBy, sum } from '../../../general/collections.ts';
-import type { Value } from '../../../model/change.ts';
+import type { Value } from '../../../model/values/image.ts';
 import type { Lookup } from '../../../ports/target.ts';
 import { assertRemoved } from '../../../ports/target.ts';
 import { labelled } from '../audit/values.ts';

@@ -1,6 +1,6 @@
-import { splitName } from '../../../model/names.ts';
-import type { SourceColumn } from '../../../model/structure.ts';
-import type { Alteration } from '../../../model/target-table.ts';
+import { splitName } from '../../../model/schema/names.ts';
+import type { SourceColumn } from '../../../model/schema/structure.ts';
+import type { Alteration } from '../../../model/schema/target-table.ts';
 import { type DatabaseTarget, missingTable } from '../../../ports/target.ts';
 import { alterColumns } from '../../sql/alter.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';

@@ -1,4 +1,5 @@
-import type { Rejection, Value } from '../../../model/change.ts';
+import type { Value } from '../../../model/values/image.ts';
+import type { Rejection } from '../../../model/values/rejection.ts';
 import type { TargetTransaction, Write } from '../../../ports/target.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
 import { encodeWrites } from '../../sql/writes.ts';

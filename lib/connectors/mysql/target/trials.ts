@@ -1,7 +1,7 @@
 // Sends rows in as few statements as it can, and finds those that the server refuses by trying them alone.
 // A refused statement undoes only itself, so no savepoints are needed.
 import { chunksByWeight, unique } from '../../../general/collections.ts';
-import type { DirtyCause, Rejection } from '../../../model/change.ts';
+import type { DirtyCause, Rejection } from '../../../model/values/rejection.ts';
 import type { Write } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import type { EncodedWrite } from '../../sql/writes.ts';

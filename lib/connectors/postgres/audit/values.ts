@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { chunks, unique } from '../../../general/collections.ts';
-import type { Value } from '../../../model/change.ts';
+import type { Value } from '../../../model/values/image.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import type { PostgresColumn } from '../catalog.ts';
 import { encodeOrNull } from '../encode.ts';

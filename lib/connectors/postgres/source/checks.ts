@@ -1,8 +1,8 @@
 // What must hold before Rowkeeper reads a source, each with the SQL or setting that mends it.
 
 import { groupBy } from '../../../general/collections.ts';
-import type { Value } from '../../../model/change.ts';
-import { matchColumn } from '../../../model/column.ts';
+import { matchColumn } from '../../../model/values/column.ts';
+import type { Value } from '../../../model/values/image.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { type Queryable, select } from '../pool.ts';
 

@@ -1,6 +1,7 @@
-import { type BulkInsert, type BulkLayout, PLACE_DIGITS } from '../../../model/bulk.ts';
-import type { Change, RowChange, SourceTransaction } from '../../../model/change.ts';
-import { sortable } from '../../../model/keys.ts';
+import type { BulkInsert, BulkLayout } from '../../../model/changes/bulk.ts';
+import { PLACE_DIGITS } from '../../../model/changes/bulk.ts';
+import type { Change, RowChange, SourceTransaction } from '../../../model/changes/change.ts';
+import { sortable } from '../../../model/stored/keys.ts';
 import type { LogPage, LogStart } from '../../../ports/change-log.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { BulkLines } from './bulk-lines.ts';

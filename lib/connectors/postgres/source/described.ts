@@ -1,8 +1,8 @@
 // A table as a source needs it described: with its generated columns, its unique indexes and its heirs.
 import { groupBy } from '../../../general/collections.ts';
-import type { CatalogueColumn } from '../../../model/catalogue.ts';
-import type { TableDefinition } from '../../../model/definition.ts';
-import type { Generated } from '../../../model/structure.ts';
+import type { TableDefinition } from '../../../model/definition/definition.ts';
+import type { CatalogueColumn } from '../../../model/schema/catalogue.ts';
+import type { Generated } from '../../../model/schema/structure.ts';
 import { describePostgres, type PostgresTable } from '../catalog.ts';
 import { type PostgresPool, select } from '../pool.ts';
 import { hasFeature } from './features.ts';

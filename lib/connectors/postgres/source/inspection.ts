@@ -1,8 +1,9 @@
 // What a start and the catalogue watch ask of a PostgreSQL source.
-import type { Catalogue, CatalogueEntry } from '../../../model/catalogue.ts';
-import { matchColumn } from '../../../model/column.ts';
-import type { TableDefinition } from '../../../model/definition.ts';
-import type { SourceTable } from '../../../model/structure.ts';
+
+import type { TableDefinition } from '../../../model/definition/definition.ts';
+import type { Catalogue, CatalogueEntry } from '../../../model/schema/catalogue.ts';
+import type { SourceTable } from '../../../model/schema/structure.ts';
+import { matchColumn } from '../../../model/values/column.ts';
 import type { SourceInspection } from '../../../ports/source.ts';
 import { keyProblems, missingSourceTable } from '../../sql/paging.ts';
 import type { PostgresPool } from '../pool.ts';

@@ -1,5 +1,5 @@
 // A key must tell the source's rows apart at every moment, or two of them become one at the target.
-import { matchColumn } from '../../../model/column.ts';
+import { matchColumn } from '../../../model/values/column.ts';
 import { type PostgresPool, quote } from '../pool.ts';
 import type { DescribedTable } from './described.ts';
 import { probe } from './probe.ts';

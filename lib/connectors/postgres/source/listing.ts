@@ -1,4 +1,4 @@
-import type { ListedTable } from '../../../model/names.ts';
+import type { ListedTable } from '../../../model/schema/names.ts';
 import { type Queryable, select } from '../pool.ts';
 
 /** An extension's own tables, such as PostGIS's spatial_ref_sys, come with the extension. */

@@ -1,7 +1,7 @@
 import pg from 'pg';
-import type { Value } from '../../../model/change.ts';
-import { parseCopy } from '../../../model/copy-text.ts';
-import { shapeOf } from '../../../model/hints.ts';
+import { parseCopy } from '../../../model/values/copy-text.ts';
+import { shapeOf } from '../../../model/values/hints.ts';
+import type { Value } from '../../../model/values/image.ts';
 import type { SourcePage, UnreadPage } from '../../../ports/source.ts';
 import { cursorAfter, readCursor } from '../../sql/paging.ts';
 import type { PostgresColumn } from '../catalog.ts';

@@ -1,7 +1,7 @@
 // The log says nothing when a partition is attached, detached, truncated or dropped.
 
 import { groupBy } from '../../../general/collections.ts';
-import type { Partition } from '../../../model/catalogue.ts';
+import type { Partition } from '../../../model/schema/catalogue.ts';
 import { type PostgresPool, type Queryable, select } from '../pool.ts';
 import { probe } from './probe.ts';
 

@@ -1,5 +1,5 @@
 // Reads the messages of PostgreSQL's pgoutput plugin, protocol version 1.
-import type { Value } from '../../../model/change.ts';
+import type { Value } from '../../../model/values/image.ts';
 
 export const POSTGRES_EPOCH_MS = Date.UTC(2000, 0, 1);
 

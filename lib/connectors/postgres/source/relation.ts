@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { getOrMake } from '../../../general/collections.ts';
-import type { BulkLayout } from '../../../model/bulk.ts';
-import type { Image, RowChange, Shape, SourceTransaction, Value } from '../../../model/change.ts';
-import type { ColumnType } from '../../../model/column.ts';
-import { shapeOf } from '../../../model/hints.ts';
-import type { SchemaNotice, SourceColumn } from '../../../model/structure.ts';
+import type { BulkLayout } from '../../../model/changes/bulk.ts';
+import type { RowChange, SourceTransaction } from '../../../model/changes/change.ts';
+import type { SchemaNotice, SourceColumn } from '../../../model/schema/structure.ts';
+import type { ColumnType } from '../../../model/values/column.ts';
+import { shapeOf } from '../../../model/values/hints.ts';
+import type { Image, Shape, Value } from '../../../model/values/image.ts';
 import type { LoggedTable } from '../../../ports/change-log.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { postgresReader, postgresType } from '../types.ts';

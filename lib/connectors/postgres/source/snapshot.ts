@@ -1,8 +1,8 @@
 // A table without a key is copied from one snapshot, and then needs exactly the transactions that it did not see.
 import { to as copyTo } from 'pg-copy-streams';
-import type { SourceTransaction } from '../../../model/change.ts';
-import { parseCopy } from '../../../model/copy-text.ts';
-import { shapeOf } from '../../../model/hints.ts';
+import type { SourceTransaction } from '../../../model/changes/change.ts';
+import { parseCopy } from '../../../model/values/copy-text.ts';
+import { shapeOf } from '../../../model/values/hints.ts';
 import type { PageTaker } from '../../../ports/source.ts';
 import { PAGE_SIZE } from '../../sql/paging.ts';
 import type { PostgresColumn } from '../catalog.ts';

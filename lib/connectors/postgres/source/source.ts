@@ -1,7 +1,7 @@
 import { memoized } from '../../../general/collections.ts';
-import type { TableDefinition } from '../../../model/definition.ts';
+import type { TableDefinition } from '../../../model/definition/definition.ts';
 import { SourceFailure } from '../../../model/failures.ts';
-import { shapeOf } from '../../../model/hints.ts';
+import { shapeOf } from '../../../model/values/hints.ts';
 import type { Source, SourceSlot } from '../../../ports/source.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { asSourceFailure, failingAs } from '../../sql/faults.ts';

@@ -1,5 +1,5 @@
-import type { SourceColumn } from '../../../model/structure.ts';
-import type { Alteration } from '../../../model/target-table.ts';
+import type { SourceColumn } from '../../../model/schema/structure.ts';
+import type { Alteration } from '../../../model/schema/target-table.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { type Queryable, quote, select } from '../pool.ts';
 

@@ -1,6 +1,6 @@
 import type { PoolClient } from 'pg';
 import { chunks } from '../../../general/collections.ts';
-import type { DirtyCause, Rejection } from '../../../model/change.ts';
+import type { DirtyCause, Rejection } from '../../../model/values/rejection.ts';
 import type { Phase, Write } from '../../../ports/target.ts';
 import { overtakenAmong, writeLatestFirst } from '../../sql/overtaken.ts';
 import { type Run, runsByRound, runsInOrder } from '../../sql/runs.ts';

@@ -1,6 +1,6 @@
 // Makes sure that what the server refused is the fault of those rows, and finds the columns that it does not name.
 import type { PoolClient } from 'pg';
-import type { Rejection } from '../../../model/change.ts';
+import type { Rejection } from '../../../model/values/rejection.ts';
 import { runsByRound } from '../../sql/runs.ts';
 import { demandWitness } from '../../sql/witness.ts';
 import type { EncodedWrite } from '../../sql/writes.ts';

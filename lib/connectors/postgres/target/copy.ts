@@ -3,8 +3,8 @@ import { pipeline } from 'node:stream/promises';
 import type { PoolClient } from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
 import { chunks } from '../../../general/collections.ts';
-import type { Value } from '../../../model/change.ts';
-import { formatCopy } from '../../../model/copy-text.ts';
+import { formatCopy } from '../../../model/values/copy-text.ts';
+import type { Value } from '../../../model/values/image.ts';
 
 const COPY_BYTES = 5_000_000;
 const PIECE_ROWS = 500;

@@ -1,6 +1,6 @@
 import type { PoolClient } from 'pg';
 import { groupBy } from '../../../general/collections.ts';
-import type { Value } from '../../../model/change.ts';
+import type { Value } from '../../../model/values/image.ts';
 import type { Lookup, OrphanSearch } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { fromOrphans } from '../../sql/orphans.ts';

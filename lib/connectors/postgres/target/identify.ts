@@ -1,7 +1,7 @@
 import type { PoolClient } from 'pg';
 import { unique } from '../../../general/collections.ts';
-import type { Value } from '../../../model/change.ts';
-import { withoutPadding } from '../../../model/values.ts';
+import type { Value } from '../../../model/values/image.ts';
+import { withoutPadding } from '../../../model/values/values.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { canonicaliser } from '../../sql/keys.ts';
 import type { PostgresColumn } from '../catalog.ts';

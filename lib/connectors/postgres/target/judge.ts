@@ -3,7 +3,8 @@
 import { randomUUID } from 'node:crypto';
 import type { PoolClient, QueryArrayResult } from 'pg';
 import { getOrMake } from '../../../general/collections.ts';
-import type { Rejection, Value } from '../../../model/change.ts';
+import type { Value } from '../../../model/values/image.ts';
+import type { Rejection } from '../../../model/values/rejection.ts';
 import type { Run } from '../../sql/runs.ts';
 import type { EncodedWrite } from '../../sql/writes.ts';
 import { INTERRUPTION } from '../errors.ts';

@@ -1,5 +1,6 @@
 import type { PoolClient } from 'pg';
-import type { Rejection, Value } from '../../../model/change.ts';
+import type { Value } from '../../../model/values/image.ts';
+import type { Rejection } from '../../../model/values/rejection.ts';
 import type { Write } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { encodeWrites } from '../../sql/writes.ts';

@@ -3,7 +3,7 @@
 import type { PoolClient } from 'pg';
 import { unique } from '../../../general/collections.ts';
 
-import { isTooLong } from '../../../model/values.ts';
+import { isTooLong } from '../../../model/values/values.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { withRepeats } from '../../sql/repeats.ts';
 import type { Run } from '../../sql/runs.ts';

@@ -1,5 +1,5 @@
-import type { DirtyCause, Rejection } from '../../../model/change.ts';
-import { isOutOfRange, isTooLong, MISSING_ROW } from '../../../model/values.ts';
+import type { DirtyCause, Rejection } from '../../../model/values/rejection.ts';
+import { isOutOfRange, isTooLong, MISSING_ROW } from '../../../model/values/values.ts';
 import type { EncodedWrite } from '../../sql/writes.ts';
 import type { PostgresColumn } from '../catalog.ts';
 import type { TableContext } from './statements.ts';

@@ -1,8 +1,8 @@
 // Removes rows by their values. All are looked for in one join, so the table is read once at most.
 import type { PoolClient } from 'pg';
 import { groupBy } from '../../../general/collections.ts';
-import type { Value } from '../../../model/change.ts';
-import type { ColumnKind } from '../../../model/column.ts';
+import type { ColumnKind } from '../../../model/values/column.ts';
+import type { Value } from '../../../model/values/image.ts';
 import type { Lookup } from '../../../ports/target.ts';
 import { assertRemoved } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';

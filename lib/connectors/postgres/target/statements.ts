@@ -1,4 +1,4 @@
-import type { TableOptions } from '../../../model/target-table.ts';
+import type { TableOptions } from '../../../model/schema/target-table.ts';
 import type { Run } from '../../sql/runs.ts';
 import type { SourceKeys } from '../../sql/source-keys.ts';
 import type { PostgresColumn, PostgresTable } from '../catalog.ts';

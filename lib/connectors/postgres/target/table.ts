@@ -1,6 +1,6 @@
-import { matchColumn } from '../../../model/column.ts';
-import { keyColumnsOf } from '../../../model/key-columns.ts';
-import type { TableOptions } from '../../../model/target-table.ts';
+import { keyColumnsOf } from '../../../model/schema/key-columns.ts';
+import type { TableOptions } from '../../../model/schema/target-table.ts';
+import { matchColumn } from '../../../model/values/column.ts';
 import type { TargetTable } from '../../../ports/target.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
 import { identifyKeys } from '../../sql/keys.ts';

@@ -1,8 +1,8 @@
 import { unique } from '../../../general/collections.ts';
 import { TargetFailure } from '../../../model/failures.ts';
-import { splitName } from '../../../model/names.ts';
-import type { SourceColumn } from '../../../model/structure.ts';
-import type { TableOptions } from '../../../model/target-table.ts';
+import { splitName } from '../../../model/schema/names.ts';
+import type { SourceColumn } from '../../../model/schema/structure.ts';
+import type { TableOptions } from '../../../model/schema/target-table.ts';
 import type { DescribedTable, TargetRights } from '../../../ports/target.ts';
 import { type DatabaseTarget, missingTable } from '../../../ports/target.ts';
 import { alterColumns } from '../../sql/alter.ts';

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { PoolClient } from 'pg';
-import { areSameBytes } from '../../../model/column.ts';
 import { TargetFailure } from '../../../model/failures.ts';
-import { mayRound } from '../../../model/rounding.ts';
-import { mayCutSpaces } from '../../../model/values.ts';
+import { areSameBytes } from '../../../model/values/column.ts';
+import { mayRound } from '../../../model/values/rounding.ts';
+import { mayCutSpaces } from '../../../model/values/values.ts';
 import type { TargetTransaction } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';

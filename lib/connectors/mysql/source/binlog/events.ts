@@ -3,7 +3,7 @@
 import { isUtf8 } from 'node:buffer';
 import { crc32 } from 'node:zlib';
 import type { AnyBinlogEvent, MariadbGtidEvent, PreviousGtidsEvent, QueryEvent, XaPrepareEvent } from '@vlasky/zongji';
-import type { RowChange } from '../../../../model/change.ts';
+import type { RowChange } from '../../../../model/changes/change.ts';
 import { logLost } from './server.ts';
 import { readTableMap, type TableMap } from './table-map.ts';
 import { Bytes, bytesForBits } from './values/bytes.ts';

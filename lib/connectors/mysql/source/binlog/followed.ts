@@ -1,12 +1,13 @@
 // Which of the server's tables are the task's. MySQL gives a table no lasting id, so its identity follows the logged
 // DDL: a renamed table's rows are still told under the task's name for it, and another table that takes the name is new.
 import { getOrMake, unique } from '../../../../general/collections.ts';
-import type { Change } from '../../../../model/change.ts';
-import type { TableDefinition } from '../../../../model/definition.ts';
-import { noticeOfRows, type StatementEffect, type TableName } from '../../../../model/mysql-statement.ts';
-import { candidateNames, findRelation, splitName } from '../../../../model/names.ts';
-import type { SchemaNotice } from '../../../../model/structure.ts';
-import { RULE_FIELDS } from '../../../../model/table-entry.ts';
+import type { Change } from '../../../../model/changes/change.ts';
+import type { TableDefinition } from '../../../../model/definition/definition.ts';
+import { RULE_FIELDS } from '../../../../model/definition/table-entry.ts';
+import type { StatementEffect, TableName } from '../../../../model/schema/mysql-statement.ts';
+import { noticeOfRows } from '../../../../model/schema/mysql-statement.ts';
+import { candidateNames, findRelation, splitName } from '../../../../model/schema/names.ts';
+import type { SchemaNotice } from '../../../../model/schema/structure.ts';
 import type { LoggedTable } from '../../../../ports/change-log.ts';
 import { literal, type MysqlPool } from '../../pool.ts';
 import { logLost, type Server } from './server.ts';

@@ -1,10 +1,13 @@
 // The writer follows cascades between the task's tables. Those that begin elsewhere, only the reader sees.
 import { getOrMake, groupBy, unique } from '../../../../general/collections.ts';
-import { actionOn, type RowEvent, unfollowed } from '../../../../model/cascades.ts';
-import type { Image, RowChange } from '../../../../model/change.ts';
-import { type ForeignKey, hasAction } from '../../../../model/foreign-keys.ts';
-import { splitName } from '../../../../model/names.ts';
-import type { CascadedRows } from '../../../../model/structure.ts';
+import type { RowChange } from '../../../../model/changes/change.ts';
+import type { RowEvent } from '../../../../model/relations/cascades.ts';
+import { actionOn, unfollowed } from '../../../../model/relations/cascades.ts';
+import type { ForeignKey } from '../../../../model/schema/foreign-keys.ts';
+import { hasAction } from '../../../../model/schema/foreign-keys.ts';
+import { splitName } from '../../../../model/schema/names.ts';
+import type { CascadedRows } from '../../../../model/schema/structure.ts';
+import type { Image } from '../../../../model/values/image.ts';
 import { foreignKeysIn } from '../../foreign-keys.ts';
 import type { MysqlPool } from '../../pool.ts';
 import { type FollowedTables, noticed, type TableChange } from './followed.ts';

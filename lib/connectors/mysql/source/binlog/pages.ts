@@ -1,8 +1,8 @@
 // Turns the transactions of a binary log into pages of the task's changes.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Change, RowChange, SourceTransaction } from '../../../../model/change.ts';
-import { sortable } from '../../../../model/keys.ts';
-import { effectsOf } from '../../../../model/mysql-statement.ts';
+import type { Change, RowChange, SourceTransaction } from '../../../../model/changes/change.ts';
+import { effectsOf } from '../../../../model/schema/mysql-statement.ts';
+import { sortable } from '../../../../model/stored/keys.ts';
 import type { LoggedChange, LoggedTable, LogPage, LogStart } from '../../../../ports/change-log.ts';
 import type { MysqlPool } from '../../pool.ts';
 import type { Contents } from './contents.ts';

@@ -1,7 +1,7 @@
 // A reader's place: its point in the log, and what it must remember of all that lies before.
 import { crc32 } from 'node:zlib';
 import { GtidSet, MariadbGtidPosition } from '@vlasky/zongji';
-import { sortable } from '../../../../model/keys.ts';
+import { sortable } from '../../../../model/stored/keys.ts';
 import type { ResumeToken } from '../../../../ports/change-log.ts';
 import type { Whereabouts } from './followed.ts';
 import { isBefore, type Point } from './point.ts';

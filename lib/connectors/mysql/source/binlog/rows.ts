@@ -1,7 +1,8 @@
 // Reads a table's row events, with the columns that they were written with.
-import type { Change, RowChange, Shape, Value } from '../../../../model/change.ts';
-import { shapeOf } from '../../../../model/hints.ts';
-import { mysqlType } from '../../../../model/mysql-types.ts';
+import type { Change, RowChange } from '../../../../model/changes/change.ts';
+import { mysqlType } from '../../../../model/schema/mysql-types.ts';
+import { shapeOf } from '../../../../model/values/hints.ts';
+import type { Shape, Value } from '../../../../model/values/image.ts';
 import { describeMysql } from '../../catalog.ts';
 import type { MysqlPool } from '../../pool.ts';
 import type { Rows } from './events.ts';

@@ -1,8 +1,8 @@
 // A table without a key is copied from one snapshot, and then needs exactly the transactions that it did not see.
 import mysql from 'mysql2/promise';
-import type { SourceTransaction } from '../../../../model/change.ts';
-import type { TableDefinition } from '../../../../model/definition.ts';
-import { shapeOf } from '../../../../model/hints.ts';
+import type { SourceTransaction } from '../../../../model/changes/change.ts';
+import type { TableDefinition } from '../../../../model/definition/definition.ts';
+import { shapeOf } from '../../../../model/values/hints.ts';
 import type { PageTaker } from '../../../../ports/source.ts';
 import type { DriverError } from '../../../sql/faults.ts';
 import { copiedColumns, missingSourceTable } from '../../../sql/paging.ts';

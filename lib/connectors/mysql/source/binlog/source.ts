@@ -1,4 +1,4 @@
-import type { CatalogueEntry } from '../../../../model/catalogue.ts';
+import type { CatalogueEntry } from '../../../../model/schema/catalogue.ts';
 import type { Source } from '../../../../ports/source.ts';
 import { asSourceFailure, failingAs } from '../../../sql/faults.ts';
 import { describeMysql } from '../../catalog.ts';

@@ -1,6 +1,6 @@
 // Groups events into transactions. The log can hold rows that were rolled back, and says so only after them, so
 // nothing of a transaction is handed on before its end has been seen.
-import { tokensOf, unquote } from '../../../../model/mysql-tokens.ts';
+import { tokensOf, unquote } from '../../../../model/schema/mysql-tokens.ts';
 import type { LogEvent, Rows, Statement } from './events.ts';
 import { anonymousId } from './point.ts';
 

@@ -2,7 +2,7 @@
 // latin1 has five more characters than Windows-1252), so the server says what the bytes mean, as it does in a full sync.
 import { isAscii } from 'node:buffer';
 import { getOrMake } from '../../../../../general/collections.ts';
-import type { Value } from '../../../../../model/change.ts';
+import type { Value } from '../../../../../model/values/image.ts';
 import type { MysqlPool } from '../../../pool.ts';
 
 const NOT_LIKE_ASCII = /^(swe7|ucs2|utf16|utf32)/;

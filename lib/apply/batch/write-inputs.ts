@@ -1,0 +1,178 @@
+// Writes the next changes of a lane, whether they come from the queue or from its backlogs.
+
+import { getOrMake } from '../../general/collections.ts';
+import { mapAll } from '../../general/concurrency.ts';
+import { isCounted, isRowChange } from '../../model/changes/change.ts';
+import { setsRowsAside } from '../../model/definition/definition.ts';
+import { isTaskTable } from '../../model/shaping/planned-table.ts';
+import type { Delta } from '../../model/state/deltas.ts';
+import { about, logged } from '../../model/state/deltas.ts';
+import type { Lane } from '../../model/state/lane.ts';
+import { idsOf, lastCopiedAt, tableIn } from '../../model/state/lane.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Input, Taken } from '../lane/backlog.ts';
+import { batchOf, readHeld, release } from '../lane/backlog.ts';
+import type { LaneSession } from '../lane/session.ts';
+import { emptyTargets } from '../lane/target.ts';
+import { healsAfterDrain } from '../record/healing.ts';
+import { storeOutcome } from '../record/outcome.ts';
+import { onlyWritten } from '../rows/settle.ts';
+import { blaming, TableTrouble } from '../rows/trouble.ts';
+import { applyNotice } from '../structure/notices.ts';
+import type { Choice } from './choice.ts';
+import { choose, cutAt, cutWhole, inMessages, mergeable, takenBy, upToBarrier } from './choice.ts';
+import { withoutCopied } from './copied-changes.ts';
+import { appendToLog } from './write-log.ts';
+import type { RowWork, TableRows, Written } from './write-rows.ts';
+import { writeRows } from './write-rows.ts';
+
+const PIECES_AFTER_STRIKES = [Number.POSITIVE_INFINITY, 5000, 500];
+
+export interface Offer {
+  /** Each as its tables' inputs. */
+  messages: Input[][];
+  /** Answers the deltas that move the lane past the choice, and the last message of the queue that it drew on. */
+  consume(choice: Choice, taken: Taken): Promise<{ consumed: Delta[]; through?: string }>;
+}
+
+function partsOfChoice(lane: Lane, { changes, tables }: Choice): TableRows[] {
+  const parts = new Map<string, Required<Omit<TableRows, 'retried'>>>();
+  for (const [at, change] of changes.entries()) {
+    if (change.op === 'schema' || change.op === 'watermark') continue;
+    const id = tables[at] as string;
+    const part =
+      parts.get(id) ??
+      getOrMake(parts, id, () => ({ table: tableIn(lane, id) as Table, changes: [], places: [], truncated: 0 }));
+    // What its transaction wrote before the truncate was never there for anyone to see.
+    if (change.op === 'truncate')
+      Object.assign(part, { truncated: part.truncated + part.changes.length + 1, changes: [], places: [] });
+    else {
+      part.changes.push(change);
+      part.places.push(at);
+    }
+  }
+  return [...parts.values()];
+}
+
+const watermarksIn = ({ changes, tables }: Choice): Delta[] =>
+  changes.some(({ op }) => op === 'watermark')
+    ? changes.flatMap((change, at) =>
+        change.op === 'watermark'
+          ? [{ type: 'passed', table: tables[at] as string, watermark: change.id } as const]
+          : [],
+      )
+    : [];
+
+/** Answers true if a notice came to something for its table, such as an abort. It is then all that this step takes. */
+async function stopsAtNotice(session: LaneSession, offer: Offer, choice: Choice): Promise<boolean> {
+  for (const [at, change] of choice.changes.entries()) {
+    if (change.op !== 'schema') continue;
+    const id = choice.tables[at] as string;
+    const table = tableIn(session, id) as Table;
+    const deltas = await blaming([id], () => applyNotice(session, table, change.notice), { isSkippable: true });
+    if (deltas.length === 0) continue;
+    const upTo = cutAt(choice, at + 1);
+    const changes = upTo.changes.filter((_, place) => upTo.tables[place] === id);
+    const own = { ...upTo, changes, tables: changes.map(() => id) };
+    await session.save([
+      ...(await offer.consume(own, takenBy(own))).consumed,
+      ...watermarksIn(own),
+      ...about(table, ...deltas),
+    ]);
+    return true;
+  }
+  return false;
+}
+
+async function truncate(session: LaneSession, parts: TableRows[], used: () => Promise<Delta[]>): Promise<void> {
+  const tables = parts.map(({ table }) => table);
+  if (!(await blaming(idsOf(tables), () => emptyTargets(session, tables), { isSkippable: true }))) return;
+  const verdicts = parts.map(({ table, truncated = 0 }) => ({
+    ...onlyWritten(table, 'incremental', truncated),
+    isTruncated: true,
+  }));
+  await storeOutcome(session, verdicts, [
+    ...(await used()),
+    ...tables.flatMap((table) => about(table, logged('INFO', 'Truncated the table'))),
+  ]);
+}
+
+async function writeChoice(session: LaneSession, offer: Offer, choice: Choice, mayCut: boolean): Promise<Written> {
+  const { rest, counted } = await withoutCopied(session, choice);
+  const parts = partsOfChoice(session, rest);
+  const [taken, progress] = [takenBy(choice), [...counted, ...watermarksIn(choice)]];
+  const used = async () => [...(await offer.consume(choice, taken)).consumed, ...progress];
+  const { acceptedAt } = (choice.messages[0] as Choice['messages'][number]).inputs[0] as Input;
+  const [first] = parts;
+  if (!first) await session.save(await used());
+  else if (!setsRowsAside(session.task.definition) && !isTaskTable(first.table.planned)) {
+    const append = async () =>
+      appendToLog(session, first.table, rest.changes.filter(isCounted), { acceptedAt, used: await used() });
+    await blaming([first.table.planned.id], append, { isSkippable: true });
+  } else if (parts.every(({ changes }) => changes.length === 0)) await truncate(session, parts, used);
+  else {
+    const later = mergeable(session, offer.messages.slice(choice.messages.length));
+    const work: RowWork = {
+      parts,
+      phase: 'incremental',
+      acceptedAt,
+      progress,
+      expectsOrphans:
+        Math.min(acceptedAt, choice.changes[0]?.transaction?.committedAt ?? acceptedAt) <= lastCopiedAt(session),
+      input: { taken, ...(await offer.consume(choice, taken)) },
+      extent: mayCut ? (choice.messages.length > 1 ? 'merged' : 'whole') : undefined,
+      whileWriting() {
+        for (const input of later.flat()) batchOf(session, input).catch(() => session.batches.clear());
+      },
+    };
+    return blaming(idsOf(parts.map(({ table }) => table)), () => writeRows(session, work));
+  }
+  return { kind: 'written' };
+}
+
+/** A batch that the writer has died on may only need more time or memory than a run has, so it is tried in smaller pieces. */
+function afterStrikes(lane: Lane, choice: Choice): Choice {
+  const most = PIECES_AFTER_STRIKES[lane.state.strikes - 1] ?? Number.POSITIVE_INFINITY;
+  return choice.changes.length > most ? cutWhole(lane, choice, most, 'inside') : choice;
+}
+
+/** Takes as much of the offer as fits one transaction. It may take nothing, and leave the lane to try again with more care. */
+export async function writeInputs(session: LaneSession, offer: Offer): Promise<void> {
+  const choice = upToBarrier(session, afterStrikes(session, await choose(session, mergeable(session, offer.messages))));
+  if (await stopsAtNotice(session, offer, choice)) return;
+  try {
+    const written = await writeChoice(session, offer, choice, true);
+    if (written.kind === 'over-threshold') session.mayMerge = false;
+    if (written.kind === 'cut')
+      await writeChoice(session, offer, cutWhole(session, choice, written.fits, 'after'), false);
+  } catch (error) {
+    const isMixed = choice.changes.some(({ op }) => op === 'truncate') && choice.changes.some(isRowChange);
+    if (!(error instanceof TableTrouble && error.isSkippable && isMixed)) throw error;
+    session.mayMixTruncates = false;
+  }
+}
+
+/** Writes the oldest of the tables' held changes. */
+export async function drain(session: LaneSession, tables: Table[]): Promise<void> {
+  const limit = session.mayMerge ? Math.ceil(400 / tables.length) : 2;
+  const held = await mapAll(tables, (table) => readHeld(session, table, limit));
+  // Where a backlog goes on past what was read, its last input is not offered, and neither is anything as new as that.
+  const unread = held.flatMap((inputs, at) =>
+    inputs.at(-1)?.sk === tables[at]?.record.backlog?.last ? [] : inputs.slice(-1),
+  );
+  const all = inMessages(session, held.flat());
+  const end = all.findIndex((inputs) => inputs.some((input) => unread.includes(input)));
+  await writeInputs(session, {
+    // Reunited shares can have several inputs of a table, so even the first message may reach that far.
+    messages: all
+      .slice(0, end === -1 ? undefined : end || 1)
+      .map((inputs) => inputs.filter((one) => !unread.includes(one))),
+    async consume(_choice, taken) {
+      const consumed = await mapAll(tables.entries(), ([at, table]) =>
+        release(session, table, held[at] as Input[], taken),
+      );
+
+      return { consumed: [...consumed.flat(), ...healsAfterDrain(session)] };
+    },
+  });
+}

@@ -1,0 +1,70 @@
+// From PostgreSQL to PostgreSQL, pages that the target takes whole are never decoded. Each is a transaction of its own,
+// and the next begins while one is under way, so that the target does not rest between them.
+
+import { relationsOf } from '../../model/relations/relations.ts';
+import { isRefreshing } from '../../model/state/sync.ts';
+import type { Table } from '../../model/state/table.ts';
+import { areSameBytes, matchColumn } from '../../model/values/column.ts';
+import type { Source, UnreadPage } from '../../ports/source.ts';
+import type { LaneSession } from '../lane/session.ts';
+import { openTables, repeatably } from '../lane/target.ts';
+import type { Mapper } from '../rows/mapping.ts';
+
+/** After this long, progress is stored and the lane's other work gets its turn. */
+const STEP_MS = 3000;
+
+export type Copied = Pick<UnreadPage, 'count' | 'cursor'>;
+
+function takesBinary(mapper: Mapper, { shape, verbatim }: UnreadPage): boolean {
+  const { columns } = mapper.table.description;
+  return shape.columns.every((name, at) => {
+    const [to, from] = [matchColumn(columns, mapper.nameOf(name))?.type, verbatim?.types[at]];
+    return to && from && areSameBytes(to, from);
+  });
+}
+
+/** Answers how far it came, or nothing if the first page must be judged row by row. */
+export async function copyVerbatim(
+  session: LaneSession,
+  source: Source,
+  table: Table,
+  first: UnreadPage,
+): Promise<Copied | undefined> {
+  const { planned, record } = table;
+  const { refersAhead, skipsTriggers } = relationsOf(session.task, planned.id);
+  // With dirty rows standing, each key must be looked for among them. Seeded and refreshed rows are not new.
+  if (!first.verbatim || record.counters.dirty > 0 || refersAhead || isRefreshing(table)) return undefined;
+  const tables = await openTables(session, [table]);
+  const mapper = tables.mapperOf(table);
+  if (skipsTriggers && tables.linksOf(mapper.table).from.length > 0) return undefined;
+
+  async function copy({ shape, verbatim, count, cursor }: UnreadPage): Promise<Copied | undefined> {
+    const columns = mapper.verbatimColumns(shape);
+    if (!verbatim || !columns) return undefined;
+    if (count === 0) return { count, cursor };
+    return repeatably(session, async (transaction) =>
+      (await transaction.copyNew?.(mapper.table, columns, verbatim)) ? { count, cursor } : undefined,
+    );
+  }
+
+  const endsAt = session.now + STEP_MS;
+  if (!(await copy(first))) return undefined;
+  const copies: Promise<Copied | undefined>[] = [Promise.resolve(first)];
+  // A page that commits after one that fails is written again later, and a trigger would then fire twice.
+  const lookBack = mapper.table.description.triggers.length > 0 ? 1 : 2;
+  const read = (takesBinary(mapper, first) && source.readBinaryPage) || source.readPage;
+  for (let { cursor } = first; cursor !== null && session.now < endsAt; ) {
+    // The next step meets the same failure first, and reports it.
+    const page: UnreadPage | undefined = await read(planned, cursor).catch(() => undefined);
+    if (!page || !(await (copies.at(-lookBack) ?? copies[0]))) break;
+    copies.push(copy(page).catch(() => undefined));
+    cursor = page.cursor;
+  }
+
+  let total: Copied | undefined;
+  for (const copied of await Promise.all(copies)) {
+    if (!copied) break;
+    total = { count: (total?.count ?? 0) + copied.count, cursor: copied.cursor };
+  }
+  return total;
+}

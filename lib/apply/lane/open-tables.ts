@@ -1,0 +1,132 @@
+// The target's tables as one step sees them, with the foreign keys between them.
+
+import { getOrMake, unique } from '../../general/collections.ts';
+import type { ForeignKey } from '../../model/schema/foreign-keys.ts';
+import type { TableDescription } from '../../model/schema/target-table.ts';
+import { isBag, tableOptions } from '../../model/shaping/planned-table.ts';
+import type { Lane } from '../../model/state/lane.ts';
+import { idsOf, tableIn } from '../../model/state/lane.ts';
+import type { Table } from '../../model/state/table.ts';
+import { dependsOn } from '../../model/state/waiting.ts';
+import type { DatabaseTarget, DescribedTable, TargetTable } from '../../ports/target.ts';
+import { missingTable } from '../../ports/target.ts';
+import type { KnownStructures } from '../../store/known-structures.ts';
+import { type KnownStructure, NO_STRUCTURE, sourceColumnsOf } from '../../store/structures.ts';
+import { Mapper } from '../rows/mapping.ts';
+
+export interface Link extends Omit<ForeignKey, 'child' | 'parent'> {
+  child: Side;
+  parent: Side;
+}
+
+export interface Side {
+  name: string;
+  /** The lane's tables that write to it: none for a table outside the task, several for a group. */
+  members: Table[];
+  /** A table without a key is taken by the link's own columns. */
+  rows(): TargetTable;
+}
+
+export class OpenTables {
+  private readonly mappers = new Map<string, Mapper>();
+  private readonly links = new Map<TableDescription, { from: Link[]; to: Link[] }>();
+
+  private constructor(
+    private readonly lane: Lane,
+    private readonly described: Map<string, DescribedTable>,
+    private readonly structures: Map<string, KnownStructure>,
+    private readonly now: number,
+  ) {}
+
+  /** Describes all that writing `written` can touch now, since the embedded PostgreSQL answers nothing during a transaction. */
+  static async open(
+    target: DatabaseTarget,
+    lane: Lane & { structures: KnownStructures },
+    written: Table[],
+    now: number,
+  ): Promise<OpenTables> {
+    const near = new Set(idsOf(written).flatMap((id) => [id, ...dependsOn(lane.task, id, 'both')]));
+    const described = new Map<string, DescribedTable>();
+    const asked = new Set<string>();
+    let wanted = lane.tables.filter(({ planned }) => near.has(planned.id)).map(({ planned }) => planned.target);
+    const own = new Set(written.map(({ planned }) => planned.target));
+    while (wanted.length > 0) {
+      const found = await target.openAll(unique(wanted));
+      for (const name of wanted) asked.add(name);
+      for (const [name, table] of found) described.set(name, table).set(table.description.name, table);
+      wanted = [...found]
+        .flatMap(([name, { description }]) =>
+          description.foreignKeys.flatMap(({ child, parent }) => (own.has(name) ? [child, parent] : [child])),
+        )
+        .filter((name) => !described.has(name) && !asked.has(name));
+    }
+    const writable = lane.tables.filter(({ planned }) => described.has(planned.target));
+    return new OpenTables(lane, described, await lane.structures.forWriting(lane, writable), now);
+  }
+
+  has({ planned }: Table): boolean {
+    return this.described.has(planned.target);
+  }
+
+  describedAs(name: string): DescribedTable {
+    const table = this.described.get(name);
+    if (!table) throw missingTable(name);
+    return table;
+  }
+
+  descriptionOf({ planned }: Table): TableDescription {
+    return this.describedAs(planned.target).description;
+  }
+
+  mapperOf({ planned }: Pick<Table, 'planned'>): Mapper {
+    const { task } = this.lane;
+    const { definition } = task;
+    return getOrMake(this.mappers, planned.id, () => {
+      const known = this.structures.get(planned.id) ?? NO_STRUCTURE;
+      const table = this.describedAs(planned.target).open({
+        ...tableOptions(planned, definition.groupColumn),
+        sourceColumns: sourceColumnsOf(task, tableIn(this.lane, planned.id) as Table, known),
+      });
+      return new Mapper(table, planned, definition, known, this.now);
+    });
+  }
+
+  private membersOf(name: string): Table[] {
+    return this.lane.tables.filter(({ planned }) => {
+      const description = this.described.get(planned.target)?.description;
+      return description?.name === name || description?.root === name;
+    });
+  }
+
+  private sideOf(name: string, columns: string[]): Side {
+    const members = this.membersOf(name);
+    let opened: TargetTable | undefined;
+    const open = () => {
+      const { description, open } = this.describedAs(name);
+      const member = members.find((table) => this.descriptionOf(table).name === name);
+      if (member && !isBag(member.planned)) return this.mapperOf(member).table;
+      return open({ key: description.primaryKey.length > 0 ? undefined : columns, untouched: [] });
+    };
+    return { name, members, rows: () => (opened ??= open()) };
+  }
+
+  /** The links from the table to its parents, and those to it from its children. */
+  linksOf({ description }: TargetTable): { from: Link[]; to: Link[] } {
+    return getOrMake(this.links, description, () => {
+      const all = description.foreignKeys.map((key) => ({
+        ...key,
+        child: this.sideOf(key.child, key.columns),
+        parent: this.sideOf(key.parent, key.parentColumns),
+      }));
+      return {
+        from: all.filter(({ child }) => child.name === description.name),
+        to: all.filter(({ parent }) => parent.name === description.name),
+      };
+    });
+  }
+
+  isLinked({ table }: Mapper): boolean {
+    const { from, to } = this.linksOf(table);
+    return from.length + to.length > 0;
+  }
+}

@@ -1,0 +1,82 @@
+// When foreign keys come or go, tables get new lanes. The old lane holds what is still queued for it, and then lets its
+// tables go; the new one begins when all of its tables have come, and merges what they hold.
+
+import { groupBy, unique } from '../../general/collections.ts';
+import { mapAll } from '../../general/concurrency.ts';
+import { Overtaken } from '../../model/failures.ts';
+import { laneOf, relationsOf } from '../../model/relations/relations.ts';
+import type { Lane } from '../../model/state/lane.ts';
+import { idsOf } from '../../model/state/lane.ts';
+import type { LaneCommand } from '../../model/state/messages.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Services } from '../../ports/services.ts';
+import { runEffects } from '../../store/effects.ts';
+import type { StoredLane } from '../../store/lanes.ts';
+import { loadLane, noteArrival } from '../../store/lanes.ts';
+import { sendWrite } from '../../store/send.ts';
+import { unanswered } from './commands.ts';
+import type { Commands } from './messages.ts';
+import { pendingAmong } from './messages.ts';
+
+const ARRIVAL_WAIT_MS = 3000;
+const ARRIVAL_POLL_MS = 50;
+
+const stopsOf = ({ task }: Lane, { planned }: Table) => relationsOf(task, planned.id).lanes;
+
+export const awaitsTables = (lane: Lane) =>
+  lane.tables.some((table) => stopsOf(lane, table).indexOf(table.record.lane) < stopsOf(lane, table).indexOf(lane.id));
+
+/** Answers the lane once all its tables have come. Its messages wait in the queue until then, since it may hold nothing yet. */
+export async function whenComplete(services: Services, { task, id }: Lane): Promise<StoredLane> {
+  for (let waited = 0; waited < ARRIVAL_WAIT_MS; waited += ARRIVAL_POLL_MS) {
+    await services.clock.sleep(ARRIVAL_POLL_MS);
+    const lane = await loadLane(services, task, id);
+    if (!awaitsTables(lane)) return lane;
+  }
+  throw new Overtaken();
+}
+
+/** Each table goes to the lane after this one, whose messages are older than those of any lane after that. */
+async function letTablesGo(services: Services, lane: Lane): Promise<void> {
+  const nextOf = (table: Table) => stopsOf(lane, table)[stopsOf(lane, table).indexOf(lane.id) + 1] as string;
+  await mapAll(
+    lane.tables.filter(({ record }) => record.lane === lane.id),
+    async (table) => {
+      const { record } = table;
+      if (!(await services.items.swap({ ...record, lane: nextOf(table), version: record.version + 1 })))
+        throw new Overtaken();
+    },
+  );
+  await mapAll(unique(lane.tables.map(nextOf)), (next) =>
+    sendWrite(services, { task: lane.task, lane: next, command: { type: 'wake' } }),
+  );
+}
+
+async function passOn(
+  services: Services,
+  { task, id, tables }: Lane,
+  { message: command, sequence }: Commands[number],
+): Promise<unknown> {
+  const send = (lane: string, passed: LaneCommand) =>
+    sendWrite(services, { task, lane, command: passed }, `${id}-${sequence}-${lane}`);
+  if (command.type === 'wake') return;
+  if (command.type === 'hand-over') return command.arrival && noteArrival(services, task, command.arrival);
+  if (command.type === 'heal')
+    return mapAll(unique(idsOf(tables).map((table) => laneOf(task, table))), (lane) => send(lane, command));
+  if (command.type !== 'batch')
+    return task.byId.has(command.table)
+      ? send(laneOf(task, command.table), command)
+      : runEffects(services, task, unanswered(command));
+  const passedOn = command.passedOn ?? { name: `from ${id}`, first: sequence, last: sequence };
+  const byLane = groupBy(
+    command.parts.filter(({ table }) => task.byId.has(table)),
+    ({ table }) => laneOf(task, table),
+  );
+  return mapAll(byLane, ([lane, parts]) => send(lane, { ...command, parts, passedOn }));
+}
+
+/** For a lane that is closed. What still comes for it, such as a timer, goes on to its tables' present lanes. */
+export async function standAside(services: Services, lane: Lane, deliveries: Commands): Promise<void> {
+  await letTablesGo(services, lane);
+  for (const delivery of pendingAmong(lane, deliveries)) await passOn(services, lane, delivery);
+}

@@ -1,0 +1,70 @@
+// Tells a verify's watches which of their keys a transaction has written.
+
+import { getOrMake } from '../../general/collections.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
+import type { Delta } from '../../model/state/deltas.ts';
+import { about } from '../../model/state/deltas.ts';
+import type { KeyWrite, WatchedKeys } from '../../model/state/key-watch.ts';
+import { bagRowId } from '../../model/state/key-watch.ts';
+import type { Table } from '../../model/state/table.ts';
+import { matchColumn } from '../../model/values/column.ts';
+import { comparable } from '../../model/values/comparable.ts';
+import type { Image } from '../../model/values/image.ts';
+import { unstowCached } from '../../store/documents.ts';
+import type { LaneSession } from '../lane/session.ts';
+import type { Entry } from '../rows/entries.ts';
+import type { Mapper } from '../rows/mapping.ts';
+import { isRejection } from '../rows/mapping.ts';
+
+const indexes = new WeakMap<WatchedKeys, Map<string, number>>();
+
+function placesIn(keys: WatchedKeys): Map<string, number> {
+  return getOrMake(indexes, keys, () => new Map(keys.ids.map((id, place) => [id, place])));
+}
+
+function keyWrites(entries: Entry[], places: Map<string, number>): KeyWrite[] {
+  return entries.flatMap(({ key, change, mapper, rejection }) => {
+    const place = places.get(key);
+    if (place === undefined) return [];
+    if (change.op !== 'update' || rejection) return [{ place, spared: [] }];
+    const { columns } = mapper.layoutOf(change.shape);
+    return [{ place, spared: mapper.carried.filter((name) => !columns.includes(name)) }];
+  });
+}
+
+function bagIdOf(mapper: Mapper, columns: string[], image: Image): string | undefined {
+  const write = mapper.writeOf({ ...image, op: 'insert' }, '');
+  if (isRejection(write)) return undefined;
+  const cells = columns.map((name) => {
+    const value = write.values[write.columns.indexOf(name)] ?? null;
+    return value && comparable(value, matchColumn(mapper.table.description.columns, name)?.type);
+  });
+  return bagRowId(cells);
+}
+
+/** An update has come as the removal of its old row and an insert. */
+function bagWrites(entries: Entry[], keys: WatchedKeys): KeyWrite[] {
+  return entries.flatMap(({ change, mapper }) => {
+    const id = change.op === 'malformed' ? undefined : bagIdOf(mapper, keys.columns, change);
+    const place = id === undefined ? undefined : placesIn(keys).get(id);
+    return place === undefined ? [] : [{ place, spared: [] }];
+  });
+}
+
+export async function touchedWatches(session: LaneSession, parts: { table: Table; entries: Entry[] }[]) {
+  const deltas: Delta[] = [];
+  for (const { table, entries } of parts) {
+    for (const watch of table.record.watches ?? []) {
+      const { operation, number, until } = watch;
+      if (until <= session.now) {
+        deltas.push(...about(table, { type: 'watch-ended', operation }));
+        continue;
+      }
+      const keys = await unstowCached<WatchedKeys>(session.services, watch.keys);
+      const writes = isBag(table.planned) ? bagWrites(entries, keys) : keyWrites(entries, placesIn(keys));
+      if (writes.length > 0)
+        deltas.push(...about(table, { type: 'watch-touched', name: { operation, number }, writes }));
+    }
+  }
+  return deltas;
+}

@@ -1,0 +1,98 @@
+// Makes each entry stand alone. An update is laid over whatever came before it for its key, whether that was written
+// or not, so the result does not depend on the target's verdicts and can be found before any write.
+
+import { hasRepeatedKeys } from '../../general/collections.ts';
+import type { RowChange } from '../../model/changes/change.ts';
+import type { Image, Shape, Value } from '../../model/values/image.ts';
+import { MISSING_ROW } from '../../model/values/values.ts';
+import type { DirtyChange } from '../../store/dirty-rows.ts';
+import type { Scene } from '../related/scene.ts';
+import type { Entry } from './entries.ts';
+import type { Images } from './images.ts';
+import type { Mapper } from './mapping.ts';
+
+export interface Carried {
+  /** The old key's row as the batch found it. */
+  target?: Image;
+  /** The new key's row as the source has it now. */
+  source?: Image;
+}
+
+/** Reads the rows from which key changes take the columns that they leave out. */
+export async function readCarried(
+  { transaction, sourceRows }: Scene,
+  mapper: Mapper,
+  entries: Entry[],
+): Promise<Map<Entry, Carried>> {
+  const moves = entries.filter(
+    ({ movedFrom, keyValues, change }) =>
+      keyValues && movedFrom?.keyValues && !mapper.layoutOf((change as RowChange).shape).isWhole,
+  );
+  if (moves.length === 0) return new Map();
+  const shape = { columns: mapper.carried };
+  const rows = (
+    await transaction.find(mapper.table, {
+      by: mapper.table.keyColumns,
+      values: moves.map(({ movedFrom }) => movedFrom?.keyValues as Value[]),
+      columns: mapper.carried,
+    })
+  ).map(([row]) => row);
+
+  // A key that moved during a full sync may have been copied under neither name, or its old name taken by another row.
+  const current =
+    (await sourceRows?.(
+      mapper,
+      moves.map(({ keyValues }) => keyValues as Value[]),
+    )) ?? [];
+  return new Map(
+    moves.map((entry, at) => [entry, { target: rows[at] && { shape, values: rows[at] }, source: current[at] }]),
+  );
+}
+
+/** An update that builds on another change answers for that one too, so it may not pass over a missing row where that would not. */
+function admissionOver(earlier: Image, later: Image): Shape['admission'] {
+  const { admission } = earlier.shape;
+  return admission === 'if-present' && later.shape.admission !== 'if-present' ? 'if-whole' : admission;
+}
+
+/** Answers whether any key comes twice. */
+export function resolve(
+  entries: Entry[],
+  dirty: Map<string, DirtyChange>,
+  carried: Map<Entry, Carried>,
+  mapper: Mapper,
+  images: Images,
+): boolean {
+  const repeatsKeys = hasRepeatedKeys(entries);
+  if (!repeatsKeys && dirty.size === 0 && !entries.some(({ movedFrom }) => movedFrom)) return false;
+
+  const latest = new Map(dirty);
+  /** Keys whose row from before the batch is gone. */
+  const renewed = new Set<string>();
+  const rowOf = (change: DirtyChange | undefined) =>
+    change?.op === 'insert' || change?.op === 'update' ? change : undefined;
+  let removed: { row?: Image; isRenewed: boolean } = { isRenewed: false };
+
+  for (const entry of entries) {
+    const { key, change, movedFrom } = entry;
+    const earlier = rowOf(latest.get(key));
+    if (change.op === 'delete')
+      removed = { row: earlier, isRenewed: renewed.has(key) || (earlier?.op === 'insert' && !earlier.shape.unchanged) };
+    else if (change.op === 'update' && movedFrom) {
+      const { source, target } = carried.get(entry) ?? {};
+      const bases = [source, removed.row, removed.isRenewed ? undefined : target].filter((base) => base !== undefined);
+      const image = bases.reduce<Image>((top, base) => images.overlay(top, base), change);
+      // With no old row to take values from, a filtered table's update stays one, and its admission decides.
+      const isInDoubt = change.shape.admission && bases.length === 0;
+      entry.change = isInDoubt ? change : { op: 'insert', ...images.withAdmission(image, undefined) };
+      if (!isInDoubt && mapper.layoutOf(image.shape).hasUnchanged) entry.rejection ??= MISSING_ROW;
+    } else if (change.op === 'update' && earlier)
+      entry.change = {
+        op: earlier.op,
+        ...images.withAdmission(images.overlay(change, earlier), admissionOver(earlier, change)),
+      };
+    if (change.op === 'delete') renewed.add(key);
+    latest.set(key, entry.change);
+  }
+  return repeatsKeys;
+}

@@ -1,0 +1,128 @@
+// What a notice from the source comes to for its table.
+
+import { listed } from '../../general/text.ts';
+import { readsLog } from '../../model/definition/definition.ts';
+import { followsSourceKeys } from '../../model/relations/relations.ts';
+import { keepsValues } from '../../model/schema/catalogue.ts';
+import type { SchemaNotice } from '../../model/schema/structure.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
+import type { TableDelta } from '../../model/state/deltas.ts';
+import { logged } from '../../model/state/deltas.ts';
+import { drifted } from '../../model/state/gaps.ts';
+import type { Table } from '../../model/state/table.ts';
+import { matchColumn } from '../../model/values/column.ts';
+import type { Source } from '../../ports/source.ts';
+import { sourceOf, targetOf } from '../../store/credentials.ts';
+import { loadStructure } from '../../store/structures.ts';
+import { followCascade, followForeignKeys } from '../cascade-steps.ts';
+import type { LaneSession } from '../lane/session.ts';
+import { followStructure, rememberStructure } from './schema-changes.ts';
+import { followName, writtenKey } from './source-table.ts';
+
+type Alter = Extract<SchemaNotice, { kind: 'alter' }>;
+type Refresh = Extract<SchemaNotice, { kind: 'refresh' }>;
+
+const RELOADED = 'DMS is loading the table again, or has dropped it. The target keeps rows that the source has lost.';
+
+/** Undefined where any may have. Copying a large table again is too dear for a column that was only widened. */
+async function changedColumns(
+  { services, task }: LaneSession,
+  table: Table,
+  notice: Refresh,
+): Promise<string[] | undefined> {
+  const known = (await loadStructure(services, task, table.planned.id)).columns;
+  const isChanged = (name: string) => {
+    const retyped = matchColumn(notice.retyped ?? [], name);
+    // Where no structure was ever told, the alert of the change is all that can be said.
+    return !retyped || (known !== undefined && !keepsValues(matchColumn(known, name)?.type, retyped.type));
+  };
+  return notice.columns?.filter(isChanged);
+}
+
+async function targetColumns({ services, task }: LaneSession, { planned }: Table) {
+  const target = await targetOf(services, task);
+  return target.kind === 'database'
+    ? (await target.describe([planned.target])).get(planned.target)?.columns
+    : undefined;
+}
+
+async function refresh(session: LaneSession, table: Table, notice: Refresh): Promise<TableDelta[]> {
+  const { services, task } = session;
+  const { planned, record } = table;
+  const changed = await changedColumns(session, table, notice);
+  if (changed?.length === 0 && !notice.refilters) return [];
+  const source = await sourceOf(services, task);
+  const unrefreshed = drifted(`${notice.reason}, and no change says which.`);
+  if (!source) return [unrefreshed];
+  const columns = await rememberStructure(session, table, source);
+  // A bag is refreshed by emptying it, which must lose nothing that a new snapshot would not bring back.
+  const isRecopied = readsLog(task.definition) && record.syncedFor > 0 && !task.definition.softDeleteColumn;
+  if (!columns || (isBag(planned) && !isRecopied)) return [unrefreshed];
+  const held = await targetColumns(session, table);
+  // Every row would be dirty.
+  const lacking = held ? columns.map(({ name }) => name).filter((name) => !matchColumn(held, name)) : [];
+  // A refresh deletes nothing, so a row stays under its old key, and stays when it has ceased to meet the filter.
+  const isRekeyed = changed?.some((name) => writtenKey(table).some((key) => key.toLowerCase() === name.toLowerCase()));
+  const doubt: TableDelta = held ? { type: 'doubted', isDoubted: true } : unrefreshed;
+  const doubts = isRekeyed || notice.refilters ? [doubt] : [];
+  if (lacking.length === 0)
+    return [...doubts, { type: 'refresh' }, logged('INFO', `Refreshing the rows. ${notice.reason}`)];
+  if (lacking.join() === record.awaitedColumns?.join()) return doubts;
+  return [
+    ...doubts,
+    { type: 'refresh-later', columns: lacking },
+    logged('WARN', `${notice.reason}. They are refreshed once the target has ${listed(lacking)}`),
+  ];
+}
+
+/** A copy that came after a rename has given the target the new name too, and rows from before it have filled only the old. */
+async function alter(session: LaneSession, table: Table, notice: Alter): Promise<TableDelta[]> {
+  await followStructure(session, table, notice);
+  const renames = notice.changes.filter((change) => change.kind === 'rename');
+  if (renames.length === 0 || !followsSourceKeys(session.task.definition)) return [];
+  const held = await targetColumns(session, table);
+  const split = renames.filter(
+    ({ from, to }) =>
+      from.toLowerCase() !== to.toLowerCase() && [from, to].every((name) => matchColumn(held ?? [], name)),
+  );
+  if (split.length === 0) return [];
+  return refresh(session, table, {
+    kind: 'refresh',
+    reason: 'A column was renamed',
+    columns: split.map(({ to }) => to),
+  });
+}
+
+/** A table that is swapped in has other columns as a rule, which its repair needs, and may have other foreign keys. */
+async function meetSuccessor(session: LaneSession, table: Table): Promise<void> {
+  await followForeignKeys(session);
+  await rememberStructure(session, table, (await sourceOf(session.services, session.task)) as Source);
+}
+
+export async function applyNotice(session: LaneSession, table: Table, notice: SchemaNotice): Promise<TableDelta[]> {
+  const { counters, emptiedAt = 0 } = table.record;
+  switch (notice.kind) {
+    case 'columns':
+    case 'key':
+      await followStructure(session, table, notice);
+      return [];
+    case 'alter':
+      return alter(session, table, notice);
+    case 'refresh':
+      return refresh(session, table, notice);
+    case 'drift':
+      return emptiedAt >= (notice.unlessEmptiedSince ?? Number.POSITIVE_INFINITY) ? [] : [drifted(notice.reason)];
+    case 'foreign-keys':
+      await followForeignKeys(session);
+      return [];
+    case 'cascaded':
+      await followCascade(session, table, notice);
+      return [];
+    case 'reloaded':
+      // Its first load begins the same way.
+      return counters.read > 0 ? [drifted(RELOADED)] : [];
+    default:
+      if (notice.kind === 'replaced' && followsSourceKeys(session.task.definition)) await meetSuccessor(session, table);
+      return followName(session, table, notice);
+  }
+}

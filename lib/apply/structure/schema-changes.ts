@@ -1,0 +1,134 @@
+// What Rowkeeper does, and tells, when a source table's columns or key change. Every step is safe to repeat.
+
+import { isDeepStrictEqual } from 'node:util';
+import { shorten } from '../../general/text.ts';
+import { hasRules } from '../../model/definition/table-entry.ts';
+import { changesBetween, isSameKey, keyAfter } from '../../model/schema/catalogue.ts';
+import { compareColumns } from '../../model/schema/compare-columns.ts';
+import { narrowestAfter, narrowestWith } from '../../model/schema/narrowest.ts';
+import type { ColumnChange, SourceColumn, StructureNotice } from '../../model/schema/structure.ts';
+import { carriedColumns } from '../../model/schema/structure.ts';
+import { shapeColumns, shapeStructure } from '../../model/shaping/column-rules.ts';
+import { afterSeeing } from '../../model/shaping/known-columns.ts';
+import { laterExclusion } from '../../model/shaping/stored-changes.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Shape } from '../../model/values/image.ts';
+import type { Source } from '../../ports/source.ts';
+import { targetOf } from '../../store/credentials.ts';
+import { learnColumns } from '../../store/known-columns.ts';
+import type { LaneSession } from '../lane/session.ts';
+import { columnOf, type SchemaCause, tellOfChange } from './schema-alerts.ts';
+import { demandKey } from './source-table.ts';
+
+/** Bounds what one batch of rows with made-up columns can cause. */
+const MOST_NEW_COLUMNS = 50;
+const MOST_COLUMNS = 4096;
+
+async function carryOut(
+  { services, task }: LaneSession,
+  { planned }: Table,
+  change: ColumnChange,
+): Promise<SchemaCause['result']> {
+  const target = await targetOf(services, task);
+  if (task.definition.schemaChanges !== 'apply' || change.kind === 'drop' || target.kind === 'log') return 'left';
+  if (!(await target.alter(planned.target, change))) return 'unfit';
+  if (change.kind === 'rename' && change.type) {
+    await target.alter(planned.target, {
+      kind: 'retype',
+      column: { name: change.to, type: change.type, nullable: true },
+    });
+  }
+  return 'applied';
+}
+
+/** For columns that rows bring and the target lacks. Answers whether any was added. */
+export async function admitColumns(session: LaneSession, table: Table, unknown: SourceColumn[]): Promise<boolean> {
+  const { planned } = table;
+  const known = await session.structures.reload(planned.id);
+  const columns = [...new Map(unknown.map((column) => [column.name, column])).values()].slice(0, MOST_NEW_COLUMNS);
+  const told = new Set(known.told);
+  let isAltered = false;
+  for (const { name, type: given } of columns) {
+    const type = given ?? known.columns?.find((column) => column.name === name)?.type;
+    const column = { name: shorten(name, 255), type, nullable: true };
+    const result = await carryOut(session, table, { kind: 'add', column });
+    if (!told.has(column.name))
+      await tellOfChange(session, table, known.revision, { change: { kind: 'add', column }, result });
+    told.add(column.name);
+    isAltered ||= result === 'applied';
+  }
+  if (told.size > known.told.length) await session.structures.store(planned.id, { ...known, told: [...told] });
+  return isAltered;
+}
+
+/** Without a database source, the types that come with rows are all that tells how wide its columns have been. */
+export async function noteTypes({ structures }: LaneSession, { planned }: Table, shapes: Shape[]): Promise<void> {
+  const typed = shapes.flatMap(({ columns, types }) =>
+    types ? columns.map((name, at) => ({ name, type: types[at] ?? undefined })) : [],
+  );
+  if (typed.length === 0) return;
+  const { narrowest } = await structures.get(planned.id);
+  if (narrowest.length >= MOST_COLUMNS || narrowestWith(narrowest, typed) === narrowest) return;
+  const known = await structures.reload(planned.id);
+  await structures.store(planned.id, { ...known, narrowest: narrowestWith(known.narrowest, typed) });
+}
+
+export async function followStructure(session: LaneSession, table: Table, notice: StructureNotice): Promise<void> {
+  const { planned } = table;
+  const known = await session.structures.reload(planned.id);
+  // A column that has been renamed since comes without its id and type.
+  const completed = (column: SourceColumn) => ({
+    ...known.columns?.find(({ name }) => name === column.name),
+    ...column,
+  });
+  const columns = notice.kind === 'columns' ? notice.columns.map(completed) : known.columns;
+  // A column that has been left out since it was seen was not dropped.
+  const before = known.columns && shapeColumns(laterExclusion(planned), known.columns);
+  const seen = notice.kind === 'columns' ? compareColumns(before ?? notice.columns, notice.columns) : [];
+  const changes = notice.kind === 'alter' ? notice.changes : seen;
+  const told = new Set(known.told);
+  for (const change of changes) {
+    const result = await carryOut(session, table, change);
+    if (change.kind !== 'add' || !told.has(change.column.name))
+      await tellOfChange(session, table, known.revision, { change, result });
+    if (change.kind !== 'retype') told[change.kind === 'drop' ? 'delete' : 'add'](columnOf(change));
+  }
+  // After the columns, since the target may need a new one for the new key.
+  const renames = notice.kind === 'alter' ? changes : changesBetween(known.columns ?? [], columns ?? []);
+  const oldKey = known.primaryKey && keyAfter(known.primaryKey, renames);
+  const primaryKey = (notice.kind !== 'alter' && notice.primaryKey) || oldKey;
+  if (primaryKey && (oldKey ? !isSameKey(oldKey, primaryKey) : notice.kind === 'key'))
+    await demandKey(session, table, oldKey, primaryKey);
+  const isSame =
+    changes.length === 0 &&
+    JSON.stringify(columns?.map(({ type }) => type?.collation)) ===
+      JSON.stringify(known.columns?.map(({ type }) => type?.collation));
+  if (isSame && isDeepStrictEqual(primaryKey, known.primaryKey)) return;
+  await session.structures.store(planned.id, {
+    ...known,
+    columns,
+    primaryKey,
+    told: [...told],
+    changes: [...(known.changes ?? []), ...changes],
+    narrowest: changes.reduce(narrowestAfter, known.narrowest),
+  });
+}
+
+/** A copy reads the source as it is now, so the target must first follow what has changed. Answers its columns. */
+export async function rememberStructure(
+  session: LaneSession,
+  table: Table,
+  source: Source,
+): Promise<SourceColumn[] | undefined> {
+  const { services, task } = session;
+  const { planned } = table;
+  const structure = (await source.inspect([planned])).structures.get(planned.source);
+  if (!structure) return undefined;
+  const ruled = hasRules(planned)
+    ? await learnColumns(services, task, planned, (known) => afterSeeing(known, structure.columns))
+    : planned;
+  const shaped = shapeStructure(ruled, structure);
+  const columns = carriedColumns(shaped.columns);
+  await followStructure(session, table, { kind: 'columns', columns, primaryKey: shaped.primaryKey });
+  return columns;
+}

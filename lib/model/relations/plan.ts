@@ -1,0 +1,32 @@
+import type { Definition } from '../definition/definition.ts';
+import type { PlannedTable } from '../shaping/planned-table.ts';
+import { TASK_TABLE } from '../shaping/planned-table.ts';
+import type { PlanRelations } from './relations.ts';
+
+/** Never changed in place. The task's record points to the current one. */
+export interface Plan {
+  /** With its secrets redacted. */
+  definition: Definition;
+  secret?: string;
+  /** The name of the secret that `hash` masks use. It never changes, or equal values would cease to be equal. */
+  hashSecret?: string;
+  /** What the definition's `tables`, which only select, came to. */
+  tables: PlannedTable[];
+  /** Found at a start, and again when the target's foreign keys or triggers change. */
+  relations?: PlanRelations;
+  /** The patterns that have been resolved against the source. */
+  resolvedPatterns?: string[];
+  /** Tables that came later and could not join. */
+  leftAlone?: { source: string; reason: string }[];
+}
+
+export function indexPlan(plan: Plan) {
+  const { tables } = plan;
+  return {
+    plan,
+    definition: plan.definition,
+    tables,
+    byId: new Map([...tables, TASK_TABLE].map((table) => [table.id, table])),
+    bySource: new Map(tables.map((table) => [table.source, table])),
+  };
+}

@@ -1,0 +1,124 @@
+// Which tables are written together, in which order they are filled, and how their triggers are treated.
+
+import { getOrMake, unique } from '../../general/collections.ts';
+import { digest } from '../../general/text.ts';
+import type { Definition } from '../definition/definition.ts';
+import { listsCascades, readsLog } from '../definition/definition.ts';
+import type { ForeignKey } from '../schema/foreign-keys.ts';
+import type { TableDescription } from '../schema/target-table.ts';
+import type { PlannedTable } from '../shaping/planned-table.ts';
+import type { Plan } from './plan.ts';
+
+/** A cascading key of the source, whose effects its log leaves out. `parent` is a table's id. */
+export interface SourceKey
+  extends Pick<ForeignKey, 'name' | 'columns' | 'parent' | 'parentColumns' | 'onDelete' | 'onUpdate'> {
+  /** It was added or dropped a while before this time, so a change that is older may or may not have met it. */
+  doubtedUntil?: number;
+  isDropped?: true;
+}
+
+export interface Relations {
+  /** The lanes that it has yet to leave, oldest first. New changes go to the last. */
+  lanes: string[];
+  /** The ids of the other tables that it refers to, also through tables outside the task. */
+  parents: string[];
+  /** Those of them whose deletes or key changes act on its rows. */
+  actingParents: string[];
+  /** Its columns that foreign keys refer to. */
+  referred: { name: string; isKey: boolean }[];
+  /** Parents come first, as far as cycles allow. */
+  rank: number;
+  /** It refers to its own rows, or to a table of later rank. */
+  refersAhead: boolean;
+  sourceKeys: SourceKey[];
+  /** Its columns, by the source's names, that such a key joins to a table outside the task. */
+  outsideColumns?: string[];
+  /** By the source's names, the collation of each column of such a key in which different texts can be equal. */
+  collations?: Record<string, string>;
+  skipsTriggers: boolean;
+  /** Its lane's foreign keys may be switched off for rows that refer to each other. */
+  mayUncheck: boolean;
+  /** What the target looked like; see `fingerprintOf`. */
+  fingerprint: string;
+}
+
+export interface PlanRelations {
+  /** Counts the lanes made, so that no two have one id. */
+  laneCount: number;
+  byTable: Record<string, Relations>;
+}
+
+/** A table that has always been alone is its own lane. */
+const unrelated = (id: string): Relations => ({
+  lanes: [id],
+  parents: [],
+  actingParents: [],
+  referred: [],
+  rank: 0,
+  refersAhead: false,
+  sourceKeys: [],
+  skipsTriggers: false,
+  mayUncheck: false,
+  fingerprint: '',
+});
+
+type Planned = { plan: Plan };
+
+export const relationsOf = ({ plan }: Planned, id: string): Relations => plan.relations?.byTable[id] ?? unrelated(id);
+
+export const isOwnLane = (lane: string) => !lane.startsWith('lane-');
+
+export const byRank = <T extends { planned: PlannedTable }>(task: Planned, tables: T[]) =>
+  tables.toSorted((a, b) => relationsOf(task, a.planned.id).rank - relationsOf(task, b.planned.id).rank);
+
+/** The lane that takes the table's new changes and commands. */
+export const laneOf = (task: Planned, id: string) => relationsOf(task, id).lanes.at(-1) as string;
+
+/** The lanes that took changes under the old plan, and take none under the new. */
+export function retiredLanes(old: Plan, next: Plan): string[] {
+  const present = new Set(next.tables.map(({ id }) => laneOf({ plan: next }, id)));
+  const before = next.tables.map(({ id }) => laneOf({ plan: old }, id));
+  return unique(before).filter((lane) => !present.has(lane));
+}
+
+const reaches = new WeakMap<Plan, Map<string, string[]>>();
+
+/** The tables whose rows a delete or key change in this one can act on, or be refused by. */
+export function reachOf(task: Planned, id: string): string[] {
+  const known = getOrMake(reaches, task.plan, () => new Map<string, string[]>());
+  return getOrMake(known, id, () => {
+    const [reached, acted] = [new Set<string>(), new Set([id])];
+    for (const parent of acted) {
+      for (const [child, { parents, actingParents }] of Object.entries(task.plan.relations?.byTable ?? {})) {
+        if (parents.includes(parent)) reached.add(child);
+        if (actingParents.includes(parent)) acted.add(child);
+      }
+    }
+    return [...reached].filter((other) => other !== id);
+  });
+}
+
+/** MySQL's log leaves out what a foreign key cascades. */
+export const followsSourceKeys = (definition: Definition) => readsLog(definition) && !listsCascades(definition);
+
+/** So does a producer that reads it. Its tables are joined only by the target's keys, so only those are followed. */
+export const hidesCascades = ({ source }: Definition) => source.type === 'mysql';
+
+export const isCascadedTo = ({ sourceKeys, outsideColumns = [] }: Relations) =>
+  sourceKeys.length + outsideColumns.length > 0;
+
+/** Changes when the table's relations must be found again, and is empty where it can have none. */
+export function fingerprintOf(
+  definition: Definition,
+  { foreignKeys, triggers }: Pick<TableDescription, 'foreignKeys' | 'triggers'>,
+): string {
+  const isJoinedOtherwise = definition.consistency === 'task' || followsSourceKeys(definition);
+  if (foreignKeys.length + triggers.length === 0 && !isJoinedOtherwise) return '';
+  const keys = foreignKeys.map(({ child, columns, parent, parentColumns, onDelete, onUpdate, deferrable }) =>
+    JSON.stringify([child, columns, parent, parentColumns, onDelete, onUpdate, deferrable]),
+  );
+  const asked = 'triggers' in definition.target ? definition.target.triggers : undefined;
+  return digest(
+    JSON.stringify([keys.sort(), triggers, asked, definition.consistency, followsSourceKeys(definition)]),
+  ).slice(0, 12);
+}

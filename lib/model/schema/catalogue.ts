@@ -1,0 +1,146 @@
+// What a source's catalogue says of a table, and what two looks at it tell that its log does not.
+
+import type { ColumnType } from '../values/column.ts';
+import { compareColumns } from './compare-columns.ts';
+import { splitName } from './names.ts';
+import type { ColumnChange, SourceColumn } from './structure.ts';
+import { holds } from './widening.ts';
+
+export interface CatalogueColumn extends SourceColumn {
+  /** Adding it gave the rows that were there a value. */
+  fillsOldRows?: boolean;
+  /** The transaction that last altered it. */
+  alteredBy?: string;
+}
+
+export interface Partition {
+  /** Differs once it has been detached and attached again. */
+  id: string;
+  name: string;
+  /** Differs once it has been truncated or rewritten. */
+  storage?: string;
+  /** The transaction that gave it that storage. */
+  storedBy?: string;
+}
+
+/** An engine leaves out what it cannot tell, and what its log tells by itself. */
+export interface CatalogueEntry {
+  /** Survives a rename, an alteration and a truncate, and differs for another table of the same name. */
+  identity?: string;
+  primaryKey: string[];
+  columns: CatalogueColumn[];
+  /** Differs once all its rows have been written anew, for whatever reason. */
+  storage?: string;
+  partitions?: Partition[];
+  /** As in `SourceTable`. */
+  heirs?: string[];
+  /** The log does not carry its changes. */
+  isUnfollowed?: boolean;
+  /** Why following it would be wrong or would harm the source, with the remedy. */
+  obstacle?: string;
+  /** Why two of its rows could become one, with the remedy. */
+  keyProblem?: string;
+  /** What its owner should know, such as that its rows are hidden from Rowkeeper. */
+  notices?: string[];
+}
+
+export interface Catalogue {
+  /** By the table's `source`. A table that the source lacks is left out. */
+  tables: Map<string, CatalogueEntry>;
+  /** Of the source as a whole, such as a short retention of its log. */
+  notices: string[];
+  /** This moment, for `Source.keptRows`. */
+  mark?: string;
+}
+
+/** The tables that inherit and are not among these sources. */
+export function heirsOutside(heirs: string[] | undefined, tables: { source: string }[]): string[] {
+  if (!heirs?.length) return [];
+  const sources = new Set(tables.map(({ source }) => source.toLowerCase()));
+  return heirs.filter((heir) => ![heir, splitName(heir).table].some((name) => sources.has(name.toLowerCase())));
+}
+
+export const strayHeir = (source: string, heir: string) =>
+  `${heir} inherits from ${source}, and its rows are not copied with it. Add ${heir} to the task.`;
+
+export const isSameKey = (a: string[], b: string[]) =>
+  a.length === b.length && a.every((name) => b.some((other) => other.toLowerCase() === name.toLowerCase()));
+
+/** The key, under the names that its columns have after these changes. */
+export const keyAfter = (key: string[], changes: ColumnChange[]) =>
+  key.map((name) => changes.flatMap((one) => (one.kind === 'rename' && one.from === name ? one.to : []))[0] ?? name);
+
+/** Where columns have no ids, a new name in the place of one that is gone is taken for a rename. */
+export function changesBetween(before: CatalogueColumn[], after: CatalogueColumn[]): ColumnChange[] {
+  const changes = compareColumns(before, after);
+  const dropped = new Set(changes.flatMap((change) => (change.kind === 'drop' ? change.name : [])));
+  return changes.map((change) => {
+    if (change.kind !== 'add' || change.column.id !== undefined) return change;
+    const from = before[after.indexOf(change.column)]?.name;
+    return from !== undefined && dropped.has(from) ? { kind: 'rename', from, to: change.column.name } : change;
+  });
+}
+
+export const hasNewKey = (before: CatalogueEntry, after: CatalogueEntry) =>
+  !isSameKey(keyAfter(before.primaryKey, changesBetween(before.columns, after.columns)), after.primaryKey);
+
+/** The partitions that both looks saw, each as it was and as it is. */
+function lastingPartitions(before: CatalogueEntry, after: CatalogueEntry): [Partition, Partition][] {
+  const old = new Map(before.partitions?.map((partition) => [partition.id, partition]));
+  return (after.partitions ?? []).flatMap((now) => (old.has(now.id) ? [[old.get(now.id) as Partition, now]] : []));
+}
+
+function wasRewritten(before: CatalogueEntry, after: CatalogueEntry): boolean {
+  const lasting = lastingPartitions(before, after);
+  return (
+    before.storage !== after.storage ||
+    (lasting.length > 0 && lasting.every(([old, now]) => old.storage !== now.storage))
+  );
+}
+
+export const keepsValues = (old: ColumnType | undefined, next: ColumnType | undefined) =>
+  old !== undefined && next !== undefined && holds(next, old);
+
+/** The columns whose values changed in rows that were there. */
+export function filledColumns(before: CatalogueEntry, after: CatalogueEntry): string[] {
+  const isRewritten = wasRewritten(before, after);
+  const changes = changesBetween(before.columns, after.columns);
+  const isFilled = (column: CatalogueColumn) => {
+    const kind = changes.find((change) => 'column' in change && change.column === column)?.kind;
+    if (kind === 'add') return isRewritten || column.fillsOldRows;
+    const old = before.columns.find(({ id, name }) =>
+      column.id === undefined ? name === column.name : id === column.id,
+    );
+    if (column.id === undefined) return kind === 'retype' && !keepsValues(old?.type, column.type);
+    // A change of type may keep the type and compute new values. A column that was dropped and added again is empty.
+    return !old || (isRewritten && old.alteredBy !== column.alteredBy);
+  };
+  return after.columns.filter((column) => !column.generated?.isUnlogged && isFilled(column)).map(({ name }) => name);
+}
+
+export interface PartitionChanges {
+  added: Partition[];
+  removed: Partition[];
+  /** Truncated, or only compacted: the catalogue cannot tell. */
+  restored: Partition[];
+}
+
+export function partitionChanges(before: CatalogueEntry, after: CatalogueEntry): PartitionChanges {
+  const absentFrom = ({ partitions }: CatalogueEntry) => {
+    const ids = new Set(partitions?.map(({ id }) => id));
+    return ({ id }: Partition) => !ids.has(id);
+  };
+  // Adding a column or changing its type rewrites every partition, and loses no row.
+  const rewriters = new Set(
+    changesBetween(before.columns, after.columns).map(
+      (change) => 'column' in change && (change.column as CatalogueColumn).alteredBy,
+    ),
+  );
+  return {
+    added: after.partitions?.filter(absentFrom(before)) ?? [],
+    removed: before.partitions?.filter(absentFrom(after)) ?? [],
+    restored: lastingPartitions(before, after)
+      .filter(([old, now]) => old.storage !== now.storage && !(now.storedBy && rewriters.has(now.storedBy)))
+      .map(([, now]) => now),
+  };
+}

@@ -1,0 +1,96 @@
+import type { ColumnType } from '../values/column.ts';
+import type { Image } from '../values/image.ts';
+import type { ForeignKey, Trigger } from './foreign-keys.ts';
+
+export interface Generated {
+  engine: 'postgres' | 'mysql';
+  /** Missing where it needs a function or a type that another database may lack. */
+  expression?: string;
+  isStored: boolean;
+  /** Its values come neither with changes nor with pages, so only a target that computes them can have them. */
+  isUnlogged?: boolean;
+}
+
+export interface SourceColumn {
+  name: string;
+  /** Missing where the source names a column without its type. */
+  type?: ColumnType;
+  nullable: boolean;
+  /** Survives a rename, where the source has such a thing (PostgreSQL's attnum). */
+  id?: number;
+  /** How the source computes it. The expression is good for that engine only. */
+  generated?: Generated;
+}
+
+export interface SourceTable {
+  /** Qualified, as its foreign keys name it. */
+  name?: string;
+  /** Those from it and those to it. */
+  foreignKeys?: ForeignKey[];
+  triggers?: Trigger[];
+  columns: SourceColumn[];
+  primaryKey: string[];
+  /** As in `TableDescription`. */
+  identity?: string;
+  /** The tables that inherit from it, with their schemas. Its readers see their rows as its own. */
+  heirs?: string[];
+  /** For a table that Rowkeeper creates: the columns that its rows are looked up by, beside the key. */
+  indexes?: string[][];
+  /** Those in which a row is also looked up by other spellings of a text. */
+  collated?: string[];
+}
+
+/** The columns that its changes and its pages carry. */
+export const carriedColumns = <Column extends SourceColumn>(columns: Column[]) =>
+  columns.filter(({ generated }) => !generated?.isUnlogged);
+
+export type ColumnChange =
+  | { kind: 'add'; column: SourceColumn }
+  | { kind: 'drop'; name: string }
+  | { kind: 'rename'; from: string; to: string; type?: ColumnType }
+  | { kind: 'retype'; column: SourceColumn };
+
+export type StructureNotice =
+  /** The whole structure as it is now. It may be sent again and again; only a difference is a change. */
+  | { kind: 'columns'; columns: SourceColumn[]; primaryKey?: string[] }
+  | { kind: 'alter'; changes: ColumnChange[] }
+  | { kind: 'key'; primaryKey: string[] };
+
+export type Departure = { kind: 'drop-table' } | { kind: 'renamed'; to?: string };
+
+/** Names are qualified. */
+export type NameNotice =
+  | Departure
+  /** The catalogue lacked it, so it was dropped or renamed. */
+  | { kind: 'absent' }
+  /** A table has been given its name. `by` is what that one was called before. */
+  | { kind: 'replaced'; by?: string }
+  | { kind: 'created' };
+
+/** The rows that had the values of `from`, in a foreign key's columns, got those of `to`, or else were deleted. */
+export interface CascadedRows {
+  from: Image;
+  to?: Image;
+}
+
+/** What a source says about a table, in order with the table's rows. */
+export type SchemaNotice =
+  | StructureNotice
+  | NameNotice
+  /** Rows have gone with no change, unless a truncate of the whole table has come since that time. */
+  | { kind: 'drift'; reason: string; unlessEmptiedSince?: number }
+  /** Foreign keys from it or to it may have changed. */
+  | { kind: 'foreign-keys' }
+  /** A foreign key acted on its rows, for a parent whose change the task does not carry. */
+  | { kind: 'cascaded'; key: string; rows: CascadedRows[] }
+  /** Its producer sends all its rows anew. */
+  | { kind: 'reloaded' }
+  /** Rows have come, or got new values in `columns`, with no change. Those that are `retyped` only got a new type. */
+  | {
+      kind: 'refresh';
+      reason: string;
+      columns?: string[];
+      retyped?: SourceColumn[];
+      /** The table's `where` names one of them. */
+      refilters?: boolean;
+    };

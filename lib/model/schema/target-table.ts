@@ -1,0 +1,36 @@
+import type { TargetColumn } from '../values/column.ts';
+import type { ForeignKey, Trigger } from './foreign-keys.ts';
+import type { ColumnChange, SourceColumn } from './structure.ts';
+
+export interface TableDescription {
+  /** Qualified, and the same however the table was named. */
+  name: string;
+  /** Equal for the same table of the same running server, however it was reached. */
+  identity?: string;
+  columns: TargetColumn[];
+  primaryKey: string[];
+  /** Those from it and those to it. */
+  foreignKeys: ForeignKey[];
+  /** Those that are switched on. */
+  triggers: Trigger[];
+  /** For a partition: the `name` of the table that it is part of. */
+  root?: string;
+  /** Some constraint can wait until a transaction ends. */
+  canDefer: boolean;
+}
+
+/** A change to a target's column, which never narrows or drops it. */
+export type Alteration = Exclude<ColumnChange, { kind: 'drop' }> | { kind: 'allow-null'; name: string };
+
+export interface TableOptions {
+  /** Columns that identify a row, to be found with `matchColumn`; they need no unique index. Default: the primary key. */
+  key?: string[];
+  /** Nothing identifies a row, also where the table has a primary key of its own. */
+  isBag?: boolean;
+  /** Columns that an upsert leaves as they are. */
+  untouched: string[];
+  /** Set for a database source, whose keys stay as far apart as it keeps them. By the target's names; any may be missing. */
+  sourceColumns?: SourceColumn[];
+  /** For a member of a group: the rows that are its own. The column joins the key if it is not in it. */
+  member?: { column: string; value: string };
+}

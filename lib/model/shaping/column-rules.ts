@@ -1,0 +1,146 @@
+// What `columns`, `excludeColumns`, `rename` and `mask` make of a table's columns.
+import { unique } from '../../general/collections.ts';
+import type { Mask, Rules } from '../definition/table-entry.ts';
+import type { ColumnChange, SchemaNotice, SourceColumn, SourceTable } from '../schema/structure.ts';
+import type { ColumnType } from '../values/column.ts';
+import { matchColumn } from '../values/column.ts';
+import { holdersOf, type KnownColumn, presentName } from './known-columns.ts';
+
+export interface RuledTable extends Rules {
+  /** Kept for a table that has rules. */
+  knownColumns?: KnownColumn[];
+}
+
+export interface KeptColumn {
+  /** At the target. */
+  name: string;
+  mask?: Mask;
+}
+
+/** Every name that the column of a rule has had, the likeliest first. */
+const namesOf = ({ knownColumns = [] }: RuledTable, ruled: string) =>
+  unique([...holdersOf(knownColumns, ruled).flatMap(({ names }) => names.toReversed()), ruled]);
+
+/** Where `name` is among `names`: exactly, else in another case, unless that spelling is another column's. */
+function placesOf({ knownColumns = [] }: RuledTable, name: string, names: string[]): number[] {
+  if (names.includes(name)) return [names.indexOf(name)];
+  const isKnown = (one: string) => knownColumns.some((column) => column.names.includes(one));
+  const lower = name.toLowerCase();
+  return names.flatMap((one, at) => (one.toLowerCase() === lower && !(isKnown(one) && isKnown(name)) ? [at] : []));
+}
+
+/** Where the column that a rule names is among `names`, under any name that it has had, the likeliest first. */
+export const findRuled = (table: RuledTable, ruled: string, names: string[]) =>
+  namesOf(table, ruled).flatMap((name) => placesOf(table, name, names));
+
+/** Parallel to `names`, which are the source's. A column that is left out has nothing. */
+export function keptColumns(table: RuledTable, names: string[]): (KeptColumn | undefined)[] {
+  const find = (ruled: string) => findRuled(table, ruled, names);
+  const chosen = table.columns && new Set(table.columns.map((ruled) => find(ruled)[0]));
+  const renamed = new Map(Object.entries(table.rename ?? {}).map(([ruled, name]) => [find(ruled)[0], name]));
+  // What withholds holds for all of a column's names, so that no order of renames lets a value through.
+  const excluded = new Set(table.excludeColumns?.flatMap(find));
+  const masks = new Map(
+    Object.entries(table.mask ?? {}).flatMap(([ruled, mask]) => find(ruled).map((at) => [at, mask ?? 'null'] as const)),
+  );
+  const taken = new Set(Object.values(table.rename ?? {}));
+  return names.map((name, at) => {
+    if (excluded.has(at) || (chosen && !chosen.has(at))) return undefined;
+    // A column that the source adds under a renamed one's new name must not be written in its place.
+    const isDisplaced = taken.has(name) && [...renamed].some(([other, to]) => other !== undefined && to === name);
+    return { name: renamed.get(at) ?? (isDisplaced ? `${name}_at_source` : name), mask: masks.get(at) };
+  });
+}
+
+export const keptColumn = (table: RuledTable, name: string) => keptColumns(table, [name])[0];
+
+/** The source's columns that are not copied, as far as they are known. A write leaves the target's own as they are. */
+export function leftOutColumns(table: RuledTable): string[] {
+  const names = unique([...(table.excludeColumns ?? []), ...(table.knownColumns ?? []).map(presentName)]);
+  const renamedTo = Object.values(table.rename ?? {});
+  return names.filter((name) => !keptColumn(table, name) && !renamedTo.includes(name));
+}
+
+/** What the source calls the column of a rule now. */
+export function sourceNameNow({ knownColumns = [] }: RuledTable, ruled: string): string {
+  const [holder] = holdersOf(knownColumns, ruled);
+  return holder ? presentName(holder) : ruled;
+}
+
+/** From the source's name of a column that is kept. */
+export const targetNameOf = (table: RuledTable, name: string) =>
+  keptColumn(table, sourceNameNow(table, name))?.name ?? name;
+
+/** From the target's name. */
+export function sourceNameOf(table: RuledTable, name: string): string {
+  const renames = Object.entries(table.rename ?? {}).map(([from, to]) => ({ from, name: to }));
+  return sourceNameNow(table, matchColumn(renames, name)?.from ?? name);
+}
+
+export function maskedType<Type extends ColumnType | null | undefined>(type: Type, mask?: Mask): ColumnType | Type {
+  return mask === 'hash' || mask === 'redact' ? { kind: 'text', length: 64 } : type;
+}
+
+/** The columns as the target gets them. */
+export function shapeColumns(table: RuledTable, columns: SourceColumn[]): SourceColumn[] {
+  const kept = keptColumns(
+    table,
+    columns.map(({ name }) => name),
+  );
+  return columns.flatMap((column, at) => {
+    const { name, mask } = kept[at] ?? {};
+    if (!name) return [];
+    if (!mask) return [{ ...column, name }];
+    return [{ name, id: column.id, type: maskedType(column.type, mask), nullable: column.nullable || mask === 'null' }];
+  });
+}
+
+export const shapeStructure = (table: RuledTable, structure: SourceTable): SourceTable => ({
+  ...structure,
+  columns: shapeColumns(table, structure.columns),
+  primaryKey: structure.primaryKey.map((name) => targetNameOf(table, name)),
+});
+
+function shapeColumnChange(table: RuledTable, change: ColumnChange): ColumnChange[] {
+  if (change.kind === 'add' || change.kind === 'retype')
+    return shapeColumns(table, [change.column]).map((column) => ({ ...change, column }));
+  if (change.kind === 'drop') {
+    const kept = keptColumn(table, change.name);
+    return kept ? [{ ...change, name: kept.name }] : [];
+  }
+  const [from, to] = [keptColumn(table, change.from), keptColumn(table, change.to)];
+  if (!from || !to || from.name === to.name) return [];
+  return [{ ...change, from: from.name, to: to.name, type: maskedType(change.type, to.mask) }];
+}
+
+export function shapeNotice(table: RuledTable, notice: SchemaNotice): SchemaNotice {
+  const asKey = (names: string[]) => names.map((name) => keptColumn(table, name)?.name ?? name);
+  switch (notice.kind) {
+    case 'columns':
+      return {
+        ...notice,
+        columns: shapeColumns(table, notice.columns),
+        primaryKey: notice.primaryKey && asKey(notice.primaryKey),
+      };
+    case 'key':
+      return { ...notice, primaryKey: asKey(notice.primaryKey) };
+    case 'alter':
+      return { ...notice, changes: notice.changes.flatMap((change) => shapeColumnChange(table, change)) };
+    case 'refresh': {
+      // A masked column's type at the target does not tell what became of its values.
+      const unmasked = notice.retyped?.filter(({ name }) => !keptColumn(table, name)?.mask);
+      const columns = notice.columns?.flatMap((name) => keptColumn(table, name)?.name ?? []);
+      const refilters = Object.keys(table.where ?? {}).some(
+        (ruled) => findRuled(table, ruled, notice.columns ?? []).length > 0,
+      );
+      return {
+        ...notice,
+        columns,
+        refilters,
+        retyped: unmasked && shapeColumns(table, unmasked),
+      };
+    }
+    default:
+      return notice;
+  }
+}

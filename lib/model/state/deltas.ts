@@ -1,0 +1,63 @@
+// What a step came to. Steps answer deltas, and only `sumDeltas` turns them into records.
+
+import type { Departure } from '../schema/structure.ts';
+import type { Effect, LogLine } from './effects.ts';
+import type { Job, JobCounts } from './jobs.ts';
+import type { WatchDelta } from './key-watch.ts';
+import type { Intent, LaneState } from './lane.ts';
+import type { SyncProgress } from './sync.ts';
+import type { Backlog, Counters, DirtySummary, Table, TableRecord } from './table.ts';
+import type { TableEvent } from './table-status.ts';
+
+export type TableDelta =
+  | TableEvent
+  | { type: 'count'; counts: Partial<Counters> }
+  | { type: 'fed'; feeds: TableRecord['feeds'] }
+  | { type: 'backlog'; backlog: Backlog | null }
+  | { type: 'keyed'; keyColumns: string[] }
+  | { type: 'read' | 'filed' | 'created' }
+  | { type: 'passed'; watermark: string }
+  | { type: 'dirty-rows'; summary: DirtySummary; towardThreshold: number }
+  /** Every dirty row is void at once. */
+  | { type: 'emptied' }
+  | { type: 'counts-reset' }
+  | { type: 'sync'; progress: SyncProgress }
+  | { type: 'synced' }
+  | { type: 'read-source'; mark: string }
+  /** Its rows are to be copied again, without emptying the target. */
+  | { type: 'refresh' }
+  | { type: 'refresh-later'; columns: string[] }
+  | { type: 'doubted'; isDoubted: boolean }
+  | { type: 'departed'; departure: Departure | undefined }
+  | { type: 'drifted'; message: string }
+  /** `since` is when the comparison began. */
+  | { type: 'verified'; since: number }
+  | { type: 'dismissed' }
+  | WatchDelta
+  | { type: 'job-added'; job: Job }
+  | { type: 'job-searched'; found: Pick<Job, 'rows' | 'searchedTo' | 'total'> }
+  /** Does nothing if the job of that name has failed meanwhile. */
+  | { type: 'job-advanced'; name: string; counts: Partial<JobCounts> }
+  | { type: 'job-ended'; error?: string; isSilent?: boolean }
+  | { type: 'log'; line: LogLine };
+
+export type LaneDelta =
+  | { type: 'consumed'; sequence: string }
+  | { type: 'staged'; stage: LaneState['stage'] }
+  | { type: 'intended'; intent: Intent | null }
+  | { type: 'struck'; strikes: number }
+  /** Quiet retries, by their places in `HEAL_DELAYS_SECONDS`. */
+  | { type: 'heal-later'; tiers: number[] }
+  | { type: 'effect'; effect: Effect };
+
+export type Delta = (TableDelta & { table: string }) | (LaneDelta & { table?: undefined });
+
+export const about = ({ planned }: Pick<Table, 'planned'>, ...deltas: TableDelta[]): Delta[] =>
+  deltas.map((delta) => ({ ...delta, table: planned.id }));
+
+export const logged = (level: LogLine['level'], message: string): TableDelta => ({
+  type: 'log',
+  line: { level, message },
+});
+
+export const effected = (...effects: Effect[]): Delta[] => effects.map((effect) => ({ type: 'effect', effect }));

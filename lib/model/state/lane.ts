@@ -1,0 +1,74 @@
+// A lane is the tables that are written together: one FIFO group, one writer, one order.
+
+import { laneOf } from '../relations/relations.ts';
+import type { Stowed } from '../stored/stored.ts';
+import type { Value } from '../values/image.ts';
+import type { Effect } from './effects.ts';
+import { needsSync } from './sync.ts';
+import type { Table } from './table.ts';
+import type { Task } from './task.ts';
+
+/** Lets whoever comes after a crash learn whether the target committed. */
+export type Receipt =
+  | { kind: 'committed' }
+  | { kind: 'transaction'; id: string }
+  /** The digest of a key's rows, which was another before the transaction. They are in `book`, or else in the table's target. */
+  | { kind: 'witness'; table: string; book?: string; by: string[]; values: Value[]; columns: string[]; digest: string }
+  /** There is no telling, so the document has the writes. `held` of them are in that counter. */
+  | { kind: 'none'; held: number; since: number };
+
+/** What a target transaction came to, recorded before it is stored. */
+export interface Intent {
+  document: Stowed;
+  receipt: Receipt;
+  /** The last message that it took changes from. */
+  through: string;
+}
+
+export interface LaneState {
+  /** The last message that has taken effect. */
+  lastSequence: string;
+  /** `closing` once its hand-over has come; `closed` once its tables may go to their next lanes. */
+  stage: 'open' | 'closing' | 'closed';
+  intent: Intent | null;
+  /** Runs of the writer that began and did not end. */
+  strikes: number;
+  /** When each tier of quiet retries is next due. */
+  healsAt: number[];
+  effects: Effect[];
+}
+
+export const NEW_LANE: LaneState = {
+  lastSequence: '',
+  stage: 'open',
+  intent: null,
+  strikes: 0,
+  healsAt: [],
+  effects: [],
+};
+
+export interface Lane {
+  id: string;
+  task: Task;
+  state: LaneState;
+  /** By rank. */
+  tables: Table[];
+}
+
+export const tableIn = ({ tables }: Pick<Lane, 'tables'>, id: string) =>
+  tables.find(({ planned }) => planned.id === id);
+
+export const tablesIn = ({ tables }: Pick<Lane, 'tables'>, ids: string[]) =>
+  ids.length > 0 ? tables.filter(({ planned }) => ids.includes(planned.id)) : [];
+
+export const idsOf = (tables: Table[]) => tables.map(({ planned }) => planned.id);
+
+/** Its tables have new lanes, which will merge what this one holds for them. */
+export const isRetiring = ({ id, task, tables: [first] }: Lane) =>
+  first !== undefined && laneOf(task, first.planned.id) !== id;
+
+/** When a table of the lane was last copied. A change from before then may be older than the rows that it meets. */
+export const lastCopiedAt = ({ tables }: Lane) =>
+  tables.some(needsSync)
+    ? Number.POSITIVE_INFINITY
+    : Math.max(...tables.map(({ record }) => record.syncedAt ?? Number.NEGATIVE_INFINITY));

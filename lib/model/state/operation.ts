@@ -1,0 +1,50 @@
+import type { Item, Stowed } from '../stored/stored.ts';
+
+export const OPERATION_ACTIONS = [
+  'ignore',
+  'retry',
+  'resync',
+  'export',
+  'skip',
+  'catch-up',
+  'verify',
+  'cutover',
+] as const;
+
+export const OPERATION_STATUSES = ['queued', 'running', 'done', 'failed'] as const;
+
+/** What a verify or a cut-over came to. */
+export interface Findings extends Record<'rows' | 'missing' | 'extra' | 'different' | 'dirty' | 'repaired', number> {
+  ready?: boolean;
+  problems?: string[];
+}
+
+/** One table's share of an operation. Each table sets its own, so none waits for another. */
+export interface OperationPart {
+  status: 'running' | 'done' | 'failed';
+  total: number;
+  done: number;
+  written?: number;
+  ignored?: number;
+  stillDirty?: number;
+  skipped?: number;
+  error?: string;
+  findings?: Findings;
+  /** How many files hold the keys that an ignore took. */
+  keyFiles?: number;
+  /** An export's file. */
+  blob?: string;
+}
+
+export interface Operation extends Item {
+  action: (typeof OPERATION_ACTIONS)[number];
+  by: string;
+  createdAt: number;
+  partCount: number;
+  selection?: Stowed;
+  /** What a catch-up waits for these tables to pass. */
+  awaits?: { watermark: string; tables: string[] };
+  /** The file of the keys that an ignore took, once it has been put together. */
+  ignoredKeys?: string;
+  [part: `part:${string}`]: OperationPart;
+}

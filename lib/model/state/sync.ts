@@ -1,0 +1,58 @@
+// The plan says which full sync a table should have had, and its record how far it has come. A resync only raises that number.
+
+import { reachOf, relationsOf } from '../relations/relations.ts';
+import type { Table } from './table.ts';
+import type { Task } from './task.ts';
+
+export interface SyncProgress {
+  number: number;
+  /** `seed` writes the rows without their references ahead, so that `copy` finds every parent. */
+  stage: 'empty' | 'seed' | 'copy' | 'done';
+  /** The task's run in which the last page was written. */
+  run: number;
+  /** The target has been emptied for this sync, and what was held before a resync has been dropped. */
+  hasEmptied: boolean;
+  cursor: string | null;
+  copied: number;
+  estimated: number;
+  /** The newest watermark that a resync dropped. The table passes it when the copy ends. */
+  watermark?: string;
+  /** As in `TableRecord`, once a bag's copy is done. */
+  snapshot?: string;
+  /** Source failures since an operator's start, so that a task which fails at each restart runs out of attempts. */
+  failures: number;
+  restarts: number;
+}
+
+const isBehindPlan = ({ planned, record }: Table) => planned.sync > record.syncedFor;
+
+/** Its rows are copied again over those that the target has. */
+export const isRefreshing = (table: Table) => table.record.needsRefresh && !isBehindPlan(table);
+
+export const needsSync = (table: Table) => isBehindPlan(table) || table.record.needsRefresh;
+
+/** Its target still holds the rows from before the sync that it needs. */
+export const awaitsEmptying = (table: Table) =>
+  isBehindPlan(table) && !(table.record.sync?.number === table.planned.sync && table.record.sync.hasEmptied);
+
+export function syncProgress(task: Task, table: Table): SyncProgress {
+  const { sync } = table.record;
+  const start = { stage: isRefreshing(table) ? 'copy' : 'empty', run: task.runs, cursor: null, copied: 0 } as const;
+  const counted = { failures: 0, restarts: task.restarts };
+  if (sync?.number !== table.planned.sync)
+    return {
+      ...start,
+      ...counted,
+      number: table.planned.sync,
+      hasEmptied: false,
+      estimated: 0,
+      watermark: sync?.watermark,
+    };
+  const current = sync.restarts === task.restarts ? sync : { ...sync, ...counted };
+  if (sync.run === task.runs || sync.cursor === null || task.definition.resumeFullSync) return current;
+  // In a cycle, other tables' rows already refer to those that it has written, so it cannot be emptied and start over.
+  const children = reachOf(task, table.planned.id);
+  const isInCycle =
+    children.length > 0 && [table.planned.id, ...children].some((id) => relationsOf(task, id).refersAhead);
+  return isInCycle ? current : { ...current, ...start };
+}

@@ -1,0 +1,261 @@
+// What each delta does to a table's record, and what must follow from it.
+
+import { sum } from '../../general/collections.ts';
+import { plural } from '../../general/text.ts';
+import type { AlertCause, AlertKind } from '../definition/alert-event.ts';
+import { blobsOf } from '../stored/stored.ts';
+import type { TableDelta } from './deltas.ts';
+import type { Effect, LogLine } from './effects.ts';
+import { purged } from './effects.ts';
+import { failedResync } from './failed-resync.ts';
+import type { Job } from './jobs.ts';
+import { describeEnd, nameOfJob, progressOf } from './jobs.ts';
+import type { KeyWatch } from './key-watch.ts';
+import { watchesAfter, withWatch } from './key-watch.ts';
+import type { OperationPart } from './operation.ts';
+import { isRefreshing, syncProgress } from './sync.ts';
+import type { DirtySummary, Table, TableRecord } from './table.ts';
+import { addCounts, dirtyPartition, mayHeal, NO_COUNTS, rulesFor, withoutDirtyRows } from './table.ts';
+import type { TableEvent } from './table-status.ts';
+import { transitionTable } from './table-status.ts';
+import type { Task } from './task.ts';
+
+export interface Circumstances {
+  task: Task;
+  lane: string;
+  now: number;
+  newId(): string;
+}
+
+export interface Consequences {
+  fields?: Partial<TableRecord>;
+  effects?: Effect[];
+  log?: LogLine[];
+}
+
+function alert(
+  { planned: { id, source }, record }: Table,
+  { newId, now }: Circumstances,
+  kind: AlertKind,
+  cause?: AlertCause,
+): Effect {
+  return {
+    type: 'alert',
+    event: {
+      id: newId(),
+      kind,
+      cause,
+      at: now,
+      since: kind.startsWith('table-') ? record.failingSince : undefined,
+      table: { id, source },
+    },
+  };
+}
+
+function resyncReports({ planned }: Table, part: OperationPart): Effect[] {
+  return (planned.resync?.operations ?? []).map((operation) => ({ type: 'part', operation, table: planned.id, part }));
+}
+
+function describeChange(before: TableRecord, { mode, attempt, error, timer }: TableRecord): LogLine[] {
+  if (timer === before.timer || (mode === before.mode && attempt === before.attempt)) return [];
+  if (mode === 'aborted') return [{ level: 'ERROR', message: `The table aborted. ${error?.message}` }];
+  if (attempt > 0) return [{ level: 'WARN', message: `The table waits for attempt ${attempt}. ${error?.message}` }];
+  return [
+    {
+      level: before.attempt > 0 ? 'WARN' : 'INFO',
+      message: mode === 'paused' ? 'The table is paused' : 'The table goes on',
+    },
+  ];
+}
+
+function afterEvent(table: Table, event: TableEvent, circumstances: Circumstances): Consequences {
+  const { task, lane, now } = circumstances;
+  const { planned, record } = table;
+  const { id, source } = planned;
+  const [fields, ...signals] = transitionTable(record, event, rulesFor(task, table, now));
+  if (Object.keys(fields).length === 0) return {};
+  const next = { ...record, ...fields };
+  const effects = signals.flatMap((signal): Effect[] => {
+    if (signal.type === 'timer')
+      return [{ type: 'timer', of: { lane, table: id }, timer: next.timer, at: next.nextAttemptAt ?? now }];
+    if (signal.type === 'alert') return [alert(table, circumstances, signal.kind, signal.cause)];
+    if (signal.type === 'wake') return [];
+    const failure = {
+      level: 'task',
+      origin: 'target',
+      retry: false,
+      message: `Table ${source}: ${next.error?.message}`,
+    } as const;
+    return [
+      {
+        type: 'tell-task',
+        command: { type: 'failed', report: { failure, at: now, table: { id, source }, cause: signal.cause } },
+      },
+    ];
+  });
+  // A resync's operation would otherwise stay `running` for as long as its table is aborted.
+  const isInResync = planned.resync !== undefined && planned.sync > record.syncedFor;
+  const failed =
+    isInResync && next.mode === 'aborted' && record.mode !== 'aborted' ? failedResync(table, next, now) : undefined;
+  if (failed) {
+    const { copied: done = 0, estimated: total = 0 } = record.sync ?? {};
+    effects.push(...resyncReports(table, { status: 'failed', done, total, error: failed.error }));
+  }
+  // Quiet retries that came while it stood still were dropped.
+  if (next.mode === 'working' && next.timer !== record.timer && mayHeal(record))
+    effects.push({ type: 'tell-lane', lane, command: { type: 'heal' } });
+  return { fields: { ...fields, ...failed?.fields }, effects, log: describeChange(record, next) };
+}
+
+function afterDirtyRows(
+  table: Table,
+  summary: DirtySummary,
+  towardThreshold: number,
+  circumstances: Circumstances,
+): Consequences {
+  const { record } = table;
+  const toldOf = ({ causes, expected }: DirtySummary) => sum(causes.map(({ count }) => count)) - expected;
+  const turnsDirty = toldOf(record) === 0 && toldOf(summary) > 0;
+  return {
+    fields: { ...summary, thresholdCount: record.thresholdCount + towardThreshold },
+    effects: turnsDirty ? [alert(table, circumstances, 'dirty-rows')] : [],
+  };
+}
+
+function afterSync(table: Table, { task, now }: Circumstances): Consequences {
+  const { planned, record } = table;
+  const { copied, snapshot, watermark = '' } = syncProgress(task, table);
+  const fields = {
+    sync: null,
+    needsRefresh: false,
+    snapshot,
+    syncedAt: now,
+    ...(watermark > record.watermark && { watermark }),
+  };
+  if (isRefreshing(table)) return { fields, log: [{ level: 'INFO', message: `Refreshed ${plural(copied, 'row')}` }] };
+  const { written, dirty: stillDirty } = record.counters;
+  // A change of rules may have come too late for its first pages, or for the held changes that only a resync drops.
+  const since = Math.min(record.emptiedAt ?? 0, (!planned.resync && record.backlog?.oldestAt) || now);
+  const isEqual = record.drift === null || (record.driftedAt ?? 0) <= since;
+  return {
+    fields: {
+      ...fields,
+      syncedFor: planned.sync,
+      ...(isEqual && { drift: null, ...(planned.resync && { verifiedAt: now }) }),
+    },
+    effects: resyncReports(table, { status: 'done', done: copied, total: copied, written, stillDirty }),
+    log: [{ level: 'INFO', message: `The full sync copied ${plural(copied, 'row')}` }],
+  };
+}
+
+/** The verify that asked for a repair learns from its watch how far that is. */
+const repairNoted = ({ watches }: TableRecord, job: Job, repair: KeyWatch['repair']) =>
+  job.repair && { watches: withWatch(watches, job.repair.watch, (watch) => ({ ...watch, repair })) };
+
+function afterJobDelta(
+  { planned: { id }, record }: Table,
+  delta: Extract<TableDelta, { type: `job-${string}` }>,
+): Consequences {
+  if (delta.type === 'job-added')
+    return { fields: { jobs: [...record.jobs, delta.job], ...repairNoted(record, delta.job, { isOver: false }) } };
+  const [job, ...others] = record.jobs;
+  if (!job || (delta.type === 'job-advanced' && delta.name !== nameOfJob(job))) return {};
+  if (delta.type === 'job-ended') {
+    const blobs = blobsOf(job.request, job.rows);
+    const report = progressOf(id, job, delta.error ? 'failed' : 'done', delta.error);
+    return {
+      fields: { jobs: others, ...repairNoted(record, job, { isOver: true, error: delta.error }) },
+      effects: [...report, ...purged({ blobs })],
+      log: delta.isSilent ? [] : describeEnd(job, delta.error),
+    };
+  }
+  const next = delta.type === 'job-searched' ? { ...job, ...delta.found } : addCounts(job, delta.counts);
+  const stale = next.rows === job.rows ? [] : purged({ blobs: blobsOf(job.rows) });
+  return {
+    fields: { jobs: [next, ...others] },
+    effects: [...(next.done < next.total ? progressOf(id, next, 'running') : []), ...stale],
+  };
+}
+
+export function consequencesOf(table: Table, delta: TableDelta, circumstances: Circumstances): Consequences {
+  const { record } = table;
+  const { task, now } = circumstances;
+  switch (delta.type) {
+    case 'count':
+      return { fields: { counters: addCounts(record.counters, delta.counts) } };
+    case 'counts-reset':
+      return { fields: { counters: { ...NO_COUNTS, held: record.counters.held } } };
+    case 'fed':
+      return { fields: { feeds: delta.feeds } };
+    case 'backlog':
+      return { fields: { backlog: delta.backlog } };
+    case 'keyed':
+      return { fields: { keyColumns: delta.keyColumns } };
+    case 'read-source':
+      return { fields: { readAt: delta.mark } };
+    case 'created':
+      return { fields: { createdFor: table.planned.awaitsCreation } };
+    case 'read':
+      return { fields: { lastReadAt: now } };
+    case 'filed':
+      return { fields: { batches: record.batches + 1 } };
+    case 'passed':
+      return delta.watermark > record.watermark ? { fields: { watermark: delta.watermark } } : {};
+    case 'dirty-rows':
+      return afterDirtyRows(table, delta.summary, delta.towardThreshold, circumstances);
+    case 'emptied': {
+      const garbage = {
+        partitions: [{ pk: dirtyPartition(task, record) }],
+        blobs: [...blobsOf(record.vacating), ...(record.index.snapshot ? [record.index.snapshot] : [])],
+      };
+
+      const watches = record.watches?.map((watch) => ({ ...watch, isVoid: true as const }));
+      const emptied = { emptiedAt: now, watches, awaitedColumns: undefined, departure: undefined };
+      return record.counters.dirty > 0
+        ? { fields: { ...withoutDirtyRows(record), ...emptied }, effects: [{ type: 'purge-later', garbage }] }
+        : { fields: emptied };
+    }
+    case 'sync': {
+      const { copied: done, estimated } = delta.progress;
+      const report = isRefreshing(table)
+        ? []
+        : resyncReports(table, { status: 'running', done, total: Math.max(done, estimated) });
+      return { fields: { sync: delta.progress }, effects: report };
+    }
+    case 'synced':
+      return afterSync(table, circumstances);
+    case 'refresh':
+      return { fields: { needsRefresh: true, awaitedColumns: undefined, ...(isRefreshing(table) && { sync: null }) } };
+    case 'doubted':
+      return { fields: { isDoubted: delta.isDoubted } };
+    case 'departed':
+      return { fields: { departure: delta.departure } };
+    case 'refresh-later':
+      return { fields: { awaitedColumns: delta.columns } };
+    case 'drifted':
+      if (record.drift === delta.message) return { fields: { driftedAt: now } };
+      return {
+        fields: { drift: delta.message, driftedAt: now },
+        effects: [alert(table, circumstances, 'drift', { type: 'drift', message: delta.message })],
+        log: [{ level: 'WARN', message: `The target may differ from the source. ${delta.message}` }],
+      };
+    case 'verified':
+      // A partition may have been detached after the scan had passed its rows.
+      return (record.driftedAt ?? 0) > delta.since ? {} : { fields: { drift: null, verifiedAt: now } };
+    case 'watch-begun':
+    case 'watch-touched':
+    case 'watch-ended':
+      return { fields: { watches: watchesAfter(record.watches, delta, now) } };
+    case 'dismissed':
+      return { fields: { drift: null } };
+    case 'job-added':
+    case 'job-searched':
+    case 'job-advanced':
+    case 'job-ended':
+      return afterJobDelta(table, delta);
+    case 'log':
+      return { log: [delta.line] };
+    default:
+      return afterEvent(table, delta, circumstances);
+  }
+}

@@ -1,0 +1,133 @@
+// While a table holds its changes, only what depends on them waits.
+
+import { getOrMake } from '../../general/collections.ts';
+import type { Change } from '../changes/change.ts';
+import type { Relations } from '../relations/relations.ts';
+import { isOwnLane, reachOf, relationsOf } from '../relations/relations.ts';
+import { isTaskTable } from '../shaping/planned-table.ts';
+import type { Image, Value } from '../values/image.ts';
+import type { Lane } from './lane.ts';
+import { tablesIn } from './lane.ts';
+import { awaitsEmptying, needsSync, syncProgress } from './sync.ts';
+import type { Backlog, Table } from './table.ts';
+import type { Task } from './task.ts';
+
+/** Whose earlier changes a change must not pass. */
+export type Dependence = 'parents' | 'children' | 'both';
+
+/** Where a change stands in its lane's order. */
+export interface Place {
+  at: number;
+  /** Within its message. */
+  index: number;
+}
+
+export const isBefore = (one: Place, other: Place) =>
+  one.at < other.at || (one.at === other.at && one.index < other.index);
+
+function valueIn({ shape, values }: Image, column: string): Value | undefined {
+  const at = shape.columns.findIndex((name) => name.toLowerCase() === column.toLowerCase());
+  return at === -1 ? undefined : values[at];
+}
+
+export function dependenceOf(change: Change, { referred }: Relations): Dependence {
+  // A source empties parent and child together. If the child's truncate waited, its rows would block the parent's for ever.
+  if (change.op === 'truncate') return 'children';
+  if (change.op === 'delete' || (change.op === 'schema' && change.notice.kind === 'cascaded')) return 'both';
+  if (change.op !== 'update') return 'parents';
+  const mayRekey = referred.some(({ name, isKey }) => {
+    const [old, next] = [change.before && valueIn(change.before, name), valueIn(change, name)];
+    return next !== undefined && (old === undefined ? !isKey : old !== next);
+  });
+  return mayRekey ? 'both' : 'parents';
+}
+
+/**
+ * The tables whose earlier changes come first. A child's row would miss a held parent, and a parent's delete would
+ * cascade over a child whose move to another parent is still held.
+ */
+export function dependsOn(task: Task, id: string, dependence: Dependence): string[] {
+  const parents = dependence === 'children' ? [] : relationsOf(task, id).parents;
+  return dependence === 'parents' ? parents : [...parents, ...reachOf(task, id)];
+}
+
+/** An input that came while its table had a lane of its own, so that the rest of its request came in other messages. */
+export const isShare = (lane: string, sk: string) => isOwnLane(sk) && !isOwnLane(lane);
+
+/** Among one request's shares, parents' rows count as first, and what could act on children as last. */
+export function placeOfShare(task: Task, id: string, acceptedAt: number, dependence: Dependence): Place {
+  const { rank } = relationsOf(task, id);
+  return { at: Math.floor(acceptedAt), index: dependence === 'parents' ? rank : Number.MAX_SAFE_INTEGER - rank };
+}
+
+const placeOfHead = ({ id, task }: Lane, { planned }: Table, { first, oldestAt, index, dependence }: Backlog): Place =>
+  isShare(id, first) ? placeOfShare(task, planned.id, oldestAt, dependence) : { at: oldestAt, index };
+
+/** The place of the first change that the table has yet to write. A table that is being copied holds all. */
+export function heldSince(lane: Lane, table: Table): Place | undefined {
+  const { backlog, counters } = table.record;
+  if (needsSync(table)) return { at: Number.NEGATIVE_INFINITY, index: 0 };
+  return backlog && counters.held > 0 ? placeOfHead(lane, table, backlog) : undefined;
+}
+
+export const mayWrite = (task: Task, { planned, record: { mode, attemptDue } }: Table) =>
+  isTaskTable(planned) || (task.status === 'running' && (mode === 'working' || (mode === 'retrying' && attemptDue)));
+
+export interface Standstills {
+  /** It cannot write its next change now. */
+  isStuck(table: Table): boolean;
+  /** The stuck tables that its next held change must wait for. */
+  blockersOf(table: Table): Table[];
+}
+
+export function standstillsIn(lane: Lane): Standstills {
+  const known = new Map<Table, boolean>();
+  function blockersOf(table: Table): Table[] {
+    const {
+      planned,
+      record: { backlog },
+    } = table;
+    if (!backlog) return [];
+    const own = placeOfHead(lane, table, backlog);
+    return tablesIn(lane, dependsOn(lane.task, planned.id, backlog.dependence)).filter((other) => {
+      const since = heldSince(lane, other);
+      return since !== undefined && isBefore(since, own) && isStuck(other);
+    });
+  }
+  const isStuck = (table: Table): boolean =>
+    getOrMake(known, table, () => !mayWrite(lane.task, table) || needsSync(table) || blockersOf(table).length > 0);
+  return { isStuck, blockersOf };
+}
+
+function unemptiedBelow(lane: Lane, top: Table): Table[] {
+  const found = new Set([top]);
+  for (const { planned } of found)
+    for (const child of tablesIn(lane, reachOf(lane.task, planned.id)).filter(awaitsEmptying)) found.add(child);
+  return [...found].slice(1);
+}
+
+/** The tables that must be emptied before this one, or filled before its next page is copied. */
+export function syncBlockersOf(lane: Lane, table: Table): Table[] {
+  const { task } = lane;
+  const { id } = table.planned;
+  const progress = syncProgress(task, table);
+  if (progress.stage === 'empty')
+    return table.planned.resync ? unemptiedBelow(lane, table).filter((child) => !mayWrite(task, child)) : [];
+  const { parents, rank, refersAhead } = relationsOf(task, id);
+  return tablesIn(lane, parents).filter((parent) => {
+    const { stage } = syncProgress(task, parent);
+    const parentRelations = relationsOf(task, parent.planned.id);
+    if (!needsSync(parent) || stage === 'done') return false;
+    // In a cycle that only a key of the source's closes, each would wait for the other.
+    if (parentRelations.rank > rank && !refersAhead) return false;
+    // Seeded rows refer to nothing ahead. Copied ones need their parents' rows, be those only seeded.
+    if (progress.stage === 'seed' && parentRelations.rank > rank) return stage === 'empty';
+    return !(stage === 'copy' && parentRelations.refersAhead);
+  });
+}
+
+/** The sources of the tables that it shows as `waitingFor`. */
+export function waitingFor(lane: Lane, table: Table, { blockersOf }: Standstills): string[] {
+  if (!mayWrite(lane.task, table)) return [];
+  return (needsSync(table) ? syncBlockersOf(lane, table) : blockersOf(table)).map(({ planned }) => planned.source);
+}
