@@ -1,5 +1,6 @@
 import { listed } from '../general/text.ts';
 import { TargetFailure } from '../model/failures.ts';
+import type { ForeignKey } from '../model/schema/foreign-keys.ts';
 import type { ColumnChange, SourceTable } from '../model/schema/structure.ts';
 import type { Alteration, TableDescription, TableOptions } from '../model/schema/target-table.ts';
 import type { ColumnType } from '../model/values/column.ts';
@@ -43,6 +44,10 @@ export interface Lookup {
   columns: string[];
   /** A transaction that is still writing one of the rows must end first, where the engine can tell. */
   waits?: boolean;
+  /** Finds what is committed by now, and keeps others from deleting it or changing its key, as a foreign key would. */
+  locks?: boolean;
+  /** Only the rows that this key of the table holds for, where just some of its partitions have it. */
+  under?: ForeignKey;
 }
 
 export interface OrphanSearch {
@@ -50,14 +55,13 @@ export interface OrphanSearch {
   by: string[];
   to: string[];
   columns: string[];
+  /** As in `Lookup`. */
+  under?: ForeignKey;
+  limit?: number;
 }
 
-/**
- * - `as-set`: as in the transaction around it, where every constraint is judged at once.
- * - `deferred`: deferrable constraints are judged when the attempt ends.
- * - `off`: the same, and foreign keys neither judge nor act. It needs `DatabaseTarget.rights`.
- */
-export type Checks = 'as-set' | 'deferred' | 'off';
+/** When an attempt has its deferrable constraints judged: after each statement, or when it ends. */
+export type Checks = 'immediate' | 'deferred';
 
 export interface TargetTransaction {
   /** Adds new rows without reading them. Answers false, having written nothing, if they must be applied instead. */
@@ -70,8 +74,8 @@ export interface TargetTransaction {
   findSpellings(table: TargetTable, column: string, texts: string[]): Promise<string[]>;
   /**
    * Has the effect of writing one at a time, in order, and leaving out those that the target rejects. Answers the
-   * rejections by index. `at-once` tries as few statements as possible first, which lets rows refer to each other;
-   * `singly` expects most of the writes to be rejected.
+   * rejections by index. With `at-once` only the end counts: unless a trigger would fire, each key's last state is tried
+   * first, in sets and in any order. `singly` expects most of the writes to be rejected.
    */
   apply(
     table: TargetTable,
@@ -79,6 +83,11 @@ export interface TargetTransaction {
     phase: Phase,
     options?: { way?: 'at-once' | 'singly' },
   ): Promise<Map<number, Rejection>>;
+  /**
+   * Of writes that have been made, each its key's last: those whose rows break a deferrable unique or exclusion
+   * constraint, by index. Of two that clash with each other, only the later. A replica's transaction never judges these.
+   */
+  findClashes(table: TargetTable, writes: Write[]): Promise<Map<number, Rejection>>;
   /**
    * For a bag: removes one row for each of the lookup's values, equal to the letter and with NULL equal to NULL. Answers
    * each removed row's `columns`. It reads the table once for many values, not once for each.
@@ -142,7 +151,8 @@ export interface DatabaseTarget {
   rights(): Promise<TargetRights>;
   /** Switching checks off would skip triggers too. Skipping triggers then switches foreign keys off. */
   checksAreTriggers: boolean;
-  begin(options: { skipsTriggers: boolean }): Promise<TargetTransaction>;
+  /** For a replica, foreign keys neither judge nor act. It needs `rights`. */
+  begin(options: { asReplica: boolean }): Promise<TargetTransaction>;
   hasCommitted(transactionId: string): Promise<boolean>;
   /** As a transaction's `find`, but sees only what is committed. It may be called during a transaction. */
   findCommitted(table: TargetTable, lookup: Lookup): Promise<Value[][][]>;

@@ -12,14 +12,18 @@ export interface ForeignKey {
   onDelete: KeyAction;
   onUpdate: KeyAction;
   deferrable: boolean;
-  /** It does not hold for every row: only some partitions have it, or it was never validated. */
+  /** Only some of the child's partitions have it. */
   isPartial: boolean;
+  /** For a target's key: the statements that drop it. */
+  dropSql?: string;
 }
 
 export interface Trigger {
   name: string;
-  /** It fires even in a session that skips triggers. */
-  firesAlways: boolean;
+  /** The name of its function, without a schema, where the engine has such. */
+  function?: string;
+  /** In which sessions, by PostgreSQL's `session_replication_role`. */
+  fires: 'origin' | 'replica' | 'always';
 }
 
 export const hasAction = ({ onDelete, onUpdate }: Pick<ForeignKey, 'onDelete' | 'onUpdate'>) =>
