@@ -52,8 +52,7 @@ export async function shapeChanges(services: Services, task: Task, sourced: Sour
     const changes = own.map(({ change }) => change);
     const table = await withRowKey(services, task, await followColumns(services, task, planned, changes));
     const shaper = new ChangeShaper(table, settings, traitsOf(task.definition));
-    const whole = await completeEntering(services, task, table, shaper, changes);
-    for (const [at, one] of own.entries()) shaped.set(one, shaper.shape(whole[at] as Change));
+    for (const one of own) shaped.set(one, shaper.shape(one.change));
   }
   return sourced.flatMap((one) => {
     if (!shaped.has(one)) return [one];

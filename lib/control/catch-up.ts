@@ -20,13 +20,6 @@ export async function requestCatchUp(services: Services, task: Task, by: string)
   return beginOperation(services, task, { action: 'catch-up', by, partCount: 1, awaits }, async () => {});
 }
 
-function hasPassed(table: Table, watermark: string): boolean {
-  const { backlog, counters } = table.record;
-  // A table that is not writing holds the watermark too, though no change stands before it.
-  const holdsOnlyIt = counters.held === 0 && !needsSync(table) && (backlog?.watermark ?? '') >= watermark;
-  return table.record.watermark >= watermark || holdsOnlyIt;
-}
-
 /** A table that has left the task is not waited for. */
 export async function withCatchUpProgress(services: Services, task: Task, operation: Operation): Promise<Operation> {
   const { awaits } = operation;
@@ -36,7 +29,7 @@ export async function withCatchUpProgress(services: Services, task: Task, operat
     task,
     awaits.tables.flatMap((id) => task.byId.get(id) ?? []),
   );
-  const waiting = tables.filter((table) => !hasPassed(table, awaits.watermark));
+  const waiting = tables.filter((table) => !hasSettled(table, awaits.watermark));
   const named = (some: Table[]) => some.filter(({ planned }) => !isTaskTable(planned)).length;
   const total = named(tables);
   const part: OperationPart = { status: waiting.length > 0 ? 'running' : 'done', total, done: total - named(waiting) };

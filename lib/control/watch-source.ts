@@ -29,13 +29,13 @@ export async function requestWatch(services: Services, task: Task): Promise<void
 const dependsOnSource = ({ plan }: Task) =>
   Object.values(plan.relations?.byTable ?? {}).some(({ fingerprint }) => fingerprint);
 
-async function verifyDoubted(services: Services, task: Task): Promise<void> {
+async function verifyRefreshed(services: Services, task: Task): Promise<void> {
   const due = (await loadTables(services, task, task.tables)).filter(
-    (table) => table.record.isDoubted && !table.record.awaitedColumns && statusOf(task, table) === 'incremental',
+    (table) => table.record.needsVerify && !table.record.awaitedColumns && statusOf(task, table) === 'incremental',
   );
   if (due.length === 0) return;
   await requestVerify(services, task, { tables: due.map(({ planned }) => planned.source) }, 'Rowkeeper');
-  const deltas = [{ type: 'doubted', isDoubted: false } as const];
+  const deltas = [{ type: 'verify-due', isDue: false } as const];
   await mapAll(due, ({ planned }) => sendToTable(services, task, planned.id, { type: 'note', deltas }));
 }
 
@@ -49,7 +49,7 @@ async function watch(services: Services, given: Task): Promise<void> {
   if (!task) return;
   await lookAtSource(services, task, source, 'routine');
   if (task.status !== 'running') return;
-  await verifyDoubted(services, task);
+  await verifyRefreshed(services, task);
   if (dependsOnSource(task)) await refreshRelations(services, task);
 }
 

@@ -82,8 +82,8 @@ export interface Source {
   snapshotSaw?(mark: string, transaction: SourceTransaction): boolean;
   /** The rows that have these keys now, parallel to `keys`. Key columns are named as in the source. */
   readRows(table: TableDefinition, keyColumns: string[], keys: Value[][]): Promise<(Image | undefined)[]>;
-  /** All rows that have these values in these columns now. Only a source whose log leaves out cascades has it. */
-  readReferring?(table: TableDefinition, columns: string[], values: Value[]): Promise<Image[]>;
+  /** All rows that have any of these values in these columns now. Only a source whose log leaves out cascades has it. */
+  readReferring?(table: TableDefinition, columns: string[], values: Value[][]): Promise<Image[]>;
   /** One name for each text, equal where the column would call the texts equal. The same sources have it. */
   identify?(table: TableDefinition, column: string, texts: string[]): Promise<string[]>;
 }

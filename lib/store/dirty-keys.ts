@@ -23,3 +23,16 @@ export async function dirtyAmong(
 
 export const vacatingKeys = async (services: Services, { vacating }: TableRecord) =>
   new Set(vacating ? await unstowCached<string[]>(services, vacating) : []);
+
+/** All of the table's dirty rows that can be read, oldest first. They are read again only once they have changed. */
+export function dirtyChangesOf(services: Services, task: TaskIdentity, { planned, record }: Table): Promise<RowChange[]> {
+  const partition = dirtyPartition(task, record);
+  return cached(services, `${partition} ${record.dirtySequence} ${record.counters.dirty} ${record.epoch}`, async () => {
+    const items: DirtyItem[] = [];
+    for await (const page of record.counters.dirty > 0 ? dirtyPages(services, partition) : [])
+      items.push(...page.filter(({ cause }) => cause !== 'malformed'));
+    items.sort((a, b) => a.sequence - b.sequence);
+    const changes = await mapAll(items, (item) => changeOf(services, item, planned));
+    return [changes as RowChange[], sum(items.map(({ size }) => size))];
+  });
+}

@@ -20,11 +20,13 @@ import { pagesOf } from './paging.ts';
 export interface OldKey {
   key: string;
   keyValues: Value[];
+  /** Its delete is a change of its own, and only rows of tables outside the task have yet to follow. */
+  isDeletedApart?: true;
 }
 
 /** What is needed to take a dirty row out of the counts. `sk` is a digest of its key. */
 export interface DirtyMark extends Pick<Rejection, 'cause' | 'column'> {
-  /** For a key change that was to be made in place. */
+  /** For a key change that rows have yet to follow. */
   origin?: OldKey;
   sk: string;
   hash: number;

@@ -33,20 +33,28 @@ async function describeJoined(target: DatabaseTarget, names: string[]): Promise<
   return all;
 }
 
+/** By their `source`. A pushed cascade can pass through tables outside the task, so those come too, by their names. */
+async function sourceTablesOf(source: Source, definition: Definition, asked: TableDefinition[]) {
+  const all = new Map<string, SourceTable>();
+  const known = new Set<string | undefined>();
+  for (let wanted = asked; wanted.length > 0; ) {
+    const { structures } = await source.inspect(wanted);
+    for (const { source: name } of wanted) known.add(name).add(structures.get(name)?.name);
+    for (const [name, table] of structures) all.set(name, table);
+    if (readsLog(definition) || !omitsCascades(definition)) break;
+    const acting = [...structures.values()].flatMap(({ foreignKeys = [] }) => foreignKeys.filter(hasAction));
+    const outside = unique(acting.map(({ child }) => child)).filter((name) => !known.has(name));
+    wanted = outside.map((name) => ({ source: name, target: name }));
+  }
+  return all;
+}
+
 /** `definition` has its secrets. Answers the plan with its relations, and what keeps tables from being written. */
 export async function withRelations(services: Services, task: TaskIdentity, plan: Plan, definition: Definition) {
   const target = await services.target(definition.target);
   if (target.kind === 'log') return { plan, problems: new Map<string, string[]>() };
-  const described = await describeJoined(
-    target,
-    plan.tables.map((table) => table.target),
-  );
-  const asked = plan.tables.filter(({ target: name }) => {
-    const { triggers = [], foreignKeys = [] } = described.get(name) ?? {};
-    return (
-      followsSourceKeys(definition) || triggers.length > 0 || (hidesCascades(definition) && foreignKeys.length > 0)
-    );
-  });
+  const described = await describeJoined(target, plan.tables.map((table) => table.target));
+  const asked = plan.tables.filter((table) => omitsCascades(definition) || described.get(table.target)?.triggers.length);
   const source =
     asked.length > 0 && isDatabase(definition.source)
       ? await services.source(definition.source, task.incarnation)
@@ -56,15 +64,23 @@ export async function withRelations(services: Services, task: TaskIdentity, plan
   );
   const rights = mayNeedRights ? await target.rights() : {};
   const records = await queryAll<TableRecord>(services.items, collectionOf(task, 'tables'), { fields: ['lane'] });
-  const { relations, problems } = relate(plan, {
+  const catalogues: Catalogues = {
     target: described,
-    source: (await source?.inspect(asked))?.structures ?? new Map(),
+    source: source ? await sourceTablesOf(source, definition, asked) : new Map(),
     cannotSkipTriggers: rights.toSkipTriggers,
     cannotUncheck: rights.toSwitchChecksOff,
     checksAreTriggers: target.checksAreTriggers,
     reached: new Map(records.map(({ sk, lane }) => [sk, lane])),
-    now: services.clock.now(),
-  });
+    writtenByOthers: new Set(),
+    watermark: '',
+  };
+  let { relations, problems } = relate(plan, catalogues);
+  const rekeyed = plan.tables.filter(({ id }) => relations.byTable[id]?.sourceKeys.some((key) => key.doubtedUntil === ''));
+  const stored = rekeyed.length > 0 && (await loadTask(services, task));
+  if (stored) {
+    const watermark = await requestWatermark(services, stored, rekeyed.map(({ id }) => id));
+    ({ relations, problems } = relate(plan, { ...catalogues, watermark }));
+  }
   return { plan: { ...plan, relations }, problems };
 }
 

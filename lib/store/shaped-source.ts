@@ -93,16 +93,16 @@ class ShapedReads {
     });
   }
 
-  async readReferring(table: PlannedTable, columns: string[], values: Value[]): Promise<Image[]> {
+  async readReferring(table: PlannedTable, columns: string[], values: Value[][]): Promise<Image[]> {
     const names = columns.map((name) => sourceNameOf(table, name));
     if (!names.some((name) => keptColumn(table, name)?.mask)) {
       const shaper = new RowShaper(table, this.settings);
       const rows = (await this.source.readReferring?.(table, names, values)) ?? [];
       return rows.filter((row) => shaper.judge(row) === 'kept').map((row) => shaper.shape(row));
     }
-    const [found, sought] = [[] as Image[], JSON.stringify(values)];
+    const [found, sought] = [[] as Image[], new Set(values.map((one) => JSON.stringify(one)))];
     for await (const rows of this.scan(table, columns))
-      for (const [key, row] of rows) if (key === sought) found.push(row);
+      for (const [key, row] of rows) if (sought.has(key)) found.push(row);
     return found;
   }
 

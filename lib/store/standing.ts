@@ -19,7 +19,6 @@ export interface StandingTable extends Table, Standing {}
 
 /** Changes pass the log, the queues and the backlog in order, so the oldest is in the last of those that has any. */
 function lagOf(task: Task, table: Table, waiting: { delays: Delay[]; inLog: Lag }, now: number): Lag {
-  if (needsSync(table)) return null;
   const { backlog, counters } = table.record;
   if (counters.held > 0) return backlog && (now - backlog.oldestAt + (backlog.ageMs ?? 0)) / 1000;
   const { lanes } = relationsOf(task, table.planned.id);
@@ -47,7 +46,8 @@ export async function standingTables(
   const tables = await currentTables(services, task, wanted);
   const now = services.clock.now();
   return tables.map((table) => {
-    const lag = lagOf(task, table, { delays, inLog }, now);
+    const inDoubt = (now - (oldestDoubt(table.record)?.since ?? now)) / 1000;
+    const lag = isSyncing(table) ? null : largestLag([lagOf(task, table, { delays, inLog }, now), inDoubt]);
     const lagSeconds = lag && Math.max(0, Math.ceil(lag));
     return { ...table, lagSeconds, health: healthOf(task, table, lagSeconds) };
   });

@@ -1,140 +1,98 @@
-// Finds, among the target's rows, those that a delete or a key change reached at the source.
+// The one walker of cascades: from deletes and key changes to the rows that foreign keys' actions reach. It writes nothing.
 
-import { unique } from '../../general/collections.ts';
-import { hasFilter } from '../../model/definition/table-entry.ts';
-import type { Value } from '../../model/values/image.ts';
-import type { Source } from '../../ports/source.ts';
-import type { TargetTransaction } from '../../ports/target.ts';
-import type { Row, Touched } from '../related/reach.ts';
-import { rowFrom, valuesIn } from '../related/reach.ts';
-import type { Mapper } from '../rows/mapping.ts';
-import type { ChildLink, SourceLinks } from './links.ts';
-import { scopeOf } from './links.ts';
-import { spellingsOf } from './spellings.ts';
-
-export interface Walker {
-  transaction: TargetTransaction;
-  source: Source;
-  links: SourceLinks;
-  /** Is told of each link that a cascade goes through. */
-  acted: Set<ChildLink>;
-
-  follows(link: ChildLink): boolean;
-  /** Every key is walked as if it cascaded, for the source to judge the rows. */
-  reachesAll?: boolean;
+export interface WalkedTable<Edge> {
+  rows: KnownRows;
+  /** The keys that refer to it. */
+  edges: Edge[];
 }
 
-export interface Level {
-  links: ChildLink[];
-  touched: Touched[];
-  /** The target may lack some of the rows that were touched. Their children are then among the orphans. */
-  hasGaps?: boolean;
+/** A foreign key, by the target's column names. */
+export interface KeyEdge<Child> extends RowIndex, Pick<ForeignKey, 'parentColumns' | 'onDelete' | 'onUpdate' | 'nulledColumns'> {
+  child: Child;
 }
 
-/** Rows of the link's child, with what its action makes of them. */
-export interface Reached {
-  link: ChildLink;
-  rows: Touched[];
+/** A row that is deleted, or that gets the values of `after`. */
+export interface RowEvent {
+  row: Row;
+  after?: Row;
 }
 
-export const differ = (one: Row, other: Row, columns: string[]) =>
-  columns.some((name) => (one[name] ?? null) !== (other[name] ?? null));
-
-/** For each of the values, the rows that have them and are not marked as deleted. */
-export async function findLive(
-  transaction: TargetTransaction,
-  mapper: Mapper,
-  by: string[],
-  values: Value[][],
-  wanted: string[],
-): Promise<Row[][]> {
-  const [scope, columns] = [scopeOf(mapper), unique([...wanted, ...mapper.markColumns])];
-  const found = await transaction.find(mapper.table, {
-    by: [...scope.by, ...by],
-    values: values.map((own) => [...scope.values, ...own]),
-    columns,
-  });
-  return found.map((rows) => rows.map((cells) => rowFrom(columns, cells)).filter((row) => !mapper.isMarked(row)));
+export interface Reached<Table> extends RowEvent {
+  table: Table;
+  image?: Image;
+  /** The place, among the events that were walked, of the one that reached it first. */
+  root: number;
 }
 
-/** The child's rows that refer to no row of the target's. */
-export async function orphansOf(transaction: TargetTransaction, link: ChildLink, parent: Mapper, wanted: string[]) {
-  const { child } = link;
-  const scope = scopeOf(child);
-  const columns = unique([...wanted, ...scope.by, ...child.markColumns]);
-  const search = { by: link.columns, to: link.parentColumns, columns };
-  const orphans = await transaction.findOrphans(child.table, parent.table, search);
-  const isOwn = (row: Row) => !differ(row, rowFrom(scope.by, scope.values), scope.by);
-  return orphans.map((cells) => rowFrom(columns, cells)).filter((row) => !child.isMarked(row) && isOwn(row));
+/** `SET DEFAULT` counts as no action, since only the database knows its value. */
+export function actionOf(edge: KeyEdge<unknown>, { row, after }: RowEvent): 'cascade' | 'set-null' | undefined {
+  const action = after ? edge.onUpdate : edge.onDelete;
+  if (valuesIn(row, edge.parentColumns).includes(null) || (after && !differ(row, after, edge.parentColumns))) return undefined;
+  return action === 'cascade' || action === 'set-null' ? action : undefined;
 }
 
-/** Rows without a key cannot be asked for one by one. They stay if their parent is only spelt otherwise, or filtered out. */
-async function withoutReferring({ source }: Walker, link: ChildLink, parent: Mapper, orphans: Row[]): Promise<Row[]> {
-  const mayHaveParent = link.collated.length > 0 || link.hidesSpellings || hasFilter(parent.planned);
-  if (link.rows === link.child.table || !mayHaveParent || orphans.length === 0) return orphans;
-  const references = orphans.map((row) => valuesIn(row, link.columns));
-  const images = await source.readRows(link.child.planned, link.columns, references);
-  return orphans.filter((_, at) => !images[at]);
+function afterAction(edge: KeyEdge<unknown>, event: RowEvent, child: Row): Row | undefined {
+  if (actionOf(edge, event) === 'set-null')
+    return { ...child, ...rowFrom((!event.after && edge.nulledColumns) || edge.columns, []) };
+  return event.after && { ...child, ...rowFrom(edge.columns, valuesIn(event.after, edge.parentColumns)) };
 }
 
-async function childrenOf(walker: Walker, level: Level, link: ChildLink): Promise<Touched[]> {
-  const { transaction, links, reachesAll } = walker;
-  const { child, parentColumns } = link;
-  const actionOf = ({ after }: Touched) => (reachesAll ? 'cascade' : after ? link.onUpdate : link.onDelete);
-  const parents = level.touched.filter(
-    (one) =>
-      actionOf(one) !== 'refuse' &&
-      !valuesIn(one.row, parentColumns).includes(null) &&
-      (!one.after || differ(one.row, one.after, parentColumns)),
-  );
-  const columns = unique([...link.rows.keyColumns, ...link.columns, ...links.referred(child), ...child.markColumns]);
-  const values = parents.map(({ row }) => valuesIn(row, parentColumns));
-  if (parents.length > 0) walker.acted.add(link);
-  const sought = (await spellingsOf(walker, link, values)).flatMap((spellings, at) =>
-    spellings.map((spelling) => ({ parent: parents[at] as Touched, spelling })),
-  );
-  const found = await findLive(
-    transaction,
-    child,
-    link.columns,
-    sought.map(({ spelling }) => spelling),
-    columns,
-  );
-  const reached = sought.flatMap(({ parent }, at) => {
-    const given = actionOf(parent) === 'cascade' ? parent.after && valuesIn(parent.after, parentColumns) : [];
-    return (found[at] ?? []).map((row) => ({ row, after: given && { ...row, ...rowFrom(link.columns, given) } }));
-  });
-  if (!level.hasGaps || !link.parent) return reached;
-  const rows = await withoutReferring(
-    walker,
-    link,
-    link.parent,
-    await orphansOf(transaction, link, link.parent, columns),
-  );
-  return [...reached, ...rows.map((row) => ({ row }))];
-}
+type Walkable<Edge> = KeyEdge<WalkedTable<Edge>>;
 
-/** Nearest first. */
-export async function walk(walker: Walker, first: Level): Promise<Reached[]> {
-  const nameOf = ({ planned, table }: Mapper, row: Row) =>
-    JSON.stringify([planned.id, valuesIn(row, table.keyColumns)]);
-  // A row that is being deleted is reached by nothing more, which also ends a cycle.
-  const top = first.links[0]?.parent;
-  const deleted = new Set(top && first.touched.filter(({ after }) => !after).map(({ row }) => nameOf(top, row)));
-  const searched = new Set(first.hasGaps ? [top] : []);
-  const [levels, all] = [[first], [] as Reached[]];
+/** Reads, a level at a time, what walking these events one by one will need. Each walk would otherwise ask for itself. */
+export async function readAhead<Edge extends Walkable<Edge>>(edges: Edge[], events: RowEvent[]): Promise<void> {
+  const seen = new Set<KnownRow>();
+  const levels = [{ edges, events }];
   for (const level of levels) {
-    for (const link of level.links.filter(walker.follows)) {
-      const { child: mapper } = link;
-      const isKeyed = link.rows === mapper.table;
-      const found = await childrenOf(walker, level, link);
-      const rows = isKeyed ? found.filter(({ row }) => !deleted.has(nameOf(mapper, row))) : found;
-      if (isKeyed) for (const { row, after } of rows) if (!after) deleted.add(nameOf(mapper, row));
-      if (rows.length > 0) all.push({ link, rows });
-      const hasGaps = hasFilter(mapper.planned) && !searched.has(mapper);
-      if (hasGaps) searched.add(mapper);
-      if (rows.length > 0 || hasGaps) levels.push({ links: walker.links.to(mapper), touched: rows, hasGaps });
+    for (const edge of level.edges) {
+      const acting = level.events.filter((event) => actionOf(edge, event));
+      const found = await edge.child.rows.having(edge, acting.map(({ row }) => valuesIn(row, edge.parentColumns)));
+      const next = acting.flatMap((event, at) =>
+        (found[at] ?? [])
+          .filter((known) => seen.size < seen.add(known).size)
+          .map(({ row = {} }) => ({ row, after: afterAction(edge, event, row) })),
+      );
+      if (next.length > 0) levels.push({ edges: edge.child.edges, events: next });
     }
   }
-  return all;
+}
+
+/**
+ * The events happen at once, so two keys may be swapped. Answers each row that they reach once, nearest first, with all
+ * that became of it. `follows` is asked of each key that an event would act through.
+ */
+export async function walk<Edge extends Walkable<Edge>>(
+  edges: Edge[],
+  events: RowEvent[],
+  follows: (edge: Edge, event: RowEvent) => boolean = () => true,
+): Promise<Reached<Edge['child']>[]> {
+  type Step = Reached<Edge['child']>;
+  const all = new Map<KnownRow, Step>();
+  let level = new Map([[edges, events.map((event, root) => ({ ...event, root }))]]);
+  while (level.size > 0) {
+    const steps = new Map<KnownRow, Step>();
+    for (const [own, happened] of level) {
+      for (const edge of own) {
+        const { child: table } = edge;
+        const acting = happened.filter((event) => actionOf(edge, event) && follows(edge, event));
+        if (acting.length === 0) continue;
+        const found = await table.rows.having(edge, acting.map(({ row }) => valuesIn(row, edge.parentColumns)));
+        const hits = acting.flatMap((event, at) =>
+          (found[at] ?? []).map((known) => {
+            const row = known.row as Row;
+            return { known, step: { table, row, after: afterAction(edge, event, row), image: known.image, root: event.root } };
+          }),
+        );
+        const kept = hits.filter(({ step }) => step.after);
+        const ids = await table.rows.source.identify(kept.map(({ step }) => step.after as Row));
+        for (const { known, step } of hits) {
+          if (known.row) table.rows.remove(known.id, known);
+          for (const some of [steps, all]) some.set(known, { ...(some.get(known) ?? step), after: step.after });
+        }
+        for (const [at, { known, step }] of kept.entries()) table.rows.add(Object.assign(known, { id: ids[at], row: step.after }));
+      }
+    }
+    level = groupBy(steps.values(), ({ table }) => table.edges);
+  }
+  return [...all.values()];
 }

@@ -20,6 +20,8 @@ export interface RowChange extends Image, InTransaction {
   before?: Image;
   /** It set off no foreign-key action at the source: its keys were switched off, or the row only left a filter. */
   skipsActions?: true;
+  /** The writer made it, for a cascade that the feed leaves out. */
+  isCascaded?: true;
 }
 
 /** Input from a queue or Kafka that could not be read. `message` holds no row values. */

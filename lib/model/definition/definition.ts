@@ -155,8 +155,5 @@ export const isDatabase = (source: Definition['source']): source is DatabaseSour
 /** Whether Rowkeeper reads the source's own log, or changes are pushed to it. */
 export const readsLog = ({ source }: Definition) => isDatabase(source) && source.changes !== 'push';
 
-/** PostgreSQL logs what a foreign key cascades as changes of their own. */
-export const listsCascades = (definition: Definition) => readsLog(definition) && definition.source.type === 'postgres';
-
 /** A target that is only appended to judges no rows, and so has no setting for a batch that fails. */
 export const setsRowsAside = ({ target }: Definition) => 'onBatchFailure' in target;

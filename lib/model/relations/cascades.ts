@@ -6,9 +6,6 @@ import type { KeptColumn, RuledTable } from '../shaping/column-rules.ts';
 import { keptColumn } from '../shaping/column-rules.ts';
 import type { ColumnType } from '../values/column.ts';
 
-/** Allows for a source whose clock is ahead. */
-export const CLOCK_SKEW_MS = 5 * 60_000;
-
 /** The collation under which a child may spell its parent's key otherwise. An enum's labels have one spelling. */
 export const looseCollationOf = (type: ColumnType | undefined) => (type?.labels ? undefined : type?.collation);
 

@@ -20,14 +20,17 @@ import { decideTriggers } from './triggers.ts';
 export interface Catalogues {
   /** By a table's `target` and by qualified name, with every table that foreign keys join to them. */
   target: Map<string, TableDescription>;
-  /** By a table's `source`. */
+  /** By a table's `source`, or by its qualified name if it is outside the task. */
   source: Map<string, SourceTable>;
   cannotSkipTriggers: string | undefined;
   cannotUncheck: string | undefined;
   checksAreTriggers: boolean;
   /** The lane that each table's record is in. */
   reached: Map<string, string>;
-  now: number;
+  /** Stands behind every change from before the source's catalogue was read. */
+  watermark: string;
+  /** The identities of the target tables that other tasks write. */
+  writtenByOthers: Set<string>;
 }
 
 type Edge = Reference & { acts: boolean };
@@ -48,11 +51,6 @@ function components(pairs: [string, string][]): (name: string) => string {
 const outgoing = (table: TableDescription | undefined) =>
   table?.foreignKeys.filter(({ child }) => child === table.name) ?? [];
 
-function firmnessOf(child: TableDescription, { columns, deferrable }: ForeignKey): Reference['firmness'] {
-  if (columns.some((name) => matchColumn(child.columns, name)?.nullable)) return 'nullable';
-  return deferrable ? 'deferrable' : 'firm';
-}
-
 /** A parent outside the task stands for its own parents, whose actions reach through it. */
 function targetEdges(tables: PlannedTable[], { target }: Catalogues): Edge[] {
   const idsByName = new Map<string, string[]>();
@@ -69,68 +67,9 @@ function targetEdges(tables: PlannedTable[], { target }: Catalogues): Edge[] {
         if (!idsByName.has(name))
           for (const { parent } of outgoing(target.get(name)).filter(hasAction)) names.add(parent);
       }
-      const firmness = idsByName.has(key.parent) ? firmnessOf(own as TableDescription, key) : 'nullable';
-      return [...parents].map((parent) => ({ child, parent, firmness, acts: hasAction(key) }));
+      return [...parents].map((parent) => ({ child, parent, acts: hasAction(key) }));
     });
   });
-}
-
-/** Changes from before a key was added or dropped may still be on their way, so a dropped one is kept. */
-function withHistory(found: SourceKey[], known: SourceKey[] | undefined, now: number): SourceKey[] {
-  if (!known) return found;
-  const doubtedUntil = now + CLOCK_SKEW_MS;
-  const spelt = ({ columns, parent, parentColumns, onDelete, onUpdate }: SourceKey) =>
-    JSON.stringify([columns, parent, parentColumns, onDelete, onUpdate]);
-  const twinIn = (keys: SourceKey[], key: SourceKey) => keys.find((other) => spelt(other) === spelt(key));
-  const standing = known.filter(({ isDropped }) => !isDropped);
-  const gone = known.filter((key) => !twinIn(found, key));
-  return [
-    ...found.map((key) => twinIn(standing, key) ?? { ...key, doubtedUntil }),
-    ...gone.map((key): SourceKey => (key.isDropped ? key : { ...key, doubtedUntil, isDropped: true })),
-  ];
-}
-
-function sourceKeysOf(
-  { definition, tables, relations }: Plan,
-  { source, now }: Catalogues,
-  atTarget: Edge[],
-): Map<string, SourceKey[]> {
-  const ids = new Map(tables.map((table) => [source.get(table.source)?.name, table.id]));
-  const planned = new Set(tables.map(({ id }) => id));
-  const keysOf = ({ name, foreignKeys = [] }: Partial<SourceTable> = {}) =>
-    foreignKeys
-      .filter((key) => key.child === name && hasAction(key) && ids.has(key.parent))
-      .map(({ name, columns, parent, parentColumns, onDelete, onUpdate }) => ({
-        ...{ name, columns, parentColumns, onDelete, onUpdate },
-        parent: ids.get(parent) as string,
-      }));
-  const knownOf = (id: string) => relations?.byTable[id]?.sourceKeys.filter(({ parent }) => planned.has(parent));
-  const acting = new Set(atTarget.filter(({ acts }) => acts).map(({ child, parent }) => `${child} ${parent}`));
-  const isFollowed =
-    (id: string) =>
-    ({ parent }: SourceKey) =>
-      followsSourceKeys(definition) || acting.has(`${id} ${parent}`);
-  return new Map(
-    tables.map(({ id, source: name }) => [
-      id,
-      withHistory(keysOf(source.get(name)), knownOf(id), now).filter(isFollowed(id)),
-    ]),
-  );
-}
-
-function outsideColumnsOf({ name, foreignKeys = [] }: Partial<SourceTable>, inside: Set<string | undefined>): string[] {
-  const keys = foreignKeys.filter((key) => key.child === name && hasAction(key) && !inside.has(key.parent));
-  return unique(keys.flatMap(({ columns }) => columns));
-}
-
-function collationsOf({ name, columns = [], foreignKeys = [] }: Partial<SourceTable>): Record<string, string> {
-  const referring = foreignKeys.filter((key) => key.child === name && hasAction(key)).flatMap((key) => key.columns);
-  return Object.fromEntries(
-    columns.flatMap(({ name, type }) => {
-      const collation = referring.includes(name) && looseCollationOf(type);
-      return collation ? [[name, collation]] : [];
-    }),
-  );
 }
 
 function lanesAmong({ definition, tables }: Plan, { target }: Catalogues, edges: Edge[]): PlannedTable[][] {
@@ -146,33 +85,6 @@ function lanesAmong({ definition, tables }: Plan, { target }: Catalogues, edges:
   return [...groupBy(tables, ({ id }) => leaderOf(id)).values()];
 }
 
-/** What a lane's tables have in common, or why they cannot be written. */
-function treatmentOf({ definition }: Plan, members: PlannedTable[], catalogues: Catalogues, firmCycles: string[][]) {
-  const triggers = members.flatMap(({ source, target }) => {
-    const atSource = new Set(catalogues.source.get(source)?.triggers?.map(({ name }) => name));
-    return (catalogues.target.get(target)?.triggers ?? []).map((trigger) => ({
-      ...trigger,
-      table: target,
-      isShared: atSource.has(trigger.name),
-    }));
-  });
-  const asked = 'triggers' in definition.target ? definition.target.triggers : undefined;
-  const decision = decideTriggers(triggers, asked, catalogues.cannotSkipTriggers);
-  const skipsTriggers = decision.kind === 'skip';
-  const wouldSkip = catalogues.checksAreTriggers && !skipsTriggers && triggers.some(({ firesAlways }) => !firesAlways);
-  const cannotUncheck = wouldSkip
-    ? 'That would skip triggers too. Set target.triggers to "skip".'
-    : catalogues.cannotUncheck;
-  const problems = decision.kind === 'refuse' ? [decision.problem] : [];
-  const firm = members.filter(({ id }) => firmCycles.some((cycle) => cycle.includes(id)));
-  if (cannotUncheck && firm.some(({ sync }) => sync > 0)) {
-    problems.push(
-      `${listed(firm.map(({ target }) => target))} refer to each other through keys that are neither nullable nor deferrable, so a full sync must switch them off. ${cannotUncheck} Or make one of the keys DEFERRABLE.`,
-    );
-  }
-  return { skipsTriggers, mayUncheck: !cannotUncheck, problems };
-}
-
 function referredColumns(
   table: PlannedTable,
   { target, source }: Catalogues,
@@ -180,11 +92,20 @@ function referredColumns(
 ): Relations['referred'] {
   const own = target.get(table.target);
   const incoming = own?.foreignKeys.filter(({ parent }) => parent === own.name) ?? [];
-  const key = (table.key ?? own?.primaryKey ?? source.get(table.source)?.primaryKey ?? []).map((name) => ({ name }));
-  return unique([...incoming, ...bySource].flatMap(({ parentColumns }) => parentColumns)).map((name) => ({
-    name,
-    isKey: matchColumn(key, name) !== undefined,
-  }));
+  const sourceKey = source.get(table.source)?.primaryKey;
+  const named = (names: string[]) => names.map((name) => targetNameOf(table, name));
+  const key = (table.key ? named(table.key) : (own?.primaryKey ?? named(sourceKey ?? []))).map((name) => ({ name }));
+  const names = [...incoming.flatMap((one) => one.parentColumns), ...bySource.flatMap((one) => named(one.parentColumns))];
+  return unique(names).map((name) => ({ name, isKey: matchColumn(key, name) !== undefined }));
+}
+
+/** The tables outside the task that an action from this one can reach, and that another task writes. */
+function othersBelow(table: PlannedTable, { target, writtenByOthers }: Catalogues): string[] {
+  const below = new Set([target.get(table.target)?.name]);
+  for (const name of writtenByOthers.size > 0 ? below : [])
+    for (const key of target.get(name ?? '')?.foreignKeys ?? [])
+      if (key.parent === name && hasAction(key)) below.add(key.child);
+  return ([...below].slice(1) as string[]).filter((name) => writtenByOthers.has(target.get(name)?.identity ?? ''));
 }
 
 /** `problems` are by the ids of the tables that they keep from being written. */
@@ -194,31 +115,27 @@ export function relate(
 ): { relations: PlanRelations; problems: Map<string, string[]> } {
   const { definition, tables } = plan;
   const atTarget = targetEdges(tables, catalogues);
-  const sourceKeys = hidesCascades(definition)
-    ? sourceKeysOf(plan, catalogues, atTarget)
-    : new Map<string, SourceKey[]>();
-  const sourceEdges = [...sourceKeys].flatMap(([child, keys]) =>
-    keys.map(({ parent }): Edge => ({ child, parent, firmness: 'nullable', acts: true })),
-  );
+  const isOmitted = omitsCascades(definition);
+  const sourceKeys = isOmitted ? sourceKeysOf(plan, catalogues) : new Map<string, SourceKey[]>();
+  const lost = isOmitted && !readsLog(definition) ? lostCascadesOf(plan, catalogues) : undefined;
+  const sourceEdges = [...sourceKeys].flatMap(([child, keys]) => keys.map(({ parent }) => ({ child, parent, acts: true })));
   const edges = [...atTarget, ...sourceEdges];
-  const { order, firmCycles } = fillOrder(
-    tables.map(({ id }) => id),
-    edges,
-  );
+  const order = fillOrder(tables.map(({ id }) => id), edges);
   const ranks = new Map(order.map((id, rank) => [id, rank]));
   const byChild = groupBy(edges, ({ child }) => child);
   const sourceKeysTo = groupBy([...sourceKeys.values()].flat(), ({ parent }) => parent);
-  const inside = new Set([...catalogues.source.values()].map(({ name }) => name));
   const oldLanes = groupBy(tables, ({ id }) => laneOf({ plan }, id));
   const relations: PlanRelations = { laneCount: plan.relations?.laneCount ?? 0, byTable: {} };
   const problems = new Map<string, string[]>();
 
-  for (const members of lanesAmong(plan, catalogues, edges)) {
+  const ways = lanesAmong(plan, catalogues, edges).map((members) => ({ members, ...wayOf(definition, members, catalogues) }));
+  const keysProblem = stuckKeysProblem(ways.flatMap(({ stuck }) => stuck ?? []), catalogues);
+  for (const { members, asReplica, triggerProblem, stuck } of ways) {
     const old = laneOf({ plan }, (members[0] as PlannedTable).id);
     const isSame =
       oldLanes.get(old)?.length === members.length && members.every(({ id }) => laneOf({ plan }, id) === old);
     const added = isSame ? [] : [`lane-${sortable(++relations.laneCount, 6)}`];
-    const { problems: refusals, ...treatment } = treatmentOf(plan, members, catalogues, firmCycles);
+    const refusal = triggerProblem ?? (stuck && keysProblem);
     for (const table of members) {
       const { id } = table;
       const { lanes } = relationsOf({ plan }, id);
@@ -230,7 +147,7 @@ export function relate(
         catalogues.target.get(table.target) ?? { foreignKeys: [], triggers: [] },
       );
       const left = [...lanes.slice(Math.max(0, lanes.indexOf(catalogues.reached.get(id) ?? ''))), ...added];
-      if (refusals.length > 0) problems.set(id, refusals);
+      if (refusal) problems.set(id, [refusal]);
       if (!fingerprint && left.join() === id) continue;
       relations.byTable[id] = {
         lanes: left,
@@ -238,15 +155,14 @@ export function relate(
         actingParents: others(own.filter(({ acts }) => acts)),
         referred: referredColumns(table, catalogues, sourceKeysTo.get(id) ?? []),
         rank,
-        refersAhead: own.some((edge) => !sourceEdges.includes(edge) && (ranks.get(edge.parent) as number) >= rank),
+        refersAhead: own.some(({ parent }) => (ranks.get(parent) as number) >= rank),
         sourceKeys: sourceKeys.get(id) ?? [],
-        ...(followsSourceKeys(definition) && {
-          outsideColumns: outsideColumnsOf(catalogues.source.get(table.source) ?? {}, inside),
-          collations: collationsOf(catalogues.source.get(table.source) ?? {}),
-        }),
-        ...treatment,
+        ...(isOmitted && { collations: collationsOf(catalogues.source.get(table.source)) }),
+        ...(lost && { lostCascades: lost.get(id) }),
+        othersBelow: othersBelow(table, catalogues),
+        asReplica,
         // No table has this one, so the writer looks again at each attempt, and never writes meanwhile.
-        fingerprint: refusals.length > 0 ? 'refused' : fingerprint,
+        fingerprint: refusal ? 'refused' : fingerprint,
       };
     }
   }

@@ -12,9 +12,17 @@ import type { Plan } from './plan.ts';
 /** A cascading key of the source, whose effects its log leaves out. `parent` is a table's id. */
 export interface SourceKey
   extends Pick<ForeignKey, 'name' | 'columns' | 'parent' | 'parentColumns' | 'onDelete' | 'onUpdate'> {
-  /** It was added or dropped a while before this time, so a change that is older may or may not have met it. */
-  doubtedUntil?: number;
+  /** It was added or dropped before this watermark, so a change from before that may or may not have met it. */
+  doubtedUntil?: string;
   isDropped?: true;
+}
+
+export interface LostCascade {
+  /** By the target's names. */
+  event: RowEvent;
+  table: string;
+  /** The name of the foreign key at which the trail ends. */
+  through: string;
 }
 
 export interface Relations {
@@ -31,13 +39,14 @@ export interface Relations {
   /** It refers to its own rows, or to a table of later rank. */
   refersAhead: boolean;
   sourceKeys: SourceKey[];
-  /** Its columns, by the source's names, that such a key joins to a table outside the task. */
-  outsideColumns?: string[];
+  /** For pushed changes: the tables that its own may cascade to by a way that cannot be followed. */
+  lostCascades?: LostCascade[];
   /** By the source's names, the collation of each column of such a key in which different texts can be equal. */
   collations?: Record<string, string>;
-  skipsTriggers: boolean;
-  /** Its lane's foreign keys may be switched off for rows that refer to each other. */
-  mayUncheck: boolean;
+  /** The target tables of other tasks that a key's action could reach from it. Their rows are theirs to change. */
+  othersBelow: string[];
+  /** Its lane is written with the target's foreign keys off and, where that is one switch, its ordinary triggers. */
+  asReplica: boolean;
   /** What the target looked like; see `fingerprintOf`. */
   fingerprint: string;
 }
@@ -57,8 +66,8 @@ const unrelated = (id: string): Relations => ({
   rank: 0,
   refersAhead: false,
   sourceKeys: [],
-  skipsTriggers: false,
-  mayUncheck: false,
+  othersBelow: [],
+  asReplica: false,
   fingerprint: '',
 });
 
@@ -98,27 +107,25 @@ export function reachOf(task: Planned, id: string): string[] {
   });
 }
 
-/** MySQL's log leaves out what a foreign key cascades. */
-export const followsSourceKeys = (definition: Definition) => readsLog(definition) && !listsCascades(definition);
-
-/** So does a producer that reads it. Its tables are joined only by the target's keys, so only those are followed. */
-export const hidesCascades = ({ source }: Definition) => source.type === 'mysql';
-
-export const isCascadedTo = ({ sourceKeys, outsideColumns = [] }: Relations) =>
-  sourceKeys.length + outsideColumns.length > 0;
+/** The tables whose changes can reach this one's rows by a cascade that the feed leaves out. */
+export function cascadingInto(task: Planned, id: string): string[] {
+  const above = new Set([id]);
+  for (const table of above) for (const { parent } of relationsOf(task, table).sourceKeys) above.add(parent);
+  return [...above].slice(1);
+}
 
 /** Changes when the table's relations must be found again, and is empty where it can have none. */
 export function fingerprintOf(
   definition: Definition,
   { foreignKeys, triggers }: Pick<TableDescription, 'foreignKeys' | 'triggers'>,
 ): string {
-  const isJoinedOtherwise = definition.consistency === 'task' || followsSourceKeys(definition);
+  const isJoinedOtherwise = definition.consistency === 'task' || omitsCascades(definition);
   if (foreignKeys.length + triggers.length === 0 && !isJoinedOtherwise) return '';
   const keys = foreignKeys.map(({ child, columns, parent, parentColumns, onDelete, onUpdate, deferrable }) =>
     JSON.stringify([child, columns, parent, parentColumns, onDelete, onUpdate, deferrable]),
   );
   const asked = 'triggers' in definition.target ? definition.target.triggers : undefined;
   return digest(
-    JSON.stringify([keys.sort(), triggers, asked, definition.consistency, followsSourceKeys(definition)]),
+    JSON.stringify([keys.sort(), triggers, asked, definition.consistency, omitsCascades(definition)]),
   ).slice(0, 12);
 }

@@ -9,7 +9,7 @@ import type { PlannedTable } from '../shaping/planned-table.ts';
 import { isBag } from '../shaping/planned-table.ts';
 import { matchColumn } from '../values/column.ts';
 import { looseCollationOf } from './cascades.ts';
-import { followsSourceKeys } from './relations.ts';
+import { omitsCascades } from './relations.ts';
 
 /** A generated column keeps its expression where that gives the same values, else is plain, if its values come. */
 function creatable({ target }: Definition, table: PlannedTable, structure: SourceTable | undefined): SourceColumn[] {
@@ -61,7 +61,7 @@ export function structureFor(
   }));
   const key = [...group.map(({ name }) => name), ...primaryKey.map((name) => matchColumn(columns, name)?.name ?? name)];
   // A cascade that the log leaves out finds the children by these.
-  const cascading = (followsSourceKeys(definition) ? (structure.foreignKeys ?? []) : [])
+  const cascading = (omitsCascades(definition) ? (structure.foreignKeys ?? []) : [])
     .filter((one) => one.child === structure.name && hasAction(one))
     .map((one) => [...group.map(({ name }) => name), ...one.columns.map((name) => targetNameOf(first, name))]);
   return {

@@ -47,7 +47,6 @@ export function overlay(under: Image, over: Image): Image {
 export class ChangeShaper {
   readonly rows: RowShaper;
   private readonly keyPlaces = new WeakMap<Shape, { shape: Shape; places: number[] }>();
-  private readonly partialShapes = new WeakMap<Shape, boolean>();
   private readonly flagged = { 'if-present': new WeakMap<Shape, Shape>(), 'if-whole': new WeakMap<Shape, Shape>() };
 
   constructor(
@@ -74,19 +73,6 @@ export class ChangeShaper {
     if (notice.kind !== 'cascaded') return shapeNotice(this.table, notice);
     const rows = notice.rows.map(({ from, to }) => ({ from: this.rows.shape(from), to: to && this.rows.shape(to) }));
     return { ...notice, rows };
-  }
-
-  /** An update that leaves values out, of a row that the filter may have kept from the target so far. */
-  mayEnterInPart(change: Change): boolean {
-    if (change.op !== 'update' || !getOrMake(this.partialShapes, change.shape, () => this.isPartial(change.shape)))
-      return false;
-    try {
-      const wasKept = change.before && this.rows.judge(change.before) === 'kept';
-      return !wasKept && this.rows.judge(change) !== 'filtered';
-    } catch (error) {
-      if (error instanceof Unshapeable) return false;
-      throw error;
-    }
   }
 
   private isPartial({ columns, unchanged, absentAreNull }: Shape): boolean {

@@ -22,12 +22,17 @@ export type TableDelta =
   | { type: 'emptied' }
   | { type: 'counts-reset' }
   | { type: 'sync'; progress: SyncProgress }
-  | { type: 'synced' }
-  | { type: 'read-source'; mark: string }
+  /** Its last page is written. Without a watermark there is nothing to catch up with. */
+  | { type: 'copied'; watermark?: string }
+  | { type: 'caught-up' }
+  | { type: 'ahead'; watermark: string }
+  | { type: 'doubts'; doubts: Doubts | undefined }
+  | { type: 'reading'; reading: Reading | undefined }
+  | { type: 'reading-changed'; fields: Partial<Reading> }
   /** Its rows are to be copied again, without emptying the target. */
   | { type: 'refresh' }
   | { type: 'refresh-later'; columns: string[] }
-  | { type: 'doubted'; isDoubted: boolean }
+  | { type: 'verify-due'; isDue: boolean }
   | { type: 'departed'; departure: Departure | undefined }
   | { type: 'drifted'; message: string }
   /** `since` is when the comparison began. */

@@ -10,6 +10,9 @@ export const UNSENT_WHILE_AWAY =
 export const LATE_WRITE =
   'Two writers had this table at once, so a dirty row may be missing or outdated. Verify the table after handling them.';
 
+export const missedCascade = (key: string, why: string) =>
+  `A cascade of the source's foreign key ${key} may have missed rows, since ${why}.`;
+
 export const drifted = (message: string): TableDelta => ({ type: 'drifted', message });
 
 /** Aborts it until a repair or a resync. */

@@ -14,6 +14,8 @@ export type Receipt =
   | { kind: 'transaction'; id: string }
   /** The digest of a key's rows, which was another before the transaction. They are in `book`, or else in the table's target. */
   | { kind: 'witness'; table: string; book?: string; by: string[]; values: Value[]; columns: string[]; digest: string }
+  /** These tables have no rows. If they had none before either, the transaction made no difference. */
+  | { kind: 'emptied'; tables: string[] }
   /** There is no telling, so the document has the writes. `held` of them are in that counter. */
   | { kind: 'none'; held: number; since: number };
 
@@ -67,8 +69,3 @@ export const idsOf = (tables: Table[]) => tables.map(({ planned }) => planned.id
 export const isRetiring = ({ id, task, tables: [first] }: Lane) =>
   first !== undefined && laneOf(task, first.planned.id) !== id;
 
-/** When a table of the lane was last copied. A change from before then may be older than the rows that it meets. */
-export const lastCopiedAt = ({ tables }: Lane) =>
-  tables.some(needsSync)
-    ? Number.POSITIVE_INFINITY
-    : Math.max(...tables.map(({ record }) => record.syncedAt ?? Number.NEGATIVE_INFINITY));

@@ -12,7 +12,7 @@ import { mayWrite, standstillsIn, syncBlockersOf } from './waiting.ts';
 export type Step =
   | { kind: 'take-messages' | 'hand-over' | 'rest' }
   | {
-      kind: 'create' | 'begin-attempt' | 'drop-job' | 'finish-intent' | 'job' | 'drain' | 'empty' | 'copy' | 'go-on';
+      kind: 'create' | 'begin-attempt' | 'drop-job' | 'finish-intent' | 'job' | 'drain' | 'empty' | 'copy' | 'go-on' | 'end-sync' | 'read-doubts' | 'write-doubts';
       /** Those that it works for, and that its failure sets back. */
       tables: Table[];
     };
@@ -32,7 +32,11 @@ function isWanted(task: Task, table: Table, job: Job): boolean {
 const isUncreated = ({ planned, record }: Table) =>
   planned.awaitsCreation !== undefined && planned.awaitsCreation !== record.createdFor;
 
-const hasWork = ({ record }: Table) => record.backlog !== null || record.mode === 'retrying';
+const hasWork = ({ record }: Table) =>
+  record.backlog !== null || record.mode === 'retrying' || record.catchingUp || oldestDoubt(record);
+
+const those = (kind: Extract<Step, { tables: Table[] }>['kind'], tables: Table[]): Step | undefined =>
+  tables.length > 0 ? { kind, tables } : undefined;
 
 /** Nothing else may touch the target or the dirty rows while an intent is open. */
 function stepForIntent(lane: Lane, { receipt, through }: Intent): Step {
@@ -69,6 +73,21 @@ function stepForSync(lane: Lane): Step | undefined {
   return ready.length > 0 ? { kind: 'copy', tables: ready.slice(0, 1) } : undefined;
 }
 
+/** Tables whose doubts were read together are written together, since their rows may only fit so. */
+function stepForDoubts(lane: Lane): Step | undefined {
+  if (!lane.tables.some(({ record }) => oldestDoubt(record))) return undefined;
+  const { isStuck } = standstillsIn(lane);
+  const free = lane.tables.filter((table) => !isStuck(table));
+  const read = free.filter(({ record }) => record.reading);
+  const hasPassed = ({ record: { reading, watermark } }: Table) => reading?.watermark && reading.watermark <= watermark;
+  if (read.length > 0) return read.every(hasPassed) ? { kind: 'write-doubts', tables: read } : undefined;
+  // A keyless table is copied again, which is in vain while a cascade could still reach it through wrong rows.
+  const isDue = (table: Table) =>
+    !isBag(table.planned) ||
+    tablesIn(lane, cascadingInto(lane.task, table.planned.id)).every((one) => !isAhead(one) && !oldestDoubt(one.record));
+  return those('read-doubts', free.filter((table) => table.record.doubts && !isAhead(table) && isDue(table)));
+}
+
 function drainable(lane: Lane): Table[] {
   const { isStuck } = standstillsIn(lane);
   return lane.tables.filter((table) => table.record.backlog && !isStuck(table));
@@ -76,8 +95,6 @@ function drainable(lane: Lane): Table[] {
 
 export function nextStep(lane: Lane, hasMessages: boolean): Step {
   const { task, state, tables } = lane;
-  const those = (kind: Extract<Step, { tables: Table[] }>['kind'], some: Table[]): Step | undefined =>
-    some.length > 0 ? { kind, tables: some } : undefined;
   const uncreated = tables.filter((table) => isUncreated(table) && mayWrite(task, table));
   if (uncreated.length > 0) return { kind: 'create', tables: uncreated.slice(0, 1) };
   if (hasMessages) return { kind: 'take-messages' };
@@ -97,6 +114,8 @@ export function nextStep(lane: Lane, hasMessages: boolean): Step {
   if (isRetiring(lane)) return { kind: 'rest' };
   return (
     stepForJobs(lane) ??
+    those('end-sync', tables.filter((table) => table.record.catchingUp && !isAhead(table) && mayWrite(task, table))) ??
+    stepForDoubts(lane) ??
     those('drain', drainable(lane)) ??
     stepForSync(lane) ??
     // An attempt that has nothing to write, or waits for another table, has no failure left to show.

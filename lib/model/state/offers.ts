@@ -45,7 +45,7 @@ export function statusOf(task: Task, table: Table): TableStatus {
   if (mode === 'paused' || mode === 'aborted') return mode;
   if (task.status !== 'running') return task.status === 'ready' ? 'pending' : task.status;
   if (mode !== 'working') return mode;
-  return needsSync(table) ? 'full-sync' : 'incremental';
+  return isSyncing(table) ? 'full-sync' : 'incremental';
 }
 
 /** Why the action is not offered; undefined if it is. */

@@ -43,6 +43,8 @@ export interface RepairCommand extends Repair {
   requests: { table: string; request: Stowed; total: number }[];
 }
 
-export const stateOf = (row: Image | undefined) => digest(JSON.stringify(row?.values ?? null));
+/** A digest for each column, so that one which stands still can be told in a row that keeps changing. */
+export const stateOf = (row: Image | undefined) =>
+  row?.values.map((value) => digest(JSON.stringify(value)).slice(0, 12)).join(' ') ?? '';
 
 export const weightOf = ({ size }: Pick<RepairRow, 'size'>) => Math.max(size, REPAIR_STEP.size / REPAIR_STEP.rows);

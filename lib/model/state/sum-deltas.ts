@@ -60,7 +60,10 @@ export function sumDeltas(lane: Lane, deltas: Delta[], now: number, newId: () =>
     if (effects.length > 0) state = { ...state, effects: [...state.effects, ...effects] };
     if (lines.length > 0) getOrMake(log, table.planned, () => []).push(...lines);
   }
-  const summed = { ...lane, state, tables: [...tables.values()] };
+  const summed = { ...lane, tables: [...tables.values()] };
+  // Rows that only waited for a copy or for rows in doubt are written now, or else count as dirty.
+  if (summed.tables.some(({ record }) => mayHeal(record)) && isUnsure(lane) && !isUnsure(summed))
+    state = { ...state, effects: [...state.effects, { type: 'tell-lane', lane: lane.id, command: { type: 'heal' } }] };
   const standstills = standstillsIn(summed);
   const shown = summed.tables.map((table) => {
     const names = waitingFor(summed, table, standstills);

@@ -6,12 +6,13 @@ import type { Task } from './task.ts';
 
 export interface SyncProgress {
   number: number;
-  /** `seed` writes the rows without their references ahead, so that `copy` finds every parent. */
-  stage: 'empty' | 'seed' | 'copy' | 'done';
+  stage: 'empty' | 'copy' | 'done';
   /** The task's run in which the last page was written. */
   run: number;
   /** The target has been emptied for this sync, and what was held before a resync has been dropped. */
   hasEmptied: boolean;
+  /** A transaction that empties the target is about to commit, or has. The sync can no longer be withdrawn. */
+  mayBeEmptied?: true;
   cursor: string | null;
   copied: number;
   estimated: number;
@@ -31,6 +32,9 @@ export const isRefreshing = (table: Table) => table.record.needsRefresh && !isBe
 
 export const needsSync = (table: Table) => isBehindPlan(table) || table.record.needsRefresh;
 
+/** It shows `full-sync`. */
+export const isSyncing = (table: Table) => needsSync(table) || table.record.catchingUp !== undefined;
+
 /** Its target still holds the rows from before the sync that it needs. */
 export const awaitsEmptying = (table: Table) =>
   isBehindPlan(table) && !(table.record.sync?.number === table.planned.sync && table.record.sync.hasEmptied);
@@ -45,6 +49,7 @@ export function syncProgress(task: Task, table: Table): SyncProgress {
       ...counted,
       number: table.planned.sync,
       hasEmptied: false,
+      mayBeEmptied: sync?.mayBeEmptied,
       estimated: 0,
       watermark: sync?.watermark,
     };
@@ -56,3 +61,7 @@ export function syncProgress(task: Task, table: Table): SyncProgress {
     children.length > 0 && [table.planned.id, ...children].some((id) => relationsOf(task, id).refersAhead);
   return isInCycle ? current : { ...current, ...start };
 }
+
+/** A copy is no snapshot, so the table's foreign keys are not judged until it has caught up. */
+export const isUnjudged = (table: Table) =>
+  table.record.catchingUp !== undefined || (needsSync(table) && !awaitsEmptying(table));

@@ -94,9 +94,9 @@ function afterEvent(table: Table, event: TableEvent, circumstances: Circumstance
     ];
   });
   // A resync's operation would otherwise stay `running` for as long as its table is aborted.
-  const isInResync = planned.resync !== undefined && planned.sync > record.syncedFor;
+  const isInResync = planned.resync !== undefined && (planned.sync > record.syncedFor || record.catchingUp?.reports.length);
   const failed =
-    isInResync && next.mode === 'aborted' && record.mode !== 'aborted' ? failedResync(table, next, now) : undefined;
+    isInResync && next.mode === 'aborted' && record.mode !== 'aborted' ? failedResync(table, next) : undefined;
   if (failed) {
     const { copied: done = 0, estimated: total = 0 } = record.sync ?? {};
     effects.push(...resyncReports(table, { status: 'failed', done, total, error: failed.error }));
@@ -122,7 +122,7 @@ function afterDirtyRows(
   };
 }
 
-function afterSync(table: Table, { task, now }: Circumstances): Consequences {
+function afterCopy(table: Table, { task, now }: Circumstances, aheadUntil: string | undefined): Consequences {
   const { planned, record } = table;
   const { copied, snapshot, watermark = '' } = syncProgress(task, table);
   const fields = {
@@ -130,10 +130,11 @@ function afterSync(table: Table, { task, now }: Circumstances): Consequences {
     needsRefresh: false,
     snapshot,
     syncedAt: now,
+    aheadUntil,
+    catchingUp: (isRefreshing(table) && record.catchingUp) || { copied, reports: isRefreshing(table) ? [] : (planned.resync?.operations ?? []) },
     ...(watermark > record.watermark && { watermark }),
   };
   if (isRefreshing(table)) return { fields, log: [{ level: 'INFO', message: `Refreshed ${plural(copied, 'row')}` }] };
-  const { written, dirty: stillDirty } = record.counters;
   // A change of rules may have come too late for its first pages, or for the held changes that only a resync drops.
   const since = Math.min(record.emptiedAt ?? 0, (!planned.resync && record.backlog?.oldestAt) || now);
   const isEqual = record.drift === null || (record.driftedAt ?? 0) <= since;
@@ -143,8 +144,17 @@ function afterSync(table: Table, { task, now }: Circumstances): Consequences {
       syncedFor: planned.sync,
       ...(isEqual && { drift: null, ...(planned.resync && { verifiedAt: now }) }),
     },
-    effects: resyncReports(table, { status: 'done', done: copied, total: copied, written, stillDirty }),
     log: [{ level: 'INFO', message: `The full sync copied ${plural(copied, 'row')}` }],
+  };
+}
+
+function afterCatchingUp({ planned, record }: Table): Consequences {
+  const { copied = 0, reports = [] } = record.catchingUp ?? {};
+  const { written, dirty: stillDirty } = record.counters;
+  const part = { status: 'done', done: copied, total: copied, written, stillDirty } as const;
+  return {
+    fields: { catchingUp: undefined, aheadUntil: undefined },
+    effects: reports.map((operation) => ({ type: 'part', operation, table: planned.id, part })),
   };
 }
 
@@ -191,8 +201,14 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
       return { fields: { backlog: delta.backlog } };
     case 'keyed':
       return { fields: { keyColumns: delta.keyColumns } };
-    case 'read-source':
-      return { fields: { readAt: delta.mark } };
+    case 'ahead':
+      return { fields: { aheadUntil: delta.watermark } };
+    case 'doubts':
+      return { fields: { doubts: delta.doubts } };
+    case 'reading':
+      return { fields: { reading: delta.reading } };
+    case 'reading-changed':
+      return { fields: { reading: record.reading && { ...record.reading, ...delta.fields } } };
     case 'created':
       return { fields: { createdFor: table.planned.awaitsCreation } };
     case 'read':
@@ -222,12 +238,14 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
         : resyncReports(table, { status: 'running', done, total: Math.max(done, estimated) });
       return { fields: { sync: delta.progress }, effects: report };
     }
-    case 'synced':
-      return afterSync(table, circumstances);
+    case 'copied':
+      return afterCopy(table, circumstances, delta.watermark);
+    case 'caught-up':
+      return afterCatchingUp(table);
     case 'refresh':
       return { fields: { needsRefresh: true, awaitedColumns: undefined, ...(isRefreshing(table) && { sync: null }) } };
-    case 'doubted':
-      return { fields: { isDoubted: delta.isDoubted } };
+    case 'verify-due':
+      return { fields: { needsVerify: delta.isDue } };
     case 'departed':
       return { fields: { departure: delta.departure } };
     case 'refresh-later':

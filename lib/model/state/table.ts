@@ -37,7 +37,7 @@ export interface DirtySummary {
   dirtySequence: number;
   index: DirtyIndex;
   causes: CauseCount[];
-  /** How many only wait for a full sync to end. They count toward no threshold and raise no alert. */
+  /** How many only wait for a copy to catch up, or for rows in doubt. They count toward no threshold and raise no alert. */
   expected: number;
   /** The old keys of rejected key changes, whose rows still stand at the target. */
   vacating: Stowed | null;
@@ -73,7 +73,7 @@ export interface TableRecord extends Item, TableState, DirtySummary {
   backlog: Backlog | null;
   /** The sources of the tables that its next step waits for. */
   waitingFor: string[];
-  /** The id of the last watermark that it has passed; they sort by time. */
+  /** The id of the last watermark that it has passed; they sort in the order in which they were asked for. */
   watermark: string;
   /** Dirty rows of earlier generations no longer count, and are being removed. */
   generation: number;
@@ -84,15 +84,19 @@ export interface TableRecord extends Item, TableState, DirtySummary {
   sync: SyncProgress | null;
   /** For a bag: the source's mark of the snapshot that it was copied from. */
   snapshot?: string;
-  /** Where the log omits cascades: the source's mark of when rows were last read from it. Older changes may meet newer rows. */
-  readAt?: string;
+  /** From its last page until it has passed `aheadUntil`, and its foreign keys have been checked. */
+  catchingUp?: { copied: number; reports: string[] };
+  /** A watermark from after the last time that it was given rows as the source had them just then. */
+  aheadUntil?: string;
+  doubts?: Doubts;
+  reading?: Reading;
   /** The `awaitsCreation` that has been seen to. */
   createdFor?: number;
   needsRefresh: boolean;
   /** It is refreshed once its target has these. */
   awaitedColumns?: string[];
   /** Its refresh may leave rows that the source no longer has, so a verify is to follow. */
-  isDoubted?: boolean;
+  needsVerify?: boolean;
   /** When it was last truncated, or emptied for a full sync. */
   emptiedAt?: number;
   /** The statement that took its source's name, until one gives that name to a table. */

@@ -44,10 +44,11 @@ export function dependenceOf(change: Change, { referred }: Relations): Dependenc
 
 /**
  * The tables whose earlier changes come first. A child's row would miss a held parent, and a parent's delete would
- * cascade over a child whose move to another parent is still held.
+ * cascade over a child whose move to another parent is still held. A held cascade, from however far above, must still
+ * find the rows as it found them at the source.
  */
 export function dependsOn(task: Task, id: string, dependence: Dependence): string[] {
-  const parents = dependence === 'children' ? [] : relationsOf(task, id).parents;
+  const parents = dependence === 'children' ? [] : [...relationsOf(task, id).parents, ...cascadingInto(task, id)];
   return dependence === 'parents' ? parents : [...parents, ...reachOf(task, id)];
 }
 
@@ -113,16 +114,12 @@ export function syncBlockersOf(lane: Lane, table: Table): Table[] {
   const progress = syncProgress(task, table);
   if (progress.stage === 'empty')
     return table.planned.resync ? unemptiedBelow(lane, table).filter((child) => !mayWrite(task, child)) : [];
-  const { parents, rank, refersAhead } = relationsOf(task, id);
+  const { parents, rank } = relationsOf(task, id);
   return tablesIn(lane, parents).filter((parent) => {
     const { stage } = syncProgress(task, parent);
-    const parentRelations = relationsOf(task, parent.planned.id);
-    if (!needsSync(parent) || stage === 'done') return false;
-    // In a cycle that only a key of the source's closes, each would wait for the other.
-    if (parentRelations.rank > rank && !refersAhead) return false;
-    // Seeded rows refer to nothing ahead. Copied ones need their parents' rows, be those only seeded.
-    if (progress.stage === 'seed' && parentRelations.rank > rank) return stage === 'empty';
-    return !(stage === 'copy' && parentRelations.refersAhead);
+    // A parent cannot be emptied under rows that refer to it. In a cycle, that is all that the first table waits for.
+    const isFilledLater = relationsOf(task, parent.planned.id).rank > rank;
+    return needsSync(parent) && (isFilledLater ? stage === 'empty' : stage !== 'done');
   });
 }
 

@@ -84,11 +84,15 @@ export async function readReferring(
   described: MysqlTable,
   table: TableDefinition,
   names: string[],
-  wanted: Value[],
+  wanted: Value[][],
 ): Promise<Image[]> {
   const columns = copiedColumns(described.columns, table);
   const shape = shapeOf(columns);
-  const matches = matching(columnsNamed(described, table.source, names), wanted);
-  const rows = await pool.select(`select ${columns.map(readExpression)} from ${described.sql} where ${matches}`);
-  return rows.map((values) => ({ shape, values }));
+  const by = columnsNamed(described, table.source, names);
+  const pages: Value[][][] = [];
+  for (const some of chunks(wanted, KEYS_A_QUERY)) {
+    const matches = some.map((values) => `(${matching(by, values)})`).join(' or ');
+    pages.push(await pool.select(`select ${columns.map(readExpression)} from ${described.sql} where ${matches}`));
+  }
+  return pages.flat().map((values) => ({ shape, values }));
 }

@@ -1,0 +1,92 @@
+// Says what a followed cascade leaves in doubt. It is made all the same, as far as the target's rows tell.
+
+const isKeyed = ({ table }: SourceNode) => !isBag(table.planned);
+
+/** The row may enter or leave its filter through the key's columns, which the target cannot judge. */
+const refilters = ({ child: { table: { planned } }, columns }: SourceEdge) =>
+  Object.keys(planned.where ?? {}).some((name) => matchColumn(columns.map((one) => ({ name: one })), targetNameOf(planned, name)));
+
+export const isDoubtedKey = ({ key, child }: SourceEdge) => (key.doubtedUntil ?? '') > child.table.record.watermark;
+
+export class CascadeDoubts {
+  /** The changes may be older than the rows that they meet. */
+  private readonly isAhead: boolean;
+  private readonly hasDoubts: boolean;
+  /** Someone else's producer carries no watermark, so nothing says how old its changes are. */
+  private readonly isPushed: boolean;
+  /** The keys that a cascade has gone through, each with whether it left its rows firmly in doubt. */
+  private readonly passed = new Map<SourceEdge, boolean>();
+
+  constructor(
+    private readonly lane: Lane,
+    nodes: SourceNode[],
+    private readonly notes: DoubtNotes,
+  ) {
+    const keyed = nodes.filter(isKeyed).map(({ table }) => table);
+    this.isAhead = keyed.some(isAhead);
+    this.hasDoubts = keyed.some(({ record }) => oldestDoubt(record));
+    this.isPushed = !readsLog(lane.task.definition);
+  }
+
+  private doubt({ table }: SourceNode, by: string[], values: Value[], isFirm: boolean): void {
+    if (isFirm || this.hasDoubts) this.notes.doubt(table.planned.id, by, values, isFirm);
+  }
+
+  /** A keyless table's rows cannot be asked for one by one. It is copied again where that is safe. */
+  private doubtBag({ key, child: { table } }: SourceEdge, isFirm: boolean): void {
+    const { id } = table.planned;
+    if (isCopiedAnew(this.lane.task, table)) this.notes.doubtOrphans(id, isFirm);
+    else if (isFirm) this.notes.drift(id, missedCascade(key.name, 'the table has no key by which to read them again'));
+  }
+
+  /** For a key that the event acts through. */
+  through(edge: SourceEdge, { row, after }: RowEvent): void {
+    const { child, columns, parentColumns, parent } = edge;
+    const isUnknown = isDoubtedKey(edge) || (refilters(edge) && (after || edge.onDelete !== 'cascade'));
+    if (!isKeyed(child)) {
+      if (isUnknown) this.doubtBag(edge, true);
+      this.passed.set(edge, false);
+      return;
+    }
+    // The reader takes an outside parent's key as it is now, which may be newer than the change.
+    const isFirm = Boolean(this.isAhead || this.isPushed || isUnknown || !parent);
+    this.passed.set(edge, isFirm || this.passed.get(edge) === true);
+    for (const side of after ? [row, after] : [row]) this.doubt(child, columns, valuesIn(side, parentColumns), isFirm);
+  }
+
+  reached({ table: node, row, after }: Reached<SourceNode>): void {
+    if (!isKeyed(node)) return;
+    const isFirm = node.inbound.some((edge) => this.passed.get(edge));
+    const { keyColumns } = node.mapper;
+    for (const side of after ? [row, after] : [row]) this.doubt(node, keyColumns, valuesIn(side, keyColumns), isFirm);
+  }
+
+  /**
+   * For a change of a row between a parent and children. If a cascade took or moved it where the target did not see
+   * that, its old children now hide behind the row that this change gives, or its missing ones behind another parent.
+   */
+  changed(node: SourceNode, event: RowEvent | undefined, next: Row | undefined): void {
+    if (!next || node.inbound.length === 0 || node.edges.length === 0 || !(this.isAhead || this.hasDoubts)) return;
+    if (event ? !differ(event.row, next, node.columns()) : !this.isAhead) return;
+    for (const { columns } of event ? node.inbound : [])
+      this.notes.pass(node.table.planned.id, columns, valuesIn(event?.row as Row, columns));
+    for (const { child, columns, parentColumns } of node.edges.filter(({ child }) => isKeyed(child)))
+      this.doubt(child, columns, valuesIn(next, parentColumns), this.isAhead);
+  }
+
+  /** A row that the target lacks hides its children from a cascade. They are then among the orphans. */
+  end(): void {
+    const passed = [...this.passed.keys()];
+    const deeper = edgesBelow(passed.flatMap(({ child }) => child.edges));
+    for (const edge of unique([...passed, ...deeper])) {
+      const { child, parent, key, hidesSpellings } = edge;
+      const { id } = child.table.planned;
+      const isDeep = deeper.includes(edge);
+      const hasGaps = hidesSpellings || (isDeep && hasFilter((parent as SourceNode).table.planned));
+      if (hasGaps && (!isKeyed(child) || !parent))
+        this.notes.drift(id, missedCascade(key.name, 'a filter or a hash hides their parents from the target'));
+      else if (hasGaps || (isDeep && this.isAhead && isKeyed(child))) this.notes.doubtOrphans(id, true);
+      else if (isDeep && !isKeyed(child) && (this.isAhead || this.hasDoubts)) this.doubtBag(edge, this.isAhead);
+    }
+  }
+}

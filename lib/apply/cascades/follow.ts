@@ -1,0 +1,151 @@
+// Turns the cascades that a feed leaves out into ordinary changes of the rows that they reach, each behind its parent's.
+
+const setsOffActions = (lane: Lane, { table, changes, notices = [] }: TableRows) => {
+  const relations = relationsOf(lane.task, table.planned.id);
+  const mayAct = relations.referred.length > 0 || relations.lostCascades?.length;
+  return notices.length > 0 || (mayAct && changes.some((change) => dependenceOf(change, relations) === 'both'));
+};
+
+/** With its keys off for the sake of its triggers, the target does not act where a feed without a source counts on that. */
+export const followsCascades = (lane: Lane) =>
+  omitsCascades(lane.task.definition) || (!hasDatabaseSource(lane.task.definition) && isReplica(lane));
+
+class ChangeMaker {
+  private readonly shapeOf = memoized((text: string): Shape => ({ columns: JSON.parse(text) }));
+  private readonly imagesOf = memoized(({ nameOf }: Mapper) => new Images(nameOf));
+
+  private image(row: Row, columns: string[]): Image {
+    return { shape: this.shapeOf(JSON.stringify(columns)), values: valuesIn(row, columns) };
+  }
+
+  /** A keyless row is named as its own change spelt it, or it would not meet that change, nor its dirty copy. */
+  of({ table: node, row, after, image }: Reached<SourceNode>): RowChange {
+    const { mapper } = node;
+    const changed = after ? node.columns().filter((name) => after[name] !== row[name]) : [];
+    if (!node.rows.source.isBag) {
+      const before = this.image(row, mapper.keyColumns);
+      if (!after) return { op: 'delete', ...before, isCascaded: true };
+      return { op: 'update', ...this.image(after, unique([...mapper.keyColumns, ...changed])), before, isCascaded: true };
+    }
+    const images = this.imagesOf(mapper);
+    const given = image ? rowOf(mapper, image, node.columns()) : {};
+    const since = node.columns().filter((name) => !image || (given[name] ?? null) !== (row[name] ?? null));
+    const before = image ? images.overlay(this.image(row, since), image) : this.image(row, since);
+    if (!after) return { op: 'delete', ...before, isCascaded: true };
+    return { op: 'update', ...images.overlay(this.image(after, changed), before), before, isCascaded: true };
+  }
+}
+
+interface Step {
+  place: number;
+  transaction?: SourceTransaction;
+  edges: SourceEdge[];
+  /** As the rows are known so far. */
+  peek(): RowEvent[];
+  /** Lays the change over them, and answers what it sets off. */
+  take(): RowEvent[];
+}
+
+function noticeSteps(keys: SourceKeys, { table, notices = [] }: TableRows): Step[] {
+  const { mapper } = keys.nodeOf(table);
+  return notices.flatMap(({ place, transaction, notice: { key, rows } }) =>
+    rows.map(({ from, to }) => {
+      const columns = from.shape.columns.map(mapper.nameOf);
+      const events = () => [{ row: rowOf(mapper, from, columns), after: to && rowOf(mapper, to, columns) }];
+      return { place, transaction, edges: [keys.fromOutside(table, key, columns)], peek: events, take: events };
+    }),
+  );
+}
+
+/** The reader tells the children of what a filter hides of their parent's changes, and then of the others too. */
+function isToldByReader({ task }: Lane, { parent, parentColumns }: SourceEdge, change: RowChange): boolean {
+  const { table, mapper } = parent as SourceNode;
+  const isByKey = change.op === 'delete' && parentColumns.every((name) => mapper.keyColumns.includes(name));
+  return readsLog(task.definition) && hasFilter(table.planned) && !isByKey;
+}
+
+async function changeSteps(lane: Lane, keys: SourceKeys, doubts: CascadeDoubts | undefined, part: TableRows): Promise<Step[]> {
+  const node = keys.nodeOf(part.table);
+  if (node.edges.length + node.inbound.length === 0) return [];
+  const places = [...part.changes.keys()].filter((at) => isRowChange(part.changes[at] as Change));
+  const tracked = await tracking(node, part.truncated ? undefined : keys.finder, places.map((at) => part.changes[at] as RowChange));
+  // Asked for in one go, since each new spelling would otherwise be a query of the source.
+  for (const edge of node.inbound)
+    await edge.name(tracked.flatMap(({ next }) => (next ? [valuesIn(next.row, edge.columns)] : [])).filter((values) => !values.includes(null)));
+  const edgesFor = memoized((op: RowChange['op']) => node.edges.filter((edge) => !isToldByReader(lane, edge, { op } as RowChange)));
+  return tracked.map((one, at) => {
+    const acting = (event: RowEvent | undefined) => (event && !one.change.skipsActions ? [event] : []);
+    return {
+      place: part.places?.[places[at] as number] ?? (places[at] as number),
+      transaction: one.change.transaction,
+      edges: edgesFor(one.change.op),
+      peek: () => acting(eventOf(node, one)),
+      take() {
+        const event = lay(node, one);
+        doubts?.changed(node, event, event?.after ?? one.next?.row);
+        return acting(event);
+      },
+    };
+  });
+}
+
+function noteLost({ task }: Lane, notes: DoubtNotes, mapper: Mapper, { changes }: TableRows): void {
+  for (const { event, table, through } of relationsOf(task, mapper.planned.id).lostCascades ?? []) {
+    const setsOff = (change: Change) => {
+      if (!isRowChange(change) || change.skipsActions || change.op === 'insert') return false;
+      if (event === 'delete' || change.op === 'delete') return event === change.op;
+      const columns = event.map(mapper.nameOf);
+      const [after, old] = [rowOf(mapper, change, columns), change.before ? rowOf(mapper, change.before, columns) : {}];
+      return Object.keys(after).some((name) => (name in old ? old[name] !== after[name] : !mapper.keyColumns.includes(name)));
+    };
+    if (changes.some(setsOff)) notes.drift(table, missedCascade(through, "the task lacks that key's tables or columns"));
+  }
+}
+
+function merged(parts: TableRows[], made: { table: Table; change: RowChange; place: number }[]): TableRows[] {
+  const byTable = groupBy(made, ({ table }) => table.planned.id);
+  const others = [...byTable.values()].map(([first]) => first?.table as Table).filter(({ planned }) => !parts.some(({ table }) => table.planned.id === planned.id));
+  return [...parts, ...others.map((table): TableRows => ({ table, changes: [] }))].map((part) => {
+    const own = part.changes.map((change, at) => ({ change, place: part.places?.[at] ?? at }));
+    const all = [...own, ...(byTable.get(part.table.planned.id) ?? [])].sort((a, b) => a.place - b.place);
+    return { ...part, changes: all.map(({ change }) => change), places: all.map(({ place }) => place) };
+  });
+}
+
+/** Answers the parts with the cascaded changes among theirs. It reads the target as the batch finds it. */
+export async function withCascades(session: LaneSession, tables: OpenTables, parts: TableRows[], notes: DoubtNotes): Promise<TableRows[]> {
+  if (!followsCascades(session) || !(isUnsure(session) || parts.some((part) => setsOffActions(session, part)))) return parts;
+  const source = await shapedSource(session.services, session.task);
+  const emptied = new Set(idsOf(parts.filter(({ truncated }) => truncated).map(({ table }) => table)));
+  const keys = new SourceKeys(session, tables, await committedRows(session), source, emptied);
+  const steps = parts.flatMap((part) => noticeSteps(keys, part));
+  // A table between two others must know of both, also where the batch has no change of the upper one.
+  for (const table of session.tables.filter((one) => tables.has(one) && source)) keys.nodeOf(table);
+  const doubts = source && new CascadeDoubts(session, keys.all, notes);
+  for (const node of keys.all.filter(({ table, inbound }) => !emptied.has(table.planned.id) && inbound.length > 0))
+    await layDirtyRows(session, node, keys.finder);
+  for (const part of parts) {
+    noteLost(session, notes, tables.mapperOf(part.table), part);
+    for (const step of await changeSteps(session, keys, doubts, part)) steps.push(step);
+  }
+  for (const [edges, alike] of groupBy(steps, (step) => step.edges)) await readAhead(edges, alike.flatMap((step) => step.peek()));
+  const [maker, made] = [new ChangeMaker(), [] as Parameters<typeof merged>[1]];
+  for (const { place, transaction, edges, take } of steps.sort((a, b) => a.place - b.place)) {
+    const events = take();
+    if (!events.some((event) => edges.some((edge) => actionOf(edge, event)))) continue;
+    const reached = await walk(edges, events, (edge, event) => {
+      // A keyless table was copied at one moment, and takes only the cascades that came after it.
+      const { snapshot } = edge.child.table.record;
+      if (snapshot && transaction && source?.snapshotSaw?.(snapshot, transaction)) return false;
+      if (edge.key.isDropped && !isDoubtedKey(edge)) return false;
+      doubts?.through(edge, event);
+      return !edge.key.isDropped;
+    });
+    for (const one of reached) {
+      doubts?.reached(one);
+      made.push({ table: one.table.table, change: { ...maker.of(one), transaction }, place: place + 0.5 });
+    }
+  }
+  doubts?.end();
+  return made.length > 0 ? merged(parts, made) : parts;
+}

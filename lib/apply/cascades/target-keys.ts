@@ -1,0 +1,48 @@
+// The target's own foreign keys, for the walker.
+
+export interface TargetEdge extends KeyEdge<TargetNode> {
+  link: Link;
+}
+
+export interface TargetNode extends WalkedTable<TargetEdge> {
+  side: Side;
+  columns: string[];
+}
+
+/** Its key and the columns that others refer to. */
+export const referredColumns = (tables: OpenTables, table: TargetTable) =>
+  unique([...table.keyColumns, ...tables.linksOf(table).to.flatMap(({ parentColumns }) => parentColumns)]);
+
+/** The keys to the table that are `isWalked`, and through them those to their children. Rows are read once. */
+export function targetEdges(tables: OpenTables, finder: RowFinder, top: TargetTable, isWalked: (link: Link) => boolean): TargetEdge[] {
+  const nodes = new Map<string, TargetNode>();
+  function nodeOf(side: Side): TargetNode {
+    const known = nodes.get(side.name);
+    if (known) return known;
+    const table = side.rows();
+    const { isBag } = side;
+    const stored = table.description.columns.filter(({ computed }) => !computed).map(({ name }) => name);
+    const referring = tables.linksOf(table).from.flatMap((link) => link.columns);
+    const columns = isBag() ? stored : unique([...referredColumns(tables, table), ...referring]);
+    const identify = async (rows: Row[]) =>
+      isBag()
+        ? rows.map((row) => JSON.stringify(valuesIn(row, columns)))
+        : table.identify(rows.map((row) => valuesIn(row, table.keyColumns)));
+    const node: TargetNode = { side, columns, rows: new KnownRows({ isBag: isBag(), identify }), edges: [] };
+    nodes.set(side.name, node);
+    node.edges.push(...edgesTo(table));
+    return node;
+  }
+  function edgesTo(table: TargetTable): TargetEdge[] {
+    return tables.linksOf(table).to.filter((link) => hasAction(link) && isWalked(link)).map((link) => {
+      const child = nodeOf(link.child);
+      const { columns } = child;
+      async function read(values: Value[][]): Promise<Row[]> {
+        const found = await finder.find(link.child.rows(), { by: link.columns, values, columns, under: link.key });
+        return found.flat().map((cells) => rowFrom(columns, cells));
+      }
+      return { ...link, link, child, read, name: (values) => table.identify(values, link.parentColumns) };
+    });
+  }
+  return edgesTo(top);
+}

@@ -1,0 +1,88 @@
+// A key that only the target has still acts on tables that no task writes. With the keys off, Rowkeeper makes its action.
+
+/** One row through a batch, under whichever keys it has. */
+interface Lineage {
+  origin: OldKey;
+  last: Entry;
+}
+
+export const isOutside = ({ lane }: Writing, { planned }: Mapper) => {
+  const { othersBelow } = relationsOf(lane.task, planned.id);
+  return ({ child }: Link) => child.members.length === 0 && !othersBelow.includes(child.name);
+};
+
+export const actsOutside = (writing: Writing, mapper: Mapper) =>
+  writing.asReplica &&
+  !mapper.marksDeletes &&
+  writing.tables.linksOf(mapper.table).to.filter(hasAction).some(isOutside(writing, mapper));
+
+/** The rows that were there before the batch. One whose key change is dirty still has its children under the old key. */
+export function lineagesOf({ vacating }: Writing, { planned }: Mapper, entries: Entry[]): Lineage[] {
+  const all: Lineage[] = [];
+  const holders = new Map<string, Lineage | undefined>();
+  let moving: Lineage | undefined;
+  for (const entry of entries) {
+    const { key, keyValues, change, movedFrom, movesTo, replaces } = entry;
+    if (!keyValues) continue;
+    if (!holders.has(key)) {
+      const earlier = replaces?.find(({ origin }) => origin)?.origin;
+      const origin = earlier ?? (vacating.get(planned.id)?.has(key) ? undefined : { key, keyValues });
+      holders.set(key, origin && all[all.push({ origin, last: entry }) - 1]);
+    }
+    const lineage = movedFrom ? moving : holders.get(key);
+    if (lineage) lineage.last = entry;
+    moving = movesTo && lineage;
+    holders.set(key, change.op === 'delete' ? undefined : lineage);
+    // If it has to wait, its retry must not take it for a delete, and the children with it.
+    if (movesTo) entry.change = { ...(change as RowChange), skipsActions: true };
+  }
+  return all;
+}
+
+/** Makes what an action does to these rows. Answers the refusals, by the place of the event that reached the row. */
+export async function writeReached({ transaction }: Writing, reached: Reached<TargetNode>[]): Promise<Map<number, Rejection>> {
+  const refusals = new Map<number, Rejection>();
+  for (const [{ side, columns }, own] of groupBy(reached, ({ table }) => table)) {
+    const table = side.rows();
+    const { keyColumns } = table;
+    const refuse = ({ root }: Reached<TargetNode>, { message }: Rejection) =>
+      refusals.set(root, { cause: 'foreign-key', column: null, code: null, message: `A row of ${side.name} cannot follow this change: ${message}` });
+    const writeOf = ({ row, after }: RowEvent, at: number): Write =>
+      after
+        ? { op: side.isBag() ? 'upsert' : 'mark', key: String(at), columns, values: valuesIn(after, columns) }
+        : { op: 'delete', key: String(at), columns: keyColumns, values: valuesIn(row, keyColumns) };
+    if (side.isBag()) await transaction.removeEqual(table, { by: columns, values: own.map(({ row }) => valuesIn(row, columns)), columns: [] });
+    const moves = ({ row, after }: RowEvent) => after !== undefined && differ(row, after, keyColumns);
+    const plain = own.filter((one) => (side.isBag() ? one.after : !moves(one)));
+    for (const [at, rejection] of plain.length > 0 ? await transaction.apply(table, plain.map(writeOf), 'retry') : [])
+      refuse(plain[at] as Reached<TargetNode>, rejection);
+    for (const one of own.filter(moves)) {
+      const rejection = await transaction.move(table, valuesIn(one.row, keyColumns), writeOf(one, 0));
+      if (rejection) refuse(one, rejection);
+    }
+  }
+  return refusals;
+}
+
+/** After the table's own writes. Adds to `offenders` the entries whose action is refused, and answers what is left to check. */
+export async function actOutside(attempt: Attempt, mapper: Mapper, lineages: Lineage[], before: RowsBefore, offenders: Map<Entry, Rejection>): Promise<[Link, Claim[]][]> {
+  const { tables, transaction, rejections } = attempt;
+  const events = lineages.flatMap(({ origin, last: entry }) => {
+    const [row, write] = [before.get(origin.key), entry.write];
+    const isRejected = rejections.has(entry);
+    entry.origin = isRejected && origin.key !== entry.key ? { ...origin, isDeletedApart: true } : undefined;
+    if (!row || !write || isRejected || (entry.given as RowChange).skipsActions || entry.movesTo) return [];
+    return { entry, row, after: write.op === 'delete' ? undefined : { ...row, ...rowFrom(write.columns, write.values) } };
+  });
+  const reached = await walk(targetEdges(tables, transaction, mapper.table, isOutside(attempt, mapper)), events);
+  const entryOf = (root: number) => events[root]?.entry as Entry;
+  for (const [root, rejection] of await writeReached(attempt, reached)) offenders.set(entryOf(root), rejection);
+  return [...groupBy(reached, ({ table }) => table.side)].flatMap(([side, own]) =>
+    tables.linksOf(side.rows()).to.map((link): [Link, Claim[]] => [
+      link,
+      own
+        .map(({ row, root }) => ({ entry: entryOf(root), values: valuesIn(row, link.parentColumns) }))
+        .filter(({ values }) => !values.includes(null)),
+    ]),
+  );
+}

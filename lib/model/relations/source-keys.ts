@@ -1,0 +1,64 @@
+// The source's foreign keys whose actions its feed leaves out, as the writer needs them.
+
+/** Changes from before a key was added or dropped may still be on their way, so a dropped one is kept. */
+function withHistory(found: SourceKey[], known: SourceKey[] | undefined, doubtedUntil: string): SourceKey[] {
+  if (!known) return found;
+  const spelt = ({ columns, parent, parentColumns, onDelete, onUpdate }: SourceKey) =>
+    JSON.stringify([columns, parent, parentColumns, onDelete, onUpdate]);
+  const twinIn = (keys: SourceKey[], key: SourceKey) => keys.find((other) => spelt(other) === spelt(key));
+  const standing = known.filter(({ isDropped }) => !isDropped);
+  const gone = known.filter((key) => !twinIn(found, key));
+  return [
+    ...found.map((key) => twinIn(standing, key) ?? { ...key, doubtedUntil }),
+    ...gone.map((key): SourceKey => (key.isDropped ? key : { ...key, doubtedUntil, isDropped: true })),
+  ];
+}
+
+const actingOn = ({ name, foreignKeys = [] }: Partial<SourceTable> = {}) =>
+  foreignKeys.filter((key) => key.child === name && hasAction(key));
+
+/** By the child's id. */
+export function sourceKeysOf({ tables, relations }: Plan, { source, watermark }: Catalogues): Map<string, SourceKey[]> {
+  const ids = new Map(tables.map((table) => [source.get(table.source)?.name, table.id]));
+  const planned = new Set(tables.map(({ id }) => id));
+  const keysOf = (table: PlannedTable) =>
+    actingOn(source.get(table.source)).flatMap(({ name, columns, parent, parentColumns, onDelete, onUpdate }) => {
+      const id = ids.get(parent);
+      return id ? [{ name, columns, parentColumns, onDelete, onUpdate, parent: id }] : [];
+    });
+  const knownOf = (id: string) => relations?.byTable[id]?.sourceKeys.filter(({ parent }) => planned.has(parent));
+  return new Map(tables.map((table) => [table.id, withHistory(keysOf(table), knownOf(table.id), watermark)]));
+}
+
+export function collationsOf(table: Partial<SourceTable> = {}): Record<string, string> {
+  const referring = actingOn(table).flatMap((key) => key.columns);
+  return Object.fromEntries(
+    (table.columns ?? []).flatMap(({ name, type }) => {
+      const collation = referring.includes(name) && looseCollationOf(type);
+      return collation ? [[name, collation]] : [];
+    }),
+  );
+}
+
+/** By the parent's id. Where Rowkeeper reads the log, its reader sees these cascades and tells their tables itself. */
+export function lostCascadesOf({ tables }: Plan, { source }: Catalogues): Map<string, LostCascade[]> {
+  const byName = new Map(tables.map((table) => [source.get(table.source)?.name, table]));
+  const keys = groupBy([...source.values()].flatMap(actingOn), ({ parent }) => parent);
+  const graph: CascadeGraph = {
+    keysTo: (name) => keys.get(name) ?? [],
+    rulesOf: (name) => byName.get(name),
+    canFindRows: () => true,
+  };
+  function lostFrom(table: PlannedTable): LostCascade[] {
+    const { name = '', primaryKey = [] } = source.get(table.source) ?? {};
+    const events: RowEvent[] = ['delete', ...graph.keysTo(name).map(({ parentColumns }) => parentColumns)];
+    return events.flatMap((event) =>
+      unfollowed(graph, name, primaryKey, event).map((one) => ({
+        event: event === 'delete' ? event : event.map((column) => targetNameOf(table, column)),
+        table: byName.get(one.kind === 'lost' ? one.table : one.key.child)?.id as string,
+        through: one.kind === 'lost' ? one.through : one.key.name,
+      })),
+    );
+  }
+  return new Map(tables.map((table) => [table.id, lostFrom(table)]));
+}
