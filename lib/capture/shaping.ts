@@ -14,7 +14,7 @@ import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { shapingSettings } from '../store/hash-secret.ts';
 import { askSourceForColumns, learnColumns, mayHideRename } from '../store/known-columns.ts';
-import { completeEntering, withRowKey } from './entering-rows.ts';
+import { withRowKey } from './row-key.ts';
 
 const isRow = (change: Change): change is RowChange => 'shape' in change;
 

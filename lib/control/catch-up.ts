@@ -2,8 +2,8 @@
 
 import { readsLog } from '../model/definition/definition.ts';
 import { isTaskTable } from '../model/shaping/planned-table.ts';
+import { hasSettled } from '../model/state/doubts.ts';
 import type { Operation, OperationPart } from '../model/state/operation.ts';
-import { needsSync } from '../model/state/sync.ts';
 import type { Table } from '../model/state/table.ts';
 import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';

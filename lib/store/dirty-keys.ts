@@ -1,12 +1,17 @@
 // Which of a table's keys a dirty row accounts for. The index spares clean keys any read.
 
+import { sum } from '../general/collections.ts';
+import { mapAll } from '../general/concurrency.ts';
 import { digest } from '../general/text.ts';
-import type { TableRecord } from '../model/state/table.ts';
+import type { RowChange } from '../model/changes/change.ts';
+import type { Table, TableRecord } from '../model/state/table.ts';
+import { dirtyPartition } from '../model/state/table.ts';
 import type { TaskIdentity } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import { openIndex } from './dirty-index.ts';
-import { getDirtyItems } from './dirty-rows.ts';
-import { unstowCached } from './documents.ts';
+import type { DirtyItem } from './dirty-rows.ts';
+import { changeOf, dirtyPages, getDirtyItems } from './dirty-rows.ts';
+import { cached, unstowCached } from './documents.ts';
 
 export async function dirtyAmong(
   services: Services,
@@ -25,9 +30,13 @@ export const vacatingKeys = async (services: Services, { vacating }: TableRecord
   new Set(vacating ? await unstowCached<string[]>(services, vacating) : []);
 
 /** All of the table's dirty rows that can be read, oldest first. They are read again only once they have changed. */
-export function dirtyChangesOf(services: Services, task: TaskIdentity, { planned, record }: Table): Promise<RowChange[]> {
+export function dirtyChangesOf(
+  services: Services,
+  task: TaskIdentity,
+  { planned, record }: Table,
+): Promise<RowChange[]> {
   const partition = dirtyPartition(task, record);
-  return cached(services, `${partition} ${record.dirtySequence} ${record.counters.dirty} ${record.epoch}`, async () => {
+  return cached(services, `${partition} ${record.dirtyRevision}`, async () => {
     const items: DirtyItem[] = [];
     for await (const page of record.counters.dirty > 0 ? dirtyPages(services, partition) : [])
       items.push(...page.filter(({ cause }) => cause !== 'malformed'));

@@ -2,20 +2,25 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { unique } from '../general/collections.ts';
-import type { Definition } from '../model/definition/definition.ts';
-import { isDatabase } from '../model/definition/definition.ts';
+import type { Definition, TableDefinition } from '../model/definition/definition.ts';
+import { isDatabase, readsLog } from '../model/definition/definition.ts';
+import { omitsCascades } from '../model/definition/feed.ts';
 import type { Plan } from '../model/relations/plan.ts';
+import type { Catalogues } from '../model/relations/relate.ts';
 import { relate } from '../model/relations/relate.ts';
-import { followsSourceKeys, hidesCascades } from '../model/relations/relations.ts';
+import { hasAction } from '../model/schema/foreign-keys.ts';
+import type { SourceTable } from '../model/schema/structure.ts';
 import type { TableDescription } from '../model/schema/target-table.ts';
 import type { TableRecord } from '../model/state/table.ts';
 import type { TaskIdentity } from '../model/stored/keys.ts';
 import { collectionOf } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
+import type { Source } from '../ports/source.ts';
 import type { DatabaseTarget } from '../ports/target.ts';
 import { revealed } from './credentials.ts';
 import { queryAll } from './paging.ts';
-import { changeTask } from './tasks.ts';
+import { changeTask, loadTask } from './tasks.ts';
+import { requestWatermark } from './watermarks.ts';
 
 /** The named tables, and every table that foreign keys join to them. */
 async function describeJoined(target: DatabaseTarget, names: string[]): Promise<Map<string, TableDescription>> {
@@ -53,8 +58,13 @@ async function sourceTablesOf(source: Source, definition: Definition, asked: Tab
 export async function withRelations(services: Services, task: TaskIdentity, plan: Plan, definition: Definition) {
   const target = await services.target(definition.target);
   if (target.kind === 'log') return { plan, problems: new Map<string, string[]>() };
-  const described = await describeJoined(target, plan.tables.map((table) => table.target));
-  const asked = plan.tables.filter((table) => omitsCascades(definition) || described.get(table.target)?.triggers.length);
+  const described = await describeJoined(
+    target,
+    plan.tables.map((table) => table.target),
+  );
+  const asked = plan.tables.filter(
+    (table) => omitsCascades(definition) || described.get(table.target)?.triggers.length,
+  );
   const source =
     asked.length > 0 && isDatabase(definition.source)
       ? await services.source(definition.source, task.incarnation)
@@ -75,10 +85,16 @@ export async function withRelations(services: Services, task: TaskIdentity, plan
     watermark: '',
   };
   let { relations, problems } = relate(plan, catalogues);
-  const rekeyed = plan.tables.filter(({ id }) => relations.byTable[id]?.sourceKeys.some((key) => key.doubtedUntil === ''));
+  const rekeyed = plan.tables.filter(({ id }) =>
+    relations.byTable[id]?.sourceKeys.some((key) => key.doubtedUntil === ''),
+  );
   const stored = rekeyed.length > 0 && (await loadTask(services, task));
   if (stored) {
-    const watermark = await requestWatermark(services, stored, rekeyed.map(({ id }) => id));
+    const watermark = await requestWatermark(
+      services,
+      stored,
+      rekeyed.map(({ id }) => id),
+    );
     ({ relations, problems } = relate(plan, { ...catalogues, watermark }));
   }
   return { plan: { ...plan, relations }, problems };

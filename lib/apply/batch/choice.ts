@@ -155,9 +155,7 @@ export function upToBarrier(session: LaneSession, choice: Choice): Choice {
   const end = changes.findIndex((change, at) => {
     const table = tables[at] as string;
     if (change.op === 'watermark') return false;
-    // A cascade reaches other tables too, whose earlier rows must be there for it to find.
-    if (change.op === 'schema' && change.notice.kind === 'cascaded') return Boolean(first.row ?? first.truncate);
-    if (change.op === 'schema') return begun.size === begun.add(table).size;
+    if (change.op === 'schema' && change.notice.kind !== 'cascaded') return begun.size === begun.add(table).size;
     const [own, other] = change.op === 'truncate' ? (['truncate', 'row'] as const) : (['row', 'truncate'] as const);
     begun.add(table);
     first[own] ??= change;

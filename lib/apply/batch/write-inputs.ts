@@ -7,23 +7,26 @@ import { setsRowsAside } from '../../model/definition/definition.ts';
 import { isTaskTable } from '../../model/shaping/planned-table.ts';
 import type { Delta } from '../../model/state/deltas.ts';
 import { about, logged } from '../../model/state/deltas.ts';
+import { isUnsure } from '../../model/state/doubts.ts';
 import type { Lane } from '../../model/state/lane.ts';
-import { idsOf, lastCopiedAt, tableIn } from '../../model/state/lane.ts';
+import { idsOf, tableIn } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Input, Taken } from '../lane/backlog.ts';
 import { batchOf, readHeld, release } from '../lane/backlog.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { emptyTargets } from '../lane/target.ts';
 import { healsAfterDrain } from '../record/healing.ts';
-import { storeOutcome } from '../record/outcome.ts';
+import type { Consumption } from '../record/intent.ts';
+import { recordOutcome, saveIntent } from '../record/intent.ts';
 import { onlyWritten } from '../rows/settle.ts';
+import type { TableRows } from '../rows/table-rows.ts';
 import { blaming, TableTrouble } from '../rows/trouble.ts';
 import { applyNotice } from '../structure/notices.ts';
 import type { Choice } from './choice.ts';
 import { choose, cutAt, cutWhole, inMessages, mergeable, takenBy, upToBarrier } from './choice.ts';
 import { withoutCopied } from './copied-changes.ts';
 import { appendToLog } from './write-log.ts';
-import type { RowWork, TableRows, Written } from './write-rows.ts';
+import type { RowWork, Written } from './write-rows.ts';
 import { writeRows } from './write-rows.ts';
 
 const PIECES_AFTER_STRIKES = [Number.POSITIVE_INFINITY, 5000, 500];
@@ -38,15 +41,29 @@ export interface Offer {
 function partsOfChoice(lane: Lane, { changes, tables }: Choice): TableRows[] {
   const parts = new Map<string, Required<Omit<TableRows, 'retried'>>>();
   for (const [at, change] of changes.entries()) {
-    if (change.op === 'schema' || change.op === 'watermark') continue;
+    if (change.op === 'watermark' || (change.op === 'schema' && change.notice.kind !== 'cascaded')) continue;
     const id = tables[at] as string;
     const part =
       parts.get(id) ??
-      getOrMake(parts, id, () => ({ table: tableIn(lane, id) as Table, changes: [], places: [], truncated: 0 }));
+      getOrMake(parts, id, () => ({
+        table: tableIn(lane, id) as Table,
+        changes: [],
+        places: [],
+        notices: [],
+        truncated: 0,
+      }));
     // What its transaction wrote before the truncate was never there for anyone to see.
     if (change.op === 'truncate')
-      Object.assign(part, { truncated: part.truncated + part.changes.length + 1, changes: [], places: [] });
-    else {
+      Object.assign(part, {
+        truncated: part.truncated + part.changes.length + 1,
+        changes: [],
+        places: [],
+        notices: [],
+      });
+    else if (change.op === 'schema') {
+      if (change.notice.kind === 'cascaded')
+        part.notices.push({ place: at, transaction: change.transaction, notice: change.notice });
+    } else {
       part.changes.push(change);
       part.places.push(at);
     }
@@ -84,24 +101,34 @@ async function stopsAtNotice(session: LaneSession, offer: Offer, choice: Choice)
   return false;
 }
 
-async function truncate(session: LaneSession, parts: TableRows[], used: () => Promise<Delta[]>): Promise<void> {
+/** Without its intent, a retry after a crash would write a dirty row from before the truncate into the empty table. */
+async function truncate(
+  session: LaneSession,
+  parts: TableRows[],
+  progress: Delta[],
+  consume: () => Promise<Consumption>,
+): Promise<void> {
   const tables = parts.map(({ table }) => table);
-  if (!(await blaming(idsOf(tables), () => emptyTargets(session, tables), { isSkippable: true }))) return;
   const verdicts = parts.map(({ table, truncated = 0 }) => ({
     ...onlyWritten(table, 'incremental', truncated),
     isTruncated: true,
   }));
-  await storeOutcome(session, verdicts, [
-    ...(await used()),
-    ...tables.flatMap((table) => about(table, logged('INFO', 'Truncated the table'))),
-  ]);
+  const told = tables.flatMap((table) => about(table, logged('INFO', 'Truncated the table')));
+  const input = await consume();
+  const outcome = { verdicts, taken: input.taken, progress: [...progress, ...told] };
+  async function intend(isDone: boolean): Promise<void> {
+    if (isDone) await saveIntent(session, outcome, { kind: 'emptied', tables: idsOf(tables) }, input.through);
+  }
+  if (await blaming(idsOf(tables), () => emptyTargets(session, tables, intend), { isSkippable: true }))
+    await recordOutcome(session, outcome, input);
 }
 
 async function writeChoice(session: LaneSession, offer: Offer, choice: Choice, mayCut: boolean): Promise<Written> {
   const { rest, counted } = await withoutCopied(session, choice);
   const parts = partsOfChoice(session, rest);
   const [taken, progress] = [takenBy(choice), [...counted, ...watermarksIn(choice)]];
-  const used = async () => [...(await offer.consume(choice, taken)).consumed, ...progress];
+  const consume = async () => ({ taken, ...(await offer.consume(choice, taken)) });
+  const used = async () => [...(await consume()).consumed, ...progress];
   const { acceptedAt } = (choice.messages[0] as Choice['messages'][number]).inputs[0] as Input;
   const [first] = parts;
   if (!first) await session.save(await used());
@@ -109,17 +136,16 @@ async function writeChoice(session: LaneSession, offer: Offer, choice: Choice, m
     const append = async () =>
       appendToLog(session, first.table, rest.changes.filter(isCounted), { acceptedAt, used: await used() });
     await blaming([first.table.planned.id], append, { isSkippable: true });
-  } else if (parts.every(({ changes }) => changes.length === 0)) await truncate(session, parts, used);
+  } else if (parts.every(({ changes, notices }) => changes.length === 0 && !notices?.length))
+    await truncate(session, parts, progress, consume);
   else {
     const later = mergeable(session, offer.messages.slice(choice.messages.length));
     const work: RowWork = {
       parts,
       phase: 'incremental',
-      acceptedAt,
       progress,
-      expectsOrphans:
-        Math.min(acceptedAt, choice.changes[0]?.transaction?.committedAt ?? acceptedAt) <= lastCopiedAt(session),
-      input: { taken, ...(await offer.consume(choice, taken)) },
+      expectsOrphans: isUnsure(session),
+      input: await consume(),
       extent: mayCut ? (choice.messages.length > 1 ? 'merged' : 'whole') : undefined,
       whileWriting() {
         for (const input of later.flat()) batchOf(session, input).catch(() => session.batches.clear());

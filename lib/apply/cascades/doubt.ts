@@ -1,12 +1,54 @@
 // Says what a followed cascade leaves in doubt. It is made all the same, as far as the target's rows tell.
 
+import { unique } from '../../general/collections.ts';
+import { readsLog } from '../../model/definition/definition.ts';
+import { hasFilter } from '../../model/definition/table-entry.ts';
+import { targetNameOf } from '../../model/shaping/column-rules.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
+import { isAhead, oldestDoubt } from '../../model/state/doubts.ts';
+import { missedCascade } from '../../model/state/gaps.ts';
+import type { Lane } from '../../model/state/lane.ts';
+import { isCopiedAnew } from '../../model/state/sync.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Task } from '../../model/state/task.ts';
+import { matchColumn } from '../../model/values/column.ts';
+import type { Value } from '../../model/values/image.ts';
+import type { DoubtNotes } from '../lane/doubt-notes.ts';
+import type { Row } from '../rows/row.ts';
+import { differ, valuesIn } from '../rows/row.ts';
+import type { SourceEdge, SourceNode } from './source-keys.ts';
+import { edgesBelow } from './source-keys.ts';
+import type { Reached, RowEvent } from './walk.ts';
+
 const isKeyed = ({ table }: SourceNode) => !isBag(table.planned);
 
 /** The row may enter or leave its filter through the key's columns, which the target cannot judge. */
-const refilters = ({ child: { table: { planned } }, columns }: SourceEdge) =>
-  Object.keys(planned.where ?? {}).some((name) => matchColumn(columns.map((one) => ({ name: one })), targetNameOf(planned, name)));
+const refilters = ({
+  child: {
+    table: { planned },
+  },
+  columns,
+}: SourceEdge) =>
+  Object.keys(planned.where ?? {}).some((name) =>
+    matchColumn(
+      columns.map((one) => ({ name: one })),
+      targetNameOf(planned, name),
+    ),
+  );
 
 export const isDoubtedKey = ({ key, child }: SourceEdge) => (key.doubtedUntil ?? '') > child.table.record.watermark;
+
+/** A keyless table's rows cannot be asked for one by one. It is copied again where that is safe. */
+export function doubtBag(
+  task: Task,
+  notes: DoubtNotes,
+  { table, key }: { table: Table; key: string },
+  isFirm: boolean,
+): void {
+  if (isCopiedAnew(task, table)) notes.doubtOrphans(table.planned.id, isFirm);
+  else if (isFirm)
+    notes.drift(table.planned.id, missedCascade(key, 'the table has no key by which to read them again'));
+}
 
 export class CascadeDoubts {
   /** The changes may be older than the rows that they meet. */
@@ -32,11 +74,8 @@ export class CascadeDoubts {
     if (isFirm || this.hasDoubts) this.notes.doubt(table.planned.id, by, values, isFirm);
   }
 
-  /** A keyless table's rows cannot be asked for one by one. It is copied again where that is safe. */
-  private doubtBag({ key, child: { table } }: SourceEdge, isFirm: boolean): void {
-    const { id } = table.planned;
-    if (isCopiedAnew(this.lane.task, table)) this.notes.doubtOrphans(id, isFirm);
-    else if (isFirm) this.notes.drift(id, missedCascade(key.name, 'the table has no key by which to read them again'));
+  private doubtBag({ key, child }: SourceEdge, isFirm: boolean): void {
+    doubtBag(this.lane.task, this.notes, { table: child.table, key: key.name }, isFirm);
   }
 
   /** For a key that the event acts through. */
@@ -83,7 +122,7 @@ export class CascadeDoubts {
       const { id } = child.table.planned;
       const isDeep = deeper.includes(edge);
       const hasGaps = hidesSpellings || (isDeep && hasFilter((parent as SourceNode).table.planned));
-      if (hasGaps && (!isKeyed(child) || !parent))
+      if (hasGaps && (!isKeyed(child) || !parent || parent.mapper.marksDeletes))
         this.notes.drift(id, missedCascade(key.name, 'a filter or a hash hides their parents from the target'));
       else if (hasGaps || (isDeep && this.isAhead && isKeyed(child))) this.notes.doubtOrphans(id, true);
       else if (isDeep && !isKeyed(child) && (this.isAhead || this.hasDoubts)) this.doubtBag(edge, this.isAhead);

@@ -1,5 +1,36 @@
 // Turns the cascades that a feed leaves out into ordinary changes of the rows that they reach, each behind its parent's.
 
+import { groupBy, memoized, unique } from '../../general/collections.ts';
+import type { Change, RowChange, SourceTransaction } from '../../model/changes/change.ts';
+import { isRowChange } from '../../model/changes/change.ts';
+import { readsLog } from '../../model/definition/definition.ts';
+import { hasDatabaseSource, omitsCascades } from '../../model/definition/feed.ts';
+import { hasFilter } from '../../model/definition/table-entry.ts';
+import { relationsOf } from '../../model/relations/relations.ts';
+import { isUnsure } from '../../model/state/doubts.ts';
+import { missedCascade } from '../../model/state/gaps.ts';
+import type { Lane } from '../../model/state/lane.ts';
+import { idsOf } from '../../model/state/lane.ts';
+import type { Table } from '../../model/state/table.ts';
+import { dependenceOf } from '../../model/state/waiting.ts';
+import type { Image, Shape } from '../../model/values/image.ts';
+import { shapedSource } from '../../store/shaped-source.ts';
+import type { DoubtNotes } from '../lane/doubt-notes.ts';
+import type { OpenTables } from '../lane/open-tables.ts';
+import type { LaneSession } from '../lane/session.ts';
+import { committedRows, isReplica } from '../lane/target.ts';
+import { Images } from '../rows/images.ts';
+import type { Mapper } from '../rows/mapping.ts';
+import type { Row } from '../rows/row.ts';
+import { rowOf, valuesIn } from '../rows/row.ts';
+import type { TableRows } from '../rows/table-rows.ts';
+import { CascadeDoubts, isDoubtedKey } from './doubt.ts';
+import type { SourceEdge, SourceNode } from './source-keys.ts';
+import { SourceKeys } from './source-keys.ts';
+import { eventOf, lay, layDirtyRows, tracking } from './track.ts';
+import type { Reached, RowEvent } from './walk.ts';
+import { actionOf, readAhead, walk } from './walk.ts';
+
 const setsOffActions = (lane: Lane, { table, changes, notices = [] }: TableRows) => {
   const relations = relationsOf(lane.task, table.planned.id);
   const mayAct = relations.referred.length > 0 || relations.lostCascades?.length;
@@ -25,7 +56,12 @@ class ChangeMaker {
     if (!node.rows.source.isBag) {
       const before = this.image(row, mapper.keyColumns);
       if (!after) return { op: 'delete', ...before, isCascaded: true };
-      return { op: 'update', ...this.image(after, unique([...mapper.keyColumns, ...changed])), before, isCascaded: true };
+      return {
+        op: 'update',
+        ...this.image(after, unique([...mapper.keyColumns, ...changed])),
+        before,
+        isCascaded: true,
+      };
     }
     const images = this.imagesOf(mapper);
     const given = image ? rowOf(mapper, image, node.columns()) : {};
@@ -64,15 +100,30 @@ function isToldByReader({ task }: Lane, { parent, parentColumns }: SourceEdge, c
   return readsLog(task.definition) && hasFilter(table.planned) && !isByKey;
 }
 
-async function changeSteps(lane: Lane, keys: SourceKeys, doubts: CascadeDoubts | undefined, part: TableRows): Promise<Step[]> {
+async function changeSteps(
+  lane: Lane,
+  keys: SourceKeys,
+  doubts: CascadeDoubts | undefined,
+  part: TableRows,
+): Promise<Step[]> {
   const node = keys.nodeOf(part.table);
   if (node.edges.length + node.inbound.length === 0) return [];
   const places = [...part.changes.keys()].filter((at) => isRowChange(part.changes[at] as Change));
-  const tracked = await tracking(node, part.truncated ? undefined : keys.finder, places.map((at) => part.changes[at] as RowChange));
+  const tracked = await tracking(
+    node,
+    part.truncated ? undefined : keys.finder,
+    places.map((at) => part.changes[at] as RowChange),
+  );
   // Asked for in one go, since each new spelling would otherwise be a query of the source.
   for (const edge of node.inbound)
-    await edge.name(tracked.flatMap(({ next }) => (next ? [valuesIn(next.row, edge.columns)] : [])).filter((values) => !values.includes(null)));
-  const edgesFor = memoized((op: RowChange['op']) => node.edges.filter((edge) => !isToldByReader(lane, edge, { op } as RowChange)));
+    await edge.name(
+      tracked
+        .flatMap(({ next }) => (next ? [valuesIn(next.row, edge.columns)] : []))
+        .filter((values) => !values.includes(null)),
+    );
+  const edgesFor = memoized((op: RowChange['op']) =>
+    node.edges.filter((edge) => !isToldByReader(lane, edge, { op } as RowChange)),
+  );
   return tracked.map((one, at) => {
     const acting = (event: RowEvent | undefined) => (event && !one.change.skipsActions ? [event] : []);
     return {
@@ -96,15 +147,20 @@ function noteLost({ task }: Lane, notes: DoubtNotes, mapper: Mapper, { changes }
       if (event === 'delete' || change.op === 'delete') return event === change.op;
       const columns = event.map(mapper.nameOf);
       const [after, old] = [rowOf(mapper, change, columns), change.before ? rowOf(mapper, change.before, columns) : {}];
-      return Object.keys(after).some((name) => (name in old ? old[name] !== after[name] : !mapper.keyColumns.includes(name)));
+      return Object.keys(after).some((name) =>
+        name in old ? old[name] !== after[name] : !mapper.keyColumns.includes(name),
+      );
     };
-    if (changes.some(setsOff)) notes.drift(table, missedCascade(through, "the task lacks that key's tables or columns"));
+    if (changes.some(setsOff))
+      notes.drift(table, missedCascade(through, "the task lacks that key's tables or columns"));
   }
 }
 
 function merged(parts: TableRows[], made: { table: Table; change: RowChange; place: number }[]): TableRows[] {
   const byTable = groupBy(made, ({ table }) => table.planned.id);
-  const others = [...byTable.values()].map(([first]) => first?.table as Table).filter(({ planned }) => !parts.some(({ table }) => table.planned.id === planned.id));
+  const others = [...byTable.values()]
+    .map(([first]) => first?.table as Table)
+    .filter(({ planned }) => !parts.some(({ table }) => table.planned.id === planned.id));
   return [...parts, ...others.map((table): TableRows => ({ table, changes: [] }))].map((part) => {
     const own = part.changes.map((change, at) => ({ change, place: part.places?.[at] ?? at }));
     const all = [...own, ...(byTable.get(part.table.planned.id) ?? [])].sort((a, b) => a.place - b.place);
@@ -113,8 +169,14 @@ function merged(parts: TableRows[], made: { table: Table; change: RowChange; pla
 }
 
 /** Answers the parts with the cascaded changes among theirs. It reads the target as the batch finds it. */
-export async function withCascades(session: LaneSession, tables: OpenTables, parts: TableRows[], notes: DoubtNotes): Promise<TableRows[]> {
-  if (!followsCascades(session) || !(isUnsure(session) || parts.some((part) => setsOffActions(session, part)))) return parts;
+export async function withCascades(
+  session: LaneSession,
+  tables: OpenTables,
+  parts: TableRows[],
+  notes: DoubtNotes,
+): Promise<TableRows[]> {
+  if (!followsCascades(session) || !(isUnsure(session) || parts.some((part) => setsOffActions(session, part))))
+    return parts;
   const source = await shapedSource(session.services, session.task);
   const emptied = new Set(idsOf(parts.filter(({ truncated }) => truncated).map(({ table }) => table)));
   const keys = new SourceKeys(session, tables, await committedRows(session), source, emptied);
@@ -128,7 +190,11 @@ export async function withCascades(session: LaneSession, tables: OpenTables, par
     noteLost(session, notes, tables.mapperOf(part.table), part);
     for (const step of await changeSteps(session, keys, doubts, part)) steps.push(step);
   }
-  for (const [edges, alike] of groupBy(steps, (step) => step.edges)) await readAhead(edges, alike.flatMap((step) => step.peek()));
+  for (const [edges, alike] of groupBy(steps, (step) => step.edges))
+    await readAhead(
+      edges,
+      alike.flatMap((step) => step.peek()),
+    );
   const [maker, made] = [new ChangeMaker(), [] as Parameters<typeof merged>[1]];
   for (const { place, transaction, edges, take } of steps.sort((a, b) => a.place - b.place)) {
     const events = take();

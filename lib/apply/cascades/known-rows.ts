@@ -1,5 +1,10 @@
 // A table's rows as a walk sees them: the target's, read as they are needed, under the changes that come before.
 
+import { getOrMake, groupBy } from '../../general/collections.ts';
+import type { Image, Value } from '../../model/values/image.ts';
+import type { Row } from '../rows/row.ts';
+import { valuesIn } from '../rows/row.ts';
+
 /** Keeps its identity while its values change. */
 export interface KnownRow {
   id: string;

@@ -1,5 +1,26 @@
 // The source's foreign keys whose actions its feed leaves out, for the walker.
 
+import { unique } from '../../general/collections.ts';
+import { carriesKey } from '../../model/relations/cascades.ts';
+import type { SourceKey } from '../../model/relations/relations.ts';
+import { relationsOf } from '../../model/relations/relations.ts';
+import { hasAction } from '../../model/schema/foreign-keys.ts';
+import { targetNameOf } from '../../model/shaping/column-rules.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
+import type { Lane } from '../../model/state/lane.ts';
+import type { Table } from '../../model/state/table.ts';
+import { matchColumn } from '../../model/values/column.ts';
+import type { Value } from '../../model/values/image.ts';
+import type { Source } from '../../ports/source.ts';
+import type { OpenTables } from '../lane/open-tables.ts';
+import type { CommittedRows } from '../lane/target.ts';
+import type { Mapper } from '../rows/mapping.ts';
+import type { Row } from '../rows/row.ts';
+import { liveRows, valuesIn } from '../rows/row.ts';
+import { KnownRows } from './known-rows.ts';
+import { Spellings } from './spellings.ts';
+import type { KeyEdge, WalkedTable } from './walk.ts';
+
 export interface SourceEdge extends KeyEdge<SourceNode> {
   key: Pick<SourceKey, 'name' | 'doubtedUntil' | 'isDropped'>;
   /** Missing where the parent is outside the task. */
@@ -33,7 +54,7 @@ export class SourceKeys {
   constructor(
     private readonly lane: Lane,
     private readonly tables: OpenTables,
-    readonly finder: RowFinder & Pick<TargetTransaction, 'findSpellings'>,
+    readonly finder: CommittedRows,
     private readonly source: Source | undefined,
     /** Tables whose rows at the target count for nothing, since the batch empties them first. */
     private readonly emptied = new Set<string>(),
@@ -48,17 +69,21 @@ export class SourceKeys {
   private keysTo(parent: Table): [Table, Key][] {
     const { lane, tables } = this;
     if (!this.source) {
-      const links = tables.linksOf(tables.mapperOf(parent).table).to.filter((link) => hasAction(link) && !link.isPartial);
+      const links = tables
+        .linksOf(tables.mapperOf(parent).table)
+        .to.filter((link) => hasAction(link) && !link.isPartial);
       return links.flatMap((link) => link.child.members.map((child): [Table, Key] => [child, link]));
     }
-    return lane.tables.flatMap((child) =>
-      relationsOf(lane.task, child.planned.id).sourceKeys.flatMap((key): [Table, Key][] => {
-        if (key.parent !== parent.planned.id || !carriesKey(key, child.planned, parent.planned)) return [];
-        const [columns, parentColumns] = [this.namesIn(child, key.columns), this.namesIn(parent, key.parentColumns)];
-        const isWhole = columns.length === key.columns.length && parentColumns.length === key.columns.length;
-        return isWhole ? [[child, { ...key, key, columns, parentColumns }]] : [];
-      }),
-    );
+    return lane.tables
+      .filter((table) => tables.isNear(table))
+      .flatMap((child) =>
+        relationsOf(lane.task, child.planned.id).sourceKeys.flatMap((key): [Table, Key][] => {
+          if (key.parent !== parent.planned.id || !carriesKey(key, child.planned, parent.planned)) return [];
+          const [columns, parentColumns] = [this.namesIn(child, key.columns), this.namesIn(parent, key.parentColumns)];
+          const isWhole = columns.length === key.columns.length && parentColumns.length === key.columns.length;
+          return isWhole ? [[child, { ...key, key, columns, parentColumns }]] : [];
+        }),
+      );
   }
 
   /** With all the tables below it. */
@@ -104,7 +129,14 @@ export class SourceKeys {
       const values = isMirrored ? given : await spellings.atTarget(finder, given);
       return (await liveRows(finder, mapper, { by: key.columns, values }, child.columns())).flat();
     };
-    const edge = { ...key, parent, child, read, name: (values: Value[][]) => spellings.name(values), hidesSpellings: spellings.areHidden && !isMirrored };
+    const edge = {
+      ...key,
+      parent,
+      child,
+      read,
+      name: (values: Value[][]) => spellings.name(values),
+      hidesSpellings: spellings.areHidden && !isMirrored,
+    };
     child.inbound.push(edge);
     return edge;
   }
@@ -113,6 +145,9 @@ export class SourceKeys {
   fromOutside(table: Table, name: string, columns: string[]): SourceEdge {
     const child = this.nodeOf(table);
     const known = child.inbound.find((edge) => !edge.parent && `${edge.columns}` === `${columns}`);
-    return known ?? this.edgeTo(child, { key: { name }, columns, parentColumns: columns, onDelete: 'cascade', onUpdate: 'cascade' });
+    return (
+      known ??
+      this.edgeTo(child, { key: { name }, columns, parentColumns: columns, onDelete: 'cascade', onUpdate: 'cascade' })
+    );
   }
 }

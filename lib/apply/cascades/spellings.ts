@@ -1,5 +1,15 @@
 // Under the source's collation a child may spell its parent's key otherwise, such as `abc` for `ABC`.
 
+import { groupBy, unique } from '../../general/collections.ts';
+import type { Relations } from '../../model/relations/relations.ts';
+import { keptColumn, targetNameOf } from '../../model/shaping/column-rules.ts';
+import { matchColumn } from '../../model/values/column.ts';
+import type { Value } from '../../model/values/image.ts';
+import type { Source } from '../../ports/source.ts';
+import type { TargetTransaction } from '../../ports/target.ts';
+import type { Mapper } from '../rows/mapping.ts';
+import { rowFrom } from '../rows/row.ts';
+
 interface LooseColumn {
   name: string;
   place: number;
@@ -27,7 +37,13 @@ export class Spellings {
       const type = matchColumn(table.description.columns, name)?.type;
       if (!columns.includes(name) || type?.kind !== 'text') return [];
       const isHashed = keptColumn(planned, sourceName)?.mask !== undefined;
-      return { name, place: columns.indexOf(name), isStricterAtTarget: type.collation !== collation, names: new Map(), isHashed };
+      return {
+        name,
+        place: columns.indexOf(name),
+        isStricterAtTarget: type.collation !== collation,
+        names: new Map(),
+        isHashed,
+      };
     });
     this.areHidden = loose.some(({ isHashed }) => isHashed);
     this.loose = loose.filter(({ isHashed }) => !isHashed);
@@ -43,7 +59,11 @@ export class Spellings {
   async name(values: Value[][]): Promise<string[]> {
     const { child, columns } = this;
     if (!this.source) return child.table.identify(values, columns);
-    for (const column of this.loose) await this.learn(column, values.map((own) => own[column.place] as string));
+    for (const column of this.loose)
+      await this.learn(
+        column,
+        values.map((own) => own[column.place] as string),
+      );
     return values.map((own) => {
       const row = rowFrom(columns, own);
       for (const { name, names } of this.loose) row[name] = names.get(row[name] as string) as string;
@@ -60,7 +80,9 @@ export class Spellings {
       const found = await finder.findSpellings(this.child.table, name, texts);
       await this.learn(column, [...texts, ...found]);
       const byName = groupBy(found, (text) => names.get(text));
-      all = all.flatMap((own) => (byName.get(names.get(own[place] as string)) ?? []).map((text) => own.with(place, text)));
+      all = all.flatMap((own) =>
+        (byName.get(names.get(own[place] as string)) ?? []).map((text) => own.with(place, text)),
+      );
     }
     return all;
   }

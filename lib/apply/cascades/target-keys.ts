@@ -1,5 +1,15 @@
 // The target's own foreign keys, for the walker.
 
+import { unique } from '../../general/collections.ts';
+import { hasAction } from '../../model/schema/foreign-keys.ts';
+import type { Value } from '../../model/values/image.ts';
+import type { TargetTable } from '../../ports/target.ts';
+import type { Link, OpenTables, Side } from '../lane/open-tables.ts';
+import type { Row, RowFinder } from '../rows/row.ts';
+import { rowFrom, valuesIn } from '../rows/row.ts';
+import { KnownRows } from './known-rows.ts';
+import type { KeyEdge, WalkedTable } from './walk.ts';
+
 export interface TargetEdge extends KeyEdge<TargetNode> {
   link: Link;
 }
@@ -14,7 +24,12 @@ export const referredColumns = (tables: OpenTables, table: TargetTable) =>
   unique([...table.keyColumns, ...tables.linksOf(table).to.flatMap(({ parentColumns }) => parentColumns)]);
 
 /** The keys to the table that are `isWalked`, and through them those to their children. Rows are read once. */
-export function targetEdges(tables: OpenTables, finder: RowFinder, top: TargetTable, isWalked: (link: Link) => boolean): TargetEdge[] {
+export function targetEdges(
+  tables: OpenTables,
+  finder: RowFinder,
+  top: TargetTable,
+  isWalked: (link: Link) => boolean,
+): TargetEdge[] {
   const nodes = new Map<string, TargetNode>();
   function nodeOf(side: Side): TargetNode {
     const known = nodes.get(side.name);
@@ -34,15 +49,18 @@ export function targetEdges(tables: OpenTables, finder: RowFinder, top: TargetTa
     return node;
   }
   function edgesTo(table: TargetTable): TargetEdge[] {
-    return tables.linksOf(table).to.filter((link) => hasAction(link) && isWalked(link)).map((link) => {
-      const child = nodeOf(link.child);
-      const { columns } = child;
-      async function read(values: Value[][]): Promise<Row[]> {
-        const found = await finder.find(link.child.rows(), { by: link.columns, values, columns, under: link.key });
-        return found.flat().map((cells) => rowFrom(columns, cells));
-      }
-      return { ...link, link, child, read, name: (values) => table.identify(values, link.parentColumns) };
-    });
+    return tables
+      .linksOf(table)
+      .to.filter((link) => hasAction(link) && isWalked(link))
+      .map((link) => {
+        const child = nodeOf(link.child);
+        const { columns } = child;
+        async function read(values: Value[][]): Promise<Row[]> {
+          const found = await finder.find(link.child.rows(), { by: link.columns, values, columns, under: link.key });
+          return found.flat().map((cells) => rowFrom(columns, cells));
+        }
+        return { ...link, link, child, read, name: (values) => table.identify(values, link.parentColumns) };
+      });
   }
   return edgesTo(top);
 }

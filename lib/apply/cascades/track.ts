@@ -1,5 +1,14 @@
 // Lays a table's changes over what is known of its rows, so that a cascade finds them as it did at the source.
 
+import type { RowChange } from '../../model/changes/change.ts';
+import { overlay } from '../../model/shaping/shape-change.ts';
+import { dirtyChangesOf } from '../../store/dirty-keys.ts';
+import type { LaneSession } from '../lane/session.ts';
+import type { Row, RowFinder } from '../rows/row.ts';
+import { liveRows, rowFrom, rowOf, valuesIn } from '../rows/row.ts';
+import type { SourceNode } from './source-keys.ts';
+import type { RowEvent } from './walk.ts';
+
 export interface Tracked {
   change: RowChange;
   /** As far as the change tells: the row that it found, and the one that it leaves. */
@@ -10,12 +19,17 @@ export interface Tracked {
 const lacks = (row: Row, columns: string[]) => columns.some((name) => !(name in row));
 
 /** Names the changes' rows, and reads from the target what they leave out. One whose key cannot be read has no rows. */
-export async function tracking(node: SourceNode, finder: RowFinder | undefined, changes: RowChange[]): Promise<Tracked[]> {
+export async function tracking(
+  node: SourceNode,
+  finder: RowFinder | undefined,
+  changes: RowChange[],
+): Promise<Tracked[]> {
   const { mapper, rows } = node;
   const columns = node.columns();
   const halves = changes.map((change) => {
     const own = rowOf(mapper, change, columns);
-    if (change.op !== 'update') return change.op === 'insert' ? [undefined, { ...rowFrom(columns, []), ...own }] : [own];
+    if (change.op !== 'update')
+      return change.op === 'insert' ? [undefined, { ...rowFrom(columns, []), ...own }] : [own];
     const before = change.before ? rowOf(mapper, change.before, columns) : {};
     // A key column that the old values lack, or give as null, did not change.
     for (const name of mapper.keyColumns) before[name] ??= own[name] ?? null;
@@ -24,11 +38,19 @@ export async function tracking(node: SourceNode, finder: RowFinder | undefined, 
     for (const name of mapper.keyColumns) after[name] ??= before[name] ?? null;
     return [rows.source.isBag ? { ...own, ...before } : before, after];
   });
-  const keyed = halves.flat().filter((row): row is Row => row !== undefined && !valuesIn(row, mapper.keyColumns).includes(null));
+  const keyed = halves
+    .flat()
+    .filter((row): row is Row => row !== undefined && !valuesIn(row, mapper.keyColumns).includes(null));
   const ids = await rows.source.identify(keyed);
   const named = new Map(keyed.map((row, at) => [row, { id: ids[at] as string, row }]));
-  const tracked = halves.map(([old, next], at) => ({ change: changes[at] as RowChange, old: old && named.get(old), next: next && named.get(next) }));
-  const partial = rows.source.isBag ? [] : tracked.flatMap(({ old }) => (old && lacks(old.row, columns) ? [old.row] : []));
+  const tracked = halves.map(([old, next], at) => ({
+    change: changes[at] as RowChange,
+    old: old && named.get(old),
+    next: next && named.get(next),
+  }));
+  const partial = rows.source.isBag
+    ? []
+    : tracked.flatMap(({ old }) => (old && lacks(old.row, columns) ? [old.row] : []));
   if (finder && partial.length > 0) {
     const query = { by: mapper.keyColumns, values: partial.map((row) => valuesIn(row, mapper.keyColumns)) };
     await rows.admit((await liveRows(finder, mapper, query, columns)).flat());
@@ -52,6 +74,10 @@ export function lay(node: SourceNode, tracked: Tracked): RowEvent | undefined {
 }
 
 /** A dirty row is what the source had, so a cascade reached it, and its children through it. */
-export async function layDirtyRows({ services, task }: LaneSession, node: SourceNode, finder: RowFinder): Promise<void> {
+export async function layDirtyRows(
+  { services, task }: LaneSession,
+  node: SourceNode,
+  finder: RowFinder,
+): Promise<void> {
   for (const one of await tracking(node, finder, await dirtyChangesOf(services, task, node.table))) lay(node, one);
 }

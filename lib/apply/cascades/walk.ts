@@ -1,5 +1,12 @@
 // The one walker of cascades: from deletes and key changes to the rows that foreign keys' actions reach. It writes nothing.
 
+import { groupBy } from '../../general/collections.ts';
+import type { ForeignKey } from '../../model/schema/foreign-keys.ts';
+import type { Image } from '../../model/values/image.ts';
+import type { Row } from '../rows/row.ts';
+import { differ, rowFrom, valuesIn } from '../rows/row.ts';
+import type { KnownRow, KnownRows, RowIndex } from './known-rows.ts';
+
 export interface WalkedTable<Edge> {
   rows: KnownRows;
   /** The keys that refer to it. */
@@ -7,7 +14,9 @@ export interface WalkedTable<Edge> {
 }
 
 /** A foreign key, by the target's column names. */
-export interface KeyEdge<Child> extends RowIndex, Pick<ForeignKey, 'parentColumns' | 'onDelete' | 'onUpdate' | 'nulledColumns'> {
+export interface KeyEdge<Child>
+  extends RowIndex,
+    Pick<ForeignKey, 'parentColumns' | 'onDelete' | 'onUpdate' | 'nulledColumns'> {
   child: Child;
 }
 
@@ -27,7 +36,8 @@ export interface Reached<Table> extends RowEvent {
 /** `SET DEFAULT` counts as no action, since only the database knows its value. */
 export function actionOf(edge: KeyEdge<unknown>, { row, after }: RowEvent): 'cascade' | 'set-null' | undefined {
   const action = after ? edge.onUpdate : edge.onDelete;
-  if (valuesIn(row, edge.parentColumns).includes(null) || (after && !differ(row, after, edge.parentColumns))) return undefined;
+  if (valuesIn(row, edge.parentColumns).includes(null) || (after && !differ(row, after, edge.parentColumns)))
+    return undefined;
   return action === 'cascade' || action === 'set-null' ? action : undefined;
 }
 
@@ -46,7 +56,10 @@ export async function readAhead<Edge extends Walkable<Edge>>(edges: Edge[], even
   for (const level of levels) {
     for (const edge of level.edges) {
       const acting = level.events.filter((event) => actionOf(edge, event));
-      const found = await edge.child.rows.having(edge, acting.map(({ row }) => valuesIn(row, edge.parentColumns)));
+      const found = await edge.child.rows.having(
+        edge,
+        acting.map(({ row }) => valuesIn(row, edge.parentColumns)),
+      );
       const next = acting.flatMap((event, at) =>
         (found[at] ?? [])
           .filter((known) => seen.size < seen.add(known).size)
@@ -76,11 +89,17 @@ export async function walk<Edge extends Walkable<Edge>>(
         const { child: table } = edge;
         const acting = happened.filter((event) => actionOf(edge, event) && follows(edge, event));
         if (acting.length === 0) continue;
-        const found = await table.rows.having(edge, acting.map(({ row }) => valuesIn(row, edge.parentColumns)));
+        const found = await table.rows.having(
+          edge,
+          acting.map(({ row }) => valuesIn(row, edge.parentColumns)),
+        );
         const hits = acting.flatMap((event, at) =>
           (found[at] ?? []).map((known) => {
             const row = known.row as Row;
-            return { known, step: { table, row, after: afterAction(edge, event, row), image: known.image, root: event.root } };
+            return {
+              known,
+              step: { table, row, after: afterAction(edge, event, row), image: known.image, root: event.root },
+            };
           }),
         );
         const kept = hits.filter(({ step }) => step.after);
@@ -89,7 +108,8 @@ export async function walk<Edge extends Walkable<Edge>>(
           if (known.row) table.rows.remove(known.id, known);
           for (const some of [steps, all]) some.set(known, { ...(some.get(known) ?? step), after: step.after });
         }
-        for (const [at, { known, step }] of kept.entries()) table.rows.add(Object.assign(known, { id: ids[at], row: step.after }));
+        for (const [at, { known, step }] of kept.entries())
+          table.rows.add(Object.assign(known, { id: ids[at], row: step.after }));
       }
     }
     level = groupBy(steps.values(), ({ table }) => table.edges);

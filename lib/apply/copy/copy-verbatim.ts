@@ -31,12 +31,12 @@ export async function copyVerbatim(
   first: UnreadPage,
 ): Promise<Copied | undefined> {
   const { planned, record } = table;
-  const { refersAhead, skipsTriggers } = relationsOf(session.task, planned.id);
-  // With dirty rows standing, each key must be looked for among them. Seeded and refreshed rows are not new.
-  if (!first.verbatim || record.counters.dirty > 0 || refersAhead || isRefreshing(table)) return undefined;
+  const { refersAhead, asReplica } = relationsOf(session.task, planned.id);
+  // With dirty rows standing, each key must be looked for among them. Refreshed rows are not new.
+  if (!first.verbatim || record.counters.dirty > 0 || (refersAhead && !asReplica) || isRefreshing(table))
+    return undefined;
   const tables = await openTables(session, [table]);
   const mapper = tables.mapperOf(table);
-  if (skipsTriggers && tables.linksOf(mapper.table).from.length > 0) return undefined;
 
   async function copy({ shape, verbatim, count, cursor }: UnreadPage): Promise<Copied | undefined> {
     const columns = mapper.verbatimColumns(shape);

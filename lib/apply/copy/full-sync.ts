@@ -1,10 +1,9 @@
-// The steps of a full sync: empty the target, seed it where rows refer ahead, and copy it page by page.
+// The steps of a full sync: empty the target, and copy it page by page.
 
 import { mapAll } from '../../general/concurrency.ts';
 import { setsRowsAside } from '../../model/definition/definition.ts';
-import { relationsOf } from '../../model/relations/relations.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
-import type { Delta } from '../../model/state/deltas.ts';
+import type { Delta, TableDelta } from '../../model/state/deltas.ts';
 import { about, effected, logged } from '../../model/state/deltas.ts';
 import type { Lane } from '../../model/state/lane.ts';
 import type { SyncProgress } from '../../model/state/sync.ts';
@@ -13,12 +12,11 @@ import type { Table } from '../../model/state/table.ts';
 import { heldPartition } from '../../model/state/table.ts';
 import type { Source } from '../../ports/source.ts';
 import { shapedSource } from '../../store/shaped-source.ts';
+import { requestWatermark } from '../../store/watermarks.ts';
 import { appendToLog } from '../batch/write-log.ts';
 import { writeRows } from '../batch/write-rows.ts';
-import { afterCopy, settleSeeded } from '../cascade-steps.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { emptyTargets } from '../lane/target.ts';
-import { healsAfterSync } from '../record/healing.ts';
 import { storeOutcome } from '../record/outcome.ts';
 import { onlyWritten } from '../rows/settle.ts';
 import { blaming } from '../rows/trouble.ts';
@@ -26,7 +24,6 @@ import { rememberStructure } from '../structure/schema-changes.ts';
 import { copyBag, demandCopyable } from './copy-bag.ts';
 import type { Copied } from './copy-verbatim.ts';
 import { copyVerbatim } from './copy-verbatim.ts';
-import { seed } from './seed.ts';
 
 async function sourceFor({ services, task }: LaneSession): Promise<Source> {
   return (await shapedSource(services, task)) as Source;
@@ -51,9 +48,8 @@ async function beginning(session: LaneSession, source: Source, table: Table): Pr
   if (isBag(planned)) demandCopyable(table, estimated);
   await rememberStructure(session, table, source);
   const dropsBacklog = planned.resync !== undefined && !old.hasEmptied;
-  const stage = relationsOf(task, planned.id).refersAhead ? 'seed' : 'copy';
-  const watermark = (dropsBacklog && record.backlog?.watermark) || old.watermark;
-  const progress: SyncProgress = { ...old, stage, hasEmptied: true, estimated, watermark };
+  const watermark = newestWatermark([old, dropsBacklog ? record.backlog : null]);
+  const progress: SyncProgress = { ...old, stage: 'copy', hasEmptied: true, estimated, watermark };
   return [
     ...about(
       table,
@@ -66,6 +62,16 @@ async function beginning(session: LaneSession, source: Source, table: Table): Pr
   ];
 }
 
+/** A resync that fails is withdrawn only while its target is known to be whole. */
+function pastReturn(session: LaneSession, tables: Table[]): Promise<void> {
+  const whole = tables.filter(({ planned, record }) => planned.resync && !record.sync?.mayBeEmptied);
+  return session.save(
+    whole.flatMap((table) =>
+      about(table, { type: 'sync', progress: { ...syncProgress(session.task, table), mayBeEmptied: true } }),
+    ),
+  );
+}
+
 /** Tables that refer to each other can only be emptied together. None is, until the source has answered for all. */
 export async function emptyForSync(session: LaneSession, tables: Table[]): Promise<void> {
   const source = await sourceFor(session);
@@ -76,7 +82,7 @@ export async function emptyForSync(session: LaneSession, tables: Table[]): Promi
     2,
   );
   if (setsRowsAside(session.task.definition)) {
-    if (await emptyTargets(session, tables)) await session.save(deltas.flat());
+    if (await emptyTargets(session, tables, () => pastReturn(session, tables))) await session.save(deltas.flat());
   } else
     await appendToLog(session, tables[0] as Table, [{ op: 'truncate' }], {
       acceptedAt: session.now,
@@ -86,41 +92,38 @@ export async function emptyForSync(session: LaneSession, tables: Table[]): Promi
 }
 
 function afterPage({ task }: Lane, old: SyncProgress, { cursor, count }: Copied): SyncProgress {
-  const next = { ...old, run: task.runs, cursor };
-  if (old.stage === 'seed') return cursor === null ? { ...next, stage: 'copy' } : next;
-  return { ...next, stage: cursor === null ? 'done' : 'copy', copied: old.copied + count };
+  return { ...old, run: task.runs, cursor, stage: cursor === null ? 'done' : 'copy', copied: old.copied + count };
+}
+
+/** A target that is only appended to judges no rows, and so has nothing to catch up with. */
+async function afterLastPage({ services, task }: LaneSession, { planned }: Table): Promise<TableDelta[]> {
+  if (!setsRowsAside(task.definition)) return [{ type: 'copied' }, { type: 'caught-up' }];
+  return [{ type: 'copied', watermark: await requestWatermark(services, task, [planned.id]) }];
 }
 
 export async function copyPage(session: LaneSession, table: Table): Promise<void> {
   const { task, pagesAhead, now: acceptedAt } = session;
   const { planned } = table;
   const old = syncProgress(task, table);
-  if (old.stage === 'done' && (await settleSeeded(session, table))) return;
   if (old.stage === 'done')
-    return session.save([
-      ...(await afterCopy(session, table)),
-      ...about(table, { type: 'synced' }, { type: 'wrote' }),
-      ...healsAfterSync(session),
-    ]);
+    return session.save(about(table, ...(await afterLastPage(session, table)), { type: 'wrote' }));
   const source = await sourceFor(session);
   if (isBag(planned)) return copyBag(session, source, table);
   const page = await pagesAhead.take(`${planned.id} ${old.cursor}`, () => source.readPage(planned, old.cursor));
   const { shape, count } = page;
   const progressBy = (copied: Copied) => about(table, { type: 'sync', progress: afterPage(session, old, copied) });
-  const writesRows = count > 0 && old.stage === 'copy' && setsRowsAside(task.definition);
+  const writesRows = count > 0 && setsRowsAside(task.definition);
   const copied = writesRows ? await copyVerbatim(session, source, table, page) : undefined;
   const { cursor } = copied ?? page;
   if (cursor !== null) pagesAhead.start(`${planned.id} ${cursor}`, () => source.readPage(planned, cursor));
   if (copied) return storeOutcome(session, [onlyWritten(table, 'full', copied.count)], progressBy(copied));
   const progress = progressBy(page);
   const changes = () => page.rows().map((values) => ({ op: 'insert' as const, shape, values }));
-  if (count > 0 && old.stage === 'seed') await seed(session, source, table, changes());
-  if (count === 0 || old.stage === 'seed') return session.save(progress);
+  if (count === 0) return session.save(progress);
   if (!setsRowsAside(task.definition)) return appendToLog(session, table, changes(), { acceptedAt, used: progress });
   await writeRows(session, {
     parts: [{ table, changes: changes() }],
     phase: 'full',
-    acceptedAt,
     progress,
     expectsOrphans: true,
   });

@@ -4,28 +4,32 @@ import { chunksByWeight } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import type { Delta, TableDelta } from '../../model/state/deltas.ts';
 import { about } from '../../model/state/deltas.ts';
+import { isAhead, oldestDoubt } from '../../model/state/doubts.ts';
 import type { Job, JobRequest, RowName } from '../../model/state/jobs.ts';
 import { hasItsRows, nameOfJob } from '../../model/state/jobs.ts';
-import { lastCopiedAt } from '../../model/state/lane.ts';
+import type { Lane } from '../../model/state/lane.ts';
+import { idsOf } from '../../model/state/lane.ts';
+import { isSyncing } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
-import { dirtyPartition, oldestHeldAt, tablePrefix } from '../../model/state/table.ts';
+import { dirtyPartition, tablePrefix } from '../../model/state/table.ts';
 import type { Stowed } from '../../model/stored/stored.ts';
 import type { DirtyItem } from '../../store/dirty-rows.ts';
 import { dirtyPages, getDirtyItems, markOf, passes } from '../../store/dirty-rows.ts';
 import { stow, unstow, unstowCached } from '../../store/documents.ts';
 import { keepIgnoredKeys } from '../../store/ignored-keys.ts';
-import type { TableRows } from '../batch/write-rows.ts';
-import { recordOutcome, writeRows } from '../batch/write-rows.ts';
+import { requestWatermark } from '../../store/watermarks.ts';
+import { writeRows } from '../batch/write-rows.ts';
 import type { LaneSession } from '../lane/session.ts';
-import { onlyWritten } from '../rows/settle.ts';
+import { recordOutcome } from '../record/intent.ts';
+import { stepRepair } from '../repair/repair.ts';
+import { isExpected, onlyWritten } from '../rows/settle.ts';
+import type { TableRows } from '../rows/table-rows.ts';
 import { retriable } from './corrections.ts';
-import { stepRepair } from './repair.ts';
 
-const STEP_ROWS = 2000;
-const STEP_SIZE = 8_000_000;
+const STEP = { rows: 2000, size: 8_000_000 };
+/** Rows that wait for each other must be tried in one transaction, such as a key change and all its children. */
+const HEALING_STEP = { rows: 50_000, size: 16_000_000 };
 const SEARCHED_A_STEP = 20_000;
-/** After a full sync, its log is given this long to bring the parents that were still on their way. */
-const SETTLING_MS = 25_000;
 
 const jobOf = ({ record }: Table) => record.jobs[0] as Job;
 
@@ -35,7 +39,7 @@ async function requestOf({ services }: LaneSession, { request }: Job): Promise<J
 
 const isChosen = (job: Job, request: JobRequest, item: DirtyItem) =>
   job.kind === 'heal'
-    ? item.cause === 'foreign-key' || (job.healsUnique === true && item.cause === 'unique')
+    ? isExpected(item) || item.cause === 'foreign-key' || (job.healsUnique === true && item.cause === 'unique')
     : passes(item, request);
 
 /** Finds the job's rows, so many in a step. */
@@ -69,9 +73,10 @@ async function nextRows(session: LaneSession, table: Table, share: number) {
   const { services, task } = session;
   const job = jobOf(table);
   const request = await requestOf(session, job);
+  const most = job.kind === 'heal' ? HEALING_STEP : STEP;
   const names = (await unstowCached<RowName[]>(services, job.rows as Stowed)).slice(
     job.done,
-    job.done + Math.ceil(STEP_ROWS * share),
+    job.done + Math.ceil(most.rows * share),
   );
   const stored = await getDirtyItems(
     services,
@@ -81,7 +86,7 @@ async function nextRows(session: LaneSession, table: Table, share: number) {
   );
   const bySequence = new Map(stored.map((item) => [`${item.sk} ${item.sequence}`, item]));
   const standing = names.map(([sk, sequence]) => bySequence.get(`${sk} ${sequence}`));
-  const [step = []] = chunksByWeight(standing, STEP_SIZE * share, (item) =>
+  const [step = []] = chunksByWeight(standing, most.size * share, (item) =>
     job.kind === 'ignore' ? 0 : (item?.size ?? 0),
   );
   const items = step.filter((item): item is DirtyItem => item !== undefined && isChosen(job, request, item));
@@ -98,6 +103,12 @@ async function keepKeys({ services, task }: LaneSession, table: Table, items: Di
   if (items.length === 0) return [];
   await keepIgnoredKeys(services, task, { operation: nameOfJob(job), table, step: job.keyFiles }, items);
   return about(table, { type: 'job-advanced', name: nameOfJob(job), counts: { keyFiles: 1 } });
+}
+
+/** A busy lane may always have some rows in doubt. Only those from before a row failed can be why it did. */
+function mayStillMend({ tables }: Lane, items: DirtyItem[]): boolean {
+  const since = Math.min(...tables.map(({ record }) => oldestDoubt(record)?.since ?? Number.POSITIVE_INFINITY));
+  return tables.some((table) => isSyncing(table) || isAhead(table)) || items.some(({ failedAt }) => since <= failedAt);
 }
 
 async function stepRows(session: LaneSession, tables: Table[]): Promise<void> {
@@ -129,17 +140,19 @@ async function stepRows(session: LaneSession, tables: Table[]): Promise<void> {
     })
     .filter(({ changes }) => changes.length > 0);
   if (parts.length === 0) return session.save(progress);
-  const copiedAt = lastCopiedAt(session);
-  const isSettling =
-    session.now < copiedAt + SETTLING_MS ||
-    session.tables.some(({ record }) => (oldestHeldAt(record) ?? Number.NaN) <= copiedAt);
+  const ahead = steps.filter(({ request, items }) => request.fromSource && items.length > 0).map(({ table }) => table);
+  const watermark = ahead.length > 0 ? await requestWatermark(session.services, session.task, idsOf(ahead)) : '';
   await writeRows(session, {
     ...common,
     isCorrected: steps.some(({ request }) => (request.set ?? request.corrections) !== undefined),
     parts,
-    acceptedAt: session.now,
-    progress,
-    expectsOrphans: isSettling && !common.byOperator,
+    progress: [...progress, ...ahead.flatMap((table) => about(table, { type: 'ahead', watermark }))],
+    expectsOrphans:
+      !common.byOperator &&
+      mayStillMend(
+        session,
+        steps.flatMap(({ items }) => items),
+      ),
   });
 }
 

@@ -93,7 +93,7 @@ export async function hold(session: LaneSession, table: Table, inputs: Input[], 
   }
   await services.items.writeMany({ put });
   const old = table.record.backlog;
-  const watermark = rest.findLast((input) => input.watermark)?.watermark ?? old?.watermark;
+  const watermark = newestWatermark([old, ...rest]);
   const backlog = { ...(old ?? (await headOf(session, first))), last: last.sk, newestAt: last.acceptedAt, watermark };
   return about(
     table,

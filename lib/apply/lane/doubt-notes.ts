@@ -1,5 +1,20 @@
 // Gathers what one step leaves in doubt, and adds it to what its tables have in doubt already.
 
+import { getOrMake, sum } from '../../general/collections.ts';
+import { mapAll } from '../../general/concurrency.ts';
+import type { Delta } from '../../model/state/deltas.ts';
+import { about } from '../../model/state/deltas.ts';
+import type { Age, DoubtNote, Doubts } from '../../model/state/doubts.ts';
+import { nameOfQuery, olderOf } from '../../model/state/doubts.ts';
+import { drifted } from '../../model/state/gaps.ts';
+import type { Table } from '../../model/state/table.ts';
+import { tablePrefix } from '../../model/state/table.ts';
+import type { Stowed } from '../../model/stored/stored.ts';
+import { blobsOf } from '../../model/stored/stored.ts';
+import type { Value } from '../../model/values/image.ts';
+import { stow, unstow, unstowCached } from '../../store/documents.ts';
+import type { LaneSession } from './session.ts';
+
 interface Gathered {
   /** By the columns. */
   queries: Map<string, Map<string, Value[]>>;
@@ -12,7 +27,15 @@ export class DoubtNotes {
   private readonly passed = new Map<string, Set<string>>();
   private readonly drifts = new Map<string, string>();
 
-  constructor(private readonly session: LaneSession) {}
+  /** `age` is that of earlier doubts from which these follow. */
+  constructor(
+    private readonly session: LaneSession,
+    private readonly age?: Age,
+  ) {}
+
+  get hasDoubts(): boolean {
+    return this.byTable.size > 0;
+  }
 
   get isEmpty(): boolean {
     return this.byTable.size + this.passed.size + this.drifts.size === 0;
@@ -53,7 +76,7 @@ export class DoubtNotes {
       previous: previous?.notes,
     };
     return {
-      ...olderOf({ since: now, after: record.watermark }, previous),
+      ...olderOf(this.age ?? { since: now, after: record.watermark }, previous),
       isFirm: own.isFirm || previous?.isFirm === true,
       notes: await stow(services, note, `${tablePrefix(task, planned.id)}doubts/${services.newId()}`, 1024),
     };
@@ -78,4 +101,18 @@ export class DoubtNotes {
     });
     return deltas.flat();
   }
+}
+
+/** The newest notes, up to about so many values, with the objects that hold them and the notes that are left. */
+export async function readNotes({ services }: LaneSession, { notes }: Doubts, mostValues = Number.POSITIVE_INFINITY) {
+  const [read, blobs]: [DoubtNote[], string[]] = [[], []];
+  let [rest, values]: [Stowed | undefined, number] = [notes, 0];
+  while (rest && values < mostValues) {
+    const note: DoubtNote = await unstow<DoubtNote>(services, rest);
+    read.push(note);
+    blobs.push(...blobsOf(rest));
+    values += sum(note.queries.map((query) => query.values.length));
+    rest = note.previous;
+  }
+  return { read, blobs, rest };
 }

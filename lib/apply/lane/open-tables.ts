@@ -1,11 +1,12 @@
 // The target's tables as one step sees them, with the foreign keys between them.
 
-import { getOrMake, unique } from '../../general/collections.ts';
+import { getOrMake, once, unique } from '../../general/collections.ts';
 import type { ForeignKey } from '../../model/schema/foreign-keys.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import { isBag, tableOptions } from '../../model/shaping/planned-table.ts';
 import type { Lane } from '../../model/state/lane.ts';
 import { idsOf, tableIn } from '../../model/state/lane.ts';
+import { isUnjudged } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { dependsOn } from '../../model/state/waiting.ts';
 import type { DatabaseTarget, DescribedTable, TargetTable } from '../../ports/target.ts';
@@ -17,15 +18,21 @@ import { Mapper } from '../rows/mapping.ts';
 export interface Link extends Omit<ForeignKey, 'child' | 'parent'> {
   child: Side;
   parent: Side;
+  key: ForeignKey;
 }
 
 export interface Side {
   name: string;
   /** The lane's tables that write to it: none for a table outside the task, several for a group. */
   members: Table[];
-  /** A table without a key is taken by the link's own columns. */
+  /** Nothing identifies its rows. */
+  isBag(): boolean;
   rows(): TargetTable;
 }
+
+/** A copy is no snapshot, so such a key is judged when the copy has caught up. Rows outside the task are never orphaned. */
+export const isBeingCopied = ({ child, parent }: Link) =>
+  child.members.length > 0 && [...child.members, ...parent.members].some(isUnjudged);
 
 export class OpenTables {
   private readonly mappers = new Map<string, Mapper>();
@@ -33,6 +40,7 @@ export class OpenTables {
 
   private constructor(
     private readonly lane: Lane,
+    private readonly near: Set<string>,
     private readonly described: Map<string, DescribedTable>,
     private readonly structures: Map<string, KnownStructure>,
     private readonly now: number,
@@ -61,7 +69,12 @@ export class OpenTables {
         .filter((name) => !described.has(name) && !asked.has(name));
     }
     const writable = lane.tables.filter(({ planned }) => described.has(planned.target));
-    return new OpenTables(lane, described, await lane.structures.forWriting(lane, writable), now);
+    return new OpenTables(lane, near, described, await lane.structures.forWriting(lane, writable), now);
+  }
+
+  /** It was opened along with the tables that are written, unless its target is missing. */
+  isNear({ planned }: Table): boolean {
+    return this.near.has(planned.id);
   }
 
   has({ planned }: Table): boolean {
@@ -98,16 +111,14 @@ export class OpenTables {
     });
   }
 
-  private sideOf(name: string, columns: string[]): Side {
+  private sideOf(name: string): Side {
     const members = this.membersOf(name);
-    let opened: TargetTable | undefined;
-    const open = () => {
-      const { description, open } = this.describedAs(name);
-      const member = members.find((table) => this.descriptionOf(table).name === name);
-      if (member && !isBag(member.planned)) return this.mapperOf(member).table;
-      return open({ key: description.primaryKey.length > 0 ? undefined : columns, untouched: [] });
-    };
-    return { name, members, rows: () => (opened ??= open()) };
+    const keyed = members.find((table) => this.descriptionOf(table).name === name && !isBag(table.planned));
+    const isKeyless = () => !keyed && this.describedAs(name).description.primaryKey.length === 0;
+    const rows = once(() =>
+      keyed ? this.mapperOf(keyed).table : this.describedAs(name).open({ isBag: isKeyless(), untouched: [] }),
+    );
+    return { name, members, isBag: isKeyless, rows };
   }
 
   /** The links from the table to its parents, and those to it from its children. */
@@ -115,8 +126,9 @@ export class OpenTables {
     return getOrMake(this.links, description, () => {
       const all = description.foreignKeys.map((key) => ({
         ...key,
-        child: this.sideOf(key.child, key.columns),
-        parent: this.sideOf(key.parent, key.parentColumns),
+        key,
+        child: this.sideOf(key.child),
+        parent: this.sideOf(key.parent),
       }));
       return {
         from: all.filter(({ child }) => child.name === description.name),

@@ -1,17 +1,12 @@
 // How a lane reaches its target.
 
 import { Overtaken, TargetFailure } from '../../model/failures.ts';
-import { fingerprintOf, isCascadedTo, relationsOf } from '../../model/relations/relations.ts';
+import { fingerprintOf, relationsOf } from '../../model/relations/relations.ts';
 import type { Lane } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
-import type { Source } from '../../ports/source.ts';
 import type { DatabaseTarget, TargetTransaction } from '../../ports/target.ts';
 import { targetOf } from '../../store/credentials.ts';
-import { dirtyAmong } from '../../store/dirty-keys.ts';
 import { refreshRelations } from '../../store/relations.ts';
-import { shapedSource } from '../../store/shaped-source.ts';
-import { Cascades } from '../cascades/cascades.ts';
-import type { Scene } from '../related/scene.ts';
 import { blaming } from '../rows/trouble.ts';
 import { OpenTables } from './open-tables.ts';
 import type { LaneSession } from './session.ts';
@@ -41,15 +36,15 @@ export async function openTables(session: LaneSession, written: Table[]): Promis
   return tables;
 }
 
-const skipsTriggers = ({ task, tables }: Lane) =>
-  tables.some(({ planned }) => relationsOf(task, planned.id).skipsTriggers);
+export const isReplica = ({ task, tables }: Lane) =>
+  tables.some(({ planned }) => relationsOf(task, planned.id).asReplica);
 
 /** Runs `work`, and rolls back unless it commits. */
 export async function inTransaction<T>(
   session: LaneSession,
   work: (transaction: TargetTransaction) => Promise<T>,
 ): Promise<T> {
-  const transaction = await (await databaseOf(session)).begin({ skipsTriggers: skipsTriggers(session) });
+  const transaction = await (await databaseOf(session)).begin({ asReplica: isReplica(session) });
   try {
     return await work(transaction);
   } finally {
@@ -71,47 +66,29 @@ export function repeatably<T>(
   });
 }
 
-/** Answers false if it must be called again. */
-export async function emptyTargets(session: LaneSession, emptied: Table[]): Promise<boolean> {
+/** Answers false if it must be called again. `beforeCommit` learns the same. */
+export async function emptyTargets(
+  session: LaneSession,
+  emptied: Table[],
+  beforeCommit?: (isDone: boolean) => Promise<void>,
+): Promise<boolean> {
   const tables = await openTables(session, emptied);
-  return (
-    (await repeatably(session, (transaction) =>
-      transaction.empty(emptied.map((table) => tables.mapperOf(table).table)),
-    )) === true
-  );
+  const isDone = await repeatably(session, async (transaction) => {
+    const isDone = await transaction.empty(emptied.map((table) => tables.mapperOf(table).table));
+    await beforeCommit?.(isDone);
+    return isDone;
+  });
+  return isDone === true;
 }
 
-/** `mayBeStale`: the changes may be older than rows that a full sync copied. */
-export async function sceneFor(
-  session: LaneSession,
-  parts: Pick<Scene, 'tables' | 'transaction' | 'phase'>,
-  written: Table[],
-  mayBeStale: boolean,
-): Promise<Scene> {
-  const { services, task } = session;
-  const isSkipping = skipsTriggers(session);
-  const hasCascades = session.tables.some(({ planned }) => isCascadedTo(relationsOf(task, planned.id)));
-  const source = mayBeStale || hasCascades ? await shapedSource(services, task) : undefined;
+export type CommittedRows = Pick<TargetTransaction, 'find' | 'findSpellings' | 'findOrphans'>;
+
+/** For reading the target before a transaction begins. */
+export async function committedRows(session: LaneSession): Promise<CommittedRows> {
+  const target = await databaseOf(session);
   return {
-    ...parts,
-    lane: session,
-    isUnchecked: isSkipping && (await databaseOf(session)).checksAreTriggers,
-    firesTriggers: written.some((table) =>
-      parts.tables.descriptionOf(table).triggers.some(({ firesAlways }) => firesAlways || !isSkipping),
-    ),
-    mayUncheck: written.every(({ planned }) => relationsOf(task, planned.id).mayUncheck),
-    dirtyAmong: ({ record }, keys) => dirtyAmong(services, task, record, keys),
-    cascades: hasCascades
-      ? new Cascades(session, parts.tables, parts.transaction, source as Source, mayBeStale)
-      : undefined,
-    sourceRows:
-      source && mayBeStale
-        ? ({ planned, keyColumns }, keys) =>
-            source.readRows(
-              planned,
-              keyColumns,
-              keys.map((key) => key.slice(-keyColumns.length)),
-            )
-        : undefined,
+    find: (table, lookup) => target.findCommitted(table, lookup),
+    findSpellings: (...asked) => inTransaction(session, (transaction) => transaction.findSpellings(...asked)),
+    findOrphans: (...asked) => inTransaction(session, (transaction) => transaction.findOrphans(...asked)),
   };
 }

@@ -13,10 +13,11 @@ import type { Table } from '../../model/state/table.ts';
 import { firstHeld } from '../../model/state/table.ts';
 import { noteArrival } from '../../store/lanes.ts';
 import { loadOperation } from '../../store/operations.ts';
-import { beginRepair } from '../jobs/repair.ts';
 import { batchOf, readHeld, release } from '../lane/backlog.ts';
 import type { LaneSession } from '../lane/session.ts';
+import { settled } from '../lane/settling.ts';
 import { healJobs } from '../record/healing.ts';
+import { beginRepair } from '../repair/repair.ts';
 
 const doneWith = (operation: string, table: string, count: number): Effect => ({
   type: 'part',
@@ -61,6 +62,8 @@ async function deltasForTable(session: LaneSession, table: Table, command: Table
       return about(table, command);
     case 'note':
       return about(table, ...command.deltas);
+    case 'settled':
+      return settled(session, table, command.reading);
     case 'repair':
       return beginRepair(session, command);
     case 'verified': {

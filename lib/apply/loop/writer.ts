@@ -15,10 +15,13 @@ import { sendWrite } from '../../store/send.ts';
 import { reportFailure } from '../../store/task-events.ts';
 import { loadTask } from '../../store/tasks.ts';
 import { drain } from '../batch/write-inputs.ts';
+import { endSync } from '../copy/end-sync.ts';
 import { copyPage, emptyForSync } from '../copy/full-sync.ts';
 import { stepJob } from '../jobs/jobs.ts';
 import { LaneSession } from '../lane/session.ts';
 import { finishIntent } from '../record/intent.ts';
+import { readDoubts } from '../repair/read-doubts.ts';
+import { writeDoubts } from '../repair/write-doubts.ts';
 import { TableTrouble } from '../rows/trouble.ts';
 import { createTarget } from '../structure/create-target.ts';
 import { awaitsTables, standAside, whenComplete } from './hand-over.ts';
@@ -58,6 +61,12 @@ async function take(session: LaneSession, step: Step, pending: Commands): Promis
       return emptyForSync(session, step.tables);
     case 'copy':
       return copyPage(session, step.tables[0] as Table);
+    case 'end-sync':
+      return endSync(session, step.tables);
+    case 'read-doubts':
+      return readDoubts(session, step.tables);
+    case 'write-doubts':
+      return writeDoubts(session, step.tables);
     case 'go-on':
       return each(() => ({ type: 'wrote' }));
     case 'rest':

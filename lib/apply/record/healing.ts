@@ -1,6 +1,7 @@
 // Quiet retries. A child can come before its parent, and a row that waits for a dirty one follows when that has gone.
 
 import { sum } from '../../general/collections.ts';
+import { hasDatabaseSource } from '../../model/definition/feed.ts';
 import type { Delta } from '../../model/state/deltas.ts';
 import { about, effected } from '../../model/state/deltas.ts';
 import { newJob } from '../../model/state/jobs.ts';
@@ -22,8 +23,8 @@ const atOnce = ({ id }: Lane, unique = false) =>
 
 const isWaiting = ({ tables }: Lane) => tables.some(({ record }) => mayHeal(record));
 
-/** Rows whose parents were still on their way are tried again now, and count as dirty if they go on failing. */
-export const healsAfterSync = (lane: Lane): Delta[] => (isWaiting(lane) ? [...atOnce(lane), AT_EVERY_TIER] : []);
+/** A producer may still bring the parents of rows that a copy had to set aside. */
+export const HEALS_AFTER_SYNC = [AT_EVERY_TIER];
 
 /** A backlog may bring the parent of another table's dirty row. */
 export const healsAfterDrain = (lane: Lane): Delta[] => (lane.tables.length > 1 && isWaiting(lane) ? [SOON] : []);
@@ -53,11 +54,12 @@ export function healsAfterStep(lane: Lane, results: { settled: Settled; verdicts
   return waiting > 0 ? [...later, ...atOnce(lane, unique)] : later;
 }
 
-export function healJobs({ tables }: Lane, isUniqueAsked = false): Delta[] {
-  // An expected row can be in a ring with rows that were rejected after it, and a key change with those that wait for its key.
-  const healsUnique = isUniqueAsked || tables.some(({ record }) => record.expected > 0 || record.vacating);
+export function healJobs({ task, tables }: Lane, isUniqueAsked = false): Delta[] {
+  // A key change's insert may wait for its delete's unique value, while that waits for children that wait for the insert.
+  const mayBeRing = hasDatabaseSource(task.definition) && tables.some(({ record }) => hasCause(record, 'foreign-key'));
+  const healsUnique = isUniqueAsked || mayBeRing || tables.some(({ record }) => record.expected > 0 || record.vacating);
   const needsOne = ({ record }: Table) =>
-    (hasCause(record, 'foreign-key') || (healsUnique && hasCause(record, 'unique'))) &&
+    (mayHeal(record) || (healsUnique && hasCause(record, 'unique'))) &&
     !record.jobs.some((job) => job.kind === 'heal' && !job.rows && (job.healsUnique || !healsUnique));
   const job = newJob({ kind: 'heal', upTo: Number.MAX_SAFE_INTEGER, healsUnique });
   return tables.filter(needsOne).flatMap((table) => about(table, { type: 'job-added', job }));

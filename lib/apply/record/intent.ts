@@ -82,3 +82,19 @@ export async function finishIntent(session: LaneSession): Promise<void> {
   }
   await storeOutcome(session, verdicts, [...used.flat(), ...progress]);
 }
+
+/** Which changes of the queue or the backlog a step took, and the deltas that use them up. */
+export interface Consumption {
+  taken: Taken;
+  /** The last message that it drew on. */
+  through?: string;
+  consumed: Delta[];
+}
+
+/** For what the target already has, or never will. Dirty rows are stored under an intent, since that takes many writes. */
+export async function recordOutcome(session: LaneSession, outcome: Outcome, input?: Consumption): Promise<void> {
+  const touchesDirtyRows = outcome.verdicts.some(({ entries, ignored }) => entries.length + ignored.length > 0);
+  if (touchesDirtyRows && !session.state.intent)
+    await saveIntent(session, outcome, { kind: 'committed' }, input?.through);
+  await storeOutcome(session, outcome.verdicts, [...(input?.consumed ?? []), ...outcome.progress]);
+}

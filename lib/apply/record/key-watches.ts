@@ -23,10 +23,10 @@ function placesIn(keys: WatchedKeys): Map<string, number> {
 }
 
 function keyWrites(entries: Entry[], places: Map<string, number>): KeyWrite[] {
-  return entries.flatMap(({ key, change, mapper, rejection }) => {
+  return entries.flatMap(({ key, change, mapper }) => {
     const place = places.get(key);
     if (place === undefined) return [];
-    if (change.op !== 'update' || rejection) return [{ place, spared: [] }];
+    if (change.op !== 'update') return [{ place, spared: [] }];
     const { columns } = mapper.layoutOf(change.shape);
     return [{ place, spared: mapper.carried.filter((name) => !columns.includes(name)) }];
   });

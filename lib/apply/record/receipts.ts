@@ -1,16 +1,18 @@
 // Whether a transaction committed, asked after its writer has died.
 
 import { groupBy } from '../../general/collections.ts';
+import { mapAll } from '../../general/concurrency.ts';
 import { digest } from '../../general/text.ts';
 import { needsReceipts, RECEIPTS, receiptsBeside } from '../../model/definition/bags.ts';
 import { TargetFailure } from '../../model/failures.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Receipt } from '../../model/state/lane.ts';
-import { tableIn } from '../../model/state/lane.ts';
+import { tableIn, tablesIn } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import type { Value } from '../../model/values/image.ts';
 import type { DatabaseTarget, TargetTable, TargetTransaction } from '../../ports/target.ts';
+import { OpenTables } from '../lane/open-tables.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { databaseOf } from '../lane/target.ts';
 import type { Entry } from '../rows/entries.ts';
@@ -96,6 +98,11 @@ export async function hasCommitted(
   if (receipt.kind === 'committed') return true;
   const target = await databaseOf(session);
   if (receipt.kind === 'transaction') return target.hasCommitted(receipt.id);
+  if (receipt.kind === 'emptied') {
+    const tables = tablesIn(session, receipt.tables);
+    const opened = await OpenTables.open(target, session, tables, session.now);
+    return !(await mapAll(tables, (table) => opened.mapperOf(table).table.hasRows(), 1)).includes(true);
+  }
   const { by, values, columns } = receipt;
   const name = receipt.book ?? tableIn(session, receipt.table)?.planned.target;
   const [described] = name ? (await target.openAll([name])).values() : [];

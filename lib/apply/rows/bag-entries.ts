@@ -3,7 +3,6 @@
 import { getOrMake, memoized } from '../../general/collections.ts';
 import { digest } from '../../general/text.ts';
 import type { MalformedChange, RowChange } from '../../model/changes/change.ts';
-import { hasAction } from '../../model/schema/foreign-keys.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import { comparable } from '../../model/values/comparable.ts';
 import type { Image, Shape } from '../../model/values/image.ts';
@@ -23,8 +22,8 @@ export interface BagStep {
   continues?: BagStep;
   /** For a removal: the insert that it is the first half of. */
   replacedBy?: Entry;
-  /** For an insert: the target's own foreign key may have made this update already. */
-  mayHaveCascaded?: boolean;
+  /** For the insert of an update that a cascade may have made already, or that was made from a row as it was read. */
+  needsOldRow?: boolean;
   /** For a removal that was made: the row's other columns, or null if the target had no such row. */
   removed?: Image | null;
 }
@@ -61,12 +60,6 @@ function rowNamer({ table, nameOf }: Mapper): (image: Image) => string {
     );
 }
 
-/** Those through which a foreign key of the target acts on its rows. */
-export const actingColumns = ({ table: { description } }: Mapper) =>
-  description.foreignKeys
-    .filter((key) => key.child === description.name && hasAction(key))
-    .flatMap(({ columns }) => columns);
-
 export function bagEntriesOf(
   changes: (RowChange | MalformedChange)[],
   mapper: Mapper,
@@ -74,8 +67,9 @@ export function bagEntriesOf(
   newId: () => string,
 ): Entry[] {
   const [nameOf, batch, entries] = [rowNamer(mapper), newId(), [] as Entry[]];
-  const acting = actingColumns(mapper);
-  const unacted = mapper.carried.filter((name) => !acting.includes(name));
+  const unacted = mapper.carried.filter((name) => !mapper.actedOn.includes(name));
+  const mayBeAction = (before: Image, after: Image) =>
+    mapper.actedOn.length > 0 && nameOf(images.only(before, unacted)) === nameOf(images.only(after, unacted));
   const inserted = new Map<string, BagStep[]>();
 
   function add(op: 'insert' | 'delete', { shape, values }: Image, given: RowChange, place: number): BagEntry {
@@ -108,12 +102,9 @@ export function bagEntriesOf(
       const insert = add('insert', after, change, place);
       removal.replacedBy = insert;
       insert.bag.continues = removal.isCancelled ? removal.continues : removal;
-      insert.bag.mayHaveCascaded =
-        acting.length > 0 &&
-        !removal.isCancelled &&
-        nameOf(images.only(before, unacted)) === nameOf(images.only(after, unacted));
+      insert.bag.needsOldRow = !removal.isCancelled && (change.isCascaded || mayBeAction(before, after));
       // Whether it is made at all is known only once its old row has been looked for.
-      if (!insert.bag.mayHaveCascaded) offer(insert);
+      if (!insert.bag.needsOldRow) offer(insert);
     }
   }
   return entries;

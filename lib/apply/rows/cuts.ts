@@ -1,10 +1,8 @@
 // Where a step's changes must go on in another transaction.
 
 import type { RowChange } from '../../model/changes/change.ts';
-import { listsCascades } from '../../model/definition/definition.ts';
 import { reachOf, relationsOf } from '../../model/relations/relations.ts';
 import type { Task } from '../../model/state/task.ts';
-import { actingColumns } from './bag-entries.ts';
 import type { Entry } from './entries.ts';
 import type { Mapper } from './mapping.ts';
 
@@ -55,7 +53,7 @@ function actionsOn(task: Task, { planned }: Mapper, parts: Part[]): number[] {
  * If a parent's key change came between, it would write the reference back that the target's cascade has just replaced.
  */
 function outdatedBaseAt(task: Task, { mapper, entries }: Part, parts: Part[]): number[] {
-  const acting = listsCascades(task.definition) ? [] : actingColumns(mapper);
+  const acting = relationsOf(task, mapper.planned.id).asReplica ? [] : mapper.actedOn;
   const actions = acting.length > 0 ? actionsOn(task, mapper, parts) : [];
   if (actions.length === 0) return [];
   const leavesOutReference = ({ change }: Entry) => {
@@ -83,5 +81,5 @@ function outdatedBaseAt(task: Task, { mapper, entries }: Part, parts: Part[]): n
 /** The place of the first change that must wait for the next transaction, if any must. */
 export function firstCut(task: Task, parts: Part[]): number | undefined {
   const places = parts.flatMap((part) => [...hotKeyAt(part), ...outdatedBaseAt(task, part, parts)]);
-  return places.length > 0 ? Math.min(...places) : undefined;
+  return places.length > 0 ? Math.ceil(Math.min(...places)) : undefined;
 }

@@ -16,7 +16,7 @@ export interface Judged {
   rejection?: Rejection;
   /** The standing dirty rows that it clears or replaces. */
   replaces?: DirtyMark[];
-  /** For a key change that was rejected in place. */
+  /** For a rejected key change that rows have yet to follow. */
   origin?: OldKey;
 }
 
@@ -32,6 +32,8 @@ export interface Entry extends Judged {
   movesTo?: Entry;
   keyValues?: Value[];
   bag?: BagStep;
+  /** What the latest attempt sent to the target for it. */
+  write?: Write;
 }
 
 export const writeOfEntry = (mapper: Mapper, { rejection, change, key }: Judged): Write | Rejection =>

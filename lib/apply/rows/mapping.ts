@@ -4,13 +4,16 @@ import { getOrMake } from '../../general/collections.ts';
 import { listed, shorten } from '../../general/text.ts';
 import type { Definition } from '../../model/definition/definition.ts';
 import { isDatabase } from '../../model/definition/definition.ts';
+import { hasDatabaseSource } from '../../model/definition/feed.ts';
 import { TargetFailure } from '../../model/failures.ts';
+import { hasAction } from '../../model/schema/foreign-keys.ts';
 import { outgrown, outgrownTest } from '../../model/schema/narrowest.ts';
 import { latestName } from '../../model/schema/renames.ts';
 import { leftOutColumns } from '../../model/shaping/column-rules.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
 import { matchColumn } from '../../model/values/column.ts';
+import { comparable } from '../../model/values/comparable.ts';
 import type { Image, Shape, Value } from '../../model/values/image.ts';
 import { interpreterFor } from '../../model/values/interpret.ts';
 import type { Rejection } from '../../model/values/rejection.ts';
@@ -42,6 +45,8 @@ interface Layout {
   hasUnchanged: boolean;
   /** It sets every column that a source could. */
   isWhole: boolean;
+  /** It leaves out a column that the source is known to have. */
+  isPartial: boolean;
 }
 
 export const isRejection = (value: object): value is Rejection => 'cause' in value;
@@ -49,8 +54,14 @@ export const isRejection = (value: object): value is Rejection => 'cause' in val
 export class Mapper {
   /** The key's columns that come from the source. */
   readonly keyColumns: string[];
-  /** The columns that a key change carries along. */
+  /** The columns that a source could set. */
   readonly carried: string[];
+  /** Those, and the ones that the rules leave out. A key change keeps them all. */
+  readonly kept: string[];
+  /** Those that the source is known to set. */
+  readonly sourceColumns: string[];
+  /** Those that the target's own foreign keys change. With a database source none do. */
+  readonly actedOn: string[];
   private readonly layouts = new Map<Shape, Layout>();
   private readonly columnLists = new Map<string, string[]>();
   private readonly matches = new Map<string, TargetColumn | null>();
@@ -59,7 +70,8 @@ export class Mapper {
   readonly managed = new Map<string, Value>();
   /** With soft delete, the column that marks a row. */
   readonly markColumns: string[];
-  private readonly member: Value[];
+  /** In a group: its name, with which its keys begin. */
+  readonly member: Value[];
   private readonly removal: Pick<Write, 'op' | 'columns' | 'values'>;
 
   constructor(
@@ -87,9 +99,15 @@ export class Mapper {
     const untouched = leftOutColumns(planned).map(this.nameOf);
     this.member = group ? [planned.source] : [];
     this.keyColumns = table.keyColumns.filter((name) => name !== group);
-    this.carried = table.description.columns
-      .filter((column) => this.isWritten(column) && !untouched.includes(column.name))
-      .map(({ name }) => name);
+    this.kept = table.description.columns.filter((column) => this.isWritten(column)).map(({ name }) => name);
+    this.carried = this.kept.filter((name) => !untouched.includes(name));
+    const atSource = known.columns?.map(({ name }) => this.nameOf(name));
+    this.sourceColumns = this.carried.filter((name) => atSource?.includes(name) ?? true);
+    const { name: own, foreignKeys } = table.description;
+    const acting = hasDatabaseSource(definition)
+      ? []
+      : foreignKeys.filter((key) => key.child === own && hasAction(key));
+    this.actedOn = acting.flatMap(({ columns }) => columns);
     const marks = softDelete ? [...this.managed].filter(([name]) => name !== group) : [];
     this.removal = {
       op: softDelete ? 'mark' : 'delete',
@@ -155,6 +173,7 @@ export class Mapper {
         columns.length === names.length,
       hasUnchanged: unchanged.some((name) => absent.includes(this.nameOf(name))),
       isWhole: absent.length === nulled.length,
+      isPartial: absent.some((name) => !nulled.includes(name) && this.sourceColumns.includes(name)),
     };
   }
 
@@ -198,6 +217,13 @@ export class Mapper {
     return decoded;
   }
 
+  /** One text for rows that have equal values in these columns, however each was spelt. */
+  spell(row: Record<string, Value>, columns: string[]): string {
+    return JSON.stringify(
+      columns.map((name) => (row[name] == null ? null : comparable(row[name], this.columnFor(name)?.type))),
+    );
+  }
+
   get marksDeletes(): boolean {
     return this.removal.op === 'mark';
   }
@@ -216,7 +242,7 @@ export class Mapper {
       const values = this.keyOf(change);
       return isRejection(values) ? values : this.removalOf(values, key);
     }
-    const { fields, guarded, unknown, columns, constants, isPlain, hasUnchanged, isWhole } = this.layoutOf(
+    const { fields, guarded, unknown, columns, constants, isPlain, hasUnchanged, isPartial } = this.layoutOf(
       change.shape,
     );
     if (unknown.length > 0) {
@@ -224,7 +250,7 @@ export class Mapper {
       return { cause: 'schema', column: shorten(unknown[0] as string, 255), code: null, message };
     }
     const { admission } = change.shape;
-    const needsRow = hasUnchanged || (admission === 'if-whole' && !isWhole);
+    const needsRow = hasUnchanged || (admission === 'if-whole' && isPartial);
     const op = admission === 'if-present' ? 'mark' : needsRow ? 'patch' : change.op === 'insert' ? 'upsert' : 'merge';
     const values = isPlain ? change.values : this.decode(fields, change.values);
     if (!Array.isArray(values)) return values;

@@ -6,47 +6,27 @@ import type { RowChange } from '../../model/changes/change.ts';
 import type { Image, Shape, Value } from '../../model/values/image.ts';
 import { MISSING_ROW } from '../../model/values/values.ts';
 import type { DirtyChange } from '../../store/dirty-rows.ts';
-import type { Scene } from '../related/scene.ts';
 import type { Entry } from './entries.ts';
 import type { Images } from './images.ts';
 import type { Mapper } from './mapping.ts';
+import type { RowFinder } from './row.ts';
 
-export interface Carried {
-  /** The old key's row as the batch found it. */
-  target?: Image;
-  /** The new key's row as the source has it now. */
-  source?: Image;
-}
-
-/** Reads the rows from which key changes take the columns that they leave out. */
+/** Reads the old keys' rows, from which key changes take the columns that they leave out. */
 export async function readCarried(
-  { transaction, sourceRows }: Scene,
+  finder: RowFinder,
   mapper: Mapper,
   entries: Entry[],
-): Promise<Map<Entry, Carried>> {
+): Promise<Map<Entry, Image | undefined>> {
+  const { table, kept, carried } = mapper;
+  const leavesOut = ({ shape }: Image) => !mapper.layoutOf(shape).isWhole || kept.length > carried.length;
   const moves = entries.filter(
-    ({ movedFrom, keyValues, change }) =>
-      keyValues && movedFrom?.keyValues && !mapper.layoutOf((change as RowChange).shape).isWhole,
+    ({ movedFrom, keyValues, change }) => keyValues && movedFrom?.keyValues && leavesOut(change as RowChange),
   );
   if (moves.length === 0) return new Map();
-  const shape = { columns: mapper.carried };
-  const rows = (
-    await transaction.find(mapper.table, {
-      by: mapper.table.keyColumns,
-      values: moves.map(({ movedFrom }) => movedFrom?.keyValues as Value[]),
-      columns: mapper.carried,
-    })
-  ).map(([row]) => row);
-
-  // A key that moved during a full sync may have been copied under neither name, or its old name taken by another row.
-  const current =
-    (await sourceRows?.(
-      mapper,
-      moves.map(({ keyValues }) => keyValues as Value[]),
-    )) ?? [];
-  return new Map(
-    moves.map((entry, at) => [entry, { target: rows[at] && { shape, values: rows[at] }, source: current[at] }]),
-  );
+  const shape = { columns: kept };
+  const values = moves.map(({ movedFrom }) => movedFrom?.keyValues as Value[]);
+  const rows = (await finder.find(table, { by: table.keyColumns, values, columns: kept })).map(([row]) => row);
+  return new Map(moves.map((entry, at) => [entry, rows[at] && { shape, values: rows[at] }]));
 }
 
 /** An update that builds on another change answers for that one too, so it may not pass over a missing row where that would not. */
@@ -59,7 +39,7 @@ function admissionOver(earlier: Image, later: Image): Shape['admission'] {
 export function resolve(
   entries: Entry[],
   dirty: Map<string, DirtyChange>,
-  carried: Map<Entry, Carried>,
+  carried: Map<Entry, Image | undefined>,
   mapper: Mapper,
   images: Images,
 ): boolean {
@@ -79,13 +59,14 @@ export function resolve(
     if (change.op === 'delete')
       removed = { row: earlier, isRenewed: renewed.has(key) || (earlier?.op === 'insert' && !earlier.shape.unchanged) };
     else if (change.op === 'update' && movedFrom) {
-      const { source, target } = carried.get(entry) ?? {};
-      const bases = [source, removed.row, removed.isRenewed ? undefined : target].filter((base) => base !== undefined);
+      const bases = [removed.row, removed.isRenewed ? undefined : carried.get(entry)].filter(
+        (base) => base !== undefined,
+      );
       const image = bases.reduce<Image>((top, base) => images.overlay(top, base), change);
       // With no old row to take values from, a filtered table's update stays one, and its admission decides.
-      const isInDoubt = change.shape.admission && bases.length === 0;
-      entry.change = isInDoubt ? change : { op: 'insert', ...images.withAdmission(image, undefined) };
-      if (!isInDoubt && mapper.layoutOf(image.shape).hasUnchanged) entry.rejection ??= MISSING_ROW;
+      const staysUpdate = change.shape.admission && bases.length === 0;
+      entry.change = staysUpdate ? change : { op: 'insert', ...images.withAdmission(image, undefined) };
+      if (!staysUpdate && mapper.layoutOf(image.shape).hasUnchanged) entry.rejection ??= MISSING_ROW;
     } else if (change.op === 'update' && earlier)
       entry.change = {
         op: earlier.op,

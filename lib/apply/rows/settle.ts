@@ -12,7 +12,7 @@ import type { Judged } from './entries.ts';
 /** Beyond this, further columns are counted under their cause alone. */
 const MOST_CAUSES = 60;
 
-/** The epoch of a row that only waits for a full sync to end. No table ever has it. */
+/** The epoch of a row that only waits for a copy to catch up, or for rows in doubt. No table ever has it. */
 const EXPECTED = -1;
 
 export const isExpected = ({ epoch }: DirtyMark) => epoch === EXPECTED;
@@ -26,7 +26,7 @@ export interface Verdicts {
   byOperator?: boolean;
   /** An operator gave the values. A row that fails keeps its own, or a later retry would write the typo. */
   isCorrected?: boolean;
-  /** A missing parent may just be on its way, since the lane is being copied. */
+  /** The lane's rows are not all of one moment, so a missing row or a taken value may mend itself. */
   expectsOrphans?: boolean;
   /** The table was emptied before the entries were written. */
   isTruncated?: boolean;
@@ -82,7 +82,7 @@ function epochOf(
 ): number {
   if (phase === 'retry' && earlier && !isExpected(earlier)) return byOperator ? record.epoch : earlier.epoch;
   // A change that is older than the copy can meet its unique value in a newer row.
-  const waits = cause === 'foreign-key' || (cause === 'unique' && phase !== 'full');
+  const waits = cause === 'foreign-key' || cause === 'missing-row' || (cause === 'unique' && phase !== 'full');
   const inherits = phase === 'incremental' && earlier && isExpected(earlier);
   return waits && (expectsOrphans || inherits) ? EXPECTED : record.epoch;
 }

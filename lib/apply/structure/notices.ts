@@ -1,20 +1,22 @@
 // What a notice from the source comes to for its table.
 
+import { isDeepStrictEqual } from 'node:util';
 import { listed } from '../../general/text.ts';
-import { readsLog } from '../../model/definition/definition.ts';
-import { followsSourceKeys } from '../../model/relations/relations.ts';
+import { omitsCascades } from '../../model/definition/feed.ts';
+import { Overtaken } from '../../model/failures.ts';
 import { keepsValues } from '../../model/schema/catalogue.ts';
 import type { SchemaNotice } from '../../model/schema/structure.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { TableDelta } from '../../model/state/deltas.ts';
 import { logged } from '../../model/state/deltas.ts';
 import { drifted } from '../../model/state/gaps.ts';
+import { isCopiedAnew } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import type { Source } from '../../ports/source.ts';
 import { sourceOf, targetOf } from '../../store/credentials.ts';
+import { refreshRelations } from '../../store/relations.ts';
 import { loadStructure } from '../../store/structures.ts';
-import { followCascade, followForeignKeys } from '../cascade-steps.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { followStructure, rememberStructure } from './schema-changes.ts';
 import { followName, writtenKey } from './source-table.ts';
@@ -55,15 +57,13 @@ async function refresh(session: LaneSession, table: Table, notice: Refresh): Pro
   const unrefreshed = drifted(`${notice.reason}, and no change says which.`);
   if (!source) return [unrefreshed];
   const columns = await rememberStructure(session, table, source);
-  // A bag is refreshed by emptying it, which must lose nothing that a new snapshot would not bring back.
-  const isRecopied = readsLog(task.definition) && record.syncedFor > 0 && !task.definition.softDeleteColumn;
-  if (!columns || (isBag(planned) && !isRecopied)) return [unrefreshed];
+  if (!columns || (isBag(planned) && !isCopiedAnew(task, table))) return [unrefreshed];
   const held = await targetColumns(session, table);
   // Every row would be dirty.
   const lacking = held ? columns.map(({ name }) => name).filter((name) => !matchColumn(held, name)) : [];
   // A refresh deletes nothing, so a row stays under its old key, and stays when it has ceased to meet the filter.
   const isRekeyed = changed?.some((name) => writtenKey(table).some((key) => key.toLowerCase() === name.toLowerCase()));
-  const doubt: TableDelta = held ? { type: 'doubted', isDoubted: true } : unrefreshed;
+  const doubt: TableDelta = held ? { type: 'verify-due', isDue: true } : unrefreshed;
   const doubts = isRekeyed || notice.refilters ? [doubt] : [];
   if (lacking.length === 0)
     return [...doubts, { type: 'refresh' }, logged('INFO', `Refreshing the rows. ${notice.reason}`)];
@@ -79,7 +79,7 @@ async function refresh(session: LaneSession, table: Table, notice: Refresh): Pro
 async function alter(session: LaneSession, table: Table, notice: Alter): Promise<TableDelta[]> {
   await followStructure(session, table, notice);
   const renames = notice.changes.filter((change) => change.kind === 'rename');
-  if (renames.length === 0 || !followsSourceKeys(session.task.definition)) return [];
+  if (renames.length === 0 || !omitsCascades(session.task.definition)) return [];
   const held = await targetColumns(session, table);
   const split = renames.filter(
     ({ from, to }) =>
@@ -91,6 +91,14 @@ async function alter(session: LaneSession, table: Table, notice: Alter): Promise
     reason: 'A column was renamed',
     columns: split.map(({ to }) => to),
   });
+}
+
+/** Fails as `Overtaken` if they have changed, since the table may belong to another lane now. */
+async function followForeignKeys(session: LaneSession): Promise<void> {
+  const { relations } = session.task.plan;
+  await refreshRelations(session.services, session.task);
+  await session.refreshTask();
+  if (!isDeepStrictEqual(session.task.plan.relations, relations)) throw new Overtaken();
 }
 
 /** A table that is swapped in has other columns as a rule, which its repair needs, and may have other foreign keys. */
@@ -116,13 +124,13 @@ export async function applyNotice(session: LaneSession, table: Table, notice: Sc
       await followForeignKeys(session);
       return [];
     case 'cascaded':
-      await followCascade(session, table, notice);
+      // It is followed along with the rows around it.
       return [];
     case 'reloaded':
       // Its first load begins the same way.
       return counters.read > 0 ? [drifted(RELOADED)] : [];
     default:
-      if (notice.kind === 'replaced' && followsSourceKeys(session.task.definition)) await meetSuccessor(session, table);
+      if (notice.kind === 'replaced' && omitsCascades(session.task.definition)) await meetSuccessor(session, table);
       return followName(session, table, notice);
   }
 }

@@ -1,5 +1,23 @@
 // A key that only the target has still acts on tables that no task writes. With the keys off, Rowkeeper makes its action.
 
+import { groupBy } from '../../general/collections.ts';
+import type { RowChange } from '../../model/changes/change.ts';
+import { relationsOf } from '../../model/relations/relations.ts';
+import { hasAction } from '../../model/schema/foreign-keys.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
+import type { Write } from '../../ports/target.ts';
+import type { OldKey } from '../../store/dirty-rows.ts';
+import type { TargetNode } from '../cascades/target-keys.ts';
+import { targetEdges } from '../cascades/target-keys.ts';
+import type { Reached, RowEvent } from '../cascades/walk.ts';
+import { walk } from '../cascades/walk.ts';
+import type { Link } from '../lane/open-tables.ts';
+import type { Entry } from '../rows/entries.ts';
+import type { Mapper } from '../rows/mapping.ts';
+import { differ, rowFrom, valuesIn } from '../rows/row.ts';
+import type { Attempt, Writing } from './attempt.ts';
+import type { Claim, RowsBefore } from './references.ts';
+
 /** One row through a batch, under whichever keys it has. */
 interface Lineage {
   origin: OldKey;
@@ -40,18 +58,31 @@ export function lineagesOf({ vacating }: Writing, { planned }: Mapper, entries: 
 }
 
 /** Makes what an action does to these rows. Answers the refusals, by the place of the event that reached the row. */
-export async function writeReached({ transaction }: Writing, reached: Reached<TargetNode>[]): Promise<Map<number, Rejection>> {
+export async function writeReached(
+  { transaction }: Writing,
+  reached: Reached<TargetNode>[],
+): Promise<Map<number, Rejection>> {
   const refusals = new Map<number, Rejection>();
   for (const [{ side, columns }, own] of groupBy(reached, ({ table }) => table)) {
     const table = side.rows();
     const { keyColumns } = table;
     const refuse = ({ root }: Reached<TargetNode>, { message }: Rejection) =>
-      refusals.set(root, { cause: 'foreign-key', column: null, code: null, message: `A row of ${side.name} cannot follow this change: ${message}` });
+      refusals.set(root, {
+        cause: 'foreign-key',
+        column: null,
+        code: null,
+        message: `A row of ${side.name} cannot follow this change: ${message}`,
+      });
     const writeOf = ({ row, after }: RowEvent, at: number): Write =>
       after
         ? { op: side.isBag() ? 'upsert' : 'mark', key: String(at), columns, values: valuesIn(after, columns) }
         : { op: 'delete', key: String(at), columns: keyColumns, values: valuesIn(row, keyColumns) };
-    if (side.isBag()) await transaction.removeEqual(table, { by: columns, values: own.map(({ row }) => valuesIn(row, columns)), columns: [] });
+    if (side.isBag())
+      await transaction.removeEqual(table, {
+        by: columns,
+        values: own.map(({ row }) => valuesIn(row, columns)),
+        columns: [],
+      });
     const moves = ({ row, after }: RowEvent) => after !== undefined && differ(row, after, keyColumns);
     const plain = own.filter((one) => (side.isBag() ? one.after : !moves(one)));
     for (const [at, rejection] of plain.length > 0 ? await transaction.apply(table, plain.map(writeOf), 'retry') : [])
@@ -65,24 +96,36 @@ export async function writeReached({ transaction }: Writing, reached: Reached<Ta
 }
 
 /** After the table's own writes. Adds to `offenders` the entries whose action is refused, and answers what is left to check. */
-export async function actOutside(attempt: Attempt, mapper: Mapper, lineages: Lineage[], before: RowsBefore, offenders: Map<Entry, Rejection>): Promise<[Link, Claim[]][]> {
+export async function actOutside(
+  attempt: Attempt,
+  mapper: Mapper,
+  lineages: Lineage[],
+  before: RowsBefore,
+  offenders: Map<Entry, Rejection>,
+): Promise<[Link, Claim[]][]> {
   const { tables, transaction, rejections } = attempt;
   const events = lineages.flatMap(({ origin, last: entry }) => {
     const [row, write] = [before.get(origin.key), entry.write];
     const isRejected = rejections.has(entry);
     entry.origin = isRejected && origin.key !== entry.key ? { ...origin, isDeletedApart: true } : undefined;
     if (!row || !write || isRejected || (entry.given as RowChange).skipsActions || entry.movesTo) return [];
-    return { entry, row, after: write.op === 'delete' ? undefined : { ...row, ...rowFrom(write.columns, write.values) } };
+    return {
+      entry,
+      row,
+      after: write.op === 'delete' ? undefined : { ...row, ...rowFrom(write.columns, write.values) },
+    };
   });
   const reached = await walk(targetEdges(tables, transaction, mapper.table, isOutside(attempt, mapper)), events);
   const entryOf = (root: number) => events[root]?.entry as Entry;
   for (const [root, rejection] of await writeReached(attempt, reached)) offenders.set(entryOf(root), rejection);
   return [...groupBy(reached, ({ table }) => table.side)].flatMap(([side, own]) =>
-    tables.linksOf(side.rows()).to.map((link): [Link, Claim[]] => [
-      link,
-      own
-        .map(({ row, root }) => ({ entry: entryOf(root), values: valuesIn(row, link.parentColumns) }))
-        .filter(({ values }) => !values.includes(null)),
-    ]),
+    tables
+      .linksOf(side.rows())
+      .to.map((link): [Link, Claim[]] => [
+        link,
+        own
+          .map(({ row, root }) => ({ entry: entryOf(root), values: valuesIn(row, link.parentColumns) }))
+          .filter(({ values }) => !values.includes(null)),
+      ]),
   );
 }

@@ -1,5 +1,13 @@
 // What a batch's entries are written with, and one attempt at them.
 
+import { groupBy, hasRepeatedKeys } from '../../general/collections.ts';
+import type { Lane } from '../../model/state/lane.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
+import type { Phase, TargetTransaction } from '../../ports/target.ts';
+import type { Link, OpenTables } from '../lane/open-tables.ts';
+import type { Entry } from '../rows/entries.ts';
+
 export interface Writing {
   lane: Lane;
   tables: OpenTables;

@@ -9,7 +9,7 @@ import type { BagEntry } from '../rows/bag-entries.ts';
 import { isBagEntry } from '../rows/bag-entries.ts';
 import type { Entry } from '../rows/entries.ts';
 import { isRejection, type Mapper } from '../rows/mapping.ts';
-import type { Pass } from './scene.ts';
+import type { Attempt } from './attempt.ts';
 
 const rowOf = ({ change }: Entry) => change as RowChange;
 
@@ -62,11 +62,11 @@ function matcher(mapper: Mapper): (row: Image) => { by: string[]; values: Value[
   };
 }
 
-async function remove({ transaction, ledger }: Pass, mapper: Mapper, removals: BagEntry[]): Promise<void> {
+async function remove({ transaction, rejections }: Attempt, mapper: Mapper, removals: BagEntry[]): Promise<void> {
   const matchOf = matcher(mapper);
   const sought = removals.flatMap((entry) => {
     const match = matchOf(rowOf(entry));
-    ledger.record(entry, isRejection(match) ? match : undefined);
+    if (isRejection(match)) rejections.set(entry, match);
     return isRejection(match) ? [] : [{ entry, match }];
   });
   for (const [by, some] of groupBy(sought, ({ match }) => match.by)) {
@@ -100,7 +100,7 @@ export function continuing(): (entry: Entry, write: Write) => Write {
 }
 
 /** With soft delete, a row that was removed comes back marked. One that the target refuses was never there. */
-async function keepMarked({ transaction }: Pass, mapper: Mapper, deletes: BagEntry[]): Promise<void> {
+async function keepMarked({ transaction }: Attempt, mapper: Mapper, deletes: BagEntry[]): Promise<void> {
   const continued = continuing();
   const writes = deletes.flatMap((entry) => {
     const write = mapper.writeOf({ ...rowOf(entry), op: 'insert' }, entry.key);
@@ -114,18 +114,18 @@ async function keepMarked({ transaction }: Pass, mapper: Mapper, deletes: BagEnt
 }
 
 /** Makes the removals of a stretch. Answers the entries that are left to write. */
-export async function writeBagRemovals(pass: Pass, mapper: Mapper, entries: Entry[]): Promise<Entry[]> {
+export async function writeBagRemovals(attempt: Attempt, mapper: Mapper, entries: Entry[]): Promise<Entry[]> {
   const removals = entries.filter(isBagEntry).filter(({ change }) => change.op === 'delete');
   await remove(
-    pass,
+    attempt,
     mapper,
     removals.filter(({ bag }) => !bag.isCancelled),
   );
   if (mapper.marksDeletes) {
     const hadRow = ({ bag, replaces }: BagEntry) => !bag.replacedBy && (bag.removed || (bag.isCancelled && !replaces));
-    await keepMarked(pass, mapper, removals.filter(hadRow));
+    await keepMarked(attempt, mapper, removals.filter(hadRow));
   }
   const isLeft = ({ change, bag }: Entry) =>
-    !bag || (change.op === 'insert' && !bag.isCancelled && !(bag.mayHaveCascaded && bag.continues?.removed === null));
+    !bag || (change.op === 'insert' && !bag.isCancelled && !(bag.needsOldRow && bag.continues?.removed === null));
   return entries.filter(isLeft);
 }

@@ -1,6 +1,19 @@
 // Order need not mean one statement a change. Entries are gathered for as long as writing them table by table, parents'
 // rows first and parents' deletes last, comes to the same as writing them in order.
 
+import { getOrMake, memoized } from '../../general/collections.ts';
+import { reachOf, relationsOf } from '../../model/relations/relations.ts';
+import type { Entry } from '../rows/entries.ts';
+import type { Mapper } from '../rows/mapping.ts';
+import { blaming } from '../rows/trouble.ts';
+import type { Attempt } from './attempt.ts';
+import type { InOrder } from './ledger.ts';
+import { Ledger } from './ledger.ts';
+import { holdBack } from './live-actions.ts';
+import { findRekeys, isMove, writeMove } from './moves.ts';
+import { writeRun } from './run.ts';
+import { rejectOrphans } from './suspects.ts';
+
 class Stage {
   private readonly growing = new Map<Mapper, Entry[]>();
   private readonly removals = new Map<Mapper, { entries: Entry[]; keys: Set<string> }>();
@@ -20,7 +33,9 @@ class Stage {
     if (removed === mapper && (keys.has(key) || firesTriggers)) return true;
     // With a source, no key that is on has an action.
     if (hasSource) return false;
-    return removed === mapper ? mapper.table.isOrdered : reachOf(lane.task, removed.planned.id).includes(mapper.planned.id);
+    return removed === mapper
+      ? mapper.table.isOrdered
+      : reachOf(lane.task, removed.planned.id).includes(mapper.planned.id);
   }
 
   admits(entry: Entry): boolean {
@@ -52,8 +67,10 @@ class Stage {
 
   async write(): Promise<void> {
     const { attempt } = this;
-    const byRank = <T>(some: Map<Mapper, T>) => [...some].sort(([a], [b]) => this.relationsOf(a).rank - this.relationsOf(b).rank);
-    for (const [mapper, entries] of byRank(this.growing)) await this.writeRun(mapper, entries, () => rejectOrphans(attempt, mapper, entries));
+    const byRank = <T>(some: Map<Mapper, T>) =>
+      [...some].sort(([a], [b]) => this.relationsOf(a).rank - this.relationsOf(b).rank);
+    for (const [mapper, entries] of byRank(this.growing))
+      await this.writeRun(mapper, entries, () => rejectOrphans(attempt, mapper, entries));
     for (const [mapper, { entries }] of byRank(this.removals).reverse()) {
       const deletes = entries.flatMap((entry) => (entry.keyValues ? { entry, keyValues: entry.keyValues } : []));
       await this.writeRun(mapper, entries, () => holdBack(attempt, mapper, deletes));

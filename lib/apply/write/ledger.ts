@@ -1,5 +1,11 @@
 // Where rows stand while their key changes are dirty. With the keys on, a key change is made in place or not at all.
 
+import { getOrMake } from '../../general/collections.ts';
+import type { OldKey } from '../../store/dirty-rows.ts';
+import type { Side } from '../lane/open-tables.ts';
+import type { Entry } from '../rows/entries.ts';
+import type { Attempt } from './attempt.ts';
+
 const nameOfEntry = ({ mapper, key }: Entry) => `${mapper.planned.id} ${key}`;
 
 export class Ledger {
@@ -14,7 +20,9 @@ export class Ledger {
     private readonly attempt: Attempt,
     entries: Entry[],
   ) {
-    this.vacating = new Map(attempt.hasSource ? [] : [...attempt.vacating].map(([table, keys]) => [table, new Set(keys)]));
+    this.vacating = new Map(
+      attempt.hasSource ? [] : [...attempt.vacating].map(([table, keys]) => [table, new Set(keys)]),
+    );
     for (const entry of attempt.hasSource ? [] : entries) {
       const origin = entry.replaces?.find(({ origin }) => origin)?.origin;
       if (origin) this.origins.set(nameOfEntry(entry), origin);
@@ -37,7 +45,8 @@ export class Ledger {
       const { id } = member.planned;
       const known = keys.map((key) => this.vacatingIn(id).has(key) || this.verdicts.get(`${id} ${key}`));
       const untouched = keys.filter((_, at) => known[at] === undefined);
-      for (const key of [...keys.filter((_, at) => known[at]), ...(await this.attempt.dirtyAmong(member, untouched))]) dirty.add(key);
+      for (const key of [...keys.filter((_, at) => known[at]), ...(await this.attempt.dirtyAmong(member, untouched))])
+        dirty.add(key);
     }
     return dirty;
   }

@@ -1,5 +1,21 @@
 // Key changes of rows that others can refer to. They are made in place, so that ON UPDATE runs and ON DELETE does not.
 
+import { getOrMake } from '../../general/collections.ts';
+import type { Value } from '../../model/values/image.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
+import type { Write } from '../../ports/target.ts';
+import type { OldKey } from '../../store/dirty-rows.ts';
+import { referredColumns } from '../cascades/target-keys.ts';
+import type { Entry } from '../rows/entries.ts';
+import { writeOfEntry } from '../rows/entries.ts';
+import { isRejection, type Mapper } from '../rows/mapping.ts';
+import { rowFrom, rowsByKey, valuesIn } from '../rows/row.ts';
+import { writeReached } from './actions.ts';
+import type { Attempt, Writing } from './attempt.ts';
+import { byMapper } from './attempt.ts';
+import type { InOrder } from './ledger.ts';
+import { holdBack, reachOfRows } from './live-actions.ts';
+
 const WAITS_FOR_MOVE: Rejection = {
   cause: 'unique',
   column: null,
@@ -11,7 +27,10 @@ const WAITS_FOR_MOVE: Rejection = {
 const applyAll = async ({ transaction, phase }: Attempt, { table }: Mapper, writes: Write[]) =>
   [...(await transaction.apply(table, writes, phase)).values()][0];
 
-async function allOrNothing({ transaction }: Attempt, steps: (() => Promise<Rejection | undefined>)[]): Promise<Rejection | undefined> {
+async function allOrNothing(
+  { transaction }: Attempt,
+  steps: (() => Promise<Rejection | undefined>)[],
+): Promise<Rejection | undefined> {
   let rejection: Rejection | undefined;
   await transaction.attempt('immediate', async () => {
     for (const step of steps) rejection ??= await step();
@@ -23,7 +42,11 @@ async function allOrNothing({ transaction }: Attempt, steps: (() => Promise<Reje
 async function remove(attempt: InOrder, entry: Entry, places: OldKey[]): Promise<Rejection | undefined> {
   const { mapper } = entry;
   if (places.length === 0) return undefined;
-  await holdBack(attempt, mapper, places.map(({ keyValues }) => ({ entry, keyValues })));
+  await holdBack(
+    attempt,
+    mapper,
+    places.map(({ keyValues }) => ({ entry, keyValues })),
+  );
   const writes = places.map(({ key, keyValues }) => mapper.removalOf(keyValues, key));
   return attempt.rejections.get(entry) ?? allOrNothing(attempt, [() => applyAll(attempt, mapper, writes)]);
 }
@@ -36,12 +59,22 @@ async function move(attempt: InOrder, entry: Entry, write: Write, origin: OldKey
   if (rejections.has(entry)) return rejections.get(entry);
   const overwrite = () => applyAll(attempt, mapper, [write]);
   if (origin.key === entry.key) return overwrite();
-  const [old, existing] = await rowsByKey(transaction, mapper.table, [origin.keyValues, entry.keyValues as Value[]], []);
+  const [old, existing] = await rowsByKey(
+    transaction,
+    mapper.table,
+    [origin.keyValues, entry.keyValues as Value[]],
+    [],
+  );
   if (!old) return overwrite();
   if (!existing) return transaction.move(mapper.table, origin.keyValues, write);
   // A producer that sends an insert and its key change again finds the row under both keys, with children under each.
-  const follow = async () => [...(await writeReached(attempt, await reachOfRows(attempt, mapper, [acting]))).values()][0];
-  return allOrNothing(attempt, [overwrite, follow, () => applyAll(attempt, mapper, [mapper.removalOf(origin.keyValues, origin.key)])]);
+  const follow = async () =>
+    [...(await writeReached(attempt, await reachOfRows(attempt, mapper, [acting]))).values()][0];
+  return allOrNothing(attempt, [
+    overwrite,
+    follow,
+    () => applyAll(attempt, mapper, [mapper.removalOf(origin.keyValues, origin.key)]),
+  ]);
 }
 
 /** What stands under a vacating key is an older row, which this change must neither overwrite nor delete. */
@@ -104,7 +137,12 @@ export async function findRekeys({ tables, transaction }: Writing, entries: Entr
   for (const [mapper, all] of byMapper(entries)) {
     const columns = referredColumns(tables, mapper.table).slice(mapper.table.keyColumns.length);
     const own = columns.length > 0 ? all.filter(({ keyValues }) => keyValues) : [];
-    const rows = await rowsByKey(transaction, mapper.table, own.map(({ keyValues }) => keyValues as Value[]), columns);
+    const rows = await rowsByKey(
+      transaction,
+      mapper.table,
+      own.map(({ keyValues }) => keyValues as Value[]),
+      columns,
+    );
     const seen = new Map<string, Set<string>>();
     for (const [at, entry] of own.entries()) {
       const write = writeOfEntry(mapper, entry);

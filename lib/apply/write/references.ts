@@ -1,6 +1,19 @@
 // The one check of references. It runs after a batch's writes and before their commit, for the foreign keys that the
 // target is not judging, and names the entries that leave one broken.
 
+import { groupBy, memoized } from '../../general/collections.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
+import type { Value } from '../../model/values/image.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
+import type { Lookup, Write } from '../../ports/target.ts';
+import type { Link, Side } from '../lane/open-tables.ts';
+import type { Entry } from '../rows/entries.ts';
+import type { Mapper } from '../rows/mapping.ts';
+import type { Row } from '../rows/row.ts';
+import { referenceIn, rowsByKey, valuesIn } from '../rows/row.ts';
+import type { Attempt } from './attempt.ts';
+import { hasChildren, lacksParent } from './attempt.ts';
+
 /** Values that a row has ceased to have, or has come to refer to. */
 export interface Claim {
   entry: Entry;
@@ -12,7 +25,8 @@ export type RowsBefore = Map<string, Row | undefined>;
 
 const textOf = (values: Value[]) => JSON.stringify(values);
 
-const isByKey = ({ table }: Mapper, { parentColumns }: Link) => parentColumns.every((name) => table.keyColumns.includes(name));
+const isByKey = ({ table }: Mapper, { parentColumns }: Link) =>
+  parentColumns.every((name) => table.keyColumns.includes(name));
 
 /** A change seldom says which referred values its row had, so the target is asked before it is written. */
 export const needsRowsBefore = (mapper: Mapper, links: Link[]) => links.some((link) => !isByKey(mapper, link));
@@ -27,12 +41,18 @@ function givenUp(mapper: Mapper, link: Link, written: Entry[], before: RowsBefor
     if (byKey && write.op !== 'delete') continue;
     const row = before?.get(entry.key);
     const values = byKey ? places.map((at) => entry.keyValues?.[at] ?? null) : valuesIn(row ?? {}, parentColumns);
-    if (!values.includes(null) && textOf(values) !== textOf(referenceIn(write, parentColumns) ?? [])) claims.push({ entry, values });
+    if (!values.includes(null) && textOf(values) !== textOf(referenceIn(write, parentColumns) ?? []))
+      claims.push({ entry, values });
   }
   return claims;
 }
 
-async function referred({ transaction, asReplica }: Attempt, mapper: Mapper, link: Link, written: Entry[]): Promise<Claim[]> {
+async function referred(
+  { transaction, asReplica }: Attempt,
+  mapper: Mapper,
+  link: Link,
+  written: Entry[],
+): Promise<Claim[]> {
   const [claims, unknown]: [Claim[], Entry[]] = [[], []];
   const givenBy = memoized((columns: string[]) => link.columns.filter((name) => columns.includes(name)).length);
   for (const entry of written) {
@@ -44,13 +64,24 @@ async function referred({ transaction, asReplica }: Attempt, mapper: Mapper, lin
     if (entry.keyValues && (given < link.columns.length || !asReplica)) unknown.push(entry);
     else if (values) claims.push({ entry, values });
   }
-  const rows = await rowsByKey(transaction, mapper.table, unknown.map(({ keyValues }) => keyValues as Value[]), link.columns);
+  const rows = await rowsByKey(
+    transaction,
+    mapper.table,
+    unknown.map(({ keyValues }) => keyValues as Value[]),
+    link.columns,
+  );
   const read = unknown.map((entry, at) => ({ entry, values: valuesIn(rows[at] ?? {}, link.columns) }));
   return claims.concat(read.filter(({ values }) => !values.includes(null)));
 }
 
 /** Those of the claims for whose values the table has rows, or has none. Each value is asked for once. */
-async function those({ transaction }: Attempt, side: Side, lookup: Omit<Lookup, 'values' | 'columns'>, claims: Claim[], hasRows: boolean): Promise<Claim[]> {
+async function those(
+  { transaction }: Attempt,
+  side: Side,
+  lookup: Omit<Lookup, 'values' | 'columns'>,
+  claims: Claim[],
+  hasRows: boolean,
+): Promise<Claim[]> {
   const groups = [...groupBy(claims, ({ values }) => (values.length === 1 ? values[0] : textOf(values))).values()];
   if (groups.length === 0) return [];
   const values = groups.map(([first]) => (first as Claim).values);
@@ -59,7 +90,13 @@ async function those({ transaction }: Attempt, side: Side, lookup: Omit<Lookup, 
 }
 
 async function orphansAmong(attempt: Attempt, mapper: Mapper, link: Link, written: Entry[]): Promise<Claim[]> {
-  const claims = await those(attempt, link.parent, { by: link.parentColumns }, await referred(attempt, mapper, link, written), false);
+  const claims = await those(
+    attempt,
+    link.parent,
+    { by: link.parentColumns },
+    await referred(attempt, mapper, link, written),
+    false,
+  );
   if (!link.isPartial || claims.length === 0) return claims;
   const values = claims.map(({ entry, values }) => entry.keyValues ?? values);
   const by = isBag(mapper.planned) ? link.columns : mapper.table.keyColumns;
@@ -81,7 +118,10 @@ export interface ReferenceCheck {
   alsoGivenUp: [Link, Claim[]][];
 }
 
-export async function brokenReferences(attempt: Attempt, { isJudged, written, before, alsoGivenUp }: ReferenceCheck): Promise<Map<Entry, Rejection>> {
+export async function brokenReferences(
+  attempt: Attempt,
+  { isJudged, written, before, alsoGivenUp }: ReferenceCheck,
+): Promise<Map<Entry, Rejection>> {
   const offenders = new Map<Entry, Rejection>();
   const orphans: [Link, Claim][] = [];
   const given = [...alsoGivenUp];

@@ -1,5 +1,14 @@
 // Writes entries of one table, with the effect of writing them in their order.
 
+import { isBag } from '../../model/shaping/planned-table.ts';
+import type { Write } from '../../ports/target.ts';
+import type { Entry } from '../rows/entries.ts';
+import { writeOfEntry } from '../rows/entries.ts';
+import { isRejection, type Mapper } from '../rows/mapping.ts';
+import { blaming } from '../rows/trouble.ts';
+import type { Attempt } from './attempt.ts';
+import { continuing, stretchesOf, writeBagRemovals } from './bag-removals.ts';
+
 async function applyRun(attempt: Attempt, mapper: Mapper, entries: Entry[], way?: 'at-once'): Promise<void> {
   const { transaction, rejections, phase } = attempt;
   const continued = isBag(mapper.planned) ? continuing() : undefined;

@@ -1,10 +1,24 @@
 // Rows whose parent is dirty, found before the rest of their run is written.
 
+import type { Write } from '../../ports/target.ts';
+import type { Link } from '../lane/open-tables.ts';
+import type { Entry } from '../rows/entries.ts';
+import { writeOfEntry } from '../rows/entries.ts';
+import { isRejection, type Mapper } from '../rows/mapping.ts';
+import { referenceIn } from '../rows/row.ts';
+import { lacksParent } from './attempt.ts';
+import type { InOrder } from './ledger.ts';
+
 /** Fewer are searched as quickly as they are tried apart. */
 const LEAST_SUSPECTS = 100;
 
 /** Each entry that refers to a dirty key of another table, or to the old key of a dirty key change, with that key. */
-async function withDirtyParents(attempt: InOrder, mapper: Mapper, link: Link, entries: Entry[]): Promise<[Entry, string][]> {
+async function withDirtyParents(
+  attempt: InOrder,
+  mapper: Mapper,
+  link: Link,
+  entries: Entry[],
+): Promise<[Entry, string][]> {
   const { parent, parentColumns, columns } = link;
   const mayBeDirty = attempt.rejections.size > 0 || parent.members.some(({ record }) => record.counters.dirty > 0);
   if (!mayBeDirty || parent.rows().keyColumns.join() !== parentColumns.join()) return [];
@@ -15,7 +29,9 @@ async function withDirtyParents(attempt: InOrder, mapper: Mapper, link: Link, en
   });
   const keys = await parent.rows().identify(referring.map(({ values }) => values));
   const dirty = await attempt.ledger.dirtyAmong(parent, keys);
-  return referring.flatMap(({ entry }, at): [Entry, string][] => (dirty.has(keys[at] as string) ? [[entry, keys[at] as string]] : []));
+  return referring.flatMap(({ entry }, at): [Entry, string][] =>
+    dirty.has(keys[at] as string) ? [[entry, keys[at] as string]] : [],
+  );
 }
 
 /** Rejects those that cannot be written, and leaves nothing written. */

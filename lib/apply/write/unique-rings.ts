@@ -1,13 +1,29 @@
 // Rows that swapped unique values at the source lose the step between if they were dirty, or were copied meanwhile. No
 // order writes them then, so they are all deleted first, and inserted again.
 
+import type { Value } from '../../model/values/image.ts';
+import type { Write } from '../../ports/target.ts';
+import type { Entry } from '../rows/entries.ts';
+import type { Mapper } from '../rows/mapping.ts';
+import { rowFrom, rowsByKey, valuesIn } from '../rows/row.ts';
+import type { Attempt } from './attempt.ts';
+
 const MOST_ROUNDS = 8;
 
 /** For entries that are each their key's last, and were refused for a unique value. */
-export async function rewriteTogether({ transaction, rejections, phase }: Attempt, mapper: Mapper, clashing: Entry[]): Promise<void> {
+export async function rewriteTogether(
+  { transaction, rejections, phase }: Attempt,
+  mapper: Mapper,
+  clashing: Entry[],
+): Promise<void> {
   const { table } = mapper;
   const columns = table.description.columns.filter(({ computed }) => !computed).map(({ name }) => name);
-  const rows = await rowsByKey(transaction, table, clashing.map(({ keyValues }) => keyValues as Value[]), columns);
+  const rows = await rowsByKey(
+    transaction,
+    table,
+    clashing.map(({ keyValues }) => keyValues as Value[]),
+    columns,
+  );
   // A row that is not there holds no value, so it is in no ring.
   let ring = clashing.flatMap((entry, at) => {
     const [row, { key, keyValues = [], write }] = [rows[at], entry];

@@ -1,6 +1,28 @@
 // Writes a batch's entries. What the target is not judging is checked before the commit; the entries that break it are
 // left out and the rest are written again, until nothing is broken.
 
+import { unique } from '../../general/collections.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
+import type { Value } from '../../model/values/image.ts';
+import type { DirtyCause, Rejection } from '../../model/values/rejection.ts';
+import type { Checks, Write } from '../../ports/target.ts';
+import { referredColumns } from '../cascades/target-keys.ts';
+import type { Link } from '../lane/open-tables.ts';
+import { isBeingCopied } from '../lane/open-tables.ts';
+import type { Entry } from '../rows/entries.ts';
+import type { Mapper } from '../rows/mapping.ts';
+import { rowsByKey } from '../rows/row.ts';
+import { blaming } from '../rows/trouble.ts';
+import { actOutside, actsOutside, lineagesOf } from './actions.ts';
+import type { Attempt, Writing } from './attempt.ts';
+import { byMapper, lastOfEachKey } from './attempt.ts';
+import { followChains } from './chains.ts';
+import { writeInOrder } from './in-order.ts';
+import type { ReferenceCheck, RowsBefore } from './references.ts';
+import { brokenReferences, needsRowsBefore } from './references.ts';
+import { writeRun } from './run.ts';
+import { rewriteTogether } from './unique-rings.ts';
+
 const MOST_PASSES = 20;
 /** By then the offenders are likely to be links of a long chain. */
 const CHAINS_FROM_ROUND = 2;
@@ -21,7 +43,8 @@ async function retryLeftOver(attempt: Attempt, entries: Entry[], leftOut: Map<En
   const { rejections, hasSource, phase } = attempt;
   if (rejections.size === leftOut.size || !(hasSource || phase === 'retry')) return;
   const causes: DirtyCause[] = hasSource && phase !== 'full' ? ['foreign-key', 'unique'] : ['foreign-key'];
-  const mayFit = (entry: Entry) => causes.includes(rejections.get(entry)?.cause as DirtyCause) && !leftOut.has(entry) && !entry.rejection;
+  const mayFit = (entry: Entry) =>
+    causes.includes(rejections.get(entry)?.cause as DirtyCause) && !leftOut.has(entry) && !entry.rejection;
   let left = [...byMapper(entries).values()].flatMap((own) => lastOfEachKey(own)).filter(mayFit);
   async function passes(): Promise<void> {
     // In a chain, such as `pos = pos + 1`, each row waits for its neighbour on one side.
@@ -34,15 +57,30 @@ async function retryLeftOver(attempt: Attempt, entries: Entry[], leftOut: Map<En
   }
   await passes();
   const known = rejections.size;
-  for (const [mapper, own] of byMapper(left.filter((entry) => entry.keyValues && rejections.get(entry)?.cause === 'unique')))
+  for (const [mapper, own] of byMapper(
+    left.filter((entry) => entry.keyValues && rejections.get(entry)?.cause === 'unique'),
+  ))
     await blaming([mapper.planned.id], () => rewriteTogether(attempt, mapper, own));
   left = left.filter(mayFit);
   if (rejections.size < known) await passes();
 }
 
-async function clashesAmong({ transaction }: Attempt, mapper: Mapper, written: Entry[], round: number): Promise<[Entry, Rejection][]> {
+async function clashesAmong(
+  { transaction }: Attempt,
+  mapper: Mapper,
+  written: Entry[],
+  round: number,
+): Promise<[Entry, Rejection][]> {
   const rows = mapper.table.description.canDefer ? written.filter(({ change }) => change.op !== 'delete') : [];
-  const clashes = rows.length > 0 ? [...(await transaction.findClashes(mapper.table, rows.map(({ write }) => write as Write)))] : [];
+  const clashes =
+    rows.length > 0
+      ? [
+          ...(await transaction.findClashes(
+            mapper.table,
+            rows.map(({ write }) => write as Write),
+          )),
+        ]
+      : [];
   const found = clashes.map(([at, rejection]): [Entry, Rejection] => [rows[at] as Entry, rejection]);
   if (round < MOST_ROUNDS_FOR_CLASHES) return found;
   // One bad row in `pos = pos + 1` holds up its neighbours one by one, so in the end its whole transaction waits for it.
@@ -57,28 +95,48 @@ async function clashesAmong({ transaction }: Attempt, mapper: Mapper, written: E
 export async function writeEntries(writing: Writing, entries: Entry[]): Promise<void> {
   const { tables, transaction, asReplica, hasSource, phase } = writing;
   const parts = byMapper(entries);
-  const canDefer = (hasSource || phase === 'retry') && [...parts.keys()].some(({ table }) => table.description.canDefer);
+  const canDefer =
+    (hasSource || phase === 'retry') && [...parts.keys()].some(({ table }) => table.description.canDefer);
   let checks: Checks = canDefer && !asReplica ? 'deferred' : 'immediate';
   const isJudged = (link: Link) => (asReplica ? !isBeingCopied(link) : checks === 'deferred' && link.deferrable);
-  const lineages = new Map([...parts].filter(([mapper]) => actsOutside(writing, mapper)).map(([mapper, own]) => [mapper, lineagesOf(writing, mapper, own)]));
+  const lineages = new Map(
+    [...parts]
+      .filter(([mapper]) => actsOutside(writing, mapper))
+      .map(([mapper, own]) => [mapper, lineagesOf(writing, mapper, own)]),
+  );
   const before = new Map<Mapper, RowsBefore>();
   async function readBefore(isNeeded: (mapper: Mapper) => boolean): Promise<void> {
-    for (const [mapper, own] of [...parts].filter(([one]) => !before.has(one) && !isBag(one.planned) && isNeeded(one))) {
+    for (const [mapper, own] of [...parts].filter(
+      ([one]) => !before.has(one) && !isBag(one.planned) && isNeeded(one),
+    )) {
       const { table } = mapper;
-      const keys = [...own, ...(lineages.get(mapper) ?? []).map(({ origin }) => origin)].filter(({ keyValues }) => keyValues);
-      const columns = unique([...referredColumns(tables, table), ...tables.linksOf(table).from.flatMap((link) => link.columns)]);
-      const rows = await rowsByKey(transaction, table, keys.map(({ keyValues }) => keyValues as Value[]), columns);
+      const keys = [...own, ...(lineages.get(mapper) ?? []).map(({ origin }) => origin)].filter(
+        ({ keyValues }) => keyValues,
+      );
+      const columns = unique([
+        ...referredColumns(tables, table),
+        ...tables.linksOf(table).from.flatMap((link) => link.columns),
+      ]);
+      const rows = await rowsByKey(
+        transaction,
+        table,
+        keys.map(({ keyValues }) => keyValues as Value[]),
+        columns,
+      );
       before.set(mapper, new Map(keys.map(({ key }, at) => [key, rows[at]])));
     }
   }
-  await readBefore((mapper) => lineages.has(mapper) || needsRowsBefore(mapper, tables.linksOf(mapper.table).to.filter(isJudged)));
+  await readBefore(
+    (mapper) => lineages.has(mapper) || needsRowsBefore(mapper, tables.linksOf(mapper.table).to.filter(isJudged)),
+  );
 
   async function offendersOf(attempt: Attempt, round: number): Promise<Map<Entry, Rejection>> {
     const offenders = new Map<Entry, Rejection>();
     const isWritten = (entry: Entry) => entry.write !== undefined && !attempt.rejections.has(entry);
     const written = new Map([...parts].map(([mapper, own]) => [mapper, lastOfEachKey(own, isWritten)]));
     const alsoGivenUp: ReferenceCheck['alsoGivenUp'] = [];
-    for (const [mapper, own] of lineages) alsoGivenUp.push(...(await actOutside(attempt, mapper, own, before.get(mapper) as RowsBefore, offenders)));
+    for (const [mapper, own] of lineages)
+      alsoGivenUp.push(...(await actOutside(attempt, mapper, own, before.get(mapper) as RowsBefore, offenders)));
     for (const [mapper, own] of written)
       for (const [entry, rejection] of await clashesAmong(attempt, mapper, own, round)) offenders.set(entry, rejection);
     return offenders.size > 0 ? offenders : brokenReferences(attempt, { isJudged, written, before, alsoGivenUp });

@@ -63,9 +63,10 @@ export const isCounted = ({ op }: Change) => op !== 'schema' && op !== 'watermar
 
 export function measure(changes: Change[]): { length: number; count: number; watermark?: string } {
   const uncounted = changes.filter((change) => !isCounted(change));
-  const watermark = uncounted
-    .flatMap((change) => (change.op === 'watermark' ? [change.id] : []))
-    .sort()
-    .at(-1);
+  const watermark = newestWatermark(uncounted.map((change) => (change.op === 'watermark' ? { watermark: change.id } : null)));
   return { length: changes.length, count: changes.length - uncounted.length, watermark };
 }
+
+/** Watermarks may arrive in any order. */
+export const newestWatermark = (holders: ({ watermark?: string } | null)[]) =>
+  holders.flatMap((one) => one?.watermark ?? []).sort().at(-1);

@@ -1,5 +1,8 @@
 // What each source and each format declares about the changes that it brings.
 
+import type { Definition } from './definition.ts';
+import { isDatabase } from './definition.ts';
+
 interface SourceTraits {
   /** Its log has no events for the rows that a foreign key's action changes, so neither has a producer that reads it. */
   omitsCascades: boolean;

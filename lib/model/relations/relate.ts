@@ -1,21 +1,22 @@
 // From both catalogues to each table's relations.
 
 import { getOrMake, groupBy, unique } from '../../general/collections.ts';
-import { listed } from '../../general/text.ts';
-import type { ForeignKey } from '../schema/foreign-keys.ts';
+import { readsLog } from '../definition/definition.ts';
+import { omitsCascades } from '../definition/feed.ts';
 import { hasAction } from '../schema/foreign-keys.ts';
 import type { SourceTable } from '../schema/structure.ts';
 import type { TableDescription } from '../schema/target-table.ts';
+import { targetNameOf } from '../shaping/column-rules.ts';
 import type { PlannedTable } from '../shaping/planned-table.ts';
 import { sortable } from '../stored/keys.ts';
 import { matchColumn } from '../values/column.ts';
-import { CLOCK_SKEW_MS, looseCollationOf } from './cascades.ts';
 import type { Reference } from './fill-order.ts';
 import { fillOrder } from './fill-order.ts';
 import type { Plan } from './plan.ts';
 import type { PlanRelations, Relations, SourceKey } from './relations.ts';
-import { fingerprintOf, followsSourceKeys, hidesCascades, laneOf, relationsOf } from './relations.ts';
-import { decideTriggers } from './triggers.ts';
+import { fingerprintOf, laneOf, relationsOf } from './relations.ts';
+import { collationsOf, lostCascadesOf, sourceKeysOf } from './source-keys.ts';
+import { stuckKeysProblem, wayOf } from './way.ts';
 
 export interface Catalogues {
   /** By a table's `target` and by qualified name, with every table that foreign keys join to them. */
@@ -95,7 +96,10 @@ function referredColumns(
   const sourceKey = source.get(table.source)?.primaryKey;
   const named = (names: string[]) => names.map((name) => targetNameOf(table, name));
   const key = (table.key ? named(table.key) : (own?.primaryKey ?? named(sourceKey ?? []))).map((name) => ({ name }));
-  const names = [...incoming.flatMap((one) => one.parentColumns), ...bySource.flatMap((one) => named(one.parentColumns))];
+  const names = [
+    ...incoming.flatMap((one) => one.parentColumns),
+    ...bySource.flatMap((one) => named(one.parentColumns)),
+  ];
   return unique(names).map((name) => ({ name, isKey: matchColumn(key, name) !== undefined }));
 }
 
@@ -118,9 +122,14 @@ export function relate(
   const isOmitted = omitsCascades(definition);
   const sourceKeys = isOmitted ? sourceKeysOf(plan, catalogues) : new Map<string, SourceKey[]>();
   const lost = isOmitted && !readsLog(definition) ? lostCascadesOf(plan, catalogues) : undefined;
-  const sourceEdges = [...sourceKeys].flatMap(([child, keys]) => keys.map(({ parent }) => ({ child, parent, acts: true })));
+  const sourceEdges = [...sourceKeys].flatMap(([child, keys]) =>
+    keys.map(({ parent }) => ({ child, parent, acts: true })),
+  );
   const edges = [...atTarget, ...sourceEdges];
-  const order = fillOrder(tables.map(({ id }) => id), edges);
+  const order = fillOrder(
+    tables.map(({ id }) => id),
+    edges,
+  );
   const ranks = new Map(order.map((id, rank) => [id, rank]));
   const byChild = groupBy(edges, ({ child }) => child);
   const sourceKeysTo = groupBy([...sourceKeys.values()].flat(), ({ parent }) => parent);
@@ -128,8 +137,14 @@ export function relate(
   const relations: PlanRelations = { laneCount: plan.relations?.laneCount ?? 0, byTable: {} };
   const problems = new Map<string, string[]>();
 
-  const ways = lanesAmong(plan, catalogues, edges).map((members) => ({ members, ...wayOf(definition, members, catalogues) }));
-  const keysProblem = stuckKeysProblem(ways.flatMap(({ stuck }) => stuck ?? []), catalogues);
+  const ways = lanesAmong(plan, catalogues, edges).map((members) => ({
+    members,
+    ...wayOf(definition, members, catalogues),
+  }));
+  const keysProblem = stuckKeysProblem(
+    ways.flatMap(({ stuck }) => stuck ?? []),
+    catalogues,
+  );
   for (const { members, asReplica, triggerProblem, stuck } of ways) {
     const old = laneOf({ plan }, (members[0] as PlannedTable).id);
     const isSame =

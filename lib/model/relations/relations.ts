@@ -3,10 +3,11 @@
 import { getOrMake, unique } from '../../general/collections.ts';
 import { digest } from '../../general/text.ts';
 import type { Definition } from '../definition/definition.ts';
-import { listsCascades, readsLog } from '../definition/definition.ts';
+import { omitsCascades } from '../definition/feed.ts';
 import type { ForeignKey } from '../schema/foreign-keys.ts';
 import type { TableDescription } from '../schema/target-table.ts';
 import type { PlannedTable } from '../shaping/planned-table.ts';
+import type { RowEvent } from './cascades.ts';
 import type { Plan } from './plan.ts';
 
 /** A cascading key of the source, whose effects its log leaves out. `parent` is a table's id. */
@@ -125,7 +126,8 @@ export function fingerprintOf(
     JSON.stringify([child, columns, parent, parentColumns, onDelete, onUpdate, deferrable]),
   );
   const asked = 'triggers' in definition.target ? definition.target.triggers : undefined;
-  return digest(
-    JSON.stringify([keys.sort(), triggers, asked, definition.consistency, omitsCascades(definition)]),
-  ).slice(0, 12);
+  return digest(JSON.stringify([keys.sort(), triggers, asked, definition.consistency, definition.source.type])).slice(
+    0,
+    12,
+  );
 }

@@ -1,5 +1,16 @@
 // The source's foreign keys whose actions its feed leaves out, as the writer needs them.
 
+import { groupBy } from '../../general/collections.ts';
+import { hasAction } from '../schema/foreign-keys.ts';
+import type { SourceTable } from '../schema/structure.ts';
+import { targetNameOf } from '../shaping/column-rules.ts';
+import type { PlannedTable } from '../shaping/planned-table.ts';
+import type { CascadeGraph, RowEvent } from './cascades.ts';
+import { looseCollationOf, unfollowed } from './cascades.ts';
+import type { Plan } from './plan.ts';
+import type { Catalogues } from './relate.ts';
+import type { LostCascade, SourceKey } from './relations.ts';
+
 /** Changes from before a key was added or dropped may still be on their way, so a dropped one is kept. */
 function withHistory(found: SourceKey[], known: SourceKey[] | undefined, doubtedUntil: string): SourceKey[] {
   if (!known) return found;

@@ -2,6 +2,7 @@
 
 import { groupBy } from '../../general/collections.ts';
 import type { Definition } from '../definition/definition.ts';
+import { omitsCascades } from '../definition/feed.ts';
 import { hasAction } from '../schema/foreign-keys.ts';
 import type { SourceColumn, SourceTable } from '../schema/structure.ts';
 import { keptColumns, shapeColumns, targetNameOf } from '../shaping/column-rules.ts';
@@ -9,7 +10,6 @@ import type { PlannedTable } from '../shaping/planned-table.ts';
 import { isBag } from '../shaping/planned-table.ts';
 import { matchColumn } from '../values/column.ts';
 import { looseCollationOf } from './cascades.ts';
-import { omitsCascades } from './relations.ts';
 
 /** A generated column keeps its expression where that gives the same values, else is plain, if its values come. */
 function creatable({ target }: Definition, table: PlannedTable, structure: SourceTable | undefined): SourceColumn[] {

@@ -1,5 +1,16 @@
 // Decides whether a lane is written as a replica writes, or in order with the target's keys on.
 
+import { unique } from '../../general/collections.ts';
+import { listed } from '../../general/text.ts';
+import type { Definition } from '../definition/definition.ts';
+import { hasDatabaseSource } from '../definition/feed.ts';
+import type { ForeignKey, Trigger } from '../schema/foreign-keys.ts';
+import { hasAction } from '../schema/foreign-keys.ts';
+import type { PlannedTable } from '../shaping/planned-table.ts';
+import type { Catalogues } from './relate.ts';
+import type { LaneTrigger } from './triggers.ts';
+import { decideTriggers, isSameTrigger, namedTriggers } from './triggers.ts';
+
 export interface Way {
   asReplica: boolean;
   /** What keeps the lane from being written at all. */

@@ -11,6 +11,8 @@ export interface ForeignKey {
   parentColumns: string[];
   onDelete: KeyAction;
   onUpdate: KeyAction;
+  /** The columns that a delete's SET NULL clears, where those are not all. */
+  nulledColumns?: string[];
   deferrable: boolean;
   /** Only some of the child's partitions have it. */
   isPartial: boolean;

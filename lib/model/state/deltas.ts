@@ -1,6 +1,7 @@
 // What a step came to. Steps answer deltas, and only `sumDeltas` turns them into records.
 
 import type { Departure } from '../schema/structure.ts';
+import type { Doubts, Reading } from './doubts.ts';
 import type { Effect, LogLine } from './effects.ts';
 import type { Job, JobCounts } from './jobs.ts';
 import type { WatchDelta } from './key-watch.ts';
@@ -25,7 +26,7 @@ export type TableDelta =
   /** Its last page is written. Without a watermark there is nothing to catch up with. */
   | { type: 'copied'; watermark?: string }
   | { type: 'caught-up' }
-  | { type: 'ahead'; watermark: string }
+  | { type: 'ahead' | 'settled'; watermark: string }
   | { type: 'doubts'; doubts: Doubts | undefined }
   | { type: 'reading'; reading: Reading | undefined }
   | { type: 'reading-changed'; fields: Partial<Reading> }

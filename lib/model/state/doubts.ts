@@ -1,6 +1,13 @@
 // Rows are in doubt where the log cannot settle what they are. They are read from the source, and written once their
 // table has passed a watermark from after that read. docs/architecture.md says why that is enough.
 
+import type { Stowed } from '../stored/stored.ts';
+import type { Value } from '../values/image.ts';
+import type { WatchName } from './key-watch.ts';
+import type { Lane } from './lane.ts';
+import { isSyncing, needsSync } from './sync.ts';
+import type { Table, TableRecord } from './table.ts';
+
 /** The rows that have one of these values in these columns of the target, on either side. */
 export interface RowQuery {
   by: string[];
@@ -15,7 +22,7 @@ export interface DoubtNote {
   previous?: Stowed;
 }
 
-interface Age {
+export interface Age {
   /** When the oldest of them arose, for the lag. */
   since: number;
   /** The last watermark that the table had passed by then. */
@@ -37,11 +44,13 @@ export interface Reading extends Age {
   done: number;
   /** The `nameOfQuery` of everything that was looked at. */
   names: Stowed;
-  /** Missing while pushed changes are given their settling time. */
-  watermark?: string;
+  watermark: string;
   /** A later change has gone through these rows, and may have spread what was wrong with them. */
   isMet?: boolean;
 }
+
+/** Stands for a watermark that is asked for only after the settling time. No table has passed it. */
+export const SETTLING = '~';
 
 export const DOUBTS_WATCH: WatchName = { operation: 'doubts', number: 0 };
 

@@ -56,8 +56,8 @@ export type TableCommand =
   | { type: 'verified'; operation: string; deltas: TableDelta[] }
   | { type: 'start' | 'pause' }
   | { type: 'due'; timer: number }
-  /** A producer has had its time to bring the changes from before this reading. */
-  | { type: 'settled'; reading: string }
+  /** A producer has had its time to bring the changes from before this reading, or else from before the last page. */
+  | { type: 'settled'; reading?: string }
   | { type: 'skip'; operation: string; held: string | null }
   /** Something that was found out about the table, elsewhere than in its own changes. */
   | { type: 'note'; deltas: TableDelta[] };

@@ -1,9 +1,12 @@
 // The writer's schedule: from a lane's state to its next step. docs/architecture.md lists the same rules in this order.
 
+import { cascadingInto } from '../relations/relations.ts';
+import { isBag } from '../shaping/planned-table.ts';
+import { isAhead, oldestDoubt } from './doubts.ts';
 import type { Job } from './jobs.ts';
 import { nameOfJob } from './jobs.ts';
 import type { Intent, Lane } from './lane.ts';
-import { isRetiring } from './lane.ts';
+import { isRetiring, tablesIn } from './lane.ts';
 import { awaitsEmptying, needsSync, syncProgress } from './sync.ts';
 import type { Table } from './table.ts';
 import type { Task } from './task.ts';
@@ -12,7 +15,19 @@ import { mayWrite, standstillsIn, syncBlockersOf } from './waiting.ts';
 export type Step =
   | { kind: 'take-messages' | 'hand-over' | 'rest' }
   | {
-      kind: 'create' | 'begin-attempt' | 'drop-job' | 'finish-intent' | 'job' | 'drain' | 'empty' | 'copy' | 'go-on' | 'end-sync' | 'read-doubts' | 'write-doubts';
+      kind:
+        | 'create'
+        | 'begin-attempt'
+        | 'drop-job'
+        | 'finish-intent'
+        | 'job'
+        | 'drain'
+        | 'empty'
+        | 'copy'
+        | 'go-on'
+        | 'end-sync'
+        | 'read-doubts'
+        | 'write-doubts';
       /** Those that it works for, and that its failure sets back. */
       tables: Table[];
     };
@@ -79,13 +94,18 @@ function stepForDoubts(lane: Lane): Step | undefined {
   const { isStuck } = standstillsIn(lane);
   const free = lane.tables.filter((table) => !isStuck(table));
   const read = free.filter(({ record }) => record.reading);
-  const hasPassed = ({ record: { reading, watermark } }: Table) => reading?.watermark && reading.watermark <= watermark;
+  const hasPassed = ({ record: { reading, watermark } }: Table) => reading && reading.watermark <= watermark;
   if (read.length > 0) return read.every(hasPassed) ? { kind: 'write-doubts', tables: read } : undefined;
   // A keyless table is copied again, which is in vain while a cascade could still reach it through wrong rows.
   const isDue = (table: Table) =>
     !isBag(table.planned) ||
-    tablesIn(lane, cascadingInto(lane.task, table.planned.id)).every((one) => !isAhead(one) && !oldestDoubt(one.record));
-  return those('read-doubts', free.filter((table) => table.record.doubts && !isAhead(table) && isDue(table)));
+    tablesIn(lane, cascadingInto(lane.task, table.planned.id)).every(
+      (one) => !isAhead(one) && !oldestDoubt(one.record),
+    );
+  return those(
+    'read-doubts',
+    free.filter((table) => table.record.doubts && !isAhead(table) && isDue(table)),
+  );
 }
 
 function drainable(lane: Lane): Table[] {
@@ -114,7 +134,10 @@ export function nextStep(lane: Lane, hasMessages: boolean): Step {
   if (isRetiring(lane)) return { kind: 'rest' };
   return (
     stepForJobs(lane) ??
-    those('end-sync', tables.filter((table) => table.record.catchingUp && !isAhead(table) && mayWrite(task, table))) ??
+    those(
+      'end-sync',
+      tables.filter((table) => table.record.catchingUp && !isAhead(table) && mayWrite(task, table)),
+    ) ??
     stepForDoubts(lane) ??
     those('drain', drainable(lane)) ??
     stepForSync(lane) ??

@@ -2,7 +2,7 @@
 
 import { isDatabase, readsLog } from '../definition/definition.ts';
 import { isBag, isTaskTable } from '../shaping/planned-table.ts';
-import { needsSync } from './sync.ts';
+import { isSyncing } from './sync.ts';
 import { rulesFor, type Table } from './table.ts';
 import { transitionTable } from './table-status.ts';
 import type { Task } from './task.ts';

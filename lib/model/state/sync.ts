@@ -1,5 +1,6 @@
 // The plan says which full sync a table should have had, and its record how far it has come. A resync only raises that number.
 
+import { readsLog } from '../definition/definition.ts';
 import { reachOf, relationsOf } from '../relations/relations.ts';
 import type { Table } from './table.ts';
 import type { Task } from './task.ts';
@@ -65,3 +66,7 @@ export function syncProgress(task: Task, table: Table): SyncProgress {
 /** A copy is no snapshot, so the table's foreign keys are not judged until it has caught up. */
 export const isUnjudged = (table: Table) =>
   table.record.catchingUp !== undefined || (needsSync(table) && !awaitsEmptying(table));
+
+/** A keyless table is refreshed by emptying it, which must lose nothing that a new snapshot would not bring back. */
+export const isCopiedAnew = ({ definition }: Task, { record }: Table) =>
+  readsLog(definition) && record.syncedFor > 0 && !definition.softDeleteColumn;

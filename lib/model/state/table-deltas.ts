@@ -94,7 +94,8 @@ function afterEvent(table: Table, event: TableEvent, circumstances: Circumstance
     ];
   });
   // A resync's operation would otherwise stay `running` for as long as its table is aborted.
-  const isInResync = planned.resync !== undefined && (planned.sync > record.syncedFor || record.catchingUp?.reports.length);
+  const isInResync =
+    planned.resync !== undefined && (planned.sync > record.syncedFor || record.catchingUp?.reports.length);
   const failed =
     isInResync && next.mode === 'aborted' && record.mode !== 'aborted' ? failedResync(table, next) : undefined;
   if (failed) {
@@ -117,7 +118,11 @@ function afterDirtyRows(
   const toldOf = ({ causes, expected }: DirtySummary) => sum(causes.map(({ count }) => count)) - expected;
   const turnsDirty = toldOf(record) === 0 && toldOf(summary) > 0;
   return {
-    fields: { ...summary, thresholdCount: record.thresholdCount + towardThreshold },
+    fields: {
+      ...summary,
+      thresholdCount: record.thresholdCount + towardThreshold,
+      dirtyRevision: (record.dirtyRevision ?? 0) + 1,
+    },
     effects: turnsDirty ? [alert(table, circumstances, 'dirty-rows')] : [],
   };
 }
@@ -131,7 +136,10 @@ function afterCopy(table: Table, { task, now }: Circumstances, aheadUntil: strin
     snapshot,
     syncedAt: now,
     aheadUntil,
-    catchingUp: (isRefreshing(table) && record.catchingUp) || { copied, reports: isRefreshing(table) ? [] : (planned.resync?.operations ?? []) },
+    catchingUp: (isRefreshing(table) && record.catchingUp) || {
+      copied,
+      reports: isRefreshing(table) ? [] : (planned.resync?.operations ?? []),
+    },
     ...(watermark > record.watermark && { watermark }),
   };
   if (isRefreshing(table)) return { fields, log: [{ level: 'INFO', message: `Refreshed ${plural(copied, 'row')}` }] };
@@ -203,6 +211,13 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
       return { fields: { keyColumns: delta.keyColumns } };
     case 'ahead':
       return { fields: { aheadUntil: delta.watermark } };
+    case 'settled':
+      return {
+        fields: {
+          aheadUntil: delta.watermark,
+          catchingUp: record.catchingUp && { ...record.catchingUp, hasSettled: true },
+        },
+      };
     case 'doubts':
       return { fields: { doubts: delta.doubts } };
     case 'reading':

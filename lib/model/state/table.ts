@@ -5,6 +5,7 @@ import type { TaskIdentity } from '../stored/keys.ts';
 import { blobPrefixOf } from '../stored/keys.ts';
 import type { Item, Stowed } from '../stored/stored.ts';
 import type { DirtyCause } from '../values/rejection.ts';
+import type { Doubts, Reading } from './doubts.ts';
 import type { Job } from './jobs.ts';
 import type { KeyWatch } from './key-watch.ts';
 import type { Garbage } from './messages.ts';
@@ -77,6 +78,8 @@ export interface TableRecord extends Item, TableState, DirtySummary {
   watermark: string;
   /** Dirty rows of earlier generations no longer count, and are being removed. */
   generation: number;
+  /** Moves whenever its dirty rows do, also where a retry only replaces one. */
+  dirtyRevision?: number;
   keyColumns: string[];
   jobs: Job[];
   syncedFor: number;
@@ -85,7 +88,7 @@ export interface TableRecord extends Item, TableState, DirtySummary {
   /** For a bag: the source's mark of the snapshot that it was copied from. */
   snapshot?: string;
   /** From its last page until it has passed `aheadUntil`, and its foreign keys have been checked. */
-  catchingUp?: { copied: number; reports: string[] };
+  catchingUp?: { copied: number; reports: string[]; hasSettled?: true };
   /** A watermark from after the last time that it was given rows as the source had them just then. */
   aheadUntil?: string;
   doubts?: Doubts;

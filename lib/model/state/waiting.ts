@@ -3,7 +3,7 @@
 import { getOrMake } from '../../general/collections.ts';
 import type { Change } from '../changes/change.ts';
 import type { Relations } from '../relations/relations.ts';
-import { isOwnLane, reachOf, relationsOf } from '../relations/relations.ts';
+import { cascadingInto, isOwnLane, reachOf, relationsOf } from '../relations/relations.ts';
 import { isTaskTable } from '../shaping/planned-table.ts';
 import type { Image, Value } from '../values/image.ts';
 import type { Lane } from './lane.ts';

@@ -1,5 +1,6 @@
 // Reads a table's rows: a page in key order, or those with given keys.
 
+import { chunks } from '../../../general/collections.ts';
 import type { TableDefinition } from '../../../model/definition/definition.ts';
 import { shapeOf } from '../../../model/values/hints.ts';
 import type { Image, Value } from '../../../model/values/image.ts';

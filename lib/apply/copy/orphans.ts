@@ -1,0 +1,80 @@
+// Finds the rows that a copy has left without their parents, once it has caught up.
+
+import { TargetFailure } from '../../model/failures.ts';
+import type { Lane } from '../../model/state/lane.ts';
+import { isUnjudged } from '../../model/state/sync.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Link, OpenTables } from '../lane/open-tables.ts';
+import type { CommittedRows } from '../lane/target.ts';
+import type { Mapper } from '../rows/mapping.ts';
+import type { Row } from '../rows/row.ts';
+import { rowFrom, valuesIn } from '../rows/row.ts';
+
+/** The most that a step begins with. The rows below them all go along. */
+const ORPHANS_A_STEP = 20_000;
+
+export interface Orphan {
+  mapper: Mapper;
+  link: Link;
+  row: Row;
+}
+
+const storedColumns = ({ table }: Mapper) => table.description.columns.map(({ name }) => name);
+
+const isOwn = ({ table, member }: Mapper, row: Row) =>
+  member.every((name, at) => row[table.keyColumns[at] as string] === name);
+
+/** Looks at each key that is judged again from now on: it is from or to one of `ending`, and no other copy is under way. */
+export async function findOrphans(
+  lane: Lane,
+  tables: OpenTables,
+  finder: CommittedRows,
+  ending: Table[],
+): Promise<Orphan[]> {
+  for (const table of lane.tables.filter((one) => tables.has(one))) {
+    const mapper = tables.mapperOf(table);
+    for (const link of tables.linksOf(mapper.table).from) {
+      const sides = [table, ...link.parent.members];
+      if (!sides.some((one) => ending.includes(one)) || sides.some((one) => !ending.includes(one) && isUnjudged(one)))
+        continue;
+      const columns = storedColumns(mapper);
+      const search = { by: link.columns, to: link.parentColumns, columns, under: link.key, limit: ORPHANS_A_STEP };
+      const found = await finder.findOrphans(mapper.table, link.parent.rows(), search);
+      const rows = found.map((cells) => rowFrom(columns, cells)).filter((row) => isOwn(mapper, row));
+      if (rows.length > 0) return rows.map((row) => ({ mapper, link, row }));
+    }
+  }
+  return [];
+}
+
+/** Adds the rows that refer to these, through any chain, each after its parent. */
+export async function withDescendants(tables: OpenTables, finder: CommittedRows, orphans: Orphan[]): Promise<Orphan[]> {
+  const nameOf = ({ mapper, row }: Orphan) => `${mapper.planned.id} ${JSON.stringify(row)}`;
+  const seen = new Set(orphans.map(nameOf));
+  const levels = [orphans];
+  for (const level of levels) {
+    const { mapper: parent } = level[0] as Orphan;
+    for (const link of tables.linksOf(parent.table).to) {
+      const values = level.map(({ row }) => valuesIn(row, link.parentColumns)).filter((own) => !own.includes(null));
+      const lookup = { by: link.columns, values, under: link.key };
+      if (
+        link.child.members.length === 0 &&
+        (await finder.find(link.child.rows(), { ...lookup, columns: [] })).flat().length > 0
+      )
+        throw new TargetFailure(
+          'unavailable',
+          `Rows of ${link.parent.name} lack their parents, and cannot be set aside while rows of ${link.child.name} refer to them.`,
+        );
+      for (const mapper of link.child.members.map((table) => tables.mapperOf(table))) {
+        const columns = storedColumns(mapper);
+        const found = (await finder.find(mapper.table, { ...lookup, columns }))
+          .flat()
+          .map((cells) => ({ mapper, link, row: rowFrom(columns, cells) }));
+        const below = found.filter((one) => isOwn(mapper, one.row) && !seen.has(nameOf(one)));
+        for (const one of below) seen.add(nameOf(one));
+        if (below.length > 0) levels.push(below);
+      }
+    }
+  }
+  return levels.flat();
+}
