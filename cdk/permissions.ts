@@ -42,14 +42,14 @@ export const NEEDS: Record<FunctionName, Needs> = {
   },
   writer: {
     objects: { tasks: [GET, PUT, DELETE], queued: [GET, DELETE] },
-    sends: TASK_EFFECTS,
+    sends: [...TASK_EFFECTS, 'inbox'],
     taskSecrets: [READ_SECRET],
     setsTimers: true,
     reachesDatabases: true,
   },
   retrier: {
     objects: { tasks: [GET, PUT, DELETE] },
-    sends: [...TASK_EFFECTS, 'verifications'],
+    sends: [...TASK_EFFECTS, 'inbox', 'verifications'],
     taskSecrets: [READ_SECRET, 'DeleteSecret'],
     setsTimers: true,
     reachesDatabases: true,

@@ -4,7 +4,7 @@ import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { notingIfLate } from '../store/delays.ts';
 import { loadTask } from '../store/tasks.ts';
-import { sendWatermark, watermarkInInbox } from '../store/watermarks.ts';
+import { relayFromInbox, watermarkInInbox } from '../store/watermarks.ts';
 import type { FeedRecord } from './feed.ts';
 import { ingestRecords } from './feed.ts';
 
@@ -21,7 +21,7 @@ async function ingestInOrder(services: Services, task: Task, records: InboxRecor
     if (watermark === undefined) changes.push(record);
     else {
       await flush();
-      await sendWatermark(services, task, [...task.byId.keys()], watermark);
+      await relayFromInbox(services, task, watermark);
     }
   }
   await flush();
@@ -31,6 +31,8 @@ async function ingestInOrder(services: Services, task: Task, records: InboxRecor
 export async function ingestInbox(services: Services, id: string, records: InboxRecord[]): Promise<void> {
   const task = await loadTask(services, id);
   if (!task) {
+    // A deleted task's watermarks have nobody to wait for.
+    if (records.every(({ body }) => watermarkInInbox(body) !== undefined)) return;
     // They stay in the queue, where the age alarm finds them, until the task exists.
     services.log.write(
       'ERROR',

@@ -1,6 +1,6 @@
 import type { ChangeLog, ResumeToken } from '../ports/change-log.ts';
 import type { Services } from '../ports/services.ts';
-import { sendWatermark, type WatermarkRequest, watermarkRequests } from '../store/watermarks.ts';
+import { relayWatermark, type WatermarkRequest, watermarkRequests } from '../store/watermarks.ts';
 import type { Pump } from './pump.ts';
 import type { Tenure } from './tenure.ts';
 
@@ -25,11 +25,7 @@ export class WatermarkRelay {
     if (performance.now() >= this.lookAt) await this.look();
     for (let first = this.waiting[0]; first; first = this.waiting[0]) {
       if (!this.pump.hasQueued(first.head)) return this.pump.hurry();
-      const { request } = first;
-      const task = await this.tenure.reload();
-      const tables = request.tables.filter((id) => task.byId.has(id));
-      await sendWatermark(this.services, task, tables, request.id, request.notice);
-      await this.services.items.remove(request);
+      await relayWatermark(this.services, await this.tenure.reload(), first.request);
       this.waiting.shift();
       this.busyUntil = performance.now() + BUSY_MS;
     }
@@ -39,6 +35,7 @@ export class WatermarkRelay {
     const known = new Set(this.waiting.map(({ request }) => request.id));
     const fresh = (await watermarkRequests(this.services, this.tenure.task)).filter(({ id }) => !known.has(id));
     if (fresh.length > 0) {
+      // Read after the requests, so it is past every commit from before they, or any with lower ids, were made.
       const { token } = await this.log.head('exact');
       this.waiting.push(...fresh.map((request) => ({ request, head: token })));
     }

@@ -1,11 +1,15 @@
 // A watermark follows a table's changes down their own path. Once `record.watermark` is its id or a later one, every
 // change that was committed or accepted before it was asked for is written or dirty.
+//
+// Ids come from one count a task, and a watermark enters the feed only after it has its id. So it is behind whatever
+// came before any lower id was asked for, and watermarks may reach a table in any order.
 
 import { chunks, groupBy } from '../general/collections.ts';
 import { mapAll } from '../general/concurrency.ts';
 import type { Change } from '../model/changes/change.ts';
 import { measure } from '../model/changes/change.ts';
 import { readsLog } from '../model/definition/definition.ts';
+import { Overtaken } from '../model/failures.ts';
 import { laneOf } from '../model/relations/relations.ts';
 import type { SchemaNotice } from '../model/schema/structure.ts';
 import type { Task } from '../model/state/task.ts';
@@ -19,8 +23,10 @@ import { sendWrite } from './send.ts';
 
 const TABLES_A_MESSAGE = 200;
 const PREFIX = 'watermark#';
+/** Sorts after the digits that began the ids of stored format 2, which were times. */
+const COUNTED = 'n';
 
-/** Waits for the reader, which sends it when it has read past the log's head. */
+/** Stored until the feed's consumer, the reader or the inbox's, has sent it on behind the changes before it. */
 export interface WatermarkRequest extends Item {
   id: string;
   tables: string[];
@@ -28,43 +34,59 @@ export interface WatermarkRequest extends Item {
   notice?: SchemaNotice;
 }
 
-const newWatermark = ({ clock, newId }: Services) => `${sortable(clock.now())}-${newId()}`;
+const requestKey = (task: TaskIdentity, id: string) => ({ pk: collectionOf(task, 'state'), sk: PREFIX + id });
 
-/** A notice goes with it, and so behind the tables' changes so far. Answers its id. Ids sort by time. */
+/**
+ * Two callers may read the same count. Each has then read it after both had asked, so either's watermark stands for
+ * both, and the random end only keeps their requests apart.
+ */
+async function nextId({ items, newId }: Services, task: TaskIdentity): Promise<string> {
+  const key = { pk: collectionOf(task, 'state'), sk: 'watermark-count' };
+  await items.add(key, { count: 1 });
+  const counter = await items.get<Item & { count: number }>(key);
+  // The task has been deleted since the addition.
+  if (!counter) throw new Overtaken();
+  return `${COUNTED}${sortable(counter.count)}-${newId()}`;
+}
+
+/** Answers its id, which compares as text. A notice goes with it, and so behind the tables' changes so far. */
 export async function requestWatermark(
   services: Services,
   task: Task,
   tables: string[],
   notice?: SchemaNotice,
 ): Promise<string> {
-  const id = newWatermark(services);
-  if (readsLog(task.definition))
-    await services.items.put<WatermarkRequest>({
-      pk: collectionOf(task, 'state'),
-      sk: PREFIX + id,
-      id,
-      tables,
-      notice,
-    });
-  else await sendWatermark(services, task, tables, id, notice);
+  const id = await nextId(services, task);
+  await services.items.put<WatermarkRequest>({ ...requestKey(task, id), id, tables, notice });
+  // Sent straight to a lane, it would overtake the changes in the inbox, and pass the earlier watermarks behind them.
+  if (!readsLog(task.definition)) await services.queues.send('inbox', { rowkeeperWatermark: id }, { group: task.id });
   return id;
 }
 
-/** For every table, and behind the changes that producers have left in the inbox too. Answers its id. */
-export async function requestTaskWatermark(services: Services, task: Task): Promise<string> {
-  if (readsLog(task.definition))
-    return requestWatermark(
-      services,
-      task,
-      task.tables.map(({ id }) => id),
-    );
-  const id = newWatermark(services);
-  await services.queues.send('inbox', { rowkeeperWatermark: id }, { group: task.id });
-  return id;
+/** For every table. Pushed input can be unreadable, so there it is also for the rows that belong to no table. */
+export function requestTaskWatermark(services: Services, task: Task): Promise<string> {
+  const tables = readsLog(task.definition) ? task.tables.map(({ id }) => id) : [...task.byId.keys()];
+  return requestWatermark(services, task, tables);
 }
 
 export const watermarkInInbox = (body: string) =>
   body.match(/^\{"format":\d+,"rowkeeperWatermark":"([\w-]{1,40})"\}$/)?.[1];
+
+/** Sends a request on to those of its tables that the task still has. The changes before it must be on the queue. */
+export async function relayWatermark(services: Services, task: Task, request: WatermarkRequest): Promise<void> {
+  const tables = request.tables.filter((id) => task.byId.has(id));
+  await sendWatermark(services, task, tables, request.id, request.notice);
+  await services.items.remove(request);
+}
+
+/** For an id that has come through the inbox. */
+export async function relayFromInbox(services: Services, task: Task, id: string): Promise<void> {
+  // Stored format 2 kept no request, and meant every table.
+  if (/^\d/.test(id)) return sendWatermark(services, task, [...task.byId.keys()], id);
+  const request = await services.items.get<WatermarkRequest>(requestKey(task, id));
+  // Without one it is a repeat, or a deleted task's of the same name, whose count would pass all of this task's.
+  if (request) await relayWatermark(services, task, request);
+}
 
 export const watermarkRequests = ({ items }: Services, task: TaskIdentity) =>
   queryAll<WatermarkRequest>(items, collectionOf(task, 'state'), { between: [PREFIX, `${PREFIX}~`] });

@@ -1,16 +1,13 @@
 // Waits until the tables have written every change that was on its way.
 
 import { plural } from '../../general/text.ts';
-import { readsLog } from '../../model/definition/definition.ts';
 import { needsSync } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
-import { requestTaskWatermark, requestWatermark } from '../../store/watermarks.ts';
+import { requestWatermark } from '../../store/watermarks.ts';
 import type { Stage, StageName, Step } from './run.ts';
 import { nextStage, openTablesOf, tableOf, WAITING } from './run.ts';
 import type { Turn } from './turn.ts';
 
-/** A table passes a watermark with any later one, so another machine's, asked for before the look, must not sort later. */
-const CLOCK_SKEW_MS = 10;
 /** How long a table that is being retried may hold a verify up. */
 const PATIENCE_MS = 30 * 60_000;
 
@@ -18,11 +15,7 @@ const awaitedIn = (turn: Turn) =>
   turn.run.inquiries.length > 0 ? turn.inquiries.map(({ table }) => table) : openTablesOf(turn.run).map(({ id }) => id);
 
 export async function afterCatchingUp(turn: Turn, next: StageName): Promise<Step> {
-  const { services, task } = turn;
-  await services.clock.sleep(CLOCK_SKEW_MS);
-  const watermark = readsLog(task.definition)
-    ? await requestWatermark(services, task, awaitedIn(turn))
-    : await requestTaskWatermark(services, task);
+  const watermark = await requestWatermark(turn.services, turn.task, awaitedIn(turn));
   return { kind: 'next', stage: 'catch-up', awaits: { watermark, next } };
 }
 
