@@ -4,7 +4,7 @@ import { identityOf } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import type { Source } from '../ports/source.ts';
 import { sendRetry } from '../store/send.ts';
-import type { Tenure } from './tenure.ts';
+import type { LeaseHolder } from './lease-holder.ts';
 
 /** The pause between glances: at least this long, and this many times what a glance takes. */
 const PAUSE = { leastMs: 4000, factor: 20 };
@@ -19,7 +19,7 @@ export class CatalogueAlarm {
 
   constructor(
     private readonly services: Services,
-    private readonly tenure: Tenure,
+    private readonly holder: LeaseHolder,
     private readonly source: Source,
   ) {}
 
@@ -29,7 +29,7 @@ export class CatalogueAlarm {
     if (!this.source.slot || began < this.glanceAt) return;
     this.glanceAt = Number.POSITIVE_INFINITY;
     this.glance()
-      .catch((error) => error instanceof SourceFailure || this.tenure.fail(error))
+      .catch((error) => error instanceof SourceFailure || this.holder.fail(error))
       .finally(() => {
         const now = performance.now();
         this.glanceAt = now + Math.max(PAUSE.leastMs, PAUSE.factor * (now - began));
@@ -37,7 +37,7 @@ export class CatalogueAlarm {
   }
 
   private async glance(): Promise<void> {
-    const { task } = this.tenure;
+    const { task } = this.holder;
     const catalogue = await this.source.catalogue?.(task.tables);
     const seen = digest(JSON.stringify([...(catalogue?.tables ?? [])]));
     if (seen !== this.seen) await sendRetry(this.services, { type: 'watch', task: identityOf(task) });

@@ -2,9 +2,9 @@ import type { ChangeLog, LoggedChange, ResumeToken } from '../ports/change-log.t
 import type { Services } from '../ports/services.ts';
 import { feedOf } from '../store/lease.ts';
 import { type Gathered, Gathering } from './gathering.ts';
+import type { LeaseHolder } from './lease-holder.ts';
 import { lastPositionOf, queueLogged } from './queue-logged.ts';
 import { tableFinders } from './table-finder.ts';
-import type { Tenure } from './tenure.ts';
 
 const MOST_WAIT_MS = 100;
 
@@ -20,13 +20,13 @@ export class Pump {
 
   constructor(
     private readonly services: Services,
-    private readonly tenure: Tenure,
+    private readonly holder: LeaseHolder,
     private readonly log: ChangeLog,
     private readonly finderFor = tableFinders(services),
   ) {}
 
   /** Reads for a moment. */
-  async turn(): Promise<void> {
+  async step(): Promise<void> {
     const { gathering } = this;
     const waitMs = Math.max(0, Math.min(MOST_WAIT_MS, gathering.dueAt - performance.now()));
     gathering.add(await this.log.read(waitMs), performance.now());
@@ -37,29 +37,29 @@ export class Pump {
     await this.sending;
     const { isHuge } = this.gathering;
     this.sending = this.send(this.gathering.take());
-    this.sending.catch((error) => this.tenure.fail(error));
+    this.sending.catch((error) => this.holder.fail(error));
     // Packing holds a batch several times over, so there is no room for a second such one.
     if (isHuge) await this.sending;
   }
 
   private async send({ changes, token }: Gathered): Promise<void> {
-    const { tenure } = this;
+    const { holder } = this;
     if (changes.length > 0) {
       this.beingSent = changes[0];
       // The task is read after the changes, so a table that it lacks will get them from its full sync.
-      const task = await tenure.reload();
+      const task = await holder.reload();
       await queueLogged(this.services, task, changes, {
         find: await this.finderFor(task),
-        queuedThrough: tenure.position,
+        queuedThrough: holder.position,
         feed: { name: feedOf(task) },
-        clockOffsetMs: tenure.lease.progress?.clockOffsetMs,
+        clockOffsetMs: holder.lease.progress?.clockOffsetMs,
       });
       this.beingSent = undefined;
       this.lastCommittedAt = changes.at(-1)?.change.transaction?.committedAt;
     }
     // A description takes no number of its own, so it must not hide the one that a new connection sends.
     const last = changes.findLast(({ change }) => change.op !== 'schema');
-    tenure.advance(last && lastPositionOf(last), token);
+    holder.advance(last && lastPositionOf(last), token);
     if (token === undefined) return;
     this.queuedTo = token;
     this.log.acknowledge(token);

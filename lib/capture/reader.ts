@@ -14,9 +14,9 @@ import { resumeTokenOf } from '../store/lease.ts';
 import { reportFailure } from '../store/task-events.ts';
 import { loadTask } from '../store/tasks.ts';
 import { CatalogueAlarm } from './catalogue-alarm.ts';
+import { Dismissed, LeaseHolder } from './lease-holder.ts';
 import { ProgressCheck } from './log-progress.ts';
 import { Pump } from './pump.ts';
-import { Dismissed, Tenure } from './tenure.ts';
 import { WatermarkRelay } from './watermark-relay.ts';
 
 const RUN_MS = 300_000;
@@ -39,17 +39,17 @@ const outlasted = () =>
 /** A source sends a transaction again from its start, so a run that is within one goes on until `mustEndAt`. */
 async function follow(
   services: Services,
-  tenure: Tenure,
+  holder: LeaseHolder,
   source: Source,
   log: ChangeLog,
   mustEndAt: number,
 ): Promise<void> {
-  const pump = new Pump(services, tenure, log);
+  const pump = new Pump(services, holder, log);
   const progress = new ProgressCheck(services.clock, log, pump);
-  const watermarks = new WatermarkRelay(services, tenure, log, pump);
-  const alarm = new CatalogueAlarm(services, tenure, source);
+  const watermarks = new WatermarkRelay(services, holder, log, pump);
+  const alarm = new CatalogueAlarm(services, holder, source);
   const endsAt = services.clock.now() + RUN_MS;
-  const hasGained = () => tenure.hasAdvanced || progress.hasCaughtUp;
+  const hasGained = () => holder.hasAdvanced || progress.hasCaughtUp;
   const mayEnd = () => services.clock.now() >= endsAt && hasGained() && !pump.isWithinTransaction;
   let isReading = true;
 
@@ -59,17 +59,17 @@ async function follow(
       alarm.attend();
       await watermarks.attend();
       if (!progress.isDue) continue;
-      await tenure.reload();
-      await tenure.renew(await progress.check(tenure.lease));
+      await holder.reload();
+      await holder.renew(await progress.check(holder.lease));
     }
   }
 
-  const upkeep = keepUp().catch((error) => tenure.fail(error));
+  const upkeep = keepUp().catch((error) => holder.fail(error));
   try {
     while (!mayEnd() && performance.now() < mustEndAt) {
-      await pump.turn();
-      tenure.throwIfFailed();
-      if (hasGained()) tenure.lease.failures = 0;
+      await pump.step();
+      holder.throwIfFailed();
+      if (hasGained()) holder.lease.failures = 0;
     }
     await pump.flush();
     if (!hasGained()) throw outlasted();
@@ -79,11 +79,11 @@ async function follow(
   }
 }
 
-async function report(services: Services, tenure: Tenure, error: unknown): Promise<void> {
-  const { task, lease } = tenure;
+async function report(services: Services, holder: LeaseHolder, error: unknown): Promise<void> {
+  const { task, lease } = holder;
   lease.progress &&= { ...lease.progress, checkedAt: null };
   const current = await loadTask(services, task).catch(() => task);
-  if (!current || !tenure.isFor(current)) return;
+  if (!current || !holder.isFor(current)) return;
   await reportFailure(services, task, error, { attemptsUsed: lease.failures });
   if (current.status === 'running' && !(error instanceof ServiceFailure)) lease.failures++;
   if (current.status === 'paused' || current.status === 'aborted') lease.failures = 0;
@@ -97,29 +97,29 @@ export async function readLog(
   const mustEndAt = performance.now() + timeLeftMs - Math.min(CLOSING.mostMs, timeLeftMs * CLOSING.mostShare);
   const task = await loadTask(services, which);
   if (task?.capture.state !== 'active') return;
-  const tenure = new Tenure(services, task, runId);
-  if (!(await tenure.begin())) return;
+  const holder = new LeaseHolder(services, task, runId);
+  if (!(await holder.begin())) return;
   let log: ChangeLog | undefined;
   let goesOn = false;
   try {
     const source = (await sourceOf(services, task)) as Source;
     log = await source.openLog?.({
-      resumeFrom: resumeTokenOf(task, tenure.lease),
-      queuedThrough: tenure.position,
+      resumeFrom: resumeTokenOf(task, holder.lease),
+      queuedThrough: holder.position,
       isAppendOnly: !setsRowsAside(task.definition),
-      tables: async () => (await tenure.reload()).tables,
+      tables: async () => (await holder.reload()).tables,
     });
-    if (log) await follow(services, tenure, source, log, mustEndAt);
+    if (log) await follow(services, holder, source, log, mustEndAt);
     goesOn = true;
   } catch (error) {
-    if (!(error instanceof Dismissed)) await report(services, tenure, error);
+    if (!(error instanceof Dismissed)) await report(services, holder, error);
   } finally {
     await log?.close();
   }
   const current = await loadTask(services, which);
-  if (!current || !(await tenure.end())) return;
+  if (!current || !(await holder.end())) return;
   // The reader that was sent for a new capture may have found the lease taken.
-  if (current.capture.state === 'active' && (goesOn || !tenure.isFor(current)))
+  if (current.capture.state === 'active' && (goesOn || !holder.isFor(current)))
     await services.queues.send(
       'reads',
       { task: identityOf(which), runId: services.newId() },

@@ -1,8 +1,8 @@
 import type { ChangeLog, ResumeToken } from '../ports/change-log.ts';
 import type { Services } from '../ports/services.ts';
 import { relayWatermark, type WatermarkRequest, watermarkRequests } from '../store/watermarks.ts';
+import type { LeaseHolder } from './lease-holder.ts';
 import type { Pump } from './pump.ts';
-import type { Tenure } from './tenure.ts';
 
 /** Requests come in runs, as a verify asks for one after another, so the relay looks more often after one. */
 const LOOK_MS = { idle: 1000, busy: 50 };
@@ -16,7 +16,7 @@ export class WatermarkRelay {
 
   constructor(
     private readonly services: Services,
-    private readonly tenure: Tenure,
+    private readonly holder: LeaseHolder,
     private readonly log: ChangeLog,
     private readonly pump: Pump,
   ) {}
@@ -25,7 +25,7 @@ export class WatermarkRelay {
     if (performance.now() >= this.lookAt) await this.look();
     for (let first = this.waiting[0]; first; first = this.waiting[0]) {
       if (!this.pump.hasQueued(first.head)) return this.pump.hurry();
-      await relayWatermark(this.services, await this.tenure.reload(), first.request);
+      await relayWatermark(this.services, await this.holder.reload(), first.request);
       this.waiting.shift();
       this.busyUntil = performance.now() + BUSY_MS;
     }
@@ -33,7 +33,7 @@ export class WatermarkRelay {
 
   private async look(): Promise<void> {
     const known = new Set(this.waiting.map(({ request }) => request.id));
-    const fresh = (await watermarkRequests(this.services, this.tenure.task)).filter(({ id }) => !known.has(id));
+    const fresh = (await watermarkRequests(this.services, this.holder.task)).filter(({ id }) => !known.has(id));
     if (fresh.length > 0) {
       // Read after the requests, so it is past every commit from before they, or any with lower ids, were made.
       const { token } = await this.log.head('exact');

@@ -4,18 +4,20 @@ import { plural } from '../../general/text.ts';
 import { needsSync } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { requestWatermark } from '../../store/watermarks.ts';
+import type { Invocation } from './invocation.ts';
 import type { Stage, StageName, Step } from './run.ts';
 import { nextStage, openTablesOf, tableOf, WAITING } from './run.ts';
-import type { Turn } from './turn.ts';
 
 /** How long a table that is being retried may hold a verify up. */
 const PATIENCE_MS = 30 * 60_000;
 
-const awaitedIn = (turn: Turn) =>
-  turn.run.inquiries.length > 0 ? turn.inquiries.map(({ table }) => table) : openTablesOf(turn.run).map(({ id }) => id);
+const awaitedIn = (invocation: Invocation) =>
+  invocation.run.inquiries.length > 0
+    ? invocation.suspectSets.map(({ table }) => table)
+    : openTablesOf(invocation.run).map(({ id }) => id);
 
-export async function afterCatchingUp(turn: Turn, next: StageName): Promise<Step> {
-  const watermark = await requestWatermark(turn.services, turn.task, awaitedIn(turn));
+export async function afterCatchingUp(invocation: Invocation, next: StageName): Promise<Step> {
+  const watermark = await requestWatermark(invocation.services, invocation.task, awaitedIn(invocation));
   return { kind: 'next', stage: 'catch-up', awaits: { watermark, next } };
 }
 
@@ -37,14 +39,14 @@ function whyNotComparable(table: Table, culprit: Table): string {
   return `It ${own} and ${state}, so changes on their way cannot be told from differences. ${remedy} ${culprit.planned.source} first.`;
 }
 
-export async function awaitWatermark(turn: Turn): Promise<Step> {
-  const { run, task } = turn;
+export async function awaitWatermark(invocation: Invocation): Promise<Step> {
+  const { run, task } = invocation;
   const { watermark, next } = run.stage.awaits as NonNullable<Stage['awaits']>;
   const isHeld = ({ record }: Table) => (record.backlog?.watermark ?? '') >= watermark;
   // A table that does not write never passes it, but has nothing on its way if it holds nothing else.
   const hasPassed = (table: Table) =>
     !needsSync(table) && (table.record.watermark >= watermark || (isHeld(table) && table.record.counters.held === 0));
-  const tables = await turn.load(awaitedIn(turn));
+  const tables = await invocation.load(awaitedIn(invocation));
   // What a table held may tell of the same gap again, or of a later one.
   const gaps = tables.filter((table) => table.record.error?.on === 'gap' && isHeld(table));
   if (run.purpose === 'repair' && next === 'scan' && gaps.length > 0) {
@@ -55,8 +57,8 @@ export async function awaitWatermark(turn: Turn): Promise<Step> {
   // Only then has the writer taken whatever was sent to the table before, such as a start.
   const holding = behind.filter(isHeld);
   const others = holding.some(({ record }) => record.waitingFor.length > 0) ? task.tables.map(({ id }) => id) : [];
-  const all = others.length > 0 ? await turn.load(others) : [];
-  const isOverdue = turn.now > run.stage.since + PATIENCE_MS;
+  const all = others.length > 0 ? await invocation.load(others) : [];
+  const isOverdue = invocation.now > run.stage.since + PATIENCE_MS;
   for (const table of holding) {
     const culprit = stopperOf(table, all) ?? (isOverdue && table.record.mode !== 'working' ? table : undefined);
     if (culprit) tableOf(run, table.planned.id).error = whyNotComparable(table, culprit);

@@ -7,12 +7,12 @@ import { dirtyPartition } from '../../model/state/table.ts';
 import { dirtyAmong, vacatingKeys } from '../../store/dirty-keys.ts';
 import { changeOf, dirtyPages } from '../../store/dirty-rows.ts';
 import type { Found } from './compare.ts';
+import type { Invocation } from './invocation.ts';
 import type { Pair } from './pair.ts';
-import type { Turn } from './turn.ts';
 
 /** In a table without a key: how many more of each row the target would have if its dirty rows were written. */
 async function owedRows(
-  { services, task }: Turn,
+  { services, task }: Invocation,
   { planned, record }: Table,
   pair: Pair,
 ): Promise<Map<string, number>> {
@@ -29,12 +29,12 @@ async function owedRows(
   return owed;
 }
 
-export async function withoutDirty(turn: Turn, id: string, pair: Pair, found: Found[]): Promise<Found[]> {
-  const { services, task } = turn;
-  const [table] = (await turn.load([id])) as [Table];
+export async function withoutDirty(invocation: Invocation, id: string, pair: Pair, found: Found[]): Promise<Found[]> {
+  const { services, task } = invocation;
+  const [table] = (await invocation.load([id])) as [Table];
   if (found.length === 0 || table.record.counters.dirty === 0) return found;
   if (pair.isBag) {
-    const owed = await owedRows(turn, table, pair);
+    const owed = await owedRows(invocation, table, pair);
     return found.flatMap((one) => {
       const copies = one.copies - Math.max(0, (owed.get(one.id) ?? 0) * (one.kind === 'missing' ? 1 : -1));
       return copies > 0 ? [{ ...one, copies }] : [];

@@ -13,9 +13,9 @@ import { differencesIn } from '../../model/state/verification.ts';
 import { reportPart } from '../../store/operations.ts';
 import { sendToTable } from '../../store/send.ts';
 import { moveCounters } from './counters.ts';
+import type { Invocation } from './invocation.ts';
 import type { Run, Step, TableRun } from './run.ts';
 import { nextStage, tableOf, totalOf } from './run.ts';
-import type { Turn } from './turn.ts';
 
 /** The operation's part that is the verifier's own. No table has such an id. */
 const OWN_PART = '-verifier';
@@ -49,31 +49,31 @@ function outcomeOf(run: Run, table: TableRun): TableDelta[] {
 }
 
 /** What keeps a cut-over from being ready, besides differences. */
-async function obstaclesIn(turn: Turn, tables: Table[]): Promise<string[]> {
+async function obstaclesIn(invocation: Invocation, tables: Table[]): Promise<string[]> {
   const problems: string[] = [];
-  for (const { planned, record } of [...tables, ...(await turn.load([TASK_TABLE.id]))]) {
+  for (const { planned, record } of [...tables, ...(await invocation.load([TASK_TABLE.id]))]) {
     const { counters, mode, error, drift, driftedAt = 0 } = record;
     const name = shownName(planned) ?? 'The task';
     if (counters.dirty > 0) problems.push(`${name} has ${plural(counters.dirty, 'dirty row')}. Retry or ignore them.`);
     if (mode === 'aborted') problems.push(`${name} is aborted. ${error?.message}`);
-    if (drift && driftedAt > (tableOf(turn.run, planned.id).since ?? driftedAt))
+    if (drift && driftedAt > (tableOf(invocation.run, planned.id).since ?? driftedAt))
       problems.push(`${name} has drifted since its scan began. ${drift}`);
   }
-  return [...problems, ...(await moveCounters(turn.services, turn.task))];
+  return [...problems, ...(await moveCounters(invocation.services, invocation.task))];
 }
 
-export function reportProgress({ services, task, run }: Turn, end?: Partial<OperationPart>): Promise<void> {
+export function reportProgress({ services, task, run }: Invocation, end?: Partial<OperationPart>): Promise<void> {
   const done = sum(run.tables.map(({ findings }) => findings.rows));
   const isScanned = ({ position, error }: TableRun) => run.pass !== 'first' || error || position.kind === 'end';
   const total = sum(run.tables.map((table) => Math.max(table.findings.rows, isScanned(table) ? 0 : table.estimate)));
   return reportPart(services, task, run.operation, OWN_PART, { status: 'running', done, total, ...end });
 }
 
-export async function finish(turn: Turn): Promise<Step> {
-  const { services, task, run } = turn;
+export async function finish(invocation: Invocation): Promise<Step> {
+  const { services, task, run } = invocation;
   const { operation, purpose } = run;
   const present = run.tables.filter(({ id }) => task.byId.has(id));
-  const tables = await turn.load(present.map(({ id }) => id));
+  const tables = await invocation.load(present.map(({ id }) => id));
   for (const [at, table] of present.entries()) {
     const { findings, left, rejected, error } = table;
     findings.dirty = tables[at]?.record.counters.dirty ?? 0;
@@ -85,7 +85,7 @@ export async function finish(turn: Turn): Promise<Step> {
     const drift = driftOf(run, table);
     return drift ? [`${table.source}: ${drift}`] : [];
   });
-  const others = purpose === 'cutover' ? await obstaclesIn(turn, tables) : [];
+  const others = purpose === 'cutover' ? await obstaclesIn(invocation, tables) : [];
   const problems = [...errors, ...(purpose === 'verify' ? [] : drifts), ...others].slice(0, MOST_PROBLEMS);
 
   await mapAll(run.tables, (table) =>
@@ -100,6 +100,6 @@ export async function finish(turn: Turn): Promise<Step> {
   };
   // A cut-over has answered its question also where a table could not be compared.
   const error = purpose === 'cutover' ? undefined : errors[0];
-  await reportProgress(turn, { status: error ? 'failed' : 'done', error, findings });
+  await reportProgress(invocation, { status: error ? 'failed' : 'done', error, findings });
   return nextStage('over');
 }

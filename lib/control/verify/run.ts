@@ -31,7 +31,7 @@ export interface TableRun {
 }
 
 /** One table's share of the suspects, which get their second look together. */
-export interface Inquiry {
+export interface SuspectSet {
   table: string;
   suspects: Suspect[];
   /** `place` is among the suspects. `state` is read for a repair. */
@@ -63,7 +63,7 @@ export type StageName =
 export interface Stage {
   name: StageName | 'over';
   since: number;
-  /** How many inquiries it is done with. */
+  /** How many sets of suspects it is done with. */
   at: number;
   /** For `catch-up`. */
   awaits?: { watermark: string; next: StageName };
@@ -79,14 +79,15 @@ export interface Run {
   pass: Pass;
   /** How many differences the pass before this one left. */
   leftBefore: number;
-  inquiries: Inquiry[];
-  /** Counts the sets of inquiries. */
+  /** The batch of suspects in hand, by table. The field has this name in stored runs. */
+  inquiries: SuspectSet[];
+  /** Counts the batches of suspects. */
   batch: number;
   /** How many differences are stored. */
   kept: number;
   /** Steps in a row that a database has failed. */
   failures: number;
-  /** Turns in a row that ran out of time or memory within one step. */
+  /** Invocations in a row that ran out of time or memory within one step. */
   deaths: number;
 }
 

@@ -8,7 +8,7 @@ import { blobsOf } from '../../model/stored/stored.ts';
 import { QUEUE_RETENTION_DAYS } from '../../model/topology.ts';
 import type { Services } from '../../ports/services.ts';
 import { ITEM_INLINE_BYTES } from '../../store/documents.ts';
-import type { Turn } from './turn.ts';
+import type { Invocation } from './invocation.ts';
 
 export interface RunItem extends Item {
   version: number;
@@ -27,15 +27,15 @@ const keyOf = (task: TaskIdentity, operation: string) => ({
 export const loadRunItem = ({ items }: Services, task: TaskIdentity, operation: string) =>
   items.get<RunItem>(keyOf(task, operation));
 
-export async function saveRun(turn: Turn, number: number, old: RunItem | undefined): Promise<RunItem> {
-  const { services, task, run } = turn;
+export async function saveRun(invocation: Invocation, number: number, old: RunItem | undefined): Promise<RunItem> {
+  const { services, task, run } = invocation;
   const item: RunItem = {
     ...keyOf(task, run.operation),
     version: (old?.version ?? 0) + 1,
     turn: number,
-    savedAt: turn.now,
-    run: run.stage.name === 'over' ? undefined : await turn.stow(run, ITEM_INLINE_BYTES),
-    expiresAt: expiryAfter(turn.now, QUEUE_RETENTION_DAYS + 1),
+    savedAt: invocation.now,
+    run: run.stage.name === 'over' ? undefined : await invocation.stow(run, ITEM_INLINE_BYTES),
+    expiresAt: expiryAfter(invocation.now, QUEUE_RETENTION_DAYS + 1),
   };
   if (!(await services.items.swap(item))) throw new Overtaken();
   await services.blobs.remove(blobsOf(old?.run));

@@ -10,24 +10,24 @@ import type { Source } from '../../ports/source.ts';
 import { sourceOf } from '../../store/credentials.ts';
 import { sendToTable } from '../../store/send.ts';
 import { afterCatchingUp } from './catch-up.ts';
+import type { Invocation } from './invocation.ts';
 import type { Pass, Run, Step, TableRun } from './run.ts';
 import { nextStage, nextToScan, openTablesOf, WORKED } from './run.ts';
 import { scanOn } from './scan.ts';
-import type { Turn } from './turn.ts';
 
 /** Each has a bit in its table's record while it is watched. */
 export const SUSPECTS_A_BATCH = 20_000;
 
 /** Only progress is shown by it, and a table that cannot be read fails in its scan. */
-const estimateOf = (turn: Turn, source: Source, { id }: TableRun) =>
+const estimateOf = (invocation: Invocation, source: Source, { id }: TableRun) =>
   source
-    .estimateRows(turn.plannedOf(id))
+    .estimateRows(invocation.plannedOf(id))
     .catch((error) => (error instanceof SourceFailure ? 0 : Promise.reject(error)));
 
 /** A table with a gap goes on before it is repaired, since what it holds must be written first. Its drift stays until then. */
-async function letGapsGoOn(turn: Turn, gaps: TableRun[]): Promise<void> {
-  const { services, task } = turn;
-  for (const { id } of gaps) await turn.pairOf(id);
+async function letGapsGoOn(invocation: Invocation, gaps: TableRun[]): Promise<void> {
+  const { services, task } = invocation;
+  for (const { id } of gaps) await invocation.pairOf(id);
   for (const { id } of gaps) {
     await sendToTable(services, task, id, {
       type: 'note',
@@ -36,24 +36,24 @@ async function letGapsGoOn(turn: Turn, gaps: TableRun[]): Promise<void> {
   }
 }
 
-export async function begin(turn: Turn): Promise<Step> {
-  const { services, task, run } = turn;
+export async function begin(invocation: Invocation): Promise<Step> {
+  const { services, task, run } = invocation;
   const open = openTablesOf(run);
   const gaps = open.filter(({ gap }) => gap);
-  await letGapsGoOn(turn, gaps);
+  await letGapsGoOn(invocation, gaps);
   const source = (await sourceOf(services, task)) as Source;
-  await mapAll(open, async (table) => (table.estimate = await estimateOf(turn, source, table)), 2);
-  const tables = await turn.load(open.map(({ id }) => id));
+  await mapAll(open, async (table) => (table.estimate = await estimateOf(invocation, source, table)), 2);
+  const tables = await invocation.load(open.map(({ id }) => id));
   // Otherwise the few changes that are on their way only add to the suspects.
   const mustWait =
     run.purpose === 'cutover' || gaps.length > 0 || tables.some((table) => needsSync(table) || table.record.backlog);
-  return mustWait ? afterCatchingUp(turn, 'scan') : nextStage('scan');
+  return mustWait ? afterCatchingUp(invocation, 'scan') : nextStage('scan');
 }
 
-async function scanTable(turn: Turn, table: TableRun): Promise<Step> {
-  const { services, run } = turn;
-  const pair = await turn.pairOf(table.id);
-  table.since ??= turn.now;
+async function scanTable(invocation: Invocation, table: TableRun): Promise<Step> {
+  const { services, run } = invocation;
+  const pair = await invocation.pairOf(table.id);
+  table.since ??= invocation.now;
   if (table.position.kind !== 'start' && table.signature !== pair.signature) {
     // Its place in the scan means nothing now, and what has been counted cannot be told from what would be again.
     if (run.pass === 'first' && differencesIn(table.findings) > 0) {
@@ -76,7 +76,7 @@ async function scanTable(turn: Turn, table: TableRun): Promise<Step> {
   return WORKED;
 }
 
-function beginInquiries(run: Run): Step {
+function beginConfirming(run: Run): Step {
   let room = SUSPECTS_A_BATCH;
   run.batch++;
   run.inquiries = openTablesOf(run).flatMap((table) => {
@@ -108,11 +108,11 @@ function endPass(run: Run): Step {
   return nextStage('scan');
 }
 
-export async function scan(turn: Turn): Promise<Step> {
-  const { run } = turn;
+export async function scan(invocation: Invocation): Promise<Step> {
+  const { run } = invocation;
   const open = openTablesOf(run);
   const waiting = sum(open.map(({ suspects }) => suspects.length));
   const table = nextToScan(run);
-  if (table && waiting < SUSPECTS_A_BATCH) return scanTable(turn, table);
-  return waiting > 0 ? beginInquiries(run) : endPass(run);
+  if (table && waiting < SUSPECTS_A_BATCH) return scanTable(invocation, table);
+  return waiting > 0 ? beginConfirming(run) : endPass(run);
 }

@@ -35,11 +35,12 @@ export interface VerifyRequest {
   purpose: 'verify' | 'repair' | 'cutover';
 }
 
-/** What travels on the verifications queue. Each turn sends the next. */
+/** What travels on the verifications queue. Each invocation sends the next. */
 export interface VerifyMessage {
   task: TaskIdentity;
   operation: string;
+  /** Counts the invocations. */
   turn: number;
-  /** Only in the first turn. */
+  /** Only in the first message. */
   request?: VerifyRequest;
 }

@@ -8,10 +8,10 @@ import type { Services } from '../../ports/services.ts';
 import { stow } from '../../store/documents.ts';
 import { loadTables } from '../../store/tables.ts';
 import { openPair, type Pair } from './pair.ts';
-import type { Inquiry, Run, Step, TableRun } from './run.ts';
+import type { Run, Step, SuspectSet, TableRun } from './run.ts';
 import { tableOf, WORKED } from './run.ts';
 
-export class Turn {
+export class Invocation {
   /** The table that a failure is about. */
   inHand: TableRun | undefined;
   private readonly pairs = new Map<string, Pair>();
@@ -31,7 +31,7 @@ export class Turn {
   }
 
   /** Those of tables that have not failed. */
-  get inquiries(): Inquiry[] {
+  get suspectSets(): SuspectSet[] {
     return this.run.inquiries.filter(({ table }) => !tableOf(this.run, table).error);
   }
 
@@ -65,19 +65,19 @@ export class Turn {
     return stow(services, document, `queued/${task.incarnation}/${run.operation}/${services.newId()}`, inlineBytes);
   }
 
-  /** Takes the stage's next inquiry, or else does what comes `after` the last. */
-  async eachInquiry(work: (inquiry: Inquiry, pair: Pair) => Promise<void>, after: () => Step | Promise<Step>) {
+  /** Takes the stage's next set of suspects, or else does what comes `after` the last. */
+  async eachSuspectSet(work: (suspectSet: SuspectSet, pair: Pair) => Promise<void>, after: () => Step | Promise<Step>) {
     const { run } = this;
-    const inquiry = run.inquiries[run.stage.at];
-    if (!inquiry) return after();
-    if (!tableOf(run, inquiry.table).error) await work(inquiry, await this.pairOf(inquiry.table));
+    const suspectSet = run.inquiries[run.stage.at];
+    if (!suspectSet) return after();
+    if (!tableOf(run, suspectSet.table).error) await work(suspectSet, await this.pairOf(suspectSet.table));
     run.stage.at++;
     return WORKED;
   }
 
-  /** Leaves out the inquiries that have come to nothing, and answers whether any is left. */
+  /** Leaves out the sets that have come to nothing, and answers whether any is left. */
   keepFruitful(): boolean {
-    this.run.inquiries = this.inquiries.filter(({ found }) => found.length > 0);
+    this.run.inquiries = this.suspectSets.filter(({ found }) => found.length > 0);
     return this.run.inquiries.length > 0;
   }
 }

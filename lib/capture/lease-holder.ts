@@ -12,7 +12,7 @@ const LEASE_MS = 50_000;
 export class Dismissed extends Error {}
 
 /** One run's hold on a task's log. */
-export class Tenure {
+export class LeaseHolder {
   lease: Lease;
   /** Whether this run has come further than the runs before it. */
   hasAdvanced = false;
