@@ -17,8 +17,14 @@ import { blobsOf } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 import { stow, unstow } from './documents.ts';
 import { loadTables, newRecord, tableKey } from './tables.ts';
+import { loadTask } from './tasks.ts';
 
-interface LaneItem extends Item, LaneState {
+/** On a lane's item and its tables' records: the version of the task by which they were last saved. */
+interface Stamped extends Item {
+  taskVersion?: number;
+}
+
+interface LaneItem extends Stamped, LaneState {
   version: number;
   journal?: Stowed;
 }
@@ -37,9 +43,22 @@ const keyOf = (task: TaskIdentity, id: string) =>
 
 const writeOut = ({ items }: Services, records: TableRecord[]) => mapAll(records, (record) => items.swap(record));
 
+/**
+ * The lane's `task` is newer than the one given if another writer has saved by a newer one. A writer that read the task
+ * while it was paused, stalled through a start, and then read the lane would otherwise undo that start in its tables.
+ */
 export async function loadLane(services: Services, task: Task, id: string): Promise<StoredLane> {
-  const members = membersOf(task, id);
   const item = await services.items.get<LaneItem>(keyOf(task, id));
+  const lane = await laneOfItem(services, task, id, item);
+  const isNewer = (stored: Stamped | undefined) => (stored?.taskVersion ?? 0) > task.version;
+  if (![item, ...lane.tables.map(({ record }) => record)].some(isNewer)) return lane;
+  const current = await loadTask(services, task);
+  if (!current) throw new Overtaken();
+  return loadLane(services, current, id);
+}
+
+async function laneOfItem(services: Services, task: Task, id: string, item: LaneItem | undefined): Promise<StoredLane> {
+  const members = membersOf(task, id);
   const { lastSequence, stage, intent, strikes, healsAt, effects, version = 0, journal } = { ...NEW_LANE, ...item };
   const lane = { id, task, state: { lastSequence, stage, intent, strikes, healsAt, effects }, version, journal };
   if (isOwnLane(id))
@@ -74,16 +93,26 @@ export async function saveLane(
 ): Promise<StoredLane> {
   const { id, task } = old;
   const version = old.version + 1;
+  const stamp = { taskVersion: task.version };
   const isWritten = (table: Table, at: number) => isOwnLane(id) || table !== old.tables[at];
   const tables = next.tables.map((table, at) =>
-    isWritten(table, at) ? { ...table, record: { ...table.record, version: table.record.version + 1 } } : table,
+    isWritten(table, at)
+      ? { ...table, record: { ...table.record, ...stamp, version: table.record.version + 1 } }
+      : table,
   );
   const records = tables.filter((table, at) => table !== next.tables[at]).map(({ record }) => record);
   const isJournaled = !isOwnLane(id) && records.length > 0;
   const journal = isJournaled
     ? await stow(services, records, `${tablePrefix(task, id)}journals/${services.newId()}`, 16 * 1024)
     : undefined;
-  const item: LaneItem = { ...(isOwnLane(id) && records[0]), ...keyOf(task, id), ...next.state, version, journal };
+  const item: LaneItem = {
+    ...(isOwnLane(id) && records[0]),
+    ...keyOf(task, id),
+    ...next.state,
+    ...stamp,
+    version,
+    journal,
+  };
   if (!(await services.items.swap(item))) throw new Overtaken();
   if (isJournaled) await writeOut(services, records);
   await services.blobs.remove(blobsOf(old.journal));

@@ -1,0 +1,13 @@
+import { servicesIn } from '../simulation/fakes/services.ts';
+import { PushScenario } from '../simulation/push-scenario.ts';
+import { seeded } from '../simulation/random.ts';
+import { World } from '../simulation/world.ts';
+
+/** The running task `sim` in a world without faults, and services that act on that world at once. */
+export async function simulatedTask(settings) {
+  const world = new World(seeded(1));
+  const scenario = new PushScenario(world);
+  await scenario.begin(settings);
+  await world.rest();
+  return { world, scenario, services: servicesIn(world, { call: async (work) => work(), atEnd() {} }) };
+}
