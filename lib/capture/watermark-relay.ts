@@ -1,8 +1,8 @@
 import type { ChangeLog, ResumeToken } from '../ports/change-log.ts';
 import type { Services } from '../ports/services.ts';
-import { sendWatermark, type WatermarkRequest, watermarkRequests } from '../store/watermarks.ts';
+import { relayWatermark, type WatermarkRequest, watermarkRequests } from '../store/watermarks.ts';
+import type { LeaseHolder } from './lease-holder.ts';
 import type { Pump } from './pump.ts';
-import type { Tenure } from './tenure.ts';
 
 /** Requests come in runs, as a verify asks for one after another, so the relay looks more often after one. */
 const LOOK_MS = { idle: 1000, busy: 50 };
@@ -16,7 +16,7 @@ export class WatermarkRelay {
 
   constructor(
     private readonly services: Services,
-    private readonly tenure: Tenure,
+    private readonly holder: LeaseHolder,
     private readonly log: ChangeLog,
     private readonly pump: Pump,
   ) {}
@@ -25,11 +25,7 @@ export class WatermarkRelay {
     if (performance.now() >= this.lookAt) await this.look();
     for (let first = this.waiting[0]; first; first = this.waiting[0]) {
       if (!this.pump.hasQueued(first.head)) return this.pump.hurry();
-      const { request } = first;
-      const task = await this.tenure.reload();
-      const tables = request.tables.filter((id) => task.byId.has(id));
-      await sendWatermark(this.services, task, tables, request.id, request.notice);
-      await this.services.items.remove(request);
+      await relayWatermark(this.services, await this.holder.reload(), first.request);
       this.waiting.shift();
       this.busyUntil = performance.now() + BUSY_MS;
     }
@@ -37,8 +33,9 @@ export class WatermarkRelay {
 
   private async look(): Promise<void> {
     const known = new Set(this.waiting.map(({ request }) => request.id));
-    const fresh = (await watermarkRequests(this.services, this.tenure.task)).filter(({ id }) => !known.has(id));
+    const fresh = (await watermarkRequests(this.services, this.holder.task)).filter(({ id }) => !known.has(id));
     if (fresh.length > 0) {
+      // Read after the requests, so it is past every commit from before they, or any with lower ids, were made.
       const { token } = await this.log.head('exact');
       this.waiting.push(...fresh.map((request) => ({ request, head: token })));
     }
