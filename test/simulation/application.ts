@@ -39,7 +39,8 @@ export class Application {
   ) {
     const { engine, isSlotUnique } = traits;
     const foreignKeys = randomKeys(world.random, names, traits);
-    this.database = new Database(names, { engine, columns: COLUMNS, codeLength: 9, isSlotUnique, foreignKeys });
+    const layouts = Object.fromEntries(names.map((name) => [name, { columns: COLUMNS, key: ['id'] }]));
+    this.database = new Database(names, { engine, layouts, codeLength: 9, isSlotUnique, foreignKeys });
   }
 
   private newId() {
@@ -69,11 +70,10 @@ export class Application {
     const [old, id, note] = [random.pick(rows), this.newId(), `n${++this.serial}`];
     const values = this.values(transaction, table);
     const some = { ...Object.fromEntries(Object.entries(values).filter(() => random.chance(0.4))), note };
-    const insert = () =>
-      transaction.get(table, id) ? 'unique' : transaction.write(table, 'upsert', { id, ...values, note });
+    const insert = () => transaction.insert(table, { id, ...values, note });
     const update = () => transaction.write(table, 'patch', { id: old.id, ...some });
     const remove = () => transaction.write(table, 'delete', old);
-    const move = () => transaction.move(table, old.id, { id, ...(random.chance(0.3) && some) });
+    const move = () => transaction.update(table, old, { id, ...(random.chance(0.3) && some) });
     const changes = [update, update, remove, this.traits.movesKeys ? move : update];
     transaction.statement(random.below(7) >= rows.length ? insert : random.pick(changes));
   }
@@ -82,7 +82,7 @@ export class Application {
     const transaction = this.database.begin();
     if (this.traits.defers) transaction.checks = 'deferred';
     for (let left = 1 + this.world.random.below(4); left > 0; left--) this.statement(transaction);
-    if (transaction.brokenSince(0, ({ deferrable }) => deferrable)) return transaction.end();
+    if (transaction.brokenSince(0, 'immediate')) return transaction.end();
     transaction.commit();
     this.log.push({ events: transaction.events, committedAt: this.world.now });
   }

@@ -21,7 +21,11 @@ export class BagScenario extends Pipeline {
     world.databases.set('postgres://source/db', this.source).set(`${engine}://target/db`, this.target);
     for (const [name, { createHandler }] of Object.entries(world.handlers))
       world.handlers[name] = { createHandler: (services) => createHandler(this.withBags(services)) };
-    this.reader = new LogReader(this, { log: this.log, database: { columns: VISIBLE } }, { engine: 'mysql' });
+    this.reader = new LogReader(
+      this,
+      { log: this.log, database: { layoutOf: () => ({ columns: VISIBLE, key: [] }) } },
+      { engine: 'mysql' },
+    );
   }
 
   private withBags(services) {
@@ -90,7 +94,6 @@ export class BagScenario extends Pipeline {
         .flatMap((name) => [...database.rowsOf(name).values()].map(({ code, slot }) => `${name} ${code} ${slot}`))
         .sort();
     assert.deepEqual(contentsOf(this.target), contentsOf(this.source));
-    // A resync that an outage cut short cannot know whether it emptied the target, and says so.
-    for (const { drift } of await this.list('/tables')) assert.match(drift ?? '', /^$|^A resync failed/);
+    for (const { drift } of await this.list('/tables')) assert.equal(drift, null);
   }
 }

@@ -53,24 +53,27 @@ export class LogReader {
   ) {
     this.world = world;
     const read = (services, { task }) => this.read(services, task);
+    world.aws.putObservers.push(({ sk }) => sk.startsWith('watermark#') && this.deliver());
     world.handlers.reader = {
       createHandler: (services) => consumer(services, messageHandler(services, 'reads', read)),
     };
   }
 
-  deliver() {
-    this.world.aws.enqueue('reads', JSON.stringify({ format: STORED_FORMAT, task: 'sim' }));
+  deliver(delaySeconds = 0) {
+    const { aws } = this.world;
+    if (aws.queues.reads.some(({ receives }) => receives === 0)) return;
+    aws.enqueue('reads', JSON.stringify({ format: STORED_FORMAT, task: 'sim' }), { delaySeconds });
   }
 
   private changesOf(number) {
     const { events, committedAt } = this.application.log[number];
-    const { columns } = this.application.database;
     const imageOf = (row, some) => ({ shape: { columns: some }, values: some.map((name) => row[name]) });
-    // PostgreSQL logs only the old key, and only where it changed. MySQL logs whole rows.
-    const oldColumns = this.traits.engine === 'postgres' ? ['id'] : columns;
     const transaction = { id: String(number), committedAt };
     return events.flatMap(({ table, old, row, isCascade }, at) => {
       if (isCascade && !this.traits.listsCascades) return [];
+      const { columns, key } = this.application.database.layoutOf(table);
+      // PostgreSQL logs only the old key, and only where it changed. MySQL logs whole rows.
+      const oldColumns = this.traits.engine === 'postgres' ? key : columns;
       const before = old && row && (oldColumns === columns || old.id !== row.id) ? imageOf(old, oldColumns) : undefined;
       const change = {
         op: opOf({ old, row }),
@@ -84,8 +87,10 @@ export class LogReader {
 
   private async read(services, which) {
     const { world, application } = this;
-    const hasLease = [...world.running].filter(({ name }) => name === 'reader').length === 1;
-    const first = hasLease && (await loadTask(services, which));
+    // The one that has the lease may have looked for requests already.
+    if ([...world.running].filter(({ name }) => name === 'reader').length > 1)
+      return this.deliver(1 + world.random.below(3));
+    const first = await loadTask(services, which);
     if (first?.capture?.state !== 'active') return;
     const requests = await watermarkRequests(services, first);
     for (let next = Math.max(this.acknowledged, Number(first.capture.from)); next < application.log.length; ) {

@@ -40,10 +40,10 @@ export class RelatedScenario extends Pipeline {
     this.application = new Application(world, this.names, this.traits);
     this.source = this.application.database;
     const engine = random.chance(0.7) ? this.source.engine : random.pick(['postgres', 'mysql']);
-    const { columns, isSlotUnique, foreignKeys } = this.source;
+    const { layouts, isSlotUnique, foreignKeys } = this.source;
     for (const key of foreignKeys) key.deferrable &&= engine === 'postgres';
     const kept = foreignKeys.filter(() => !this.traits.changesLanes || random.chance(0.5));
-    this.target = new Database(this.names, { engine, columns, isSlotUnique, foreignKeys: kept });
+    this.target = new Database(this.names, { engine, layouts, isSlotUnique, foreignKeys: kept });
     world.databases.set(`${this.source.engine}://source/db`, this.source).set(`${engine}://target/db`, this.target);
   }
 

@@ -1,8 +1,9 @@
 import { SourceFailure, TargetFailure } from '../../../lib/model/failures.ts';
 import type { Value } from '../../../lib/model/values/image.ts';
 import type { Audit, AuditedTable, KeyRange, Ranges } from '../../../lib/ports/audit.ts';
-import { type Database, keyOf, type Row } from './database.ts';
+import type { Database } from './database.ts';
 import { notSimulated, type Outside } from './outside.ts';
+import { nameOf, type Row } from './rows.ts';
 import { describe } from './target.ts';
 
 /** So that a scan takes several steps. */
@@ -22,7 +23,7 @@ export function memoryAudit(database: Database, role: 'source' | 'target', { cal
   function open(name: string): AuditedTable {
     const within = ({ after, upTo }: KeyRange) =>
       [...database.rowsOf(name)]
-        .filter(([key]) => (!after || key > keyOf(after[0])) && (!upTo || key <= keyOf(upTo[0])))
+        .filter(([key]) => (!after || key > nameOf(after)) && (!upTo || key <= nameOf(upTo)))
         .sort(([a], [b]) => (a < b ? -1 : 1))
         .map(([, row]) => row);
     const digestOf = (columns: string[]) => (row: Row) => JSON.stringify(valuesOf(columns)(row));
@@ -44,7 +45,7 @@ export function memoryAudit(database: Database, role: 'source' | 'target', { cal
         }),
       all: notSimulated,
       async *find(columns, _, keys) {
-        const rowOf = ([id]: Value[]) => database.rowsOf(name).get(keyOf(id));
+        const rowOf = (key: Value[]) => database.rowsOf(name).get(nameOf(key));
         yield remote(() =>
           keys
             .map(rowOf)

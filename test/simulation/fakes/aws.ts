@@ -29,6 +29,8 @@ export class MemoryAws {
   >;
   /** Each is told of every conditional write that succeeds. */
   readonly observers: ((old: Stored | undefined, item: Stored) => void)[] = [];
+  /** Each is told of every item that is stored, in whatever way. */
+  readonly putObservers: ((item: Item) => void)[] = [];
   private readonly partitions = new Map<string, Map<string, string>>();
   readonly objects = new Map<string, Buffer>();
   private readonly secrets = new Map([['admin-token', 'token']]);
@@ -48,6 +50,7 @@ export class MemoryAws {
 
   private put(item: Item): void {
     this.partition(item.pk).set(item.sk, JSON.stringify(item));
+    for (const observe of this.putObservers) observe(item);
   }
 
   itemsOf(pk: string): Stored[] {

@@ -39,6 +39,7 @@ function bagTransaction(inner: TargetTransaction, newId: () => string): TargetTr
         ),
         phase,
       ),
+    copyNew: undefined,
     async removeEqual(table, { by, values, columns }) {
       const [rows = []] = await inner.find(table, { by: [], values: [[]], columns: ['id', ...by, ...columns] });
       const found = values.map((sought) => {

@@ -1,8 +1,11 @@
+import { getOrMake } from '../../../lib/general/collections.ts';
 import { SourceFailure } from '../../../lib/model/failures.ts';
-import type { Value } from '../../../lib/model/values/image.ts';
+import { formatCopy } from '../../../lib/model/values/copy-text.ts';
+import type { Shape, Value } from '../../../lib/model/values/image.ts';
 import type { Source } from '../../../lib/ports/source.ts';
-import { type Database, keyOf, type Row } from './database.ts';
+import type { Database } from './database.ts';
 import type { Outside } from './outside.ts';
+import { has, valuesOf } from './rows.ts';
 import { describe } from './target.ts';
 
 const PAGE_ROWS = 3;
@@ -13,12 +16,12 @@ export function memorySource(database: Database, { call }: Outside): Source {
       if (!database.isUp) throw new SourceFailure('network', 'The source is down');
       return work();
     });
-  const shape = { columns: database.columns };
-  const valuesOf = (row: Row) => shape.columns.map((name) => row[name] ?? null);
-  const having = (table: string, [column = '']: string[], [value]: Value[]) =>
+  const shapes = new Map<string, Shape>();
+  const shapeOf = (table: string) => getOrMake(shapes, table, () => ({ columns: database.layoutOf(table).columns }));
+  const having = (table: string, columns: string[], values: Value[][]) =>
     [...database.rowsOf(table).values()]
-      .filter((row) => value && keyOf(row[column]) === keyOf(value))
-      .map((row) => ({ shape, values: valuesOf(row) }));
+      .filter((row) => values.some((sought) => has(row, columns, sought)))
+      .map((row) => ({ shape: shapeOf(table), values: valuesOf(row, shapeOf(table).columns) }));
   return {
     inspect: (tables) =>
       remote(() => ({
@@ -38,10 +41,13 @@ export function memorySource(database: Database, { call }: Outside): Source {
           .sort()
           .filter((key) => cursor === null || key > cursor)
           .slice(0, PAGE_ROWS);
-        const page = keys.map((key) => valuesOf(rows.get(key) as Row));
-        return { shape, count: page.length, rows: () => page, cursor: keys[PAGE_ROWS - 1] ?? null };
+        const shape = shapeOf(source);
+        const page = keys.map((key) => valuesOf(rows.get(key), shape.columns));
+        const types = shape.columns.map(() => ({ kind: 'text' as const }));
+        const verbatim = database.printsCopy ? { data: formatCopy(page), types } : undefined;
+        return { shape, verbatim, count: page.length, rows: () => page, cursor: keys[PAGE_ROWS - 1] ?? null };
       }),
-    readRows: ({ source }, columns, keys) => remote(() => keys.map((key) => having(source, columns, key)[0])),
+    readRows: ({ source }, columns, keys) => remote(() => keys.map((key) => having(source, columns, [key])[0])),
     readReferring: ({ source }, columns, values) => remote(() => having(source, columns, values)),
   };
 }
