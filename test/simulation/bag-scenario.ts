@@ -1,11 +1,13 @@
 // Tables without a key, full of equal rows. A change that is lost or written twice leaves a count wrong for good.
 import assert from 'node:assert/strict';
-import { bagSource, bagTarget, RECEIPTS, VISIBLE } from './fakes/bags.ts';
-import { Database } from './fakes/database.ts';
-import { LogReader } from './feeds.ts';
+import { ADDRESS, Database } from './fakes/database.ts';
 import { Pipeline } from './pipeline.ts';
+import { contentsOf } from './related/contents.ts';
+import { LogReader } from './related/log-reader.ts';
 
-const visible = (row) => row && Object.fromEntries(VISIBLE.map((name) => [name, row[name]]));
+const BAG = { columns: ['code', 'slot'], key: [] };
+
+const visible = ({ [ADDRESS]: _, ...row }) => row;
 
 export class BagScenario extends Pipeline {
   log = [];
@@ -14,26 +16,13 @@ export class BagScenario extends Pipeline {
     const { random } = world;
     super(world, ['a', 'b'].slice(0, 1 + random.below(2)));
     const engine = random.pick(['postgres', 'mysql']);
+    const layouts = { a: BAG, b: BAG };
     this.isPushed = random.chance(0.3);
     this.codes = ['x', 'y', 'x', 'y', ...(random.chance(0.6) ? ['long'] : [])];
-    this.source = new Database(this.names, { codeLength: 9 });
-    this.target = new Database([...this.names, RECEIPTS], { engine });
+    this.source = new Database(this.names, { layouts, codeLength: 9 });
+    this.target = new Database(this.names, { layouts, engine });
     world.databases.set('postgres://source/db', this.source).set(`${engine}://target/db`, this.target);
-    for (const [name, { createHandler }] of Object.entries(world.handlers))
-      world.handlers[name] = { createHandler: (services) => createHandler(this.withBags(services)) };
-    this.reader = new LogReader(
-      this,
-      { log: this.log, database: { layoutOf: () => ({ columns: VISIBLE, key: [] }) } },
-      { engine: 'mysql' },
-    );
-  }
-
-  private withBags(services) {
-    return {
-      ...services,
-      target: async (...given) => bagTarget(await services.target(...given), services.newId),
-      source: async (...given) => bagSource(await services.source(...given), this.source),
-    };
+    this.reader = new LogReader(this, { log: this.log, database: this.source });
   }
 
   /** Answers the transaction's changes as a producer would push them. */
@@ -44,7 +33,11 @@ export class BagScenario extends Pipeline {
     for (let left = 1 + random.below(4); left > 0; left--) {
       const table = random.pick(this.names);
       const old = random.chance(0.6) ? random.pick(transaction.rows(table)) : undefined;
-      const row = { id: old?.id ?? world.newId(), code: random.pick(this.codes), slot: random.pick([null, 's']) };
+      const row = {
+        ...(old ?? this.source.newRow(table)),
+        code: random.pick(this.codes),
+        slot: random.pick([null, 's']),
+      };
       transaction.change(table, old, old && random.chance(0.5) ? undefined : row);
     }
     transaction.commit();
@@ -89,11 +82,7 @@ export class BagScenario extends Pipeline {
     await this.call('POST', '/dirty/retry', { all: true });
     await this.world.rest();
     assert.deepEqual(await this.list('/dirty'), []);
-    const contentsOf = (database) =>
-      this.names
-        .flatMap((name) => [...database.rowsOf(name).values()].map(({ code, slot }) => `${name} ${code} ${slot}`))
-        .sort();
-    assert.deepEqual(contentsOf(this.target), contentsOf(this.source));
+    assert.deepEqual(contentsOf(this.target, this.names), contentsOf(this.source, this.names));
     for (const { drift } of await this.list('/tables')) assert.equal(drift, null);
   }
 }

@@ -23,13 +23,9 @@ export class Pipeline {
 
   async create(definition) {
     const notify = { channels: [{ type: 'email', custom: ['oncall@example.com'] }] };
-    await this.ok('PUT', '', { ...definition, tables: this.names.map((source) => ({ source })), notify });
-    const [record] = this.world.aws.itemsOf('tasks');
-    const { tables } = JSON.parse(
-      record.storedPlan.text ?? this.world.aws.objects.get(record.storedPlan.blob),
-    ).document;
-    this.incarnation = record.incarnation;
-    this.nameOf = new Map(tables.map(({ id, source }) => [id, source]));
+    await this.ok('PUT', '', { tables: this.names.map((source) => ({ source })), notify, ...definition });
+    this.incarnation = this.world.aws.itemsOf('tasks')[0].incarnation;
+    this.nameOf = new Map(this.planned.map(({ id, source }) => [id, source]));
     this.owed = [];
   }
 
@@ -66,6 +62,14 @@ export class Pipeline {
 
   get records() {
     return this.world.aws.itemsOf(`tables#${this.incarnation}`);
+  }
+
+  unstow({ text, blob }) {
+    return JSON.parse(text ?? this.world.aws.objects.get(blob)).document;
+  }
+
+  get planned() {
+    return this.unstow(this.world.aws.itemsOf('tasks')[0].storedPlan).tables;
   }
 
   private noteOwedAlerts(old, item) {

@@ -1,166 +1,156 @@
 // Tables with foreign keys that keep changing through full syncs, pauses and changes of lane. They must end equal to
-// their source: by themselves if it is healthy, and otherwise after one retry.
+// their source: by themselves if it is healthy, and otherwise once the causes are mended.
 import assert from 'node:assert/strict';
-import { Application } from './application.ts';
 import { Database } from './fakes/database.ts';
-import { LogReader, Producer } from './feeds.ts';
 import { Pipeline } from './pipeline.ts';
-
-/** A seed has only some of the troubles, so that one does not hide another. */
-function randomTraits(random) {
-  const [engine, feed] = [random.pick(['postgres', 'mysql']), random.pick(['log', 'log', 'inbox', 'http'])];
-  const listsCascades = engine === 'postgres';
-  const some = ['hasBadRows', 'hasCycles', 'isSlotUnique', 'movesKeys', 'reusesKeys', 'syncs', 'stopsTables'];
-  return {
-    engine,
-    feed,
-    listsCascades,
-    defers: feed === 'log',
-    ...Object.fromEntries(some.map((name) => [name, random.chance(0.5)])),
-    // Without the key at the target, nothing would tell of a cascade that a producer leaves out.
-    changesLanes: (listsCascades || feed === 'log') && random.chance(0.4),
-  };
-}
-
-const spell = (row) =>
-  Object.entries(row)
-    .sort()
-    .map(([, value]) => value ?? '-')
-    .join(' ');
-const contentsOf = (database, names) =>
-  names.flatMap((name) => [...database.rowsOf(name).values()].map((row) => `${name}: ${spell(row)}`)).sort();
+import { Application, movesKey, told } from './related/application.ts';
+import { CatchUps } from './related/catch-ups.ts';
+import { contentsOf, surplusOf } from './related/contents.ts';
+import { LogReader } from './related/log-reader.ts';
+import { Producer } from './related/producer.ts';
+import { randomSchema, tablesBelow } from './related/schema.ts';
+import { randomTraits } from './related/traits.ts';
+import { watchKeys } from './related/watch-keys.ts';
+import { watchTransactions } from './related/watch-transactions.ts';
 
 export class RelatedScenario extends Pipeline {
-  private catchUps = [];
+  private catchUps = new CatchUps(this);
 
-  constructor(world, traits = {}) {
+  constructor(world, given) {
     const { random } = world;
     super(world, ['t0', 't1', 't2', 't3'].slice(0, 2 + random.below(3)));
-    this.traits = { ...randomTraits(random), ...traits };
-    this.application = new Application(world, this.names, this.traits);
-    this.source = this.application.database;
-    const engine = random.chance(0.7) ? this.source.engine : random.pick(['postgres', 'mysql']);
-    const { layouts, isSlotUnique, foreignKeys } = this.source;
-    for (const key of foreignKeys) key.deferrable &&= engine === 'postgres';
-    const kept = foreignKeys.filter(() => !this.traits.changesLanes || random.chance(0.5));
-    this.target = new Database(this.names, { engine, layouts, isSlotUnique, foreignKeys: kept });
-    world.databases.set(`${this.source.engine}://source/db`, this.source).set(`${engine}://target/db`, this.target);
+    const traits = randomTraits(random, given);
+    const { engine, targetEngine, targetKeys, isSlotUnique } = traits;
+    const { layouts, foreignKeys } = randomSchema(random, this.names, traits);
+    this.traits = traits;
+    this.filtered = this.names.filter(() => traits.hasFilters && random.chance(0.5));
+    /** The keys that the target may have. A child whose parent is filtered out would be dirty for good. */
+    this.fitKeys = foreignKeys.filter(({ parent }) => targetKeys !== 'none' && !this.filtered.includes(parent));
+    this.strictKey = targetKeys === 'stricter' ? random.pick(this.fitKeys) : undefined;
+    const common = { isSlotUnique, isSlotDeferrable: isSlotUnique && this.mayDeferSlot(foreignKeys) };
+    this.source = new Database(this.names, {
+      ...common,
+      engine,
+      layouts,
+      codeLength: 9,
+      printsCopy: engine === 'postgres',
+      foreignKeys: foreignKeys.filter((key) => key !== this.strictKey),
+    });
+    this.target = new Database(this.names, {
+      ...common,
+      engine: targetEngine,
+      layouts,
+      foreignKeys: this.fitKeys.filter(() => targetKeys !== 'changing' || random.chance(0.5)),
+    });
+    this.application = new Application(world, this.source, this.names, foreignKeys, traits);
+    world.databases.set(`${targetEngine}://target/db`, this.target);
+    if (traits.hasSource) world.databases.set(`${engine}://source/db`, this.source);
   }
 
-  async begin(settings = {}) {
-    const { source, target, traits, application } = this;
+  /** No foreign key can refer to a deferrable constraint. */
+  private mayDeferSlot(foreignKeys) {
+    const { defers, targetEngine } = this.traits;
+    const isReferred = foreignKeys.some(({ parentColumns }) => parentColumns.includes('slot'));
+    return defers && targetEngine === 'postgres' && !isReferred && this.world.random.chance(0.4);
+  }
+
+  keeps(table, row) {
+    return !this.filtered.includes(table) || row.tier === 'in';
+  }
+
+  definition() {
     const { random } = this.world;
-    for (let left = traits.syncs ? 12 : 0; left > 0; left--) application.commit();
-    const log = source.engine === 'postgres' ? 'logical' : 'binlog';
-    this.feed = new (traits.feed === 'log' ? LogReader : Producer)(this, application, traits);
-    await this.create({
-      source: {
-        type: source.engine,
-        url: `${source.engine}://source/db`,
-        changes: traits.feed === 'log' ? log : 'push',
-      },
-      target: { type: target.engine, url: `${target.engine}://target/db` },
-      initialSync: traits.syncs ? undefined : 'none',
+    const { engine, targetEngine, feed, format, hasSource, syncs, stopsTables } = this.traits;
+    const changes = feed !== 'log' ? 'push' : engine === 'postgres' ? 'logical' : 'binlog';
+    return {
+      source: hasSource ? { type: engine, url: `${engine}://source/db`, changes } : undefined,
+      target: { type: targetEngine, url: `${targetEngine}://target/db` },
+      tables: this.names.map((source) => ({
+        source,
+        where: this.filtered.includes(source) ? { tier: 'in' } : undefined,
+      })),
+      format,
+      initialSync: syncs ? undefined : 'none',
       consistency: random.chance(0.1) ? 'task' : undefined,
-      dirtyThreshold: traits.stopsTables ? random.pick([3, 1000]) : 1000,
+      dirtyThreshold: stopsTables ? random.pick([3, 1000]) : 1000,
       resumeFullSync: random.chance(0.5),
-      ...settings,
-    });
-    await this.ok('POST', '/start');
-    if (traits.feed === 'log' && !traits.syncs && !traits.hasBadRows && !traits.changesLanes) this.watchTransactions();
+    };
   }
 
-  /** While no table stands still, each commit at the target must show its tables as a commit at the source left them. */
-  private watchTransactions() {
-    const { source, target, names, world } = this;
-    const history = [new Map(names.map((name) => [name, '']))];
-    const reached = new Map();
-    let hasStopped = false;
-    world.aws.observers.push((_, item) => {
-      hasStopped ||= this.tableOf(item) !== undefined && item.mode !== 'working';
-      hasStopped ||= item.journal?.text?.match(/"mode":"(?!working)/) != null;
-    });
-    source.observers.push(() => history.push(new Map(names.map((name) => [name, contentsOf(source, [name]).join()]))));
-    target.observers.push(({ events: [event] }) => {
-      if (!event || hasStopped) return;
-      const lane = new Set([event.table]);
-      for (const name of lane) for (const { child, parent } of target.keysAround(name)) lane.add(child).add(parent);
-      const now = [...lane].map((name) => [name, contentsOf(target, [name]).join()]);
-      const at = history.findIndex(
-        (state, place) =>
-          place >= (reached.get(event.table) ?? 0) && now.every(([name, rows]) => state.get(name) === rows),
-      );
-      if (at === -1) world.bugs.push(`The source never held ${now.map(([, rows]) => rows)}`);
-      for (const name of lane) reached.set(name, at);
-    });
+  /** Gives the databases what they hold before the task exists. */
+  fill() {
+    for (let left = this.traits.syncs ? 12 : 0; left > 0; left--) this.application.commit();
   }
 
-  private isBelow(table, top) {
-    const below = new Set([top]);
-    for (const name of below)
-      for (const { child, parent } of this.source.foreignKeys) if (parent === name) below.add(child);
-    return below.has(table);
+  start() {
+    return this.ok('POST', '/start');
+  }
+
+  async begin() {
+    const { feed, syncs, hasBadRows, hasFilters, targetKeys, truncates, defers } = this.traits;
+    this.fill();
+    this.firstFed = this.application.log.length;
+    this.feed = new (feed === 'log' ? LogReader : Producer)(this, this.application);
+    await this.create(this.definition());
+    await this.start();
+    watchKeys(this);
+    // MySQL commits each truncate by itself.
+    const isWhole = feed === 'log' && targetKeys === 'all' && (defers || !truncates);
+    if (isWhole && !syncs && !hasBadRows && !hasFilters) watchTransactions(this);
   }
 
   /** A child waits for its parents. A parent waits for the tables below it only once it has removed something. */
   mayWaitFor(table, other) {
-    const removes = ({ table: own, old, row }) =>
-      own === table && old && (old.id !== row?.id || old.slot !== row.slot || this.traits.isSlotUnique);
-    const hasRemoved = this.traits.syncs || this.application.log.some(({ events }) => events.some(removes));
-    const isChild = this.source.foreignKeys.some(({ child, parent }) => child === table && parent === other);
-    return isChild || (hasRemoved && this.isBelow(other, table));
+    const { source, application, traits } = this;
+    const { foreignKeys, log } = application;
+    const removes = (event) =>
+      event.table === table &&
+      (event.isTruncate || (event.old && (!event.row || movesKey(source, event) || traits.isSlotUnique)));
+    const mayHaveRemoved =
+      traits.syncs || this.filtered.includes(table) || log.some(({ events }) => events.some(removes));
+    // A cascade that the feed leaves out may come from any table above.
+    const isChild = traits.listsCascades
+      ? foreignKeys.some(({ child, parent }) => child === table && parent === other)
+      : tablesBelow(foreignKeys, other).includes(table);
+    return isChild || (mayHaveRemoved && tablesBelow(foreignKeys, table).includes(other));
+  }
+
+  dropKey(key) {
+    this.target.foreignKeys = this.target.foreignKeys.filter((one) => one !== key);
   }
 
   /** As ALTER TABLE, it needs the tables to itself, and adds no key that a row breaks. */
   private addOrDropKey() {
     const { target } = this;
-    const key = this.world.random.pick(this.source.foreignKeys);
+    const key = this.world.random.pick(this.fitKeys);
     if (!key || target.open.size > 0) return;
-    const valuesOf = (table, [column]) => [...target.rowsOf(table).values()].map((row) => row[column]);
-    const parents = [null, ...valuesOf(key.parent, key.parentColumns)];
-    if (target.foreignKeys.includes(key)) target.foreignKeys = target.foreignKeys.filter((one) => one !== key);
-    else if (valuesOf(key.child, key.columns).every((value) => parents.includes(value)))
-      target.foreignKeys = [...target.foreignKeys, key];
+    if (target.foreignKeys.includes(key)) this.dropKey(key);
+    else if (target.orphansOf(key).length === 0) target.foreignKeys = [...target.foreignKeys, key];
   }
 
+  /** Tables that refer to it must go with it only where the target has their keys. */
   private resync() {
-    const top = this.world.random.pick(this.names);
-    this.catchUps = [];
-    return this.call('POST', '/resync', {
-      confirm: true,
-      tables: this.names.filter((name) => this.isBelow(name, top)),
-    });
-  }
-
-  private async catchUp() {
-    await this.feed.deliver();
-    const rows = this.names.flatMap((name) => [...this.source.rowsOf(name)].map(([key, row]) => ({ name, key, row })));
-    const { status, json } = await this.call('POST', '/catch-up');
-    if (status === 202) this.catchUps.push({ id: json.id, rows });
-  }
-
-  /** Once one is done, the target has each row that has not changed since it was asked for, unless something is dirty. */
-  private async checkCatchUp() {
-    const [first] = this.catchUps;
-    if (!first || (await this.ok('GET', `/operations/${first.id}`)).status !== 'done') return;
-    this.catchUps.shift();
-    const isLate = ({ name, key, row }) =>
-      this.source.rowsOf(name).get(key) === row && spell(this.target.rowsOf(name).get(key) ?? {}) !== spell(row);
-    const late = first.rows.filter(isLate).map(({ name, row }) => `${name}: ${spell(row)}`);
-    if (late.length > 0 && (await this.list('/dirty')).length === 0) assert.fail(`A catch-up was done without ${late}`);
+    const { random } = this.world;
+    const keys = random.chance(0.5) ? this.application.foreignKeys : this.fitKeys;
+    this.catchUps.forget();
+    return this.call('POST', '/resync', { confirm: true, tables: tablesBelow(keys, random.pick(this.names)) });
   }
 
   actions() {
-    const { syncs, changesLanes, stopsTables, hasBadRows } = this.traits;
+    const { syncs, targetKeys, stopsTables, hasBadRows } = this.traits;
     const [addOrDropKey, resync] = [() => this.addOrDropKey(), () => this.resync()];
     return [
-      () => this.catchUp(),
+      () => this.catchUps.request(),
       () => this.call('POST', '/start', { confirm: true }),
       ...(stopsTables ? this.disturbances() : [() => this.call('POST', '/pause')]),
       ...(hasBadRows ? [() => this.call('POST', '/dirty/retry', { all: true })] : []),
       ...(syncs ? [resync] : []),
-      ...(changesLanes ? [addOrDropKey, addOrDropKey, addOrDropKey] : []),
+      ...(targetKeys === 'changing' ? [addOrDropKey, addOrDropKey, addOrDropKey] : []),
     ];
+  }
+
+  commit() {
+    this.application.commit();
   }
 
   async play(rounds) {
@@ -169,11 +159,11 @@ export class RelatedScenario extends Pipeline {
     await this.begin();
     const actions = this.actions();
     for (let round = 0; round < rounds; round++) {
-      if (random.chance(0.65)) this.application.commit();
+      if (random.chance(0.65)) this.commit();
       else await random.pick(actions)();
       if (random.chance(0.5)) await this.feed.deliver();
       await world.run(random.pick([0, 3, 10, 30, 100]));
-      if (random.chance(0.3)) await this.checkCatchUp();
+      if (random.chance(0.3)) await this.catchUps.checkOldest();
     }
     if (this.traits.stopsTables) await this.pauseOneTable();
     await this.feed.deliver();
@@ -185,43 +175,86 @@ export class RelatedScenario extends Pipeline {
     for (const database of world.databases.values()) database.isUp = true;
     await this.call('POST', '/start', { confirm: true });
     await this.call('POST', `/tables/${world.random.pick(this.names)}/pause`);
-    for (let left = 8; left > 0; left--) this.application.commit();
+    for (let left = 8; left > 0; left--) this.commit();
   }
 
   /** However often a feed sent a change, it is counted once. A key change counts twice. */
   private async assertEachReadOnce() {
-    const events = this.application.log
-      .flatMap(({ events }) => events)
-      .filter(({ isCascade }) => this.traits.listsCascades || !isCascade);
-    for (const { source, counters } of await this.list('/tables')) {
-      const own = events.filter(({ table }) => table === source);
-      const moves = own.filter(({ old, row }) => old && row && old.id !== row.id);
-      assert.equal(
-        counters.read,
-        own.length + moves.length,
-        `${source} has read ${counters.read} changes of ${own.length + moves.length}`,
-      );
+    const { source, application, traits } = this;
+    const events = application.log.slice(this.firstFed).flatMap((one) => one.events);
+    const countIn = (some) => some.length + some.filter((event) => movesKey(source, event)).length;
+    for (const { source: name, counters } of await this.list('/tables')) {
+      const own = events.filter(({ table }) => table === name);
+      const [least, most] = [countIn(told(source, own)), countIn(own)];
+      // Rows in doubt count too when they are written, and a key's action may meet rows that the source's did not.
+      const isBounded = traits.listsCascades || source.foreignKeys.every(({ child }) => child !== name);
+      const fits = counters.read >= least && (counters.read <= most || !isBounded);
+      assert.ok(fits, `${name} has read ${counters.read} changes, not ${least} to ${most}`);
     }
   }
 
-  async assertEqual() {
-    const dirty = (await this.list('/dirty')).map(
-      ({ table, op, row, message }) => `${table}: ${op} ${spell(row)}: ${message}`,
-    );
-    const [source, target] = [contentsOf(this.source, this.names), contentsOf(this.target, this.names)];
-    const missing = source.filter((row) => !target.includes(row));
-    const extra = target.filter((row) => !source.includes(row));
-    assert.ok(dirty.length + missing.length + extra.length === 0, JSON.stringify({ dirty, missing, extra }));
+  differencesIn(names) {
+    const wanted = contentsOf(this.source, names, (name, row) => this.keeps(name, row));
+    const found = contentsOf(this.target, names);
+    return [
+      ...surplusOf(wanted, found).map((row) => `missing ${row}`),
+      ...surplusOf(found, wanted).map((row) => `extra ${row}`),
+    ];
+  }
+
+  /** The tables that must be equal, of those that the API lists. */
+  greenAmong(tables) {
+    return tables.filter(({ health }) => health === 'ok');
+  }
+
+  /** Whether a cascade may have reached rows of it that cannot be looked up. */
+  mayDrift(table) {
+    const { listsCascades, feed } = this.traits;
+    const [isKeyless, isPushed] = [this.source.layoutOf(table).key.length === 0, feed !== 'log'];
+    const isFiltered = this.filtered.some((name) => tablesBelow(this.source.foreignKeys, name).includes(table));
+    return !listsCascades && (isKeyless ? isPushed || isFiltered : isPushed && isFiltered);
+  }
+
+  /** Does what an operator would about bad rows and about a key that the source does not keep. */
+  async mend() {
+    if (!this.traits.hasBadRows && !this.strictKey) return;
+    this.target.codeLength = 9;
+    this.dropKey(this.strictKey);
+    if ((await this.list('/dirty')).length > 0) await this.ok('POST', '/dirty/retry', { all: true });
+    await this.world.rest();
+  }
+
+  private async assertRightWhereGreen() {
+    const tables = await this.list('/tables');
+    for (const { source, drift } of tables) assert.ok(drift === null || this.mayDrift(source), `${source}: ${drift}`);
+    const green = this.greenAmong(tables).map(({ source }) => source);
+    assert.deepEqual(this.differencesIn(green), [], `wrong while green: ${this.differencesIn(green)}`);
+    return tables;
+  }
+
+  /** Answers false if a table has drift that no copy can mend. */
+  private async resyncDrifted(tables) {
+    const { hasSource, feed, hasKeylessChild } = this.traits;
+    if (tables.every(({ drift }) => drift === null)) return true;
+    if (!hasSource || (feed !== 'log' && hasKeylessChild)) return false;
+    await this.ok('POST', '/resync', { confirm: true, tables: this.names });
+    await this.world.rest();
+    return true;
   }
 
   async verify() {
-    if (this.traits.hasBadRows && (await this.list('/dirty')).length > 0) {
-      this.target.codeLength = 9;
-      await this.ok('POST', '/dirty/retry', { all: true });
-      await this.world.rest();
-    }
-    await this.assertEqual();
-    if (!this.traits.syncs) await this.assertEachReadOnce();
-    for (const { id } of this.catchUps) assert.equal((await this.ok('GET', `/operations/${id}`)).status, 'done');
+    await this.assertRightWhereGreen();
+    await this.mend();
+    await this.catchUps.assertAllDone();
+    if (!this.traits.syncs && this.filtered.length === 0) await this.assertEachReadOnce();
+    if (!(await this.resyncDrifted(await this.assertRightWhereGreen()))) return;
+    const dirty = (await this.list('/dirty')).map(
+      ({ table, op, row, message }) => `${table}: ${op} ${Object.values(row)}: ${message}`,
+    );
+    const unwell = (await this.list('/tables'))
+      .filter(({ health }) => health !== 'ok')
+      .map(({ source, health, drift }) => `${source}: ${health} ${drift}`);
+    const wrong = [...dirty, ...unwell, ...this.differencesIn(this.names)];
+    assert.ok(wrong.length === 0, wrong.join('\n'));
   }
 }

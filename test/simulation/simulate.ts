@@ -1,12 +1,30 @@
 import { BagScenario } from './bag-scenario.ts';
+import { BulkScenario } from './bulk-scenario.ts';
+import { InOrderScenario } from './in-order-scenario.ts';
+import { OutsideScenario } from './outside-scenario.ts';
 import { PushScenario } from './push-scenario.ts';
 import { seeded } from './random.ts';
 import { RelatedScenario } from './related-scenario.ts';
 import { RepairScenario } from './repair-scenario.ts';
+import { RightsScenario } from './rights-scenario.ts';
+import { TriggerScenario } from './trigger-scenario.ts';
 import { NO_FAULTS, World } from './world.ts';
 
 /** Seeds take these in turn. Each is a `Pipeline` with `play(rounds)` and `verify()`. */
-const SCENARIOS = [PushScenario, RelatedScenario, RepairScenario, BagScenario];
+export const SCENARIOS = [
+  PushScenario,
+  RelatedScenario,
+  RepairScenario,
+  BagScenario,
+  RelatedScenario,
+  RightsScenario,
+  TriggerScenario,
+  InOrderScenario,
+  RelatedScenario,
+  BulkScenario,
+  OutsideScenario,
+  RelatedScenario,
+];
 
 const ROUNDS = 30;
 

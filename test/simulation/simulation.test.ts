@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { simulate } from './simulate.ts';
+import { SCENARIOS, simulate } from './simulate.ts';
 
 // SEEDS=1234 replays one seed, and SEEDS=0-9999 runs a range.
 const [first, last = first] = (process.env.SEEDS ?? '0-399').split('-').map(Number);
@@ -13,5 +13,5 @@ test(`seeds ${first} to ${last} end equal to the model`, { timeout: 0 }, async (
 });
 
 test('a seed replays exactly', async () => {
-  for (const seed of [0, 1, 2, 3]) expect(await simulate(seed)).toBe(await simulate(seed));
+  for (const seed of SCENARIOS.keys()) expect(await simulate(seed)).toBe(await simulate(seed));
 });

@@ -161,15 +161,21 @@ export class World {
     this.aws.enqueue('retries', JSON.stringify(SWEEP.message));
   }
 
-  /** Lets time pass until no message or timer is left. */
-  async rest() {
-    this.sweep();
-    for (;;) {
+  /** Does all that falls due in that time. */
+  async runFor(milliseconds) {
+    const end = this.now + milliseconds;
+    while (this.now < end) {
       await this.run(Number.POSITIVE_INFINITY);
       const times = Object.values(this.aws.queues).flatMap((messages) => messages.map(({ visibleAt }) => visibleAt));
-      if (times.length === 0) return;
-      this.now = Math.min(...times.filter((at) => at > this.now));
+      if (times.length === 0 && !Number.isFinite(end)) return;
+      this.now = Math.max(this.now, Math.min(end, ...times.filter((at) => at > this.now)));
     }
+  }
+
+  /** Lets time pass until no message or timer is left. */
+  rest() {
+    this.sweep();
+    return this.runFor(Number.POSITIVE_INFINITY);
   }
 
   /** Nothing else moves meanwhile, so the model knows what the request saw. Status 0 means that it was killed. */

@@ -1,10 +1,11 @@
 // A small relational database. Every column is text and ignores case. `code` has a length, and `slot` may be unique.
 import type { ForeignKey, Trigger } from '../../../lib/model/schema/foreign-keys.ts';
-import { nameOf, type Row, valuesOf } from './rows.ts';
+import { nameOf, type Row, rowOf, valuesOf } from './rows.ts';
 import { Transaction } from './transaction.ts';
 
 export interface Layout {
   columns: string[];
+  /** Empty for a keyless table. */
   key: string[];
 }
 
@@ -15,6 +16,12 @@ export interface RowTrigger extends Trigger {
 }
 
 const PLAIN: Layout = { columns: ['id', 'code', 'slot', 'note'], key: ['id'] };
+
+export const RECEIPTS = 'rowkeeper_receipts';
+const RECEIPT: Layout = { columns: ['table_id', 'receipt'], key: ['table_id'] };
+
+/** Tells a keyless table's equal rows apart. No port shows it. */
+export const ADDRESS = 'address';
 
 export class Database {
   isUp = true;
@@ -37,18 +44,31 @@ export class Database {
   readonly committed = new Set<string>();
   readonly observers: ((committed: Transaction) => void)[] = [];
   private transactions = 0;
+  private addresses = 0;
 
   constructor(names: string[], settings: Partial<Database> = {}) {
-    this.tables = new Map(names.map((name) => [name, new Map()]));
+    this.tables = new Map([...names, RECEIPTS].map((name) => [name, new Map()]));
     Object.assign(this, settings);
   }
 
   layoutOf(table: string): Layout {
-    return this.layouts[table] ?? PLAIN;
+    return this.layouts[table] ?? (table === RECEIPTS ? RECEIPT : PLAIN);
+  }
+
+  /** The columns that tell its rows apart. */
+  identityOf(table: string): string[] {
+    const { key } = this.layoutOf(table);
+    return key.length > 0 ? key : [ADDRESS];
+  }
+
+  newRow(table: string): Row {
+    const { columns, key } = this.layoutOf(table);
+    const row = rowOf(columns, []);
+    return key.length > 0 ? row : { ...row, [ADDRESS]: String(++this.addresses) };
   }
 
   keyOf(table: string, row: Row): string {
-    return nameOf(valuesOf(row, this.layoutOf(table).key));
+    return nameOf(valuesOf(row, this.identityOf(table)));
   }
 
   rowsOf(table: string): Map<string, Row> {

@@ -5,7 +5,7 @@ import type { Shape, Value } from '../../../lib/model/values/image.ts';
 import type { Source } from '../../../lib/ports/source.ts';
 import type { Database } from './database.ts';
 import type { Outside } from './outside.ts';
-import { has, valuesOf } from './rows.ts';
+import { has, nameOf, valuesOf } from './rows.ts';
 import { describe } from './target.ts';
 
 const PAGE_ROWS = 3;
@@ -22,6 +22,10 @@ export function memorySource(database: Database, { call }: Outside): Source {
     [...database.rowsOf(table).values()]
       .filter((row) => values.some((sought) => has(row, columns, sought)))
       .map((row) => ({ shape: shapeOf(table), values: valuesOf(row, shapeOf(table).columns) }));
+  const cascading: Partial<Source> = {
+    readReferring: ({ source }, columns, values) => remote(() => having(source, columns, values)),
+    identify: (_table, _column, texts) => remote(() => texts.map((text) => nameOf([text]))),
+  };
   return {
     inspect: (tables) =>
       remote(() => ({
@@ -30,6 +34,7 @@ export function memorySource(database: Database, { call }: Outside): Source {
       })),
     listTables: () => remote(() => []),
     capture: () => remote(() => String(database.committed.size)),
+    // A transaction's id is its place in the log.
     snapshotSaw: (mark, { id }) => Number(id) < Number(mark),
     release: () => remote(() => {}),
     ping: () => remote(() => {}),
@@ -47,7 +52,21 @@ export function memorySource(database: Database, { call }: Outside): Source {
         const verbatim = database.printsCopy ? { data: formatCopy(page), types } : undefined;
         return { shape, verbatim, count: page.length, rows: () => page, cursor: keys[PAGE_ROWS - 1] ?? null };
       }),
+    async readSnapshot({ source }, onPage) {
+      const shape = shapeOf(source);
+      const [mark, rows] = await remote(
+        () => [String(database.committed.size), [...database.rowsOf(source).values()]] as const,
+      );
+      while (rows.length > 0) {
+        await onPage(
+          shape,
+          rows.splice(0, PAGE_ROWS).map((row) => valuesOf(row, shape.columns)),
+        );
+        await remote(() => {});
+      }
+      return mark;
+    },
     readRows: ({ source }, columns, keys) => remote(() => keys.map((key) => having(source, columns, [key])[0])),
-    readReferring: ({ source }, columns, values) => remote(() => having(source, columns, values)),
+    ...(database.engine === 'mysql' && cascading),
   };
 }

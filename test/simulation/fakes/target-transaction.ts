@@ -32,6 +32,14 @@ export function referrers(database: Database, transaction: Transaction, name: st
     .map(({ child }) => child);
 }
 
+function removeEqual(transaction: Transaction, table: string, { by, values, columns }: Lookup) {
+  return values.map((sought) => {
+    const row = transaction.rows(table).find((one) => by.every((name, at) => one[name] === sought[at]));
+    if (row) transaction.write(table, 'delete', row);
+    return row && valuesOf(row, columns);
+  });
+}
+
 function clashes(transaction: Transaction, table: string, writes: Write[]): Map<number, Rejection> {
   const rows = writes.map((write) => transaction.lockRow(table, givenBy(write)));
   const isLater = (row: Row, at: number) => transaction.holdersOfSlot(table, row).some((one) => rows.indexOf(one) < at);
@@ -99,7 +107,7 @@ export function transactionOn(database: Database, transaction: Transaction, remo
         }
         return true;
       }),
-    removeEqual: notSimulated,
+    removeEqual: (table, lookup) => writing(() => removeEqual(transaction, tableOf(table), lookup)),
     findSpellings: notSimulated,
     findOrphans: (child, parent, { by, to, columns, limit }) =>
       writing(() => {

@@ -1,5 +1,6 @@
 import { TargetFailure } from '../../../lib/model/failures.ts';
-import type { TableDescription } from '../../../lib/model/schema/target-table.ts';
+import { keyColumnsOf } from '../../../lib/model/schema/key-columns.ts';
+import type { TableDescription, TableOptions } from '../../../lib/model/schema/target-table.ts';
 import type { DatabaseTarget, TargetRights, TargetTable } from '../../../lib/ports/target.ts';
 import type { Database } from './database.ts';
 import { MUST_WAIT, notSimulated, type Outside } from './outside.ts';
@@ -39,12 +40,14 @@ export function memoryTarget(database: Database, { call, atEnd }: Outside): Data
       transaction.end();
       return work(transaction);
     });
+  let knownKeys = database.foreignKeys;
   function described(name: string) {
     const description = describe(database, name);
-    const { primaryKey, triggers, foreignKeys } = description;
-    const open = (): TargetTable => ({
+    const { triggers, foreignKeys } = description;
+    knownKeys = database.foreignKeys;
+    const open = (options: TableOptions): TargetTable => ({
       description,
-      keyColumns: primaryKey,
+      keyColumns: keyColumnsOf(description, options).map((column) => column.name),
       isOrdered: database.isSlotUnique || triggers.length > 0 || foreignKeys.some((key) => key.child === key.parent),
       identify: async (keys) => keys.map(nameOf),
       hasRows: () => remote(() => database.rowsOf(name).size > 0),
@@ -59,7 +62,7 @@ export function memoryTarget(database: Database, { call, atEnd }: Outside): Data
     checksAreTriggers: database.engine === 'postgres',
     describe: (names) => remote(() => new Map(existing(names).map((name) => [name, describe(database, name)]))),
     problems: () => remote(() => []),
-    open: (name) => remote(() => described(name).open()),
+    open: (name, options) => remote(() => described(name).open(options)),
     openAll: (names) => remote(() => new Map(existing(names).map((name) => [name, described(name)]))),
     rights: () => remote(() => rightsAt(database)),
     begin: ({ asReplica }) =>
@@ -67,6 +70,7 @@ export function memoryTarget(database: Database, { call, atEnd }: Outside): Data
         () => {
           if (asReplica && rightsAt(database).toSwitchChecksOff) throw new Error('A replica began without the right');
           const transaction = database.begin({ asReplica });
+          transaction.knownKeys = knownKeys;
           atEnd(() => transaction.end());
           return transactionOn(database, transaction, remote);
         },

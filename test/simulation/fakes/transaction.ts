@@ -1,6 +1,7 @@
 // Row locks, triggers and constraints.
 import { getOrMake } from '../../../lib/general/collections.ts';
 import { TargetFailure } from '../../../lib/model/failures.ts';
+import type { ForeignKey } from '../../../lib/model/schema/foreign-keys.ts';
 import type { Value } from '../../../lib/model/values/image.ts';
 import type { DirtyCause } from '../../../lib/model/values/rejection.ts';
 import type { Checks, Phase, WriteOp } from '../../../lib/ports/target.ts';
@@ -14,6 +15,8 @@ export interface RowEvent {
   old?: Row;
   row?: Row;
   isCascade: boolean;
+  /** It was made with the foreign keys off. */
+  isUnchecked: boolean;
 }
 
 /** Sees what is committed and what it wrote. It waits for another that wrote a row which its own write depends on. */
@@ -22,6 +25,8 @@ export class Transaction {
   /** Every write that it was asked for, also those that were refused. */
   readonly asked: { table: string; key: string; phase: Phase }[] = [];
   checks: Checks = 'immediate';
+  /** The foreign keys that the database had when this transaction's client last looked. */
+  knownKeys: ForeignKey[] = [];
   private readonly written = new Map<string, Map<string, Row | undefined>>();
   private readonly undoing: (() => void)[] = [];
   private readonly shared: { table: string; columns: string[]; values: Value[] }[] = [];
@@ -30,7 +35,8 @@ export class Transaction {
   constructor(
     private readonly database: Database,
     readonly id: string,
-    readonly asReplica: boolean,
+    /** MySQL's `foreign_key_checks` can change between two statements. */
+    public asReplica: boolean,
   ) {}
 
   rows(table: string): Row[] {
@@ -65,7 +71,7 @@ export class Transaction {
 
   /** The row that has the key of this one. */
   lockRow(table: string, like: Row): Row | undefined {
-    const { key } = this.database.layoutOf(table);
+    const key = this.database.identityOf(table);
     return this.lock(table, key, valuesOf(like, key))[0];
   }
 
@@ -80,7 +86,7 @@ export class Transaction {
     const before = new Map(own);
     if (old) own.set(this.database.keyOf(table, old), undefined);
     if (row) own.set(this.database.keyOf(table, row), row);
-    this.events.push({ table, old, row, isCascade });
+    this.events.push({ table, old, row, isCascade, isUnchecked: this.asReplica });
     this.undoing.push(() => this.written.set(table, before));
   }
 
@@ -115,8 +121,7 @@ export class Transaction {
     const old = this.lockRow(table, given);
     if (!old && op !== 'upsert' && op !== 'merge') return op === 'patch' ? 'missing-row' : undefined;
     if (op === 'delete') return void this.change(table, old, undefined);
-    const blank = rowOf(this.database.layoutOf(table).columns, []);
-    return this.store(table, old, { ...blank, ...(op !== 'upsert' && old), ...given });
+    return this.store(table, old, { ...((op !== 'upsert' && old) || this.database.newRow(table)), ...given });
   }
 
   insert(table: string, given: Row): DirtyCause | undefined {
