@@ -8,7 +8,7 @@ import type { Operation } from '../model/state/operation.ts';
 import { taskRevision } from '../model/state/revision.ts';
 import type { Selection } from '../model/state/selection.ts';
 import { silenceNotices } from '../model/state/silence.ts';
-import { awaitsEmptying, needsSync } from '../model/state/sync.ts';
+import { awaitsEmptying, isSyncing } from '../model/state/sync.ts';
 import { addCounts, NO_COUNTS, oldestHeldAt, thresholdOf } from '../model/state/table.ts';
 import type { Task } from '../model/state/task.ts';
 import { collectionOf } from '../model/stored/keys.ts';
@@ -78,7 +78,7 @@ export function viewTable(task: Task, table: StandingTable): z.input<typeof tabl
     thresholdCount: record.thresholdCount,
     dirtyThreshold: thresholdOf(task, planned),
     resyncPending: planned.resync !== undefined && awaitsEmptying(table),
-    fullSync: needsSync(table) ? { done: copied, total: Math.max(copied, estimated) } : null,
+    fullSync: isSyncing(table) ? { done: copied, total: Math.max(copied, estimated) } : null,
     actions: refusals.filter(([, refusal]) => !refusal).map(([action]) => action),
     refusals: Object.fromEntries(refusals.filter(([, refusal]) => refusal)),
     lastReadAt: isoTime(record.lastReadAt),

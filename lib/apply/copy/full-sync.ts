@@ -1,6 +1,7 @@
 // The steps of a full sync: empty the target, and copy it page by page.
 
 import { mapAll } from '../../general/concurrency.ts';
+import { newestWatermark } from '../../model/changes/change.ts';
 import { setsRowsAside } from '../../model/definition/definition.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Delta, TableDelta } from '../../model/state/deltas.ts';

@@ -2,6 +2,7 @@
 
 import { getOrMake, sum } from '../../general/collections.ts';
 import type { Change } from '../../model/changes/change.ts';
+import { newestWatermark } from '../../model/changes/change.ts';
 import { relationsOf } from '../../model/relations/relations.ts';
 import { withoutLeftOut } from '../../model/shaping/stored-changes.ts';
 import type { Delta } from '../../model/state/deltas.ts';

@@ -3,9 +3,10 @@
 
 import type { Delta } from '../../model/state/deltas.ts';
 import { about, effected } from '../../model/state/deltas.ts';
-import { SETTLING, SETTLING_SECONDS } from '../../model/state/doubts.ts';
+import { SETTLING } from '../../model/state/doubts.ts';
 import type { Lane } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
+import { SETTLING_SECONDS } from '../../model/state/verification.ts';
 import { requestWatermark } from '../../store/watermarks.ts';
 import type { LaneSession } from './session.ts';
 

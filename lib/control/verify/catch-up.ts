@@ -1,6 +1,7 @@
 // Waits until the tables have written every change that was on its way.
 
 import { plural } from '../../general/text.ts';
+import { hasSettled } from '../../model/state/doubts.ts';
 import { needsSync } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { requestWatermark } from '../../store/watermarks.ts';
@@ -43,9 +44,6 @@ export async function awaitWatermark(invocation: Invocation): Promise<Step> {
   const { run, task } = invocation;
   const { watermark, next } = run.stage.awaits as NonNullable<Stage['awaits']>;
   const isHeld = ({ record }: Table) => (record.backlog?.watermark ?? '') >= watermark;
-  // A table that does not write never passes it, but has nothing on its way if it holds nothing else.
-  const hasPassed = (table: Table) =>
-    !needsSync(table) && (table.record.watermark >= watermark || (isHeld(table) && table.record.counters.held === 0));
   const tables = await invocation.load(awaitedIn(invocation));
   // What a table held may tell of the same gap again, or of a later one.
   const gaps = tables.filter((table) => table.record.error?.on === 'gap' && isHeld(table));
@@ -53,7 +51,7 @@ export async function awaitWatermark(invocation: Invocation): Promise<Step> {
     for (const { planned, record } of gaps) tableOf(run, planned.id).gap = record.error?.message;
     return nextStage('begin');
   }
-  const behind = tables.filter((table) => !hasPassed(table));
+  const behind = tables.filter((table) => !hasSettled(table, watermark));
   // Only then has the writer taken whatever was sent to the table before, such as a start.
   const holding = behind.filter(isHeld);
   const others = holding.some(({ record }) => record.waitingFor.length > 0) ? task.tables.map(({ id }) => id) : [];

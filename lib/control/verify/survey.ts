@@ -4,7 +4,7 @@ import { sum } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { SourceFailure } from '../../model/failures.ts';
 import { drifted } from '../../model/state/gaps.ts';
-import { needsSync } from '../../model/state/sync.ts';
+import { isSyncing } from '../../model/state/sync.ts';
 import { differencesIn, NO_FINDINGS } from '../../model/state/verification.ts';
 import type { Source } from '../../ports/source.ts';
 import { sourceOf } from '../../store/credentials.ts';
@@ -46,7 +46,7 @@ export async function begin(invocation: Invocation): Promise<Step> {
   const tables = await invocation.load(open.map(({ id }) => id));
   // Otherwise the few changes that are on their way only add to the suspects.
   const mustWait =
-    run.purpose === 'cutover' || gaps.length > 0 || tables.some((table) => needsSync(table) || table.record.backlog);
+    run.purpose === 'cutover' || gaps.length > 0 || tables.some((table) => isSyncing(table) || table.record.backlog);
   return mustWait ? afterCatchingUp(invocation, 'scan') : nextStage('scan');
 }
 

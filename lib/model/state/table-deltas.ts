@@ -198,6 +198,8 @@ function afterJobDelta(
 export function consequencesOf(table: Table, delta: TableDelta, circumstances: Circumstances): Consequences {
   const { record } = table;
   const { task, now } = circumstances;
+  // Others tell by such a time whether it has happened again, also where this writer's clock is behind.
+  const laterThan = (last = 0) => Math.max(now, last + 1);
   switch (delta.type) {
     case 'count':
       return { fields: { counters: addCounts(record.counters, delta.counts) } };
@@ -241,7 +243,12 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
       };
 
       const watches = record.watches?.map((watch) => ({ ...watch, isVoid: true as const }));
-      const emptied = { emptiedAt: now, watches, awaitedColumns: undefined, departure: undefined };
+      const emptied = {
+        emptiedAt: laterThan(record.emptiedAt),
+        watches,
+        awaitedColumns: undefined,
+        departure: undefined,
+      };
       return record.counters.dirty > 0
         ? { fields: { ...withoutDirtyRows(record), ...emptied }, effects: [{ type: 'purge-later', garbage }] }
         : { fields: emptied };
@@ -266,9 +273,9 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
     case 'refresh-later':
       return { fields: { awaitedColumns: delta.columns } };
     case 'drifted':
-      if (record.drift === delta.message) return { fields: { driftedAt: now } };
+      if (record.drift === delta.message) return { fields: { driftedAt: laterThan(record.driftedAt) } };
       return {
-        fields: { drift: delta.message, driftedAt: now },
+        fields: { drift: delta.message, driftedAt: laterThan(record.driftedAt) },
         effects: [alert(table, circumstances, 'drift', { type: 'drift', message: delta.message })],
         log: [{ level: 'WARN', message: `The target may differ from the source. ${delta.message}` }],
       };
