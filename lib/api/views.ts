@@ -60,7 +60,9 @@ export async function viewTask(services: Services, task: Task): Promise<z.input<
 export function viewTable(task: Task, table: StandingTable): z.input<typeof tableSchema> {
   const { planned, record } = table;
   const refusals = TABLE_ACTIONS.map((action) => [action, refusalOf(task, table, action)] as const);
-  const { copied = 0, estimated = 0 } = (record.sync?.number === planned.sync && record.sync) || {};
+  const { copied = 0, estimated = 0 } = (record.sync?.number === planned.sync && record.sync) || {
+    copied: record.catchingUp?.copied,
+  };
   const isWaiting = task.status === 'running';
   return {
     source: planned.source,

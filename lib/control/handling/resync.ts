@@ -4,7 +4,7 @@ import { listed } from '../../general/text.ts';
 import { Problem } from '../../model/problem.ts';
 import { tableOptions } from '../../model/shaping/planned-table.ts';
 import type { Operation } from '../../model/state/operation.ts';
-import { needsSync } from '../../model/state/sync.ts';
+import { isSyncing, needsSync } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { ignoresStarts } from '../../model/state/table-status.ts';
 import type { Task } from '../../model/state/task.ts';
@@ -72,7 +72,7 @@ export async function requestResync(
         const table = byId.get(old.id);
         if (!table) return old;
         // A resync that has not finished is finished by this one.
-        const earlier = needsSync(table) || old.sync !== table.planned.sync ? (old.resync?.operations ?? []) : [];
+        const earlier = isSyncing(table) || old.sync !== table.planned.sync ? (old.resync?.operations ?? []) : [];
         const sync = Math.max(old.sync, table.record.syncedFor) + 1;
         const operations = [...earlier, operation].slice(-10);
         return { ...old, sync, resync: { at: services.clock.now(), operations, isOptional: isWhole(task, table) } };
