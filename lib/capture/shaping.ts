@@ -2,13 +2,12 @@
 
 import { groupBy, unique } from '../general/collections.ts';
 import type { Change, RowChange, SourcedChange } from '../model/changes/change.ts';
-import type { Definition } from '../model/definition/definition.ts';
 import { readsLog } from '../model/definition/definition.ts';
+import { sendsWholeRows } from '../model/definition/feed.ts';
 import { hasRules } from '../model/definition/table-entry.ts';
 import type { KnownColumn } from '../model/shaping/known-columns.ts';
 import { afterAlter, afterSeeing } from '../model/shaping/known-columns.ts';
 import type { PlannedTable } from '../model/shaping/planned-table.ts';
-import type { FeedTraits } from '../model/shaping/shape-change.ts';
 import { ChangeShaper } from '../model/shaping/shape-change.ts';
 import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
@@ -17,12 +16,6 @@ import { askSourceForColumns, learnColumns, mayHideRename } from '../store/known
 import { withRowKey } from './row-key.ts';
 
 const isRow = (change: Change): change is RowChange => 'shape' in change;
-
-function traitsOf(definition: Definition): FeedTraits {
-  const { format, formatOptions } = definition;
-  const isLogged = readsLog(definition);
-  return { isLogged, sendsWholeRows: isLogged || (format !== 'native' && formatOptions.absentColumns !== 'unchanged') };
-}
 
 function afterNotice(known: KnownColumn[], change: Change): KnownColumn[] {
   if (change.op !== 'schema') return known;
@@ -51,7 +44,10 @@ export async function shapeChanges(services: Services, task: Task, sourced: Sour
     if (!planned || !hasRules(planned)) continue;
     const changes = own.map(({ change }) => change);
     const table = await withRowKey(services, task, await followColumns(services, task, planned, changes));
-    const shaper = new ChangeShaper(table, settings, traitsOf(task.definition));
+    const shaper = new ChangeShaper(table, settings, {
+      isLogged: readsLog(task.definition),
+      sendsWholeRows: sendsWholeRows(task.definition),
+    });
     for (const one of own) shaped.set(one, shaper.shape(one.change));
   }
   return sourced.flatMap((one) => {

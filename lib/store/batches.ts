@@ -19,7 +19,7 @@ export interface Batch {
 
 const OPS = ['insert', 'update', 'delete'] as const;
 /** A change's code is its place in `OPS` or else `OTHER`, plus a flag for each thing that follows it. */
-const [OTHER, NEW_TRANSACTION, BEFORE, SKIPS_ACTIONS, POSITION] = [3, 4, 8, 16, 32];
+const [OTHER, NEW_TRANSACTION, BEFORE, SKIPS_ACTIONS, POSITION, LOG_PLACE] = [3, 4, 8, 16, 32, 64];
 const NULL = -1;
 
 interface Packed extends Pick<Batch, 'indexes'> {
@@ -53,7 +53,8 @@ class Packer {
     const { transaction } = change;
     const row = isRowChange(change) ? change : undefined;
     const isNew = transaction !== this.transaction;
-    const rowFlags = (row?.before ? BEFORE : 0) | (row?.skipsActions ? SKIPS_ACTIONS : 0);
+    const rowFlags =
+      (row?.before ? BEFORE : 0) | (row?.skipsActions ? SKIPS_ACTIONS : 0) | (row?.logPlace ? LOG_PLACE : 0);
     const flags = rowFlags | (isNew ? NEW_TRANSACTION : 0) | (position === undefined ? 0 : POSITION);
     this.numbers.push((row ? OPS.indexOf(row.op) : OTHER) | flags);
     this.transaction = transaction;
@@ -63,6 +64,7 @@ class Packer {
     if (row) this.image(row);
     else this.others.push({ ...change, transaction: undefined });
     if (row?.before) this.image(row.before);
+    if (row?.logPlace) this.text(row.logPlace);
   }
 }
 
@@ -120,6 +122,7 @@ class Unpacker {
     const { shape, values } = this.image();
     const change: RowChange = { op, shape, values, transaction };
     if (code & BEFORE) change.before = this.image();
+    if (code & LOG_PLACE) change.logPlace = this.text() as string;
     if (code & SKIPS_ACTIONS) change.skipsActions = true;
     return change;
   }

@@ -3,7 +3,7 @@
 import { groupBy } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import type { Change } from '../../model/changes/change.ts';
-import { isCounted } from '../../model/changes/change.ts';
+import { areHalves, isCounted } from '../../model/changes/change.ts';
 import { readsLog } from '../../model/definition/definition.ts';
 import { relationsOf } from '../../model/relations/relations.ts';
 import type { Lane } from '../../model/state/lane.ts';
@@ -134,7 +134,10 @@ const isOneTransaction = (one: Change | undefined, other: Change | undefined) =>
 /** Cuts before the source transaction that the change at `end` is in, or else as `otherwise` says. */
 export function cutWhole({ task }: Lane, choice: Choice, end: number, otherwise: 'inside' | 'after'): Choice {
   const { changes } = choice;
-  if (!readsLog(task.definition)) return cutAt(choice, end);
+  if (!readsLog(task.definition)) {
+    const next = changes.findIndex((change, at) => at >= end && isCounted(change));
+    return cutAt(choice, areHalves(changes.slice(0, end).findLast(isCounted), changes[next]) ? next + 1 : end);
+  }
   let place = end;
   while (place > 0 && isOneTransaction(changes[place - 1], changes[end])) place--;
   if (place > 0 || otherwise === 'inside') return cutAt(choice, place || end);

@@ -28,7 +28,7 @@ export function doubtPartialRows(
   for (const { given, keyValues, movedFrom, rejection, replaces } of entries) {
     // A key change that was rejected in place has left its row under the old key.
     if (replaces) for (const { origin } of replaces) if (origin && !origin.isDeletedApart) doubt(origin.keyValues);
-    if (given.op !== 'update' || !keyValues) continue;
+    if (given.op === 'malformed' || given.op === 'delete' || !keyValues) continue;
     const mayEnter = given.shape.admission === 'if-whole';
     if (rejection?.cause === 'missing-row') {
       const isNew = phase === 'incremental' || !replaces;

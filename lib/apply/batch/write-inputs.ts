@@ -2,8 +2,10 @@
 
 import { getOrMake } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
+import type { Change, RowChange } from '../../model/changes/change.ts';
 import { isCounted, isRowChange } from '../../model/changes/change.ts';
 import { setsRowsAside } from '../../model/definition/definition.ts';
+import { splitsKeyChanges } from '../../model/definition/feed.ts';
 import { isTaskTable } from '../../model/shaping/planned-table.ts';
 import type { Delta } from '../../model/state/deltas.ts';
 import { about, logged } from '../../model/state/deltas.ts';
@@ -25,6 +27,7 @@ import { applyNotice } from '../structure/notices.ts';
 import type { Choice } from './choice.ts';
 import { choose, cutAt, cutWhole, inMessages, mergeable, takenBy, upToBarrier } from './choice.ts';
 import { withoutCopied } from './copied-changes.ts';
+import { hasChildrenAtTarget, noteLoneHalves, openHalfAt, waitForHalf, withJoinedHalves } from './halves.ts';
 import { appendToLog } from './write-log.ts';
 import type { RowWork, Written } from './write-rows.ts';
 import { writeRows } from './write-rows.ts';
@@ -68,8 +71,10 @@ function partsOfChoice(lane: Lane, { changes, tables }: Choice): TableRows[] {
       part.places.push(at);
     }
   }
-  return [...parts.values()];
+  return [...parts.values()].map(withJoinedHalves);
 }
+
+const acceptedAtOf = ({ messages: [first] }: Choice) => first?.inputs[0]?.acceptedAt as number;
 
 const watermarksIn = ({ changes, tables }: Choice): Delta[] =>
   changes.some(({ op }) => op === 'watermark')
@@ -123,18 +128,29 @@ async function truncate(
     await recordOutcome(session, outcome, input);
 }
 
-async function writeChoice(session: LaneSession, offer: Offer, choice: Choice, mayCut: boolean): Promise<Written> {
+async function writeChoice(
+  session: LaneSession,
+  offer: Offer,
+  choice: Choice,
+  mayCut: boolean,
+  harmless?: Change,
+): Promise<Written> {
   const { rest, counted } = await withoutCopied(session, choice);
   const parts = partsOfChoice(session, rest);
-  const [taken, progress] = [takenBy(choice), [...counted, ...watermarksIn(choice)]];
+  const [taken, progress] = [
+    takenBy(choice),
+    [...counted, ...watermarksIn(choice), ...parts.flatMap((part) => noteLoneHalves(session, part, harmless))],
+  ];
   const consume = async () => ({ taken, ...(await offer.consume(choice, taken)) });
   const used = async () => [...(await consume()).consumed, ...progress];
-  const { acceptedAt } = (choice.messages[0] as Choice['messages'][number]).inputs[0] as Input;
   const [first] = parts;
   if (!first) await session.save(await used());
   else if (!setsRowsAside(session.task.definition) && !isTaskTable(first.table.planned)) {
     const append = async () =>
-      appendToLog(session, first.table, rest.changes.filter(isCounted), { acceptedAt, used: await used() });
+      appendToLog(session, first.table, rest.changes.filter(isCounted), {
+        acceptedAt: acceptedAtOf(choice),
+        used: await used(),
+      });
     await blaming([first.table.planned.id], append, { isSkippable: true });
   } else if (parts.every(({ changes, notices }) => changes.length === 0 && !notices?.length))
     await truncate(session, parts, progress, consume);
@@ -162,12 +178,30 @@ function afterStrikes(lane: Lane, choice: Choice): Choice {
   return choice.changes.length > most ? cutWhole(lane, choice, most, 'inside') : choice;
 }
 
+/** Goes on into further messages while the choice ends in what may be half of a key change. */
+async function chooseFrom(session: LaneSession, { messages }: Offer): Promise<Choice> {
+  let choice = await choose(session, mergeable(session, messages));
+  const at = openHalfAt(session, choice);
+  while (at !== undefined && openHalfAt(session, choice) === at && choice.messages.length < messages.length)
+    choice = await choose(session, messages.slice(0, choice.messages.length + 1));
+  const last = openHalfAt(session, choice);
+  // It is judged when it comes first, since the changes before it may give it children.
+  return last ? cutAt(choice, last) : choice;
+}
+
 /** Takes as much of the offer as fits one transaction. It may take nothing, and leave the lane to try again with more care. */
 export async function writeInputs(session: LaneSession, offer: Offer): Promise<void> {
-  const choice = upToBarrier(session, afterStrikes(session, await choose(session, mergeable(session, offer.messages))));
+  const choice = upToBarrier(session, afterStrikes(session, await chooseFrom(session, offer)));
   if (await stopsAtNotice(session, offer, choice)) return;
+  let harmless: Change | undefined;
+  if (openHalfAt(session, choice) === 0) {
+    const [half, table] = [choice.changes[0] as RowChange, tableIn(session, choice.tables[0] as string) as Table];
+    if (!(await blaming([table.planned.id], () => hasChildrenAtTarget(session, table, half)))) harmless = half;
+    const waits = harmless ? [] : waitForHalf(session, table, acceptedAtOf(choice));
+    if (waits.length > 0) return session.save([...(await offer.consume(cutAt(choice, 0), {})).consumed, ...waits]);
+  }
   try {
-    const written = await writeChoice(session, offer, choice, true);
+    const written = await writeChoice(session, offer, choice, true, harmless);
     if (written.kind === 'over-threshold') session.mayMerge = false;
     if (written.kind === 'cut')
       await writeChoice(session, offer, cutWhole(session, choice, written.fits, 'after'), false);
@@ -180,7 +214,9 @@ export async function writeInputs(session: LaneSession, offer: Offer): Promise<v
 
 /** Writes the oldest of the tables' held changes. */
 export async function drain(session: LaneSession, tables: Table[]): Promise<void> {
-  const limit = session.mayMerge ? Math.ceil(400 / tables.length) : 2;
+  // The two halves of a key change may be some messages apart.
+  const least = splitsKeyChanges(session.task.definition) ? 20 : 2;
+  const limit = Math.max(least, session.mayMerge ? Math.ceil(400 / tables.length) : 0);
   const held = await mapAll(tables, (table) => readHeld(session, table, limit));
   // Where a backlog goes on past what was read, its last input is not offered, and neither is anything as new as that.
   const unread = held.flatMap((inputs, at) =>

@@ -12,6 +12,7 @@ import { standstillsIn } from '../../model/state/waiting.ts';
 import type { Stowed } from '../../model/stored/stored.ts';
 import { blobsOf } from '../../model/stored/stored.ts';
 import { fetchBytes, fetchText } from '../../store/documents.ts';
+import { endOfWaits } from '../batch/halves.ts';
 import { writeBulk } from '../batch/write-bulk.ts';
 import { writeInputs } from '../batch/write-inputs.ts';
 import type { Input, Taken } from '../lane/backlog.ts';
@@ -80,7 +81,10 @@ async function takeBatches(session: LaneSession, pending: Commands): Promise<voi
       const held = await hold(session, table, byTable.get(table.planned.id) as Input[], taken);
       return feeds === table.record.feeds ? held : [...held, ...about(table, { type: 'fed', feeds })];
     });
-    return { consumed: [...deltas.flat(), { type: 'consumed', sequence } as const], through: sequence };
+    return {
+      consumed: [...deltas.flat(), ...endOfWaits(session), { type: 'consumed', sequence } as const],
+      through: sequence,
+    };
   }
 
   const { isStuck } = standstillsIn(session);

@@ -36,6 +36,12 @@ function hintFor(value: unknown, connector: unknown): string {
   return typeof value === 'string' ? 'debezium-text' : 'debezium-json';
 }
 
+/** By PostgreSQL's, SQL Server's or MySQL's fields. An update of the key comes as a delete and a create from one place. */
+function logPlaceOf({ lsn, change_lsn, file, pos, row }: JsonObject): { logPlace?: string } {
+  const logPlace = toValue(lsn ?? change_lsn) ?? (toValue(pos) && [file, pos, row].map(toValue).join());
+  return logPlace ? { logPlace } : {};
+}
+
 export const debezium: Format = () => {
   const image = imageMaker();
   const transactionOf = transactionMaker();
@@ -74,10 +80,13 @@ export const debezium: Format = () => {
     const op = textAt(payload, 'op').toLowerCase();
     // PostgreSQL's `transaction.id` ends in each change's own position, so the source's id comes first.
     const id = source.txId ?? source.gtid ?? (isObject(payload.transaction) ? payload.transaction.id : undefined);
-    const within = op !== 'r' && transactionOf(id, epochOf(source.ts_ms));
+    const within = transactionOf(id, epochOf(source.ts_ms));
     if (op === 't') return { ...place, changes: [{ op: 'truncate', ...within }] };
-    if (op === 'd') return { ...place, changes: [{ op: 'delete', ...imageAt('before'), ...within }] };
-    if (op === 'c' || op === 'r') return { ...place, changes: [{ op: 'insert', ...imageAt('after'), ...within }] };
+    if (op === 'd')
+      return { ...place, changes: [{ op: 'delete', ...imageAt('before'), ...within, ...logPlaceOf(source) }] };
+    if (op === 'r') return { ...place, changes: [{ op: 'insert', ...imageAt('after') }] };
+    if (op === 'c')
+      return { ...place, changes: [{ op: 'insert', ...imageAt('after'), ...within, ...logPlaceOf(source) }] };
     if (op !== 'u') throw unknownOperation('op', op, 'c, r, u, d or t');
     const before = isObject(payload.before) && { before: imageAt('before') };
     return { ...place, changes: [{ op: 'update', ...imageAt('after'), ...before, ...within }] };

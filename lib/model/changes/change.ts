@@ -20,6 +20,8 @@ export interface RowChange extends Image, InTransaction {
   before?: Image;
   /** It set off no foreign-key action at the source: its keys were switched off, or the row only left a filter. */
   skipsActions?: true;
+  /** From a format that sends a key change as a delete and an insert: its place in the source's log, which those two share. */
+  logPlace?: string;
   /** The writer made it, for a cascade that the feed leaves out. */
   isCascaded?: true;
 }
@@ -63,10 +65,18 @@ export const isCounted = ({ op }: Change) => op !== 'schema' && op !== 'watermar
 
 export function measure(changes: Change[]): { length: number; count: number; watermark?: string } {
   const uncounted = changes.filter((change) => !isCounted(change));
-  const watermark = newestWatermark(uncounted.map((change) => (change.op === 'watermark' ? { watermark: change.id } : null)));
+  const watermark = newestWatermark(
+    uncounted.map((change) => (change.op === 'watermark' ? { watermark: change.id } : null)),
+  );
   return { length: changes.length, count: changes.length - uncounted.length, watermark };
 }
 
 /** Watermarks may arrive in any order. */
 export const newestWatermark = (holders: ({ watermark?: string } | null)[]) =>
-  holders.flatMap((one) => one?.watermark ?? []).sort().at(-1);
+  holders
+    .flatMap((one) => one?.watermark ?? [])
+    .sort()
+    .at(-1);
+
+export const areHalves = (one: Change | undefined, next: Change | undefined) =>
+  one?.op === 'delete' && next?.op === 'insert' && one.logPlace !== undefined && one.logPlace === next.logPlace;

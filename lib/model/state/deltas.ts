@@ -26,6 +26,8 @@ export type TableDelta =
   /** Its last page is written. Without a watermark there is nothing to catch up with. */
   | { type: 'copied'; watermark?: string }
   | { type: 'caught-up' }
+  | { type: 'awaits-half'; isWaiting: boolean }
+  | { type: 'lone-deletes'; logPlaces: string[] }
   | { type: 'ahead' | 'settled'; watermark: string }
   | { type: 'doubts'; doubts: Doubts | undefined }
   | { type: 'reading'; reading: Reading | undefined }

@@ -17,3 +17,6 @@ export const drifted = (message: string): TableDelta => ({ type: 'drifted', mess
 
 /** Aborts it until a repair or a resync. */
 export const missedChanges = (message: string): TableDelta[] => [{ type: 'missed-changes', message }];
+
+export const LATE_HALF =
+  'The second half of a key change came after its delete was written, which may have deleted or cleared rows that refer to it.';

@@ -220,6 +220,10 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
           catchingUp: record.catchingUp && { ...record.catchingUp, hasSettled: true },
         },
       };
+    case 'awaits-half':
+      return { fields: { awaitsHalf: delta.isWaiting } };
+    case 'lone-deletes':
+      return { fields: { loneDeletes: delta.logPlaces } };
     case 'doubts':
       return { fields: { doubts: delta.doubts } };
     case 'reading':

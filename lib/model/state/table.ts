@@ -91,6 +91,10 @@ export interface TableRecord extends Item, TableState, DirtySummary {
   catchingUp?: { copied: number; reports: string[]; hasSettled?: true };
   /** A watermark from after the last time that it was given rows as the source had them just then. */
   aheadUntil?: string;
+  /** Its only held change is a delete that may be half of a key change. */
+  awaitsHalf?: boolean;
+  /** The `logPlace` of its latest deletes that were written with no other half. */
+  loneDeletes?: string[];
   doubts?: Doubts;
   reading?: Reading;
   /** The `awaitsCreation` that has been seen to. */

@@ -96,7 +96,15 @@ export function standstillsIn(lane: Lane): Standstills {
     });
   }
   const isStuck = (table: Table): boolean =>
-    getOrMake(known, table, () => !mayWrite(lane.task, table) || needsSync(table) || blockersOf(table).length > 0);
+    getOrMake(
+      known,
+      table,
+      () =>
+        !mayWrite(lane.task, table) ||
+        needsSync(table) ||
+        table.record.awaitsHalf === true ||
+        blockersOf(table).length > 0,
+    );
   return { isStuck, blockersOf };
 }
 
