@@ -41,13 +41,22 @@ export interface Lookup {
   by: string[];
   /** What to look for, each parallel to `by`. */
   values: Value[][];
+  /** With none, it only asks whether there are rows, and one may stand for all that have a value. */
   columns: string[];
   /** A transaction that is still writing one of the rows must end first, where the engine can tell. */
   waits?: boolean;
-  /** Finds what is committed by now, and keeps others from deleting it or changing its key, as a foreign key would. */
+  /**
+   * Finds what is committed by now, and keeps others from deleting it or changing its key, as a foreign key would.
+   * PostgreSQL lets only a login that may update the table lock its rows; any other reads them unlocked.
+   */
   locks?: boolean;
-  /** Only the rows that this key of the table holds for, where just some of its partitions have it. */
+  /**
+   * Only the rows that this key of the table holds for, where just some of its partitions have it. If `by` is its
+   * columns, the values are its parent's, and are compared as it compares them.
+   */
   under?: ForeignKey;
+  /** The same from the other end: `by` is what this key refers to, and the values are its child's. */
+  referredBy?: ForeignKey;
 }
 
 export interface OrphanSearch {
@@ -60,7 +69,10 @@ export interface OrphanSearch {
   limit?: number;
 }
 
-/** When an attempt has its deferrable constraints judged: after each statement, or when it ends. */
+/**
+ * When an attempt has its deferrable constraints judged: after each statement, or when it ends. Within a deferred
+ * attempt they stay deferred.
+ */
 export type Checks = 'immediate' | 'deferred';
 
 export interface TargetTransaction {
@@ -114,7 +126,10 @@ export interface TargetTable {
   description: TableDescription;
   /** Exact target names. Keys are passed around in this order. */
   keyColumns: string[];
-  /** One row can decide another's fate, through a trigger or a constraint, so every write is made, in order. */
+  /**
+   * One row can decide another's fate, through a trigger or a constraint, so every write is made, in order. This is for
+   * an ordinary transaction. A replica's goes by what it leaves switched on.
+   */
   isOrdered: boolean;
   /**
    * One text for each key, equal when they name one row (see `TableOptions.sourceColumns`), and unchanged when a column is widened.

@@ -130,7 +130,7 @@ export async function describeMysql(client: MysqlClient, names: string[]): Promi
           wholeColumns: parts.flatMap(([, , , column, prefix]) => (column && !prefix ? [column] : [])),
         })),
         foreignKeys: foreignKeys.filter(({ child, parent }) => child === name || parent === name),
-        triggers: (triggers.get(name) ?? []).map(([, , trigger = '']) => ({ name: trigger, firesAlways: true })),
+        triggers: (triggers.get(name) ?? []).map(([, , trigger = '']) => ({ name: trigger, fires: 'always' })),
         canDefer: false,
       };
       return [asked, table];

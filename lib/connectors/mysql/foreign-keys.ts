@@ -38,6 +38,7 @@ function foreignKeyOf(rows: string[][], [onDelete = '', onUpdate = '']: Rules): 
     onUpdate: ACTIONS[onUpdate] ?? 'refuse',
     deferrable: false,
     isPartial: false,
+    dropSql: `ALTER TABLE ${quote(schema)}.${quote(table)} DROP FOREIGN KEY ${quote(name)};`,
   };
 }
 

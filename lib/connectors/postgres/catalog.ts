@@ -3,9 +3,13 @@ import type { Relation } from '../../model/schema/names.ts';
 import { candidateNames, findRelation } from '../../model/schema/names.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
+import type { Index } from '../sql/indexes.ts';
+import { type Deferrable, describeDeferrables } from './deferrables.ts';
 import type { PostgresForeignKey } from './foreign-keys.ts';
-import { describeRelations } from './foreign-keys.ts';
+import { describeForeignKeys } from './foreign-keys.ts';
+import { describeIndexes } from './indexes.ts';
 import { type Queryable, quote, select } from './pool.ts';
+import { describeTriggers } from './triggers.ts';
 import { postgresType } from './types.ts';
 
 export interface PostgresColumn extends TargetColumn {
@@ -41,6 +45,11 @@ export interface PostgresTable extends TableDescription, Relation {
   hasRowSecurity: boolean;
   columns: PostgresColumn[];
   constraints: PostgresConstraint[];
+  deferrables: Deferrable[];
+  /** For each table that holds its rows: itself, or its partitions. A view has none. */
+  indexes: Index[][];
+  /** Locking a row takes the right to update it. */
+  mayLock: boolean;
 }
 
 const FIRST_USER_OID = 16384;
@@ -54,7 +63,7 @@ const relationsQuery = (legacy: boolean) => `
         ? 'null'
         : `(select rn.nspname || '.' || r.relname from pg_class r join pg_namespace rn on rn.oid = r.relnamespace
       where c.relispartition and r.oid = pg_partition_root(c.oid))`
-    }, ${legacy ? 'false' : 'c.relrowsecurity'}
+    }, ${legacy ? 'false' : 'c.relrowsecurity'}, has_any_column_privilege(c.oid, 'UPDATE')
   from pg_class c join pg_namespace n on n.oid = c.relnamespace
   where (lower(c.relname) = any($1::text[]) or c.relname::text = any($2::text[])) and c.relkind in ('r', 'p', 'v', 'f')`;
 
@@ -127,7 +136,9 @@ export async function describePostgres(
       identity,
       root,
       rowSecurity,
+      mayLock,
     ]) => ({
+      mayLock: mayLock === 't',
       hasRowSecurity: rowSecurity === 't',
       root: root ?? undefined,
       identity,
@@ -137,7 +148,7 @@ export async function describePostgres(
       visible: visible === 't',
       relationKind,
       hasRules: rules === 't',
-      // Foreign keys are triggers to PostgreSQL, at both their ends.
+      // Foreign keys, at both their ends, and deferrable constraints are triggers to PostgreSQL.
       mayHaveRelations: triggers === 't',
     }),
   );
@@ -151,8 +162,11 @@ export async function describePostgres(
   const columnRows = groupBy(await rowsOf(columnsQuery(legacy), oids), ([oid]) => oid);
   const constraintRows = groupBy(await rowsOf(CONSTRAINTS, oids), ([oid]) => oid);
 
-  const related = found.filter(({ relation }) => relation.mayHaveRelations).map(({ relation }) => relation.oid);
-  const relationsOf = await describeRelations(db, unique(related), legacy);
+  const related = unique(found.filter(({ relation }) => relation.mayHaveRelations).map(({ relation }) => relation.oid));
+  const foreignKeysOf = await describeForeignKeys(db, related, legacy);
+  const triggersOf = await describeTriggers(db, related, legacy);
+  const deferrablesOf = await describeDeferrables(db, related, legacy);
+  const indexesOf = await describeIndexes(db, unique(oids), legacy);
   return new Map(
     found.map(({ name, relation }) => {
       const columns = (columnRows.get(relation.oid) ?? []).map(columnOf);
@@ -166,7 +180,7 @@ export async function describePostgres(
           deferrable: deferrable === 't',
         }),
       );
-      const relations = relationsOf(relation.oid);
+      const [foreignKeys, deferrables] = [foreignKeysOf(relation.oid), deferrablesOf(relation.oid)];
       const table: PostgresTable = {
         ...relation,
         name: `${relation.schema}.${relation.table}`,
@@ -174,8 +188,11 @@ export async function describePostgres(
         columns,
         constraints,
         primaryKey: constraints.find(({ kind }) => kind === 'p')?.columns ?? [],
-        ...relations,
-        canDefer: [...constraints, ...relations.foreignKeys].some(({ deferrable }) => deferrable),
+        foreignKeys,
+        deferrables,
+        triggers: triggersOf(relation.oid),
+        indexes: indexesOf(relation.oid),
+        canDefer: deferrables.length > 0 || foreignKeys.some(({ deferrable }) => deferrable),
       };
       return [name, table];
     }),

@@ -11,8 +11,10 @@ export interface ForeignKey {
   parentColumns: string[];
   onDelete: KeyAction;
   onUpdate: KeyAction;
+  /** Those of `columns` that a delete sets to null or to their defaults, where that is not all of them. */
+  nulledColumns?: string[];
   deferrable: boolean;
-  /** Only some of the child's partitions have it. */
+  /** Only some of the child's partitions have it, or it refers to only one of the parent's. */
   isPartial: boolean;
   /** For a target's key: the statements that drop it. */
   dropSql?: string;

@@ -7,6 +7,21 @@ export function write(op, row) {
   return { op, row };
 }
 
+export async function batchOf(table, writes) {
+  const keys = await table.identify(writes.map(({ row }) => table.keyColumns.map((column) => row[column])));
+  const lists = new Map(writes.map(({ row }) => [Object.keys(row).join(), Object.keys(row)]));
+  return writes.map(({ op, row }, at) => ({
+    op,
+    key: table.keyColumns.length > 0 ? keys[at] : String(at),
+    columns: lists.get(Object.keys(row).join()),
+    values: Object.values(row),
+  }));
+}
+
+/** Each write's cause and column, or "ok". */
+export const verdictsOf = (writes, rejections) =>
+  writes.map((_, at) => [rejections.get(at)?.cause ?? 'ok', rejections.get(at)?.column].filter(Boolean).join(' '));
+
 export async function connectTarget(database, settings = {}) {
   const services = connectors({}, () => {});
   onTestFinished(services.close);
@@ -18,27 +33,19 @@ export async function connectTarget(database, settings = {}) {
     ...settings,
   });
 
-  /** Answers each write's cause and column, or "ok". */
-  async function apply(name, writes, { phase = 'incremental', ...options } = {}) {
-    const table = await target.open(name, { untouched: [], ...options });
-    const keys = await table.identify(writes.map(({ row }) => table.keyColumns.map((column) => row[column])));
-    const lists = new Map(writes.map(({ row }) => [Object.keys(row).join(), Object.keys(row)]));
-    const transaction = await target.begin({ skipsTriggers: false });
-    const batch = writes.map(({ op, row }, at) => ({
-      op,
-      key: keys[at],
-      columns: lists.get(Object.keys(row).join()),
-      values: Object.values(row),
-    }));
-    const rejections = await transaction.apply(table, batch, phase);
-    await transaction.commit();
-    return writes.map((_, at) =>
-      [rejections.get(at)?.cause ?? 'ok', rejections.get(at)?.column].filter(Boolean).join(' '),
+  const open = (name, options = {}) => target.open(name, { untouched: [], ...options });
+
+  async function apply(name, writes, { phase = 'incremental', way, asReplica, ...options } = {}) {
+    const table = await open(name, options);
+    const batch = await batchOf(table, writes);
+    return verdictsOf(
+      batch,
+      await inTransaction((transaction) => transaction.apply(table, batch, phase, { way }), { asReplica }),
     );
   }
 
-  async function inTransaction(work) {
-    const transaction = await target.begin({ skipsTriggers: false });
+  async function inTransaction(work, { asReplica = false } = {}) {
+    const transaction = await target.begin({ asReplica });
     try {
       const result = await work(transaction);
       await transaction.commit();
@@ -47,7 +54,7 @@ export async function connectTarget(database, settings = {}) {
       await transaction.rollback();
     }
   }
-  return { target, apply, inTransaction };
+  return { target, open, apply, inTransaction };
 }
 
 const upserts = (...rows) => rows.map((row) => write('upsert', row));

@@ -102,10 +102,7 @@ test('deferred constraints and triggers reject the row, and a read-only server r
   ].map(([id, parent]) => write('upsert', { id, parent }));
   expect(await (await connectTarget(db)).apply('t', batch)).toEqual(['ok', 'foreign-key parent', 'other', 'ok']);
   const { target } = await connectTarget({ ...db, url: `${db.url}?options=-c%20default_transaction_read_only%3Don` });
-  const [table, transaction] = [
-    await target.open('t', { untouched: [] }),
-    await target.begin({ skipsTriggers: false }),
-  ];
+  const [table, transaction] = [await target.open('t', { untouched: [] }), await target.begin({ asReplica: false })];
   await expect(
     transaction.apply(table, [{ op: 'upsert', key: '5', columns: ['id'], values: ['5'] }], 'incremental'),
   ).rejects.toMatchObject({ kind: 'unavailable' });

@@ -1,103 +1,81 @@
-import { chunks } from '../../../general/collections.ts';
+// Writes one batch inside an open transaction.
+import { chunksByWeight } from '../../../general/collections.ts';
 import type { Rejection } from '../../../model/values/rejection.ts';
-import { MISSING_ROW } from '../../../model/values/values.ts';
 import type { Write } from '../../../ports/target.ts';
-import type { DriverError } from '../../sql/faults.ts';
+import { onlyEndCounts, runsOfLastStates } from '../../sql/last-states.ts';
 import { writeLatestFirst } from '../../sql/overtaken.ts';
-import { type Run, runsByRound, runsInOrder } from '../../sql/runs.ts';
+import { runsByRound, runsInOrder } from '../../sql/runs.ts';
 import { demandWitness } from '../../sql/witness.ts';
-import type { EncodedWrite } from '../../sql/writes.ts';
-import { encodeWrites } from '../../sql/writes.ts';
-import { type MysqlClient, select } from '../pool.ts';
+import { type EncodedWrite, encodeWrites } from '../../sql/writes.ts';
+import { execute, type MysqlClient } from '../pool.ts';
 import { literalEncoder } from '../values.ts';
-import type { TableContext } from './context.ts';
-import { assertRowsFault, isAboutSetup, SEVERAL_ROWS } from './rejections.ts';
-import { Statements } from './statements.ts';
-import { Trials } from './trials.ts';
+import { isResetByUpsert, type TableContext } from './context.ts';
+import { assertRefusal, isAboutSetup } from './rejections.ts';
+import type { Statement } from './statements.ts';
+import { beyondPacket, type Sender, STATEMENT_SIZE, sizeOf, Trials } from './trials.ts';
+import { RunWriter } from './write-runs.ts';
 
-/** From 1,000 on, MariaDB turns a list into a subquery, for which a delete reads the whole table. */
-const KEYS_A_STATEMENT = 500;
+/** Sends nothing more once a statement is refused. */
+class UntilRefused implements Sender {
+  isRefused = false;
 
-/** Writes one batch inside an open transaction. */
-export class BatchWriter {
-  private readonly rejections = new Map<number, Rejection>();
-  private readonly trials: Trials;
+  constructor(private readonly client: MysqlClient) {}
 
-  constructor(
-    private readonly client: MysqlClient,
-    private readonly context: TableContext,
-    private readonly writes: Write[],
-  ) {
-    this.trials = new Trials(client, context, writes, this.rejections);
+  async insert(writes: EncodedWrite[], statement: Statement): Promise<void> {
+    for (const some of chunksByWeight(writes, STATEMENT_SIZE, sizeOf)) await this.narrowDown(some, statement);
   }
 
-  async apply(): Promise<Map<number, Rejection>> {
-    const { writes, rejections } = this;
-    const { isOrdered, column, sourceKeys, table } = this.context;
-    const encodable = encodeWrites(writes, (name) => literalEncoder(column(name)), rejections);
-    const encoded = sourceKeys.writable(encodable, writes, rejections);
-    // Inserts and updates of whole rows can then share statements.
-    const width = table.columns.filter(({ computed }) => !computed).length;
-    for (const one of encoded) if (one.op === 'merge' && one.columns.length === width) one.op = 'upsert';
-    const write = async (some: EncodedWrite[]) => {
-      for (const run of isOrdered ? runsInOrder(some) : runsByRound(some)) await this.writeRun(run);
-    };
-    await (isOrdered ? write(encoded) : writeLatestFirst(encoded, rejections, write));
-    demandWitness(encoded, rejections, isAboutSetup);
-    return rejections;
+  async narrowDown(writes: EncodedWrite[], statement: Statement): Promise<void> {
+    if (this.isRefused) return;
+    const sql = statement(writes);
+    if (writes.length === 1 && (await beyondPacket(this.client, sql))) this.isRefused = true;
+    else
+      await execute(this.client, sql).catch(async (error) => {
+        await assertRefusal(this.client, error);
+        this.isRefused = true;
+      });
   }
+}
 
-  private async writeRun(run: Run): Promise<void> {
-    const { context, trials } = this;
-    const { op, writes } = run;
-    const sql = new Statements(context, run);
-    if (op === 'delete') {
-      for (const some of chunks(writes, KEYS_A_STATEMENT)) await trials.narrowDown(some, sql.remove);
-      return;
-    }
-    if (context.isBag) return trials.insert(writes, sql.insert);
-    if (!context.keyIsPrimary || (op !== 'upsert' && op !== 'merge')) return this.lookUpAndWrite(run, sql);
-    if (sql.kept.length === 0) {
-      // A plain insert makes the server say which value the other row has.
-      return trials.insert(writes, sql.overwrite, (write, { code }) =>
-        code === String(SEVERAL_ROWS) ? trials.narrowDown([write], sql.insert) : undefined,
-      );
-    }
-    // The server first judges the row that it would insert, with defaults for what an existing row keeps.
-    if (context.table.triggers.length > 0 || !sql.kept.every(({ isOptional }) => isOptional))
-      return this.lookUpAndWrite(run, sql);
-    await trials.insert(writes, sql.overwrite, (write) => this.lookUpAndWrite({ ...run, writes: [write] }, sql));
-  }
-
-  private async lookUpAndWrite({ op, writes }: Run, sql: Statements): Promise<void> {
-    const existing = await this.lockExisting(writes, sql);
-    for (let start = 0, end = 0; start < writes.length; start = end) {
-      const exists = existing.has(writes[start] as EncodedWrite);
-      while (end < writes.length && existing.has(writes[end] as EncodedWrite) === exists) end++;
-      const some = writes.slice(start, end);
-      if (exists) for (const write of some) await this.trials.narrowDown([write], sql.update);
-      else if (op === 'patch') for (const { index } of some) this.rejections.set(index, MISSING_ROW);
-      else if (op !== 'mark') await this.trials.insert(some, sql.insert);
+/** Writes each key's last state, in sets. Answers false, with nothing written, where the writes must go in turn. */
+async function writeLastStates(client: MysqlClient, context: TableContext, writes: EncodedWrite[]): Promise<boolean> {
+  if (!onlyEndCounts(context, writes) || writes.length === 0) return false;
+  const runs = runsOfLastStates(writes, (name) => isResetByUpsert(context, name));
+  // The ordinary way sends such a run in sets too, and first takes out the rows that are likely to fail.
+  if (runs.length === 1 && runs[0]?.writes.length === writes.length && !context.isOrdered) return false;
+  const [sender, missing] = [new UntilRefused(client), new Map<number, Rejection>()];
+  const writer = new RunWriter(client, { ...context, isOrdered: false }, sender, missing);
+  await execute(client, 'savepoint last_states');
+  for (const run of runs) {
+    await writer.write(run);
+    if (sender.isRefused || missing.size > 0) {
+      await execute(client, 'rollback to savepoint last_states');
+      return false;
     }
   }
+  return true;
+}
 
-  private async lockExisting(writes: EncodedWrite[], sql: Statements): Promise<Set<EncodedWrite>> {
-    const existing = new Set<EncodedWrite>();
-    for (const some of chunks(writes, KEYS_A_STATEMENT)) {
-      const place = `case ${some.map((write, at) => `when ${sql.matches(write)} then ${at}`).join(' ')} end`;
-      try {
-        const rows = await select(
-          this.client,
-          `select ${place} from ${this.context.table.sql} where ${sql.matchesAny(some)} for update`,
-        );
-        for (const [at] of rows) existing.add(some[Number(at)] as EncodedWrite);
-      } catch (error) {
-        await assertRowsFault(this.client, error as DriverError);
-        // A key that the table cannot read has no row.
-        if (some.length > 1)
-          for (const write of some) if ((await this.lockExisting([write], sql)).size > 0) existing.add(write);
-      }
-    }
-    return existing;
-  }
+/** See `TargetTransaction.apply`. */
+export async function applyWrites(
+  client: MysqlClient,
+  context: TableContext,
+  writes: Write[],
+  isAtOnce: boolean,
+): Promise<Map<number, Rejection>> {
+  const { isOrdered, column, sourceKeys, table } = context;
+  const rejections = new Map<number, Rejection>();
+  const encodable = encodeWrites(writes, (name) => literalEncoder(column(name)), rejections);
+  const encoded = sourceKeys.writable(encodable, writes, rejections);
+  if (isAtOnce && (await writeLastStates(client, context, encoded))) return rejections;
+  // Inserts and updates of whole rows can then share statements.
+  const width = table.columns.filter(({ computed }) => !computed).length;
+  for (const one of encoded) if (one.op === 'merge' && one.columns.length === width) one.op = 'upsert';
+  const writer = new RunWriter(client, context, new Trials(client, context, writes, rejections), rejections);
+  const write = async (some: EncodedWrite[]) => {
+    for (const run of isOrdered ? runsInOrder(some) : runsByRound(some)) await writer.write(run);
+  };
+  await (isOrdered ? write(encoded) : writeLatestFirst(encoded, rejections, write));
+  demandWitness(encoded, rejections, isAboutSetup);
+  return rejections;
 }

@@ -12,16 +12,20 @@ import { assertRowsFault } from './rejections.ts';
 const DELETE_ROWS = 50_000;
 
 /** The condition for the rows that are the table's, or the group member's. */
-const ownRows = ({ table, member, key }: TableContext) =>
-  member ? `${table.sql}.${quote((key[0] as MysqlColumn).name)} = ${literal(member.value)}` : 'true';
+const ownRows = ({ table, member, key }: TableContext, alias = table.sql) =>
+  member ? `${alias}.${quote((key[0] as MysqlColumn).name)} = ${literal(member.value)}` : 'true';
 
 const exists = async (client: MysqlClient, sql: string) => (await select(client, `${sql} limit 1`)).length > 0;
 
 export const hasRows = (client: MysqlClient, context: TableContext) =>
   exists(client, `select 1 from ${context.table.sql} where ${ownRows(context)}`);
 
-/** The tables, in any schema but for those in `except`, that hold rows which refer to this one's. */
-export async function referrers(client: MysqlClient, context: TableContext, except: string[]): Promise<string[]> {
+/** The tables, in any schema, that hold rows which refer to this one's, and are not among the rows of `emptied`. */
+export async function referrers(
+  client: MysqlClient,
+  context: TableContext,
+  emptied: TableContext[],
+): Promise<string[]> {
   const { table } = context;
   const schemas = await select(
     client,
@@ -33,28 +37,24 @@ export async function referrers(client: MysqlClient, context: TableContext, exce
     client,
     schemas.flat() as string[],
   )) {
-    if (parent !== table.name || except.includes(child)) continue;
+    const going = emptied.filter((one) => one.table.name === child);
+    if (parent !== table.name || going.some(({ member }) => !member)) continue;
     const matches = columns.map((name, at) => `r.${quote(name)} = ${table.sql}.${quote(parentColumns[at] as string)}`);
-    if (
-      await exists(
-        client,
-        `select 1 from ${childSql} r join ${table.sql} on ${matches.join(' and ')} where ${ownRows(context)}`,
-      )
-    )
+    const conditions = [...matches, ownRows(context), ...going.map((one) => `(${ownRows(one, 'r')}) is not true`)];
+    if (await exists(client, `select 1 from ${childSql} r, ${table.sql} where ${conditions.join(' and ')}`))
       names.add(child);
   }
   return [...names];
 }
 
 /** By DELETE: TRUNCATE commits, needs the DROP privilege, and is refused for any table that a foreign key points to. */
-export async function emptyTables(client: MysqlClient, contexts: TableContext[]): Promise<boolean> {
-  const names = contexts.map(({ table }) => table.name);
+export async function emptyTables(client: MysqlClient, contexts: TableContext[], asReplica: boolean): Promise<boolean> {
   for (const context of contexts) {
-    const blockers = await referrers(client, context, names);
+    const blockers = await referrers(client, context, contexts);
     if (blockers.length > 0) throw blockedBy(context.table.name, blockers);
   }
   // Their own rows may refer to each other in any order, and no others refer to them.
-  await execute(client, 'set foreign_key_checks = 0');
+  if (!asReplica) await execute(client, 'set foreign_key_checks = 0');
   let room = DELETE_ROWS;
   for (const context of contexts) {
     const { table } = context;
@@ -65,6 +65,6 @@ export async function emptyTables(client: MysqlClient, contexts: TableContext[])
       },
     );
   }
-  await execute(client, 'set foreign_key_checks = 1');
+  if (!asReplica) await execute(client, 'set foreign_key_checks = 1');
   return room > 0;
 }

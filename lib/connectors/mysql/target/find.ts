@@ -3,6 +3,7 @@ import type { Value } from '../../../model/values/image.ts';
 import type { Lookup, OrphanSearch } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { fromOrphans } from '../../sql/orphans.ts';
+import { isOfReferences } from '../../sql/references.ts';
 import { BEYOND_ASCII, foldsOf } from '../../sql/spellings.ts';
 import type { MysqlClient } from '../pool.ts';
 import { literal, quote, select } from '../pool.ts';
@@ -14,16 +15,15 @@ import { assertRowsFault } from './rejections.ts';
 const SOUGHT_A_QUERY = 200;
 
 /** See `TargetTransaction.find`. With `waits`, a transaction that is still writing one of the rows ends first. */
-export async function findRows(
-  client: MysqlClient,
-  context: TableContext,
-  { by, values, columns, waits }: Lookup,
-): Promise<Value[][][]> {
+export async function findRows(client: MysqlClient, context: TableContext, lookup: Lookup): Promise<Value[][][]> {
+  const { by, values, columns, waits, locks } = lookup;
   const fields = columns.map((name) => readExpression(context.column(name)));
   const found: Value[][][] = values.map(() => []);
   const queries = values.map((sought, place) => {
-    const matches = by.map((name, at) => hasValue(context, name, literalOrNull(context.column(name), sought[at])));
-    return `(select ${[...fields, place]} from ${context.table.sql} where ${matches.join(' and ')}${waits ? ' lock in share mode' : ''})`;
+    const matches = by.map((name, at) =>
+      hasValue(context, name, literalOrNull(context.column(name), sought[at]), isOfReferences(lookup)),
+    );
+    return `(select ${[...fields, place]} from ${context.table.sql} where ${matches.join(' and ')}${columns.length === 0 ? ' limit 1' : ''}${waits || locks ? ' lock in share mode' : ''})`;
   });
 
   async function findSome(some: string[]): Promise<void> {

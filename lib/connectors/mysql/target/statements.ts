@@ -2,7 +2,7 @@ import type { Run } from '../../sql/runs.ts';
 import type { EncodedWrite } from '../../sql/writes.ts';
 import type { MysqlColumn } from '../catalog.ts';
 import { quote } from '../pool.ts';
-import { hasValue, type TableContext } from './context.ts';
+import { hasValue, isResetByUpsert, type TableContext } from './context.ts';
 
 /** With no writes, it is the same statement with nothing to write. */
 export type Statement = (writes: EncodedWrite[]) => string;
@@ -28,10 +28,9 @@ export class Statements {
     private readonly context: TableContext,
     { op, columns }: Run,
   ) {
-    const { table, untouched } = context;
+    const { table } = context;
     const omitted = table.columns.filter(({ name, computed }) => !computed && !columns.includes(name));
-    const isReset = ({ name, autoIncrement }: MysqlColumn) =>
-      op === 'upsert' && !autoIncrement && !untouched.has(name) && !table.primaryKey.includes(name);
+    const isReset = ({ name }: MysqlColumn) => op === 'upsert' && isResetByUpsert(context, name);
     this.columns = columns;
     this.reset = omitted.filter(isReset).map(({ name }) => name);
     this.kept = omitted.filter((column) => !isReset(column));

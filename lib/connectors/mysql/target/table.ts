@@ -4,6 +4,7 @@ import { matchColumn } from '../../../model/values/column.ts';
 import type { TargetTable } from '../../../ports/target.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
 import { identifyKeys } from '../../sql/keys.ts';
+import { refersToItself } from '../../sql/last-states.ts';
 import { SourceKeys } from '../../sql/source-keys.ts';
 import type { MysqlColumn, MysqlTable } from '../catalog.ts';
 import type { MysqlPool } from '../pool.ts';
@@ -11,9 +12,10 @@ import type { TableContext } from './context.ts';
 import { hasRows, referrers } from './empty.ts';
 import { canonicalTexts, unsized } from './identify.ts';
 
-const contexts = new WeakMap<TargetTable, TableContext>();
+const contexts = new WeakMap<TargetTable, { ordinary: TableContext; replica: TableContext }>();
 
-export const contextOf = (table: TargetTable) => contexts.get(table) as TableContext;
+export const contextOf = (table: TargetTable, asReplica = false) =>
+  contexts.get(table)?.[asReplica ? 'replica' : 'ordinary'] as TableContext;
 
 /** `pool` is not the one that transactions come from, so its methods can be called during one. */
 export function openTable(pool: MysqlPool, table: MysqlTable, options: TableOptions): TargetTable {
@@ -27,11 +29,14 @@ export function openTable(pool: MysqlPool, table: MysqlTable, options: TableOpti
     keyIsPrimary &&
     sourceKeys.matchedExactly.size === 0 &&
     table.uniqueIndexes.every(({ wholeColumns }) => coversKey(wholeColumns));
-  const isOrdered =
-    !keyIsOnlyUnique || table.foreignKeys.some(({ child, parent }) => child === parent) || table.triggers.length > 0;
+  const hasSideEffects = table.triggers.length > 0;
+  const isAlwaysOrdered = !keyIsOnlyUnique || hasSideEffects;
+  const isOrdered = isAlwaysOrdered || refersToItself(table);
   const context: TableContext = {
     keyIsPrimary,
     keyIsOnlyUnique,
+    asReplica: false,
+    hasSideEffects,
     isOrdered,
     table,
     key,
@@ -52,8 +57,8 @@ export function openTable(pool: MysqlPool, table: MysqlTable, options: TableOpti
         ),
       ),
     hasRows: () => pool.using((client) => hasRows(client, context)),
-    referrers: () => pool.using((client) => referrers(client, context, [table.name])),
+    referrers: () => pool.using((client) => referrers(client, context, [{ ...context, member: undefined }])),
   } satisfies TargetTable);
-  contexts.set(opened, context);
+  contexts.set(opened, { ordinary: context, replica: { ...context, asReplica: true, isOrdered: isAlwaysOrdered } });
   return opened;
 }

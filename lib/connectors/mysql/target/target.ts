@@ -69,7 +69,7 @@ export function mysqlTarget(pool: MysqlPool, aside: MysqlPool): DatabaseTarget {
       ),
     rights: async () => ({ toSkipTriggers: 'MySQL has no way to skip a trigger.' }),
     checksAreTriggers: false,
-    begin: () => begin(pool),
+    begin: ({ asReplica }) => begin(pool, asReplica),
     // Its transactions give no id to ask about.
     hasCommitted: async () => false,
     findCommitted: (table, lookup) => aside.using((client) => findRows(client, contextOf(table), lookup)),

@@ -1,12 +1,12 @@
 import type { Value } from '../../../model/values/image.ts';
 import type { Rejection } from '../../../model/values/rejection.ts';
-import type { TargetTransaction, Write } from '../../../ports/target.ts';
+import type { TargetTable, TargetTransaction, Write } from '../../../ports/target.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
 import { encodeWrites } from '../../sql/writes.ts';
 import type { MysqlClient } from '../pool.ts';
 import { execute, type MysqlPool, quote } from '../pool.ts';
 import { literalEncoder, literalOrNull } from '../values.ts';
-import { BatchWriter } from './apply.ts';
+import { applyWrites } from './apply.ts';
 import type { TableContext } from './context.ts';
 import { hasValue } from './context.ts';
 import { emptyTables } from './empty.ts';
@@ -34,8 +34,9 @@ async function moveRow(
   );
 }
 
-export async function begin(pool: MysqlPool): Promise<TargetTransaction> {
+export async function begin(pool: MysqlPool, asReplica: boolean): Promise<TargetTransaction> {
   const client = await pool.connect();
+  const live = (table: TargetTable) => contextOf(table, asReplica);
   let [isOpen, attempts] = [true, 0];
   const noting = (error: unknown) => {
     // This also rolls back. The server may be a former primary, so the connection is not used again.
@@ -46,26 +47,29 @@ export async function begin(pool: MysqlPool): Promise<TargetTransaction> {
 
   async function end(statement: string): Promise<void> {
     if (!isOpen) return;
+    // The setting is the session's. If this fails the connection is destroyed, so none rests in the pool without checks.
+    if (asReplica) await execute(client, 'set foreign_key_checks = 1');
     await execute(client, statement);
     isOpen = false;
     client.release();
   }
 
-  await execute(client, 'begin').catch((error) => Promise.reject(noting(error)));
+  for (const statement of ['begin', ...(asReplica ? ['set foreign_key_checks = 0'] : [])])
+    await execute(client, statement).catch((error) => Promise.reject(noting(error)));
   return failingAs(noting, {
-    find: (table, lookup) => findRows(client, contextOf(table), lookup),
-    findOrphans: (child, parent, search) => findOrphans(client, contextOf(child), contextOf(parent), search),
-    findSpellings: (table, column, texts) => findSpellings(client, contextOf(table), column, texts),
-    apply: (table, writes) => new BatchWriter(client, contextOf(table), writes).apply(),
-    removeEqual: (table, lookup) => removeEqual(client, contextOf(table), lookup),
-    move: (table, from, write) => moveRow(client, contextOf(table), from, write),
-    empty: (tables) => emptyTables(client, tables.map(contextOf)),
-    async attempt(checks, work) {
+    find: (table, lookup) => findRows(client, live(table), lookup),
+    findOrphans: (child, parent, search) => findOrphans(client, live(child), live(parent), search),
+    findSpellings: (table, column, texts) => findSpellings(client, live(table), column, texts),
+    // MySQL defers no constraint.
+    findClashes: async () => new Map(),
+    apply: (table, writes, _phase, { way } = {}) => applyWrites(client, live(table), writes, way === 'at-once'),
+    removeEqual: (table, lookup) => removeEqual(client, live(table), lookup),
+    move: (table, from, write) => moveRow(client, live(table), from, write),
+    empty: (tables) => emptyTables(client, tables.map(live), asReplica),
+    async attempt(_checks, work) {
       const savepoint = `attempt_${++attempts}`;
       await execute(client, `savepoint ${savepoint}`);
-      if (checks === 'off') await execute(client, 'set foreign_key_checks = 0');
       const isKept = await work();
-      if (checks === 'off') await execute(client, 'set foreign_key_checks = 1');
       await execute(client, `${isKept ? 'release' : 'rollback to'} savepoint ${savepoint}`);
       return isKept;
     },

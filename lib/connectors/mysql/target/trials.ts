@@ -24,13 +24,30 @@ const troubled = new Map<string | undefined, Set<DirtyCause>>();
 /** Where a refusal may be due to the form of the statement, it has the row written in another way. */
 type SecondTry = (write: EncodedWrite, refusal: Rejection) => Promise<void> | undefined;
 
-function sizeOf({ values }: EncodedWrite): number {
+export function sizeOf({ values }: EncodedWrite): number {
   let size = 0;
   for (const value of values) size += (value?.length ?? 4) + 1;
   return size;
 }
 
-export class Trials {
+/** The server would answer by closing the connection, which looks like an outage. */
+export async function beyondPacket(client: MysqlClient, sql: string): Promise<Rejection | undefined> {
+  if (sql.length <= STATEMENT_SIZE) return undefined;
+  const [[limit] = []] = await select(client, 'select @@max_allowed_packet');
+  if (Buffer.byteLength(sql) + 1 < Number(limit)) return undefined;
+  const message = `The row is larger than the server's max_allowed_packet of ${limit} bytes. Raise that, then retry.`;
+  return { cause: 'too-long', column: null, code: null, message };
+}
+
+/** Sends statements for rows. */
+export interface Sender {
+  /** For statements that take any number of rows. */
+  insert(writes: EncodedWrite[], statement: Statement, secondTry?: SecondTry): Promise<void>;
+  /** For as many rows as one statement takes. */
+  narrowDown(writes: EncodedWrite[], statement: Statement): Promise<void>;
+}
+
+export class Trials implements Sender {
   private checks: Promise<MysqlCheck[]> | undefined;
 
   constructor(
@@ -163,7 +180,7 @@ export class Trials {
   private async refusalOf(writes: EncodedWrite[], statement: Statement): Promise<Rejection | undefined> {
     const { client, context } = this;
     const sql = statement(writes);
-    const tooLarge = writes.length === 1 && sql.length > STATEMENT_SIZE && (await this.beyondPacket(sql));
+    const tooLarge = writes.length === 1 && (await beyondPacket(client, sql));
     if (tooLarge) return tooLarge;
     const error = await execute(client, sql).then(
       () => undefined,
@@ -177,13 +194,5 @@ export class Trials {
     const rejection = rejectionFor(context.table, error);
     if (rejection.cause !== 'check' || rejection.column) return rejection;
     return rejectionFor(context.table, error, await this.knownChecks());
-  }
-
-  /** The server would answer by closing the connection, which looks like an outage. */
-  private async beyondPacket(sql: string): Promise<Rejection | undefined> {
-    const [[limit] = []] = await select(this.client, 'select @@max_allowed_packet');
-    if (Buffer.byteLength(sql) + 1 < Number(limit)) return undefined;
-    const message = `The row is larger than the server's max_allowed_packet of ${limit} bytes. Raise that, then retry.`;
-    return { cause: 'too-long', column: null, code: null, message };
   }
 }

@@ -2,6 +2,7 @@ import type { PoolClient } from 'pg';
 import { chunks } from '../../../general/collections.ts';
 import type { DirtyCause, Rejection } from '../../../model/values/rejection.ts';
 import type { Phase, Write } from '../../../ports/target.ts';
+import { onlyEndCounts, refersToItself, runsOfLastStates } from '../../sql/last-states.ts';
 import { overtakenAmong, writeLatestFirst } from '../../sql/overtaken.ts';
 import { type Run, runsByRound, runsInOrder } from '../../sql/runs.ts';
 import type { EncodedWrite } from '../../sql/writes.ts';
@@ -11,7 +12,7 @@ import { isAboutData } from '../errors.ts';
 import { confirmRowsFault, nameUnreadable } from './blame.ts';
 import { judge } from './judge.ts';
 import { againstConstraints, beyondColumnLimits, outOfTurn, type Prediction } from './predict.ts';
-import { statementsFor, type TableContext } from './statements.ts';
+import { isResetByUpsert, statementsFor, type TableContext } from './statements.ts';
 import { idOf, tryByCopy, tryWhole } from './whole.ts';
 
 export interface WriteMode {
@@ -52,15 +53,16 @@ export class BatchWriter {
     private readonly settings: WriteMode,
   ) {}
 
-  async apply(writes: Write[], phase: Phase, { singly = false } = {}): Promise<Map<number, Rejection>> {
+  async apply(writes: Write[], phase: Phase, way?: 'at-once' | 'singly'): Promise<Map<number, Rejection>> {
     const { mode, onBatchFailure } = this.settings;
     const { client, context, rejections } = this;
     const encodable = encodeWrites(writes, (name) => encoderFor(context.column(name).type), rejections);
     const encoded = context.sourceKeys.writable(encodable, writes, rejections);
+    if (way === 'at-once' && (await this.lastStates(encoded, phase))) return rejections;
     if (phase === 'incremental' && onBatchFailure === 'quarantine') return this.allOrNothing(writes, encoded);
     if (encoded.length === 0) return this.rejections;
     const write = (some: EncodedWrite[]) => {
-      if (singly) return this.judge(this.runsOf(some), { suspects: new Set(some) });
+      if (way === 'singly') return this.judge(this.runsOf(some), { suspects: new Set(some) });
       if (mode === 'load') return this.judge(this.runsOf(some), { staged: true });
       return mode === 'copy' ? this.copy(some, phase) : this.upsert(some);
     };
@@ -69,6 +71,22 @@ export class BatchWriter {
     await confirmRowsFault(client, context, encoded, rejections);
     await nameUnreadable(client, context, encoded, rejections);
     return rejections;
+  }
+
+  /** Writes each key's last state, in sets. Answers false, with nothing written, where the writes must go in turn. */
+  private async lastStates(writes: EncodedWrite[], phase: Phase): Promise<boolean> {
+    const { client, context, settings } = this;
+    const isQuarantined = phase === 'incremental' && settings.onBatchFailure === 'quarantine';
+    if (!onlyEndCounts(context, writes) || writes.length === 0) return false;
+    if (isQuarantined && this.rejections.size > 0) return false;
+    const runs = runsOfLastStates(writes, (name) => isResetByUpsert(context, name));
+    // The ordinary way sends such a run whole too, and first takes out the rows that are likely to fail.
+    const isAsGiven = runs.length === 1 && runs[0]?.writes.length === writes.length && !this.oneByOne(runs[0]);
+    if (isAsGiven && !this.refersToItself) return false;
+    const failure = await (settings.mode === 'upsert'
+      ? tryWhole(client, context, runs)
+      : tryByCopy(client, context, runs));
+    return failure === undefined;
   }
 
   private async allOrNothing(writes: Write[], encoded: EncodedWrite[]): Promise<Map<number, Rejection>> {
@@ -121,10 +139,9 @@ export class BatchWriter {
    * refused. Answers false, with nothing written, otherwise.
    */
   private async latestWhole(writes: EncodedWrite[]): Promise<boolean> {
-    const { isOrdered, table, sourceKeys } = this.context;
+    const { isOrdered, hasSideEffects, table, sourceKeys } = this.context;
     const indexes = table.constraints.filter(({ kind }) => 'pux'.includes(kind));
-    const refersToItself = table.foreignKeys.some(({ child, parent }) => child === parent);
-    if (!isOrdered || this.hasSideEffects || refersToItself || sourceKeys.matchedExactly.size > 0) return false;
+    if (!isOrdered || hasSideEffects || this.refersToItself || sourceKeys.matchedExactly.size > 0) return false;
     if (indexes.some(({ expression }) => expression)) return false;
     const overtaken = overtakenAmong(
       writes,
@@ -140,7 +157,7 @@ export class BatchWriter {
   private async wholeBut(runs: Run[], blocked: EncodedWrite[]): Promise<boolean> {
     const { client, context } = this;
     // Another run, or a trigger, could free the value before the row's turn.
-    const alone = runs.length === 1 && !this.hasSideEffects ? runs[0] : undefined;
+    const alone = runs.length === 1 && !context.hasSideEffects ? runs[0] : undefined;
     if (!this.suitsWhole(runs) || (!alone && blocked.length > 0)) return false;
     const late = alone ? outOfTurn(context, alone, blocked) : new Set<EncodedWrite>();
     const early = alone && late.size > 0 ? [{ ...alone, writes: alone.writes.filter((one) => !late.has(one)) }] : runs;
@@ -149,9 +166,8 @@ export class BatchWriter {
     return true;
   }
 
-  /** A row's fate can then depend on the rows before it, in ways that nothing here foresees. */
-  private get hasSideEffects(): boolean {
-    return this.context.table.triggers.length > 0 || this.context.table.hasRules;
+  private get refersToItself(): boolean {
+    return !this.context.asReplica && refersToItself(this.context.table);
   }
 
   private runsOf(writes: EncodedWrite[]): Run[] {
@@ -182,7 +198,7 @@ export class BatchWriter {
   private async withoutInvalid(writes: EncodedWrite[], suspects: EncodedWrite[]): Promise<EncodedWrite[]> {
     const isWholeRow = ({ op, columns }: EncodedWrite) =>
       op === 'upsert' || columns.length === this.context.table.columns.length;
-    const apart = this.hasSideEffects ? [] : suspects.filter(isWholeRow);
+    const apart = this.context.hasSideEffects ? [] : suspects.filter(isWholeRow);
     if (apart.length === 0) return writes;
     for (const runs of byFewShapes(runsInOrder(apart))) {
       const verdicts = await judge(this.client, this.context, runs, { oneByOne: () => true, isRehearsal: true });

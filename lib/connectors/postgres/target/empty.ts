@@ -5,34 +5,46 @@ import { listed } from '../../../general/text.ts';
 import { TargetFailure } from '../../../model/failures.ts';
 import { blockedBy } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
+import { refersToItself } from '../../sql/last-states.ts';
 import type { PostgresColumn } from '../catalog.ts';
 import { isRowsFault } from '../errors.ts';
+import { refersTo } from '../foreign-keys.ts';
+import { within } from '../partition-trees.ts';
 import type { Queryable } from '../pool.ts';
 import { quote, select } from '../pool.ts';
+import { readingWhole } from './plans.ts';
 import type { TableContext } from './statements.ts';
 
 const DELETE_ROWS = 100_000;
 
-/** The condition for the rows of `t` that are the table's, or the group member's. */
-const ownRows = ({ member, key }: TableContext) =>
-  member ? `t.${quote((key[0] as PostgresColumn).name)} = ${pg.escapeLiteral(member.value)}` : 'true';
+/** The condition for the rows that are the table's, or the group member's. */
+const ownRows = ({ member, key }: TableContext, alias = 't') =>
+  member ? `${alias}.${quote((key[0] as PostgresColumn).name)} = ${pg.escapeLiteral(member.value)}` : 'true';
 
 const exists = async (db: Queryable, sql: string) => (await select(db, `${sql} limit 1`)).length > 0;
 
 export const hasRows = (db: Queryable, context: TableContext) =>
   exists(db, `select 1 from ${context.table.sql} t where ${ownRows(context)}`);
 
-/** The tables, but for those in `except`, that hold rows which refer to this one's. */
-export async function referrers(db: Queryable, context: TableContext, except: string[]): Promise<string[]> {
-  const { table } = context;
+/** The keys to the table whose children may outlast `emptied`. */
+const keysFromElsewhere = ({ table }: TableContext, emptied: TableContext[]) =>
+  table.foreignKeys.filter(
+    ({ child, parent }) => parent === table.name && !emptied.some((one) => one.table.name === child && !one.member),
+  );
+
+/** The tables that hold rows which refer to this one's, and are not among the rows of `emptied`. */
+export async function referrers(db: Queryable, context: TableContext, emptied: TableContext[]): Promise<string[]> {
   const names = new Set<string>();
-  for (const { child, childSql, columns, parent, parentColumns } of table.foreignKeys) {
-    if (parent !== table.name || except.includes(child)) continue;
-    const matches = columns
-      .map((name, at) => `r.${quote(name)} = t.${quote(parentColumns[at] as string)}`)
-      .join(' and ');
-    if (await exists(db, `select 1 from ${childSql} r join ${table.sql} t on ${matches} where ${ownRows(context)}`))
-      names.add(child);
+  for (const key of keysFromElsewhere(context, emptied)) {
+    const matches = key.comparisons.map((comparison, at) =>
+      refersTo(comparison, `r.${quote(key.columns[at] as string)}`, `t.${quote(key.parentColumns[at] as string)}`),
+    );
+    const stays = emptied
+      .filter(({ table }) => table.name === key.child)
+      .map((one) => `(${ownRows(one, 'r')}) is not true`);
+    const sql = `select 1 from ${within(key.childSql, key.childBounds)} r, ${within(context.table.sql, key.parentBounds)} t
+      where ${[...matches, ownRows(context), ...stays].join(' and ')}`;
+    if (await exists(db, sql)) names.add(key.child);
   }
   return [...names];
 }
@@ -52,8 +64,7 @@ async function truncate(client: PoolClient, contexts: TableContext[]): Promise<b
 async function deleteRows(client: PoolClient, contexts: TableContext[]): Promise<boolean> {
   const [first] = contexts as [TableContext];
   const { table, legacy } = first;
-  const refersToItself = table.foreignKeys.some(({ child, parent }) => child === parent);
-  if (contexts.length === 1 && !refersToItself && table.relationKind === 'r' && !legacy) {
+  if (contexts.length === 1 && !refersToItself(table) && table.relationKind === 'r' && !legacy) {
     const some = `select ctid from ${table.sql} t where ${ownRows(first)} limit ${DELETE_ROWS}`;
     const { rowCount } = await client.query(
       `delete from ${table.sql} t where ${ownRows(first)} and ctid = any(array(${some}))`,
@@ -74,7 +85,10 @@ export async function emptyTables(client: PoolClient, contexts: TableContext[]):
   if (filled.length === 0) return true;
   const names = contexts.map(({ table }) => table.name);
   for (const context of filled) {
-    const blockers = await referrers(client, context, names);
+    // No key guards a replica's delete, so a child that someone added after the search would lose its parent.
+    if (context.asReplica && keysFromElsewhere(context, contexts).length > 0)
+      await client.query(`lock table ${context.table.sql} in exclusive mode`);
+    const blockers = await readingWhole(client, () => referrers(client, context, contexts));
     if (blockers.length > 0) throw blockedBy(context.table.name, blockers);
   }
   if (contexts.every(({ member }) => !member) && (await truncate(client, contexts))) return true;

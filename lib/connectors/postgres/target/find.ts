@@ -4,34 +4,68 @@ import type { Value } from '../../../model/values/image.ts';
 import type { Lookup, OrphanSearch } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { fromOrphans } from '../../sql/orphans.ts';
+import { areSame, isOfReferences, ownKey } from '../../sql/references.ts';
 import { BEYOND_ASCII, foldsOf } from '../../sql/spellings.ts';
 import { encodeOrNull } from '../encode.ts';
 import { isRowsFault } from '../errors.ts';
+import { refersTo } from '../foreign-keys.ts';
+import { within } from '../partition-trees.ts';
 import { arrayLiteral, quote, select } from '../pool.ts';
 import { readPostgresRows } from '../types.ts';
+import { ANY_PLAN, accessBy, type Plan } from './plans.ts';
 import type { TableContext } from './statements.ts';
-import { hasValue } from './statements.ts';
+import { hasAnyValue, hasValue, keyCast } from './statements.ts';
+
+/** The rows to search, and how each of the lookup's columns in `t` is held against its text in `v`. */
+function searchOf(context: TableContext, lookup: Lookup) {
+  const { table } = context;
+  const [under, referredBy] = [lookup.under, lookup.referredBy].map((key) => ownKey(table.foreignKeys, key));
+  const referring = under && areSame(under.columns, lookup.by) ? under : undefined;
+  const comparisons = (referredBy ?? referring)?.comparisons;
+  const matches = lookup.by.map((name, at) => {
+    const [column, comparison, own, text] = [context.column(name), comparisons?.[at], `t.${quote(name)}`, `v.c${at}`];
+    if (comparison && referredBy) return refersTo(comparison, `${text}::${comparison.childType}`, own);
+    if (comparison) return refersTo(comparison, own, `${text}::${comparison.parentType}`);
+    return isOfReferences(lookup) ? `${own} = ${text}::${keyCast(column)}` : hasValue(context, column, text);
+  });
+  const searchable = lookup.by.filter((_, at) => referring?.comparisons[at]?.suitsIndex ?? true);
+  const rows = within(table.sql, under?.childBounds ?? referredBy?.parentBounds);
+  return { rows, matches, access: accessBy(table, searchable) };
+}
+
+/** Its fields are the lookup's columns and the place of the value that a row has. */
+function lookupQuery(context: TableContext, lookup: Lookup): { sql: string; plan: Plan } {
+  const { by, columns, locks } = lookup;
+  const { rows, matches, access } = searchOf(context, lookup);
+  const fields = by.map((_, at) => `unnest($${at + 1}::text[]) as c${at}`);
+  const values = `select ${fields}, generate_series(0, $${by.length + 1}::int) as n`;
+  const lock = locks && context.table.mayLock ? `for ${context.legacy ? 'share' : 'key share'} of t` : '';
+  if (columns.length === 0 && access.isIndexed) {
+    const first = `select true from ${rows} t where ${matches.join(' and ')} limit 1 ${lock}`;
+    return { sql: `select v.n from (${values}) v where (${first})`, plan: ANY_PLAN };
+  }
+  const { narrowedBy, plan } = access;
+  const narrowing = narrowedBy ? [hasAnyValue(context.column(narrowedBy), `v.c${by.indexOf(narrowedBy)}`, values)] : [];
+  const sql = `select ${[...columns.map((name) => `t.${quote(name)}`), 'v.n']}
+    from (${values}) v join ${rows} t on ${[...matches, ...narrowing].join(' and ')} ${lock}`;
+  return { sql, plan };
+}
+
 /** See `TargetTransaction.find`. The client is inside a transaction. */
-export async function findRows(
-  client: PoolClient,
-  context: TableContext,
-  { by, values, columns: names }: Lookup,
-): Promise<Value[][][]> {
-  const [sought, columns] = [by.map(context.column), names.map(context.column)];
-  const fields = sought.map((_, at) => `unnest($${at + 1}::text[]) as c${at}`);
-  const matches = sought.map((column, at) => hasValue(context, column, `v.c${at}`)).join(' and ');
-  const sql = `select ${[...names.map((name) => `t.${quote(name)}`), 'v.n']}
-    from (select ${fields}, generate_series(0, $${by.length + 1}::int) as n) v join ${context.table.sql} t on ${matches}`;
+export async function findRows(client: PoolClient, context: TableContext, lookup: Lookup): Promise<Value[][][]> {
+  const { values } = lookup;
+  const [sought, columns] = [lookup.by.map(context.column), lookup.columns.map(context.column)];
+  const { sql, plan } = lookupQuery(context, lookup);
 
   async function findSome(some: Value[][]): Promise<Value[][][]> {
     const literals = sought.map((column, at) => arrayLiteral(some.map((one) => encodeOrNull(column, one[at]))));
-    await client.query('savepoint reading');
+    await client.query(`savepoint reading;${plan.enter}`);
     try {
       const rows = readPostgresRows(
         columns.map(({ type }) => type),
         await select(client, sql, [...literals, some.length - 1]),
       );
-      await client.query('release reading');
+      await client.query(`${plan.leave};release reading`);
       const byPlace = groupBy(rows, (row) => Number(row.pop()));
       return some.map((_, at) => byPlace.get(at) ?? []);
     } catch (error) {
@@ -46,7 +80,13 @@ export async function findRows(
 }
 
 export async function findOrphans(client: PoolClient, child: TableContext, parent: TableContext, search: OrphanSearch) {
-  const sql = `select ${search.columns.map(quote)} ${fromOrphans(child.table.sql, parent.table.sql, search, quote)}`;
+  const key = ownKey(child.table.foreignKeys, search.under);
+  const refers = (own: string, referred: string, at: number) => {
+    const comparison = key?.comparisons[at];
+    return comparison ? refersTo(comparison, own, referred) : `${referred} = ${own}`;
+  };
+  const [children, parents] = [within(child.table.sql, key?.childBounds), within(parent.table.sql, key?.parentBounds)];
+  const sql = `select ${search.columns.map(quote)} ${fromOrphans(children, parents, search, quote, refers)}`;
   const types = search.columns.map((name) => child.column(name).type);
   return readPostgresRows(types, await select(client, sql));
 }

@@ -11,7 +11,7 @@ import { INTERRUPTION } from '../errors.ts';
 import { arrayLiteral, select } from '../pool.ts';
 import { STAGING, stage } from './copy.ts';
 import { MISSING_ROW_STATE, rejectionFor } from './rejections.ts';
-import { statementsFor, type TableContext } from './statements.ts';
+import { planOfWrites, statementsFor, type TableContext } from './statements.ts';
 
 const LONGEST_STRIDE = 32;
 /** Between rows that are already suspected, failures are rare. */
@@ -30,9 +30,12 @@ export interface JudgeOptions {
   isRehearsal?: boolean;
 }
 
-function branchFor(context: TableContext, run: Run): string {
-  const fields = run.columns.map((_, at) => `rk_data[rk_p + ${at}] as c${at}`);
-  const rows = `select ${fields} from generate_series(rk_at, rk_at + (rk_take - 1) * rk_width, rk_width) rk_p`;
+function branchFor(context: TableContext, run: Run, isSingle: boolean): string {
+  const fields = (first: string) => run.columns.map((_, at) => `rk_data[${first} + ${at}] as c${at}`);
+  // One row needs no join, so it is found by index also where a trigger leaves the planner its choice.
+  const rows = isSingle
+    ? `select ${fields('rk_at')}`
+    : `select ${fields('rk_p')} from generate_series(rk_at, rk_at + (rk_take - 1) * rk_width, rk_width) rk_p`;
   const statements = statementsFor(
     context,
     run,
@@ -91,7 +94,7 @@ export async function judge(
     getOrMake(
       getOrMake(known, run.columns, () => new Map()),
       run.op,
-      () => branches.push(branchFor(context, run)) - 1,
+      () => branches.push(branchFor(context, run, oneByOne(run))) - 1,
     );
   const longest = suspects?.size ? STRIDE_BETWEEN_SUSPECTS : LONGEST_STRIDE;
   const plan = runs.flatMap((run) => {
@@ -118,12 +121,15 @@ export async function judge(
     ? `array(select c1 from ${STAGING} order by c0::int)`
     : "current_setting('rowkeeper.data')::text[]";
   const block = program(branches, data);
+  const { enter, leave } = planOfWrites(context);
   const statements = [
     ...(isRehearsal ? ['savepoint rehearsal'] : []),
     // A custom plan would copy the whole array into every statement.
-    ...(context.legacy ? [] : ['set local plan_cache_mode = force_generic_plan', 'set local jit = off']),
+    ...(context.legacy ? [] : ['set local plan_cache_mode = force_generic_plan']),
+    enter,
     context.legacy ? block.replace(' or assert_failure', '') : block,
     FAILURES,
+    leave,
     ...(isRehearsal ? ['rollback to rehearsal', 'release rehearsal'] : []),
     ...(staged ? [`drop table ${STAGING}`] : []),
   ];
@@ -131,7 +137,7 @@ export async function judge(
     text: statements.join(';'),
     rowMode: 'array',
   })) as unknown as QueryArrayResult[];
-  const failures = results[statements.indexOf(FAILURES)]?.rows as Value[][];
+  const failures = results.find(({ command }) => command === 'SELECT')?.rows as Value[][];
   return new Map(
     failures.map(([failure]) => {
       const [row, code = '', ...message] = (failure as string).split(' ');

@@ -11,6 +11,7 @@ import type { EncodedWrite } from '../../sql/writes.ts';
 import type { PostgresConstraint } from '../catalog.ts';
 import { mayBeRowsFault } from '../errors.ts';
 import { arrayLiteral, quote, select } from '../pool.ts';
+import { accessBy } from './plans.ts';
 import type { TableContext } from './statements.ts';
 
 export interface Prediction {
@@ -46,9 +47,13 @@ export function beyondColumnLimits(context: TableContext, writes: EncodedWrite[]
   });
 }
 
-function constraintsOn({ table, key }: TableContext, run: Run) {
+function constraintsOn({ table, key, asReplica }: TableContext, run: Run) {
   const usable = table.constraints.filter(
-    ({ columns }) => inserts(run) && columns.length > 0 && columns.every((name) => run.columns.includes(name)),
+    ({ columns, deferrable }) =>
+      inserts(run) &&
+      !(asReplica && deferrable) &&
+      columns.length > 0 &&
+      columns.every((name) => run.columns.includes(name)),
   );
   return {
     checks: usable.filter(({ kind }) => kind === 'c'),
@@ -72,7 +77,9 @@ export function outOfTurn(context: TableContext, run: Run, blocked: EncodedWrite
 /** Evaluates the table's checks and unique indexes over only the columns that they use. */
 export async function againstConstraints(client: PoolClient, context: TableContext, run: Run): Promise<Prediction> {
   const { table, key, column } = context;
-  const { checks, indexes } = constraintsOn(context, run);
+  const { checks, indexes: all } = constraintsOn(context, run);
+  // A partial index cannot be searched without its condition, and the table would be read for each row.
+  const indexes = all.filter(({ columns }) => accessBy(table, columns).isIndexed);
   if (checks.length + indexes.length === 0) return NO_PREDICTION;
 
   const keyNames = indexes.length > 0 ? key.map(({ name }) => name) : [];
@@ -92,7 +99,7 @@ export async function againstConstraints(client: PoolClient, context: TableConte
   const literals = names
     .map((name) => run.columns.indexOf(name))
     .map((at) => arrayLiteral(run.writes.map(({ values }) => values[at] ?? null)));
-  await client.query('savepoint predicting; set local jit = off');
+  await client.query('savepoint predicting');
   const rows = await select(client, sql, literals).catch((error: DriverError) => {
     if (mayBeRowsFault(error)) return [];
     throw error;

@@ -1,16 +1,17 @@
 import type { TableOptions } from '../../../model/schema/target-table.ts';
+import type { Liveness } from '../../sql/last-states.ts';
 import type { Run } from '../../sql/runs.ts';
 import type { SourceKeys } from '../../sql/source-keys.ts';
 import type { PostgresColumn, PostgresTable } from '../catalog.ts';
 import { quote } from '../pool.ts';
+import { ANY_PLAN, accessBy, type Plan } from './plans.ts';
 
-export interface TableContext {
+export interface TableContext extends Liveness {
   table: PostgresTable;
   key: PostgresColumn[];
   untouched: Set<string>;
   member: TableOptions['member'];
   sourceKeys: SourceKeys;
-  isOrdered: boolean;
   isBag: boolean;
   /** Only SQL that PostgreSQL 9.2 accepts. */
   legacy: boolean;
@@ -32,23 +33,56 @@ export function hasValue({ sourceKeys }: TableContext, column: PostgresColumn, t
   return `${own} = ${sought} and ${own}::text collate "C" = ${sought}::text`;
 }
 
-export function canConflict({ table, key, legacy, sourceKeys }: TableContext): boolean {
-  const primary = table.constraints.find(({ kind }) => kind === 'p');
-  const isPrimary = primary?.columns.length === key.length && key.every(({ name }) => primary.columns.includes(name));
-  return isPrimary && !primary.deferrable && !legacy && !table.hasRules && sourceKeys.matchedExactly.size === 0;
+/** The same for any of the values that `text` spells in the rows of `rows`, as `v`. An index can serve it once for all. */
+export const hasAnyValue = (column: PostgresColumn, text: string, rows: string) =>
+  column.type.kind === 'array'
+    ? 'true'
+    : `t.${quote(column.name)} = any(array(select ${text}::${keyCast(column)} from (${rows}) v))`;
+
+const accessByKey = ({ table, key }: TableContext) =>
+  accessBy(
+    table,
+    key.map(({ name }) => name),
+  );
+
+/** For the statements that write. A trigger's own queries would have to live with it, so a table with one has none. */
+export const planOfWrites = (context: TableContext): Plan =>
+  context.hasSideEffects ? ANY_PLAN : accessByKey(context).plan;
+
+/** The condition that `t` has the key of `v`, which is a row of `rows` and has the values of the columns `names`. */
+export function matchesKey(context: TableContext, names: string[], rows: string): string {
+  const { narrowedBy } = accessByKey(context);
+  const textOf = (name: string) => `v.c${names.indexOf(name)}`;
+  return [
+    ...context.key.map((column) => hasValue(context, column, textOf(column.name))),
+    ...(narrowedBy ? [hasAnyValue(context.column(narrowedBy), textOf(narrowedBy), rows)] : []),
+  ].join(' and ');
 }
 
+/** The primary key then refuses at once a row that is not new. */
+export function isKeyPrimary({ table, key }: TableContext): boolean {
+  const isKey = (columns: (string | null)[]) =>
+    columns.length === key.length && key.every(({ name }) => columns.includes(name));
+  const isDeferrable = table.deferrables.some(({ elements }) => isKey(elements.map(({ column }) => column)));
+  return key.length > 0 && isKey(table.primaryKey) && !isDeferrable;
+}
+
+export const canConflict = (context: TableContext) =>
+  isKeyPrimary(context) && !context.legacy && !context.table.hasRules && context.sourceKeys.matchedExactly.size === 0;
+
+/** Whether an upsert that leaves the column out gives it its default. */
+export const isResetByUpsert = ({ table, untouched, column }: TableContext, name: string) =>
+  !column(name).serial && !untouched.has(name) && !table.primaryKey.includes(name);
+
 export function statementsFor(context: TableContext, { op, columns: names }: Pick<Run, 'op' | 'columns'>): Statements {
-  const { table, key, untouched, legacy } = context;
+  const { table, key, legacy } = context;
   const given = names.map(context.column);
   const value = (column: PostgresColumn) => `v.c${given.indexOf(column)}::${column.cast}`;
-  const matches = key.map((column) => hasValue(context, column, `v.c${given.indexOf(column)}`)).join(' and ');
-  if (op === 'delete') return (rows) => [`delete from ${table.sql} t using (${rows}) v where ${matches}`];
+  const matches = (rows: string) => matchesKey(context, names, rows);
+  if (op === 'delete') return (rows) => [`delete from ${table.sql} t using (${rows}) v where ${matches(rows)}`];
 
   const omitted = table.columns.filter((column) => !column.computed && !given.includes(column));
-  const isReset = ({ name, serial }: PostgresColumn) =>
-    op === 'upsert' && !serial && !untouched.has(name) && !table.primaryKey.includes(name);
-  const reset = omitted.filter(isReset);
+  const reset = omitted.filter(({ name }) => op === 'upsert' && isResetByUpsert(context, name));
   // Text keys are set too: one that the collation calls equal may be spelt differently now.
   const isSet = (column: PostgresColumn) =>
     !column.alwaysIdentity && (!key.includes(column) || column.type.collation !== undefined);
@@ -70,10 +104,10 @@ export function statementsFor(context: TableContext, { op, columns: names }: Pic
     ...set.map((column) => `${quote(column.name)} = ${value(column)}`),
     ...reset.map(({ name }) => `${quote(name)} = default`),
   ];
-  const update = (rows: string) => `update ${table.sql} t set ${assignments} from (${rows}) v where ${matches}`;
-  const missing = `not exists (select 1 from ${table.sql} t where ${matches})`;
+  const update = (rows: string) => `update ${table.sql} t set ${assignments} from (${rows}) v where ${matches(rows)}`;
+  const missing = (rows: string) => `not exists (select 1 from ${table.sql} t where ${matches(rows)})`;
   const updates = (rows: string) => (assignments.length > 0 ? [update(rows)] : []);
   if (op === 'mark') return updates;
-  if (op === 'patch') return (rows) => [...updates(rows), `select 1 from (${rows}) v where ${missing}`];
-  return (rows) => [...updates(rows), `${insert(rows)} where ${missing}`];
+  if (op === 'patch') return (rows) => [...updates(rows), `select 1 from (${rows}) v where ${missing(rows)}`];
+  return (rows) => [...updates(rows), `${insert(rows)} where ${missing(rows)}`];
 }

@@ -4,6 +4,7 @@ import { matchColumn } from '../../../model/values/column.ts';
 import type { TargetTable } from '../../../ports/target.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
 import { identifyKeys } from '../../sql/keys.ts';
+import { type Liveness, refersToItself } from '../../sql/last-states.ts';
 import { SourceKeys } from '../../sql/source-keys.ts';
 import type { PostgresColumn, PostgresTable } from '../catalog.ts';
 import type { PostgresPool } from '../pool.ts';
@@ -11,9 +12,25 @@ import { hasRows, referrers } from './empty.ts';
 import { canonicalTexts, unsized } from './identify.ts';
 import type { TableContext } from './statements.ts';
 
-const contexts = new WeakMap<TargetTable, TableContext>();
+const contexts = new WeakMap<TargetTable, { ordinary: TableContext; replica: TableContext }>();
 
-export const contextOf = (table: TargetTable) => contexts.get(table) as TableContext;
+export const contextOf = (table: TargetTable, asReplica = false) =>
+  contexts.get(table)?.[asReplica ? 'replica' : 'ordinary'] as TableContext;
+
+function livenessOf(
+  { table, key, isBag, sourceKeys }: Omit<TableContext, keyof Liveness>,
+  asReplica: boolean,
+): Liveness {
+  const coversKey = (columns: string[]) => !isBag && key.every(({ name }) => columns.includes(name));
+  const firesTriggers = table.triggers.some(({ fires }) => fires !== (asReplica ? 'origin' : 'replica'));
+  const judged = table.constraints.filter(({ deferrable }) => !(asReplica && deferrable));
+  const isOrdered =
+    sourceKeys.matchedExactly.size > 0 ||
+    firesTriggers ||
+    (!asReplica && refersToItself(table)) ||
+    judged.some(({ kind, columns }) => kind === 'x' || ('pu'.includes(kind) && !coversKey(columns)));
+  return { asReplica, hasSideEffects: firesTriggers || table.hasRules, isOrdered };
+}
 
 /** `pool` is not the one that transactions come from, so its methods can be called during one. */
 export function openTable(
@@ -25,15 +42,8 @@ export function openTable(
   const key = keyColumnsOf<PostgresColumn>(table, options);
   const { isBag = false } = options;
   const byName = new Map(table.columns.map((column) => [column.name, column]));
-  const coversKey = (columns: string[]) => !isBag && key.every(({ name }) => columns.includes(name));
   const sourceKeys = new SourceKeys(key, options.sourceColumns);
-  const isOrdered =
-    sourceKeys.matchedExactly.size > 0 ||
-    table.triggers.length > 0 ||
-    table.foreignKeys.some(({ child, parent }) => child === parent) ||
-    table.constraints.some(({ kind, columns }) => kind === 'x' || ('pu'.includes(kind) && !coversKey(columns)));
-  const context: TableContext = {
-    isOrdered,
+  const fixed: Omit<TableContext, keyof Liveness> = {
     table,
     key,
     sourceKeys,
@@ -44,9 +54,10 @@ export function openTable(
     untouched: new Set(options.untouched.flatMap((name) => matchColumn(table.columns, name)?.name ?? [])),
     column: (name) => byName.get(name) as PostgresColumn,
   };
+  const context = { ...fixed, ...livenessOf(fixed, false) };
   const opened = failingAs(asTargetFailure, {
     description: table,
-    isOrdered,
+    isOrdered: context.isOrdered,
     keyColumns: key.map(({ name }) => name),
     identify: (keys, by) =>
       identifyKeys(by?.map(context.column) ?? key, keys, (column, texts) =>
@@ -55,8 +66,8 @@ export function openTable(
         ),
       ),
     hasRows: () => hasRows(pool, context),
-    referrers: () => referrers(pool, context, [table.name]),
+    referrers: () => referrers(pool, context, [{ ...context, member: undefined }]),
   } satisfies TargetTable);
-  contexts.set(opened, context);
+  contexts.set(opened, { ordinary: context, replica: { ...fixed, ...livenessOf(fixed, true) } });
   return opened;
 }

@@ -3,7 +3,7 @@ import { TargetFailure } from '../../../model/failures.ts';
 import { splitName } from '../../../model/schema/names.ts';
 import type { SourceColumn } from '../../../model/schema/structure.ts';
 import type { TableOptions } from '../../../model/schema/target-table.ts';
-import type { DescribedTable, TargetRights } from '../../../ports/target.ts';
+import type { DescribedTable } from '../../../ports/target.ts';
 import { type DatabaseTarget, missingTable } from '../../../ports/target.ts';
 import { alterColumns } from '../../sql/alter.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
@@ -14,7 +14,9 @@ import { postgresDeclaration } from '../types.ts';
 import { alterSql } from './alter.ts';
 import type { WriteMode } from './apply.ts';
 import { findRows, folded } from './find.ts';
+import { BY_INDEX } from './plans.ts';
 import { policyProblems } from './policies.ts';
+import { rights } from './rights.ts';
 import { contextOf, openTable } from './table.ts';
 import { begin, hasCommitted } from './transaction.ts';
 
@@ -34,25 +36,6 @@ const CANNOT_CREATE = `
 /** Always stored, since only PostgreSQL 18 has virtual columns. */
 const computing = ({ generated }: SourceColumn) =>
   generated ? ` generated always as (${generated.expression}) stored` : '';
-
-async function rights(pool: PostgresPool): Promise<TargetRights> {
-  const [[user, version] = []] = await select(
-    pool,
-    "select quote_ident(current_user), current_setting('server_version_num')",
-  );
-  // Managed services grant it in ways of their own, so it is tried and not looked up.
-  const maySkip = await select(pool, "select set_config('session_replication_role', 'replica', true)").then(
-    () => true,
-    (error) => (error.code === '42501' ? false : Promise.reject(error)),
-  );
-  if (maySkip) return {};
-  const grant =
-    Number(version) >= 150_000
-      ? `GRANT SET ON PARAMETER session_replication_role TO ${user};`
-      : `ALTER ROLE ${user} SUPERUSER;`;
-  const lacking = `The target user may not set session_replication_role. Run: ${grant} (on RDS: GRANT rds_superuser TO ${user};)`;
-  return { toSkipTriggers: lacking, toSwitchChecksOff: lacking };
-}
 
 /** `aside` serves reads during a transaction. From the same pool, writers could each hold one connection and wait for another. */
 export function postgresTarget(
@@ -124,11 +107,11 @@ export function postgresTarget(
     openAll,
     rights: () => rights(pool),
     checksAreTriggers: true,
-    begin: ({ skipsTriggers }) => begin(pool, { ...definition, legacy }, skipsTriggers),
+    begin: ({ asReplica }) => begin(pool, { ...definition, legacy }, asReplica),
     hasCommitted: (id) => hasCommitted(pool, id),
     findCommitted: (table, lookup) =>
       aside.using(async (client) => {
-        await client.query('begin');
+        await client.query(`begin;set local ${BY_INDEX}`);
         const rows = await findRows(client, contextOf(table), lookup);
         await client.query('rollback');
         return rows;

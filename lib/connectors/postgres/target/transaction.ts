@@ -4,39 +4,43 @@ import { TargetFailure } from '../../../model/failures.ts';
 import { areSameBytes } from '../../../model/values/column.ts';
 import { mayRound } from '../../../model/values/rounding.ts';
 import { mayCutSpaces } from '../../../model/values/values.ts';
-import type { TargetTransaction } from '../../../ports/target.ts';
+import type { TargetTable, TargetTransaction } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
 import { isRowsFault } from '../errors.ts';
 import { type PostgresPool, quote, SETTINGS, select } from '../pool.ts';
 import type { WriteMode } from './apply.ts';
 import { BatchWriter } from './apply.ts';
+import { findClashes } from './clashes.ts';
 import { copyBinary, copyLines } from './copy.ts';
 import { emptyTables } from './empty.ts';
 import { findOrphans, findRows, findSpellings } from './find.ts';
 import { moveRow } from './move.ts';
+import { BY_INDEX, readingWhole } from './plans.ts';
 import { removeEqual } from './remove-equal.ts';
+import { AS_REPLICA, isDenied, lackOfReplicaRole } from './rights.ts';
 import { contextOf } from './table.ts';
 import { isKeyGuarded } from './whole.ts';
 
-const SKIP_TRIGGERS = 'set local session_replication_role = replica';
-
 /** The ways in which a transaction is written to, once it is open. */
-function writing(client: PoolClient, pool: PostgresPool, settings: WriteMode, skipsTriggers: boolean) {
+function writing(client: PoolClient, pool: PostgresPool, settings: WriteMode, asReplica: boolean) {
+  const live = (table: TargetTable) => contextOf(table, asReplica);
   let attempts = 0;
   return {
-    find: (table, lookup) => findRows(client, contextOf(table), lookup),
-    findOrphans: (child, parent, search) => findOrphans(client, contextOf(child), contextOf(parent), search),
-    findSpellings: (table, column, texts) => findSpellings(client, contextOf(table), column, texts),
-    apply: (table, writes, phase, { way } = {}) => {
-      const context = way === 'at-once' ? { ...contextOf(table), isOrdered: false } : contextOf(table);
-      return new BatchWriter(client, context, settings).apply(writes, phase, { singly: way === 'singly' });
-    },
-    removeEqual: (table, lookup) => removeEqual(client, contextOf(table), lookup),
-    move: (table, from, write) => moveRow(client, contextOf(table), from, write),
-    empty: (tables) => emptyTables(client, tables.map(contextOf)),
+    find: (table, lookup) => findRows(client, live(table), lookup),
+    findOrphans: (child, parent, search) =>
+      readingWhole(client, () => findOrphans(client, live(child), live(parent), search)),
+    findSpellings: (table, column, texts) => findSpellings(client, live(table), column, texts),
+    findClashes: (table, writes) => findClashes(client, live(table), writes),
+    apply: (table, writes, phase, { way } = {}) =>
+      new BatchWriter(client, live(table), settings).apply(writes, phase, way),
+    removeEqual: (table, lookup) => removeEqual(client, live(table), lookup),
+    move: (table, from, write) => moveRow(client, live(table), from, write),
+    empty: (tables) => emptyTables(client, tables.map(live)),
     async copyNew(table, names, { data, types, isBinary }) {
-      const context = contextOf(table);
+      const context = live(table);
+      // Nothing would judge these, and the rows are not read, so nobody could ask for their clashes.
+      if (asReplica && context.table.deferrables.length > 0) return false;
       const readsAlike = names.every((name, at) => {
         const [to, from] = [context.column(name).type, types[at]];
         if (isBinary) return from !== undefined && areSameBytes(to, from);
@@ -52,15 +56,8 @@ function writing(client: PoolClient, pool: PostgresPool, settings: WriteMode, sk
     },
     async attempt(checks, work) {
       const savepoint = `attempt_${++attempts}`;
-      const isSwitchedOff = checks === 'off' && !skipsTriggers;
-      const loosen = [
-        ...(checks === 'as-set' ? [] : ['set constraints all deferred']),
-        ...(isSwitchedOff ? [SKIP_TRIGGERS] : []),
-      ];
-      const tighten = [
-        ...(checks === 'as-set' ? [] : ['set constraints all immediate']),
-        ...(isSwitchedOff ? ['set local session_replication_role = origin'] : []),
-      ];
+      const [loosen, tighten] =
+        checks === 'deferred' ? [['set constraints all deferred'], ['set constraints all immediate']] : [[], []];
       await client.query([`savepoint ${savepoint}`, ...loosen].join(';'));
       const keep = () =>
         client.query([...tighten, `release ${savepoint}`].join(';')).then(
@@ -77,7 +74,7 @@ function writing(client: PoolClient, pool: PostgresPool, settings: WriteMode, sk
 export async function begin(
   pool: PostgresPool,
   settings: WriteMode & { legacy: boolean },
-  skipsTriggers: boolean,
+  asReplica: boolean,
 ): Promise<TargetTransaction> {
   const client = await pool.connect();
   let [isOpen, isBroken] = [true, false];
@@ -104,19 +101,19 @@ export async function begin(
   }
 
   // Set again, since a pooler may hand out another session.
-  const local = [...SETTINGS, ...(settings.legacy ? [] : ["lock_timeout = '20s'"])].map(
+  const local = [...SETTINGS, BY_INDEX, ...(settings.legacy ? [] : ["lock_timeout = '20s'", 'jit = off'])].map(
     (setting) => `set local ${setting}`,
   );
   const rollback = () => end('rollback').catch(() => {});
-  await client
-    .query(['begin', ...local, 'set constraints all immediate', ...(skipsTriggers ? [SKIP_TRIGGERS] : [])].join(';'))
-    .catch(async (error) => {
-      await rollback();
-      throw error;
-    });
+  // Under a stricter default, a check of references would not see what was committed since the first statement.
+  const opening = ['begin isolation level read committed', ...local, 'set constraints all immediate'];
+  await client.query([...opening, ...(asReplica ? [AS_REPLICA] : [])].join(';')).catch(async (error) => {
+    await rollback();
+    throw asReplica && isDenied(error) ? new TargetFailure('unavailable', await lackOfReplicaRole(pool)) : error;
+  });
 
   return failingAs(noting, {
-    ...writing(client, pool, settings, skipsTriggers),
+    ...writing(client, pool, settings, asReplica),
     id: async () => (settings.legacy ? undefined : ((await select(client, 'select txid_current()'))[0]?.[0] as string)),
     commit: () => end('commit'),
     rollback,

@@ -6,7 +6,7 @@ import { isAboutData, mayBeRowsFault } from '../errors.ts';
 import { arrayLiteral, quote } from '../pool.ts';
 import { copyInto, STAGING, stage, streamInto } from './copy.ts';
 import { MISSING_ROW_STATE } from './rejections.ts';
-import { canConflict, statementsFor, type TableContext } from './statements.ts';
+import { canConflict, isKeyPrimary, planOfWrites, statementsFor, type TableContext } from './statements.ts';
 
 /** The first statement is short, so that the server starts early. Each later one is encoded within the one before. */
 const FIRST_ROWS = 1000;
@@ -17,9 +17,8 @@ const UNIQUE_VIOLATION = '23505';
 
 export const idOf = ({ database }: PoolClient, { table }: TableContext) => `${database} ${table.oid}`;
 
-/** The primary key then refuses a row that is not new, so rows can be added without looking for them. A bag's are all new. */
-export const isKeyGuarded = ({ table, key, isBag }: TableContext) =>
-  isBag || (table.primaryKey.length === key.length && key.every(({ name }) => table.primaryKey.includes(name)));
+/** Rows can then be added without looking for them: one that is not new is refused, and a bag's are all new. */
+export const isKeyGuarded = (context: TableContext) => context.isBag || isKeyPrimary(context);
 
 async function runStatements(client: PoolClient, statements: string[], values: Buffer[]): Promise<void> {
   for (const sql of statements) {
@@ -30,10 +29,10 @@ async function runStatements(client: PoolClient, statements: string[], values: B
 }
 
 async function byStatements(client: PoolClient, context: TableContext, run: Run): Promise<void> {
-  const statements = statementsFor(
-    context,
-    run,
-  )(`select ${run.columns.map((_, at) => `unnest($${at + 1}::text::text[]) as c${at}`)}`);
+  // One row needs no join, so it is found by index also where a trigger leaves the planner its choice.
+  const field = (array: string) => (run.writes.length === 1 ? `(${array})[1]` : `unnest(${array})`);
+  const rows = `select ${run.columns.map((_, at) => `${field(`$${at + 1}::text::text[]`)} as c${at}`)}`;
+  const statements = statementsFor(context, run)(rows);
   let previous: Promise<void> | undefined;
   for (let start = 0, size = FIRST_ROWS; start < run.writes.length; start += size, size *= GROWTH) {
     const writes = run.writes.slice(start, start + size);
@@ -63,12 +62,13 @@ export async function tryWithoutRows(client: PoolClient, context: TableContext, 
   await client.query('rollback to no_rows; release no_rows');
 }
 
-async function tryEach(client: PoolClient, runs: Run[], write: (run: Run) => Promise<void>) {
-  await client.query('savepoint whole');
+async function tryEach(client: PoolClient, context: TableContext, runs: Run[], write: (run: Run) => Promise<void>) {
+  const { enter, leave } = planOfWrites(context);
+  await client.query(`savepoint whole;${enter}`);
   try {
     for (const run of runs) await write(run);
     // Each savepoint that is left holds a lock, and a transaction of related tables makes thousands.
-    await client.query('release whole');
+    await client.query(`${leave};release whole`);
     return undefined;
   } catch (error) {
     if (!mayBeRowsFault(error as DriverError)) throw error;
@@ -79,7 +79,7 @@ async function tryEach(client: PoolClient, runs: Run[], write: (run: Run) => Pro
 
 /** Answers the error if any row was refused, in which case nothing was written. */
 export const tryByCopy = (client: PoolClient, context: TableContext, runs: Run[], { areNew = false } = {}) =>
-  tryEach(client, runs, (run) => byCopy(client, context, run, areNew));
+  tryEach(client, context, runs, (run) => byCopy(client, context, run, areNew));
 
 /** By table, how many more batches go without COPY, since one of its inserts met a row that was there already. */
 const overwriting = new Map<string, number>();
@@ -99,16 +99,16 @@ export async function tryWhole(
 ): Promise<DriverError | undefined> {
   const areInserts = ({ op, writes }: Run) => op === 'upsert' && writes.length >= LEAST_COPIED_ROWS;
   const upsert = (run: Run) => byStatements(client, context, run);
-  if (!runs.some(areInserts) || !mayCopyInserts(client, context)) return tryEach(client, runs, upsert);
+  if (!runs.some(areInserts) || !mayCopyInserts(client, context)) return tryEach(client, context, runs, upsert);
   const copy = ({ columns, writes }: Run) =>
     streamInto(
       client,
       `${context.table.sql} (${columns.map(quote)})`,
       writes.map(({ values }) => values),
     );
-  const failure = await tryEach(client, runs, (run) => (areInserts(run) ? copy(run) : upsert(run)));
+  const failure = await tryEach(client, context, runs, (run) => (areInserts(run) ? copy(run) : upsert(run)));
   if (!failure || (failure.code !== UNIQUE_VIOLATION && isAboutData(failure.code ?? ''))) return failure;
-  const second = await tryEach(client, runs, upsert);
+  const second = await tryEach(client, context, runs, upsert);
   if (!second) overwriting.set(idOf(client, context), BATCHES_WITHOUT_COPY);
   return second;
 }
