@@ -14,7 +14,7 @@ import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { shapingSettings } from '../store/hash-secret.ts';
 import { askSourceForColumns, learnColumns, mayHideRename } from '../store/known-columns.ts';
-import { completeEntering, withRowKey } from './entering-rows.ts';
+import { withRowKey } from './row-key.ts';
 
 const isRow = (change: Change): change is RowChange => 'shape' in change;
 
@@ -52,8 +52,7 @@ export async function shapeChanges(services: Services, task: Task, sourced: Sour
     const changes = own.map(({ change }) => change);
     const table = await withRowKey(services, task, await followColumns(services, task, planned, changes));
     const shaper = new ChangeShaper(table, settings, traitsOf(task.definition));
-    const whole = await completeEntering(services, task, table, shaper, changes);
-    for (const [at, one] of own.entries()) shaped.set(one, shaper.shape(whole[at] as Change));
+    for (const one of own) shaped.set(one, shaper.shape(one.change));
   }
   return sourced.flatMap((one) => {
     if (!shaped.has(one)) return [one];

@@ -2,6 +2,7 @@
 
 import { getOrMake, sum } from '../../general/collections.ts';
 import type { Change } from '../../model/changes/change.ts';
+import { newestWatermark } from '../../model/changes/change.ts';
 import { relationsOf } from '../../model/relations/relations.ts';
 import { withoutLeftOut } from '../../model/shaping/stored-changes.ts';
 import type { Delta } from '../../model/state/deltas.ts';
@@ -93,7 +94,7 @@ export async function hold(session: LaneSession, table: Table, inputs: Input[], 
   }
   await services.items.writeMany({ put });
   const old = table.record.backlog;
-  const watermark = rest.findLast((input) => input.watermark)?.watermark ?? old?.watermark;
+  const watermark = newestWatermark([old, ...rest]);
   const backlog = { ...(old ?? (await headOf(session, first))), last: last.sk, newestAt: last.acceptedAt, watermark };
   return about(
     table,

@@ -94,9 +94,10 @@ function afterEvent(table: Table, event: TableEvent, circumstances: Circumstance
     ];
   });
   // A resync's operation would otherwise stay `running` for as long as its table is aborted.
-  const isInResync = planned.resync !== undefined && planned.sync > record.syncedFor;
+  const isInResync =
+    planned.resync !== undefined && (planned.sync > record.syncedFor || record.catchingUp?.reports.length);
   const failed =
-    isInResync && next.mode === 'aborted' && record.mode !== 'aborted' ? failedResync(table, next, now) : undefined;
+    isInResync && next.mode === 'aborted' && record.mode !== 'aborted' ? failedResync(table, next) : undefined;
   if (failed) {
     const { copied: done = 0, estimated: total = 0 } = record.sync ?? {};
     effects.push(...resyncReports(table, { status: 'failed', done, total, error: failed.error }));
@@ -117,12 +118,16 @@ function afterDirtyRows(
   const toldOf = ({ causes, expected }: DirtySummary) => sum(causes.map(({ count }) => count)) - expected;
   const turnsDirty = toldOf(record) === 0 && toldOf(summary) > 0;
   return {
-    fields: { ...summary, thresholdCount: record.thresholdCount + towardThreshold },
+    fields: {
+      ...summary,
+      thresholdCount: record.thresholdCount + towardThreshold,
+      dirtyRevision: (record.dirtyRevision ?? 0) + 1,
+    },
     effects: turnsDirty ? [alert(table, circumstances, 'dirty-rows')] : [],
   };
 }
 
-function afterSync(table: Table, { task, now }: Circumstances): Consequences {
+function afterCopy(table: Table, { task, now }: Circumstances, aheadUntil: string | undefined): Consequences {
   const { planned, record } = table;
   const { copied, snapshot, watermark = '' } = syncProgress(task, table);
   const fields = {
@@ -130,10 +135,14 @@ function afterSync(table: Table, { task, now }: Circumstances): Consequences {
     needsRefresh: false,
     snapshot,
     syncedAt: now,
+    aheadUntil,
+    catchingUp: (isRefreshing(table) && record.catchingUp) || {
+      copied,
+      reports: isRefreshing(table) ? [] : (planned.resync?.operations ?? []),
+    },
     ...(watermark > record.watermark && { watermark }),
   };
   if (isRefreshing(table)) return { fields, log: [{ level: 'INFO', message: `Refreshed ${plural(copied, 'row')}` }] };
-  const { written, dirty: stillDirty } = record.counters;
   // A change of rules may have come too late for its first pages, or for the held changes that only a resync drops.
   const since = Math.min(record.emptiedAt ?? 0, (!planned.resync && record.backlog?.oldestAt) || now);
   const isEqual = record.drift === null || (record.driftedAt ?? 0) <= since;
@@ -143,8 +152,17 @@ function afterSync(table: Table, { task, now }: Circumstances): Consequences {
       syncedFor: planned.sync,
       ...(isEqual && { drift: null, ...(planned.resync && { verifiedAt: now }) }),
     },
-    effects: resyncReports(table, { status: 'done', done: copied, total: copied, written, stillDirty }),
     log: [{ level: 'INFO', message: `The full sync copied ${plural(copied, 'row')}` }],
+  };
+}
+
+function afterCatchingUp({ planned, record }: Table): Consequences {
+  const { copied = 0, reports = [] } = record.catchingUp ?? {};
+  const { written, dirty: stillDirty } = record.counters;
+  const part = { status: 'done', done: copied, total: copied, written, stillDirty } as const;
+  return {
+    fields: { catchingUp: undefined, aheadUntil: undefined },
+    effects: reports.map((operation) => ({ type: 'part', operation, table: planned.id, part })),
   };
 }
 
@@ -180,6 +198,8 @@ function afterJobDelta(
 export function consequencesOf(table: Table, delta: TableDelta, circumstances: Circumstances): Consequences {
   const { record } = table;
   const { task, now } = circumstances;
+  // Others tell by such a time whether it has happened again, also where this writer's clock is behind.
+  const laterThan = (last = 0) => Math.max(now, last + 1);
   switch (delta.type) {
     case 'count':
       return { fields: { counters: addCounts(record.counters, delta.counts) } };
@@ -191,8 +211,21 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
       return { fields: { backlog: delta.backlog } };
     case 'keyed':
       return { fields: { keyColumns: delta.keyColumns } };
-    case 'read-source':
-      return { fields: { readAt: delta.mark } };
+    case 'ahead':
+      return { fields: { aheadUntil: delta.watermark } };
+    case 'settled':
+      return {
+        fields: {
+          aheadUntil: delta.watermark,
+          catchingUp: record.catchingUp && { ...record.catchingUp, hasSettled: true },
+        },
+      };
+    case 'doubts':
+      return { fields: { doubts: delta.doubts } };
+    case 'reading':
+      return { fields: { reading: delta.reading } };
+    case 'reading-changed':
+      return { fields: { reading: record.reading && { ...record.reading, ...delta.fields } } };
     case 'created':
       return { fields: { createdFor: table.planned.awaitsCreation } };
     case 'read':
@@ -210,7 +243,12 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
       };
 
       const watches = record.watches?.map((watch) => ({ ...watch, isVoid: true as const }));
-      const emptied = { emptiedAt: now, watches, awaitedColumns: undefined, departure: undefined };
+      const emptied = {
+        emptiedAt: laterThan(record.emptiedAt),
+        watches,
+        awaitedColumns: undefined,
+        departure: undefined,
+      };
       return record.counters.dirty > 0
         ? { fields: { ...withoutDirtyRows(record), ...emptied }, effects: [{ type: 'purge-later', garbage }] }
         : { fields: emptied };
@@ -222,20 +260,22 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
         : resyncReports(table, { status: 'running', done, total: Math.max(done, estimated) });
       return { fields: { sync: delta.progress }, effects: report };
     }
-    case 'synced':
-      return afterSync(table, circumstances);
+    case 'copied':
+      return afterCopy(table, circumstances, delta.watermark);
+    case 'caught-up':
+      return afterCatchingUp(table);
     case 'refresh':
       return { fields: { needsRefresh: true, awaitedColumns: undefined, ...(isRefreshing(table) && { sync: null }) } };
-    case 'doubted':
-      return { fields: { isDoubted: delta.isDoubted } };
+    case 'verify-due':
+      return { fields: { needsVerify: delta.isDue } };
     case 'departed':
       return { fields: { departure: delta.departure } };
     case 'refresh-later':
       return { fields: { awaitedColumns: delta.columns } };
     case 'drifted':
-      if (record.drift === delta.message) return { fields: { driftedAt: now } };
+      if (record.drift === delta.message) return { fields: { driftedAt: laterThan(record.driftedAt) } };
       return {
-        fields: { drift: delta.message, driftedAt: now },
+        fields: { drift: delta.message, driftedAt: laterThan(record.driftedAt) },
         effects: [alert(table, circumstances, 'drift', { type: 'drift', message: delta.message })],
         log: [{ level: 'WARN', message: `The target may differ from the source. ${delta.message}` }],
       };

@@ -1,0 +1,83 @@
+// What the steps of one invocation share.
+
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import type { WatchName } from '../../model/state/key-watch.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Task } from '../../model/state/task.ts';
+import type { Services } from '../../ports/services.ts';
+import { stow } from '../../store/documents.ts';
+import { loadTables } from '../../store/tables.ts';
+import { openPair, type Pair } from './pair.ts';
+import type { Run, Step, SuspectSet, TableRun } from './run.ts';
+import { tableOf, WORKED } from './run.ts';
+
+export class Invocation {
+  /** The table that a failure is about. */
+  inHand: TableRun | undefined;
+  private readonly pairs = new Map<string, Pair>();
+
+  constructor(
+    readonly services: Services,
+    public task: Task,
+    readonly run: Run,
+  ) {}
+
+  get now(): number {
+    return this.services.clock.now();
+  }
+
+  get watchName(): WatchName {
+    return { operation: this.run.operation, number: this.run.batch };
+  }
+
+  /** Those of tables that have not failed. */
+  get suspectSets(): SuspectSet[] {
+    return this.run.inquiries.filter(({ table }) => !tableOf(this.run, table).error);
+  }
+
+  plannedOf(id: string): PlannedTable {
+    return this.task.byId.get(id) as PlannedTable;
+  }
+
+  /** As their writers have them now. */
+  load(ids: string[]): Promise<Table[]> {
+    return loadTables(
+      this.services,
+      this.task,
+      ids.map((id) => this.plannedOf(id)),
+    );
+  }
+
+  async pairOf(id: string): Promise<Pair> {
+    this.inHand = tableOf(this.run, id);
+    const pair = this.pairs.get(id) ?? (await openPair(this.services, this.task, this.plannedOf(id)));
+    this.pairs.set(id, pair);
+    return pair;
+  }
+
+  forgetPairs(): void {
+    this.pairs.clear();
+  }
+
+  /** It expires with the queues' messages, so a run that is never finished leaves nothing. */
+  stow(document: unknown, inlineBytes: number) {
+    const { services, task, run } = this;
+    return stow(services, document, `queued/${task.incarnation}/${run.operation}/${services.newId()}`, inlineBytes);
+  }
+
+  /** Takes the stage's next set of suspects, or else does what comes `after` the last. */
+  async eachSuspectSet(work: (suspectSet: SuspectSet, pair: Pair) => Promise<void>, after: () => Step | Promise<Step>) {
+    const { run } = this;
+    const suspectSet = run.inquiries[run.stage.at];
+    if (!suspectSet) return after();
+    if (!tableOf(run, suspectSet.table).error) await work(suspectSet, await this.pairOf(suspectSet.table));
+    run.stage.at++;
+    return WORKED;
+  }
+
+  /** Leaves out the sets that have come to nothing, and answers whether any is left. */
+  keepFruitful(): boolean {
+    this.run.inquiries = this.suspectSets.filter(({ found }) => found.length > 0);
+    return this.run.inquiries.length > 0;
+  }
+}
