@@ -24,6 +24,6 @@ export class InOrderScenario extends RelatedScenario {
 
   /** Children follow only when their parent's dirty change is written, and nothing marks them meanwhile. */
   greenAmong(tables) {
-    return tables.every(({ health }) => health === 'ok') ? tables : [];
+    return tables.every(({ health }) => health !== 'attention') ? tables : [];
   }
 }

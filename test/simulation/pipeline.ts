@@ -138,11 +138,15 @@ export class Pipeline {
     for (let round = 0; round < 100; round++) {
       await this.ok('POST', '/start', { confirm: true });
       for (const name of this.names) await this.ok('POST', `/tables/${name}/start`);
+      for (const { source, error } of await this.list('/tables'))
+        if (/keeps dying.*needs another/.test(error))
+          await this.ok('POST', '/resync', { confirm: true, tables: [source] });
       await this.world.rest();
       if ((await this.list('/tables')).every(({ status, counters }) => status === 'incremental' && counters.held === 0))
         return;
     }
-    assert.fail(`The tables do not go on: ${JSON.stringify(await this.list('/tables'))}`);
+    const show = ({ source, status, waitingFor, error }) => `${source} is ${status} [${waitingFor}] ${error ?? ''}`;
+    assert.fail(`The tables do not go on: ${(await this.list('/tables')).map(show).join('; ')}`);
   }
 
   async assertBooksAndAlerts() {

@@ -52,8 +52,8 @@ function applied(before, { op, row }, codeLength) {
 }
 
 function distinct(states) {
-  const spell = ({ applied, rows, dirty, counters }) =>
-    `${applied} ${spellRows(rows)} ${JSON.stringify(counters)} ${spellAll(dirty, (one) => one.op + one.cause + Object.keys(one.row) + spellRow(one.row))}`;
+  const spell = ({ applied, rows, dirty, counters, moved }) =>
+    `${applied} ${moved && spellRow(moved)} ${spellRows(rows)} ${JSON.stringify(counters)} ${spellAll(dirty, (one) => one.op + one.cause + Object.keys(one.row) + spellRow(one.row))}`;
   return states.length < 2 ? states : [...new Map(states.map((state) => [spell(state), state])).values()];
 }
 

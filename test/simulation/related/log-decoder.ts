@@ -16,7 +16,8 @@ export const unchangedBy = ({ database, traits }, { table, old, row }) =>
 
 export class LogDecoder {
   private readonly tableNamed = memoized((name) => ({ schema: 'db', name }));
-  private readonly shapeOf = memoized((text) => JSON.parse(text));
+  /** Equal shapes are one object, but two tables never share one. */
+  private readonly shapesOf = memoized(() => memoized((text) => JSON.parse(text)));
   private readonly layoutOf = memoized((shape) => ({ shape, types: shape.columns.map(() => ({ kind: 'text' })) }));
 
   private constructor(readonly application) {}
@@ -37,9 +38,9 @@ export class LogDecoder {
     return decoder;
   }
 
-  private imageOf(row, all, unchanged = []) {
+  private imageOf(table, row, all, unchanged = []) {
     const columns = all.filter((name) => !unchanged.includes(name));
-    const shape = this.shapeOf(JSON.stringify({ columns, ...(unchanged.length > 0 && { unchanged }) }));
+    const shape = this.shapesOf(table)(JSON.stringify({ columns, ...(unchanged.length > 0 && { unchanged }) }));
     return { shape, values: valuesOf(row, columns) };
   }
 
@@ -52,10 +53,10 @@ export class LogDecoder {
     const { columns, key } = database.layoutOf(table);
     // Of a keyed row, PostgreSQL logs only the old key, and only where it changed.
     const isWhole = database.engine === 'mysql' || key.length === 0;
-    const before = old && this.imageOf(old, isWhole ? columns : key);
+    const before = old && this.imageOf(table, old, isWhole ? columns : key);
     return {
       op,
-      ...(row ? this.imageOf(row, columns, unchangedBy(application, event)) : before),
+      ...(row ? this.imageOf(table, row, columns, unchangedBy(application, event)) : before),
       ...(op === 'update' && (isWhole || movesKey(database, event)) && { before }),
       ...(isUnchecked && { skipsActions: true }),
     };
