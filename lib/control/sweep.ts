@@ -2,10 +2,12 @@
 
 import { mapAll } from '../general/concurrency.ts';
 import { classify } from '../model/failures.ts';
+import type { Table } from '../model/state/table.ts';
 import type { Task, TaskRecord } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { expectProbe } from '../store/delays.ts';
 import { runEffects } from '../store/effects.ts';
+import { lanesWithEffects } from '../store/lanes.ts';
 import { readLease } from '../store/lease.ts';
 import { queryAll } from '../store/paging.ts';
 import { sendRetry, sendWrite } from '../store/send.ts';
@@ -41,6 +43,13 @@ async function probe(services: Services, task: Task): Promise<void> {
   await sendWrite(services, { task, command: { type: 'probe' } });
 }
 
+/** A writer that dies before it has sent its effects gets its message again, unless it had stalled and another took that. */
+async function wakeLanesWithEffects(services: Services, task: Task, tables: Table[]): Promise<void> {
+  await mapAll(await lanesWithEffects(services, task, tables), (lane) =>
+    sendWrite(services, { task, lane, command: { type: 'wake' } }),
+  );
+}
+
 async function resumeRemovals(services: Services): Promise<void> {
   for (const { sk } of await queryAll(services.items, REMOVALS, { fields: [] }))
     await sendRetry(services, { type: 'remove-task', incarnation: sk });
@@ -67,6 +76,7 @@ export async function sweep(services: Services): Promise<void> {
     for (const [what, duty] of Object.entries(DUTIES)) await attempt(what, () => duty(services, task), id);
     const tables = await attempt('read the tables', () => standingTables(services, task), id);
     if (!tables) return known;
+    await attempt('wake the lanes', () => wakeLanesWithEffects(services, task, tables), id);
     await attempt('watch the lag', () => watchLag(services, task, tables), id);
     return { ...known, ...(await attempt('measure the task', () => measure(services, task, tables), id)) };
   }

@@ -1,5 +1,6 @@
 // What must follow a change of state. It is recorded with that change and then sent, so each may be sent twice.
 
+import { both } from '../general/concurrency.ts';
 import type { Effect } from '../model/state/effects.ts';
 import type { WriteMessage } from '../model/state/messages.ts';
 import type { TaskIdentity } from '../model/stored/keys.ts';
@@ -49,6 +50,11 @@ async function runEffect(services: Services, task: TaskIdentity, effect: Effect)
   }
 }
 
+/** Alerts go beside the rest, or a Scheduler that refuses a retry's timer would also keep back the news of that retry. */
 export async function runEffects(services: Services, task: TaskIdentity, effects: Effect[]): Promise<void> {
-  for (const effect of effects) await runEffect(services, identityOf(task), effect);
+  async function inOrder(some: Effect[]): Promise<void> {
+    for (const effect of some) await runEffect(services, identityOf(task), effect);
+  }
+  const isAlert = ({ type }: Effect) => type === 'alert';
+  await both(inOrder(effects.filter(isAlert)), inOrder(effects.filter((effect) => !isAlert(effect))));
 }

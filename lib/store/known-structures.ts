@@ -57,6 +57,11 @@ export class KnownStructures {
     return known;
   }
 
+  /** After a writer has died: it may have stored a change without saving the lane. */
+  forget(): void {
+    this.byTable.clear();
+  }
+
   async store(table: string, known: KnownStructure): Promise<void> {
     this.byTable.delete(table);
     await storeStructure(this.services, this.task, table, known);

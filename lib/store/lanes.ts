@@ -1,6 +1,7 @@
 // A lane's state and its tables' records move together, without DynamoDB's transactions. One conditional write of the
 // lane's item decides; it carries the changed records as a journal, which whoever comes next can write out.
 
+import { unique } from '../general/collections.ts';
 import { mapAll } from '../general/concurrency.ts';
 import { Overtaken } from '../model/failures.ts';
 import { byRank, isOwnLane, relationsOf } from '../model/relations/relations.ts';
@@ -117,6 +118,15 @@ export async function saveLane(
   if (isJournaled) await writeOut(services, records);
   await services.blobs.remove(blobsOf(old.journal));
   return { ...old, state: next.state, tables, version, journal };
+}
+
+/** Those of the tables' lanes that have saved effects, and not yet that they have sent them. */
+export async function lanesWithEffects({ items }: Services, task: TaskIdentity, tables: Table[]): Promise<string[]> {
+  const records: (TableRecord & Partial<LaneState>)[] = tables.map(({ record }) => record);
+  const keys = unique(records.map(({ lane }) => lane).filter((id) => !isOwnLane(id))).map((id) => keyOf(task, id));
+  const shared = keys.length > 0 ? await items.getMany<LaneItem>(keys) : [];
+  const own = records.filter(({ sk, lane }) => lane === sk);
+  return [...own, ...shared].filter(({ effects = [] }) => effects.length > 0).map(({ sk }) => sk);
 }
 
 export const lastSequenceOf = async ({ items }: Services, task: TaskIdentity, id: string) =>

@@ -23,6 +23,8 @@ export interface KnownStructure {
   narrowest: Narrowest[];
   /** New columns that have been alerted. */
   told: string[];
+  /** New columns that the target may have been given, and that have not been alerted yet. */
+  adding?: SourceColumn[];
   primaryKey?: string[];
   /** The table may have dirty rows of format 1, which are filed under keys as the target compares them. */
   foldsKeys?: true;

@@ -8,6 +8,8 @@ export async function simulatedTask(settings) {
   const world = new World(seeded(1));
   const scenario = new PushScenario(world);
   await scenario.begin(settings);
+  // A table has no record until its first change.
+  await scenario.send('posted', [{ table: 'posted', op: 'insert', row: { id: 'first' } }]);
   await world.rest();
   return { world, scenario, services: servicesIn(world, { call: async (work) => work(), atEnd() {} }) };
 }

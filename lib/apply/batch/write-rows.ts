@@ -109,8 +109,7 @@ async function openFor(session: LaneSession, parts: TableRows[]): Promise<OpenTa
   let isAltered = false;
   for (const { table, shapes } of shaped) {
     const unknown = unknownColumns(tables.mapperOf(table), shapes);
-    if (unknown.length > 0 && (await blaming([table.planned.id], () => admitColumns(session, table, unknown))))
-      isAltered = true;
+    if (await blaming([table.planned.id], () => admitColumns(session, table, unknown))) isAltered = true;
   }
   return isAltered ? open() : tables;
 }

@@ -12,7 +12,7 @@ import type { Table } from '../../model/state/table.ts';
 import type { Services } from '../../ports/services.ts';
 import { runEffects } from '../../store/effects.ts';
 import type { StoredLane } from '../../store/lanes.ts';
-import { loadLane, noteArrival } from '../../store/lanes.ts';
+import { loadLane, noteArrival, saveLane } from '../../store/lanes.ts';
 import { sendWrite } from '../../store/send.ts';
 import { unanswered } from './commands.ts';
 import type { Commands } from './messages.ts';
@@ -75,8 +75,16 @@ async function passOn(
   return mapAll(byLane, ([lane, parts]) => send(lane, { ...command, parts, passedOn }));
 }
 
+/** The save that closed the lane may have had effects, and its writer died. The tables' next lanes would not send them. */
+async function withEffectsSent(services: Services, lane: StoredLane): Promise<StoredLane> {
+  const { state, tables } = lane;
+  if (state.effects.length === 0 || !tables.some(({ record }) => record.lane === lane.id)) return lane;
+  await runEffects(services, lane.task, state.effects);
+  return saveLane(services, lane, { state: { ...state, effects: [] }, tables });
+}
+
 /** For a lane that is closed. What still comes for it, such as a timer, goes on to its tables' present lanes. */
-export async function standAside(services: Services, lane: Lane, deliveries: Commands): Promise<void> {
-  await letTablesGo(services, lane);
+export async function standAside(services: Services, lane: StoredLane, deliveries: Commands): Promise<void> {
+  await letTablesGo(services, await withEffectsSent(services, lane));
   for (const delivery of pendingAmong(lane, deliveries)) await passOn(services, lane, delivery);
 }

@@ -114,6 +114,7 @@ export async function runLane(
       lane = await whenComplete(services, lane);
     }
     session = new LaneSession(services, lane);
+    if (deliveries.some(({ receiveCount }) => receiveCount > 1)) session.structures.forget();
     await session.save([]);
     await watchForPoison(session, deliveries);
     await work(session, deliveries);

@@ -12,6 +12,7 @@ import { shapeColumns, shapeStructure } from '../../model/shaping/column-rules.t
 import { afterSeeing } from '../../model/shaping/known-columns.ts';
 import { laterExclusion } from '../../model/shaping/stored-changes.ts';
 import type { Table } from '../../model/state/table.ts';
+import { matchColumn } from '../../model/values/column.ts';
 import type { Shape } from '../../model/values/image.ts';
 import type { Source } from '../../ports/source.ts';
 import { targetOf } from '../../store/credentials.ts';
@@ -41,23 +42,48 @@ async function carryOut(
   return 'applied';
 }
 
+/** Of the columns that an earlier writer was adding, those that the target got. The rest come again with their rows. */
+async function alreadyAdded({ services, task }: LaneSession, { planned }: Table, adding: SourceColumn[] = []) {
+  const target = await targetOf(services, task);
+  if (adding.length === 0 || target.kind === 'log') return [];
+  const held = (await target.describe([planned.target])).get(planned.target)?.columns ?? [];
+  return adding.filter(({ name }) => matchColumn(held, name));
+}
+
 /** For columns that rows bring and the target lacks. Answers whether any was added. */
 export async function admitColumns(session: LaneSession, table: Table, unknown: SourceColumn[]): Promise<boolean> {
   const { planned } = table;
-  const known = await session.structures.reload(planned.id);
-  const columns = [...new Map(unknown.map((column) => [column.name, column])).values()].slice(0, MOST_NEW_COLUMNS);
+  const isApplying = session.task.definition.schemaChanges === 'apply';
+  if (unknown.length === 0 && !(isApplying && (await session.structures.get(planned.id)).adding)) return false;
+  let known = await session.structures.reload(planned.id);
+  const columns = [
+    ...new Map(
+      [...(await alreadyAdded(session, table, known.adding)), ...unknown].map((column) => [column.name, column]),
+    ).values(),
+  ]
+    .slice(0, MOST_NEW_COLUMNS)
+    .map(({ name, type }) => ({
+      name: shorten(name, 255),
+      type: type ?? known.columns?.find((column) => column.name === name)?.type,
+      nullable: true,
+    }));
   const told = new Set(known.told);
+  // Once the target has a column, no row shows it as new, so a crash between adding it and alerting would lose the alert.
+  const noted = new Set([...told, ...(known.adding ?? []).map(({ name }) => name)]);
+  if (isApplying && columns.some(({ name }) => !noted.has(name))) {
+    await session.structures.store(planned.id, { ...known, adding: columns });
+    known = await session.structures.reload(planned.id);
+  }
   let isAltered = false;
-  for (const { name, type: given } of columns) {
-    const type = given ?? known.columns?.find((column) => column.name === name)?.type;
-    const column = { name: shorten(name, 255), type, nullable: true };
+  for (const column of columns) {
     const result = await carryOut(session, table, { kind: 'add', column });
     if (!told.has(column.name))
       await tellOfChange(session, table, known.revision, { change: { kind: 'add', column }, result });
     told.add(column.name);
     isAltered ||= result === 'applied';
   }
-  if (told.size > known.told.length) await session.structures.store(planned.id, { ...known, told: [...told] });
+  if (told.size > known.told.length || known.adding)
+    await session.structures.store(planned.id, { ...known, told: [...told], adding: undefined });
   return isAltered;
 }
 

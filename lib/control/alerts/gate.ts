@@ -17,7 +17,7 @@ export interface Pending {
 
 export interface Gate {
   waiting: Pending[];
-  /** Closed, and kept here until it has been recorded. */
+  /** Closed, and kept here until its alert has been raised. */
   releasing: Pending[];
   lastReleasedAt: number;
   /** Recent event ids, since a queue may deliver one twice. */

@@ -9,7 +9,7 @@ import type { StandingTable } from '../../store/standing.ts';
 import { updateItem } from '../../store/update.ts';
 import { asItStands } from './as-it-stands.ts';
 import { WINDOW_MS } from './gate.ts';
-import { factsFor, recordAlert } from './record.ts';
+import { factsFor, raiseAlert } from './record.ts';
 
 /** The reader may be about to say where it is. */
 const UNKNOWN_LAG_GRACE_SECONDS = 5;
@@ -49,5 +49,5 @@ export async function alertLag(services: Services, task: Task): Promise<void> {
     return stored?.since && !stored.alertedAt ? { ...stored, alertedAt: services.clock.now() } : undefined;
   });
   if (facts && spell?.since && spell.alertedAt)
-    await recordAlert(services, task, `lag${task.incarnation}`, spell.alertedAt, { ...facts, since: spell.since });
+    await raiseAlert(services, task, `lag${task.incarnation}`, spell.alertedAt, { ...facts, since: spell.since });
 }

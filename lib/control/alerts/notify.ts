@@ -11,9 +11,10 @@ import { deliver } from './deliver.ts';
 import { close, type Gate, gateOf, join, nextReleaseAt, OPEN_GATE, type Pending } from './gate.ts';
 import type { LaggingMessage } from './lagging.ts';
 import { alertLag } from './lagging.ts';
-import { type DeliverMessage, factsFor, recordAlert } from './record.ts';
+import { type DeliverMessage, factsFor, type RecordMessage, raiseAlert, recordAlert } from './record.ts';
 
-type AlertMessage = AlertEvent | DeliverMessage | LaggingMessage | { type: 'tick'; task: TaskIdentity; gate: string };
+type AlertMessage =
+  AlertEvent | RecordMessage | DeliverMessage | LaggingMessage | { type: 'tick'; task: TaskIdentity; gate: string };
 
 const keyOf = (task: TaskIdentity, name: string) => ({ pk: collectionOf(task, 'state'), sk: `alerts#${name}` });
 
@@ -21,7 +22,7 @@ async function release(services: Services, task: Task, pending: Pending): Promis
   const { id, kind, dueAt, cause, since, tables: tableIds } = pending;
   const tables = tableIds.flatMap((table) => task.byId.get(table) ?? []).flatMap((table) => shownName(table) ?? []);
   const facts = await asItStands(services, task, factsFor(services, task, { kind, tables, tableIds, cause, since }));
-  if (facts) await recordAlert(services, task, id, dueAt, facts);
+  if (facts) await raiseAlert(services, task, id, dueAt, facts);
 }
 
 /** Releases what is due at the gate, and sets a timer for what is not. */
@@ -52,7 +53,7 @@ async function receive(services: Services, task: Task, event: AlertEvent): Promi
     const first = await updateItem<{ at: number; expiresAt: number }>(services, keyOf(task, id), (stored) =>
       stored ? undefined : { at: event.at, expiresAt: expiryAfter(event.at, 15) },
     );
-    return recordAlert(
+    return raiseAlert(
       services,
       task,
       id,
@@ -73,6 +74,7 @@ export async function notify(services: Services, message: AlertMessage): Promise
     message.type === 'event' ? { id: message.task, incarnation: message.incarnation } : message.task,
   );
   if (!task) return;
+  if (message.type === 'record') return recordAlert(services, task, message);
   if (message.type === 'lagging') return alertLag(services, task);
   await (message.type === 'tick' ? tick(services, task, message.gate) : receive(services, task, message));
 }

@@ -6,6 +6,7 @@ import type { Item, Stowed } from '../../model/stored/stored.ts';
 import type { Services } from '../../ports/services.ts';
 import { isRobot } from '../../store/credentials.ts';
 import { stow } from '../../store/documents.ts';
+import { updateItem } from '../../store/update.ts';
 import type { AlertFacts } from './compose.ts';
 import type { Missed } from './people.ts';
 
@@ -39,6 +40,16 @@ export interface DeliverMessage {
   delivery: number;
 }
 
+/** An alert that has been decided. The queue brings this back until the alert is stored and its deliveries are queued. */
+export interface RecordMessage {
+  type: 'record';
+  task: TaskIdentity;
+  alert: string;
+  at: number;
+  kind: AlertFacts['kind'];
+  body: Stowed;
+}
+
 export const alertKey = (task: TaskIdentity, id: string) => ({ pk: collectionOf(task, 'alerts'), sk: id });
 
 export function factsFor(
@@ -70,32 +81,33 @@ function deliveriesFor(channels: Channel[]): ChannelDelivery[] {
   }));
 }
 
-/** Safe to repeat with the same id and time. */
-export async function recordAlert(
+/**
+ * Safe to repeat with the same id and time. It stores nothing that shows: a caller that died between storing an alert
+ * and queueing its deliveries might find it untrue when it runs again, and leave them pending for ever.
+ */
+export async function raiseAlert(
   services: Services,
   task: Task,
   eventId: string,
   at: number,
   facts: AlertFacts,
 ): Promise<void> {
+  const alert = `${sortable(at)}-${eventId}`;
+  const body = await stow(services, facts, `${blobPrefixOf(task)}alerts/${alert}`);
+  const message: RecordMessage = { type: 'record', task: identityOf(task), alert, at, kind: facts.kind, body };
+  await services.queues.send('alerts', message);
+}
+
+/** A repeat queues the deliveries that were stored, which need not be those of the task's present channels. */
+export async function recordAlert(services: Services, task: Task, { alert, at, kind, body }: RecordMessage) {
   const { on, channels } = task.definition.notify;
-  const id = `${sortable(at)}-${eventId}`;
-  const deliveries = deliveriesFor(on.some((kind) => kind === facts.kind) ? channels : []);
-  const body = await stow(services, facts, `${blobPrefixOf(task)}alerts/${id}`);
-  await services.items.swap({
-    ...alertKey(task, id),
-    version: 1,
-    at,
-    body,
-    deliveries,
-    expiresAt: expiryAfter(at, KEPT_DAYS),
-  });
-  for (const delivery of deliveries.keys()) {
-    await services.queues.send('alerts', {
-      type: 'deliver',
-      task: identityOf(task),
-      alert: id,
-      delivery,
-    } satisfies DeliverMessage);
+  const key = alertKey(task, alert);
+  const deliveries = deliveriesFor(on.some((wanted) => wanted === kind) ? channels : []);
+  const stored = await updateItem<AlertItem>(services, key, (old) =>
+    old ? undefined : { ...key, at, body, deliveries, expiresAt: expiryAfter(at, KEPT_DAYS) },
+  );
+  for (const delivery of stored?.deliveries.keys() ?? []) {
+    const message: DeliverMessage = { type: 'deliver', task: identityOf(task), alert, delivery };
+    await services.queues.send('alerts', message);
   }
 }
