@@ -26,7 +26,7 @@ function planReport({ canStart, needsConfirm, problems, tables }: StartPlan): st
   const counts = [...groupBy(tables, ({ action }) => action)].map(([action, own]) => `${own.length} to ${action}`);
   const all = [...problems, ...tables.flatMap((table) => table.problems)];
   const verdict = canStart
-    ? `A start would work${needsConfirm ? ', once you confirm that it empties tables' : ''}.`
+    ? `A start would work${needsConfirm ? ', once you confirm that it empties tables or shares them with another task' : ''}.`
     : `A start would be refused, for ${plural(all.length, 'problem')}.`;
   return [
     rows.length > 0 && formatTable(['source', 'target', 'a start would', ''], rows),

@@ -34,7 +34,9 @@ export const discoverySchema = z
 export const startPlanSchema = z
   .object({
     canStart: z.boolean(),
-    needsConfirm: z.boolean().describe('The start would empty tables that have rows'),
+    needsConfirm: z
+      .boolean()
+      .describe('The start would empty tables that have rows, or write tables that another task writes'),
     problems: problems.describe('Those that belong to no one table'),
     tables: z.array(
       z.object({

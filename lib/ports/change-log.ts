@@ -10,7 +10,7 @@ export type ResumeToken = string;
 export interface LoggedTable {
   schema: string;
   name: string;
-  /** As `SourceTable.identity`, where the log tells it. A table is then followed under any name. */
+  /** As `CatalogueEntry.identity`, where the log tells it. A table is then followed under any name. */
   identity?: string;
 }
 

@@ -80,13 +80,14 @@ export async function describeMysql(client: MysqlClient, names: string[]): Promi
     list.length > 0 ? `table_schema in (${list.map(literal)})` : 'table_schema = database()';
   const relations = (
     await rowsOf(`select table_schema, table_name, table_schema = database(), engine, table_rows,
-        concat_ws(' ', @@hostname, @@port, @@server_id, @@datadir, table_schema, table_name), version()
+        concat_ws(' ', @@hostname, @@port, @@server_id, @@datadir), version()
       from information_schema.tables t
       where (${inSchemas(schemas)}${schemas.length > 0 ? ' or table_schema = database()' : ''})
         and lower(table_name) in (${candidateNames(names).map(literal)})`)
-  ).map(([schema = '', table = '', visible, engine = null, rows, identity, version = '']) => ({
+  ).map(([schema = '', table = '', visible, engine = null, rows, server = '', version = '']) => ({
     isMariadb: version.includes('MariaDB'),
-    identity,
+    identity: `${server} ${schema} ${table}`,
+    location: { instance: server, database: server, overlaps: [`${schema}.${table}`] },
     schema,
     table,
     engine,

@@ -8,7 +8,8 @@ import { readLease, resumeTokenOf } from '../../store/lease.ts';
 import { queryAll } from '../../store/paging.ts';
 import { loadTables } from '../../store/tables.ts';
 import { loadTask, TASKS } from '../../store/tasks.ts';
-import { inspect, noting } from '../inspection/inspect.ts';
+import { inspect } from '../inspection/inspect.ts';
+import { noting } from '../inspection/noting.ts';
 import { failed, findingOf, ok, warning } from './findings.ts';
 
 /** Enough for the console and a few producers. */
@@ -55,7 +56,7 @@ async function examineTask(services: Services, id: string): Promise<Finding> {
   if (!task) return ok('It has been deleted.');
   const tables = await loadTables(services, task, task.tables);
   const checked = new Set(task.tables.map((table) => table.id));
-  const { problems } = await inspect(services, await revealed(services, task), task.incarnation, tables, checked);
+  const { problems } = await inspect(services, await revealed(services, task), task, tables, checked);
   if (task.capture.state === 'active') {
     const token = resumeTokenOf(task, await readLease(services, task));
     await noting(problems, async () => (await sourceOf(services, task))?.ping(token));

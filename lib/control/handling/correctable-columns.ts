@@ -6,7 +6,7 @@ import type { Services } from '../../ports/services.ts';
 import { missingTable } from '../../ports/target.ts';
 import { targetOf } from '../../store/credentials.ts';
 import { loadTable } from '../../store/tables.ts';
-import { noting } from '../inspection/inspect.ts';
+import { noting } from '../inspection/noting.ts';
 
 /** A dirty row shows only the columns that its change had, and may have failed for lack of another. */
 export async function correctableColumns(services: Services, task: Task, planned: PlannedTable) {

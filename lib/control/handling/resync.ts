@@ -9,10 +9,12 @@ import type { Table } from '../../model/state/table.ts';
 import { ignoresStarts } from '../../model/state/table-status.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
-import { targetOf } from '../../store/credentials.ts';
+import { revealed, targetOf } from '../../store/credentials.ts';
 import { beginOperation } from '../../store/operations.ts';
 import { changeTask } from '../../store/tasks.ts';
-import { AT_A_TIME, noting } from '../inspection/inspect.ts';
+import { AT_A_TIME } from '../inspection/inspect.ts';
+import { noting } from '../inspection/noting.ts';
+import { presentOwnSourceProblems } from '../inspection/own-source.ts';
 import { lossOf } from '../tasks/remove.ts';
 import { offeringTables } from './selection.ts';
 
@@ -61,7 +63,11 @@ export async function requestResync(
 ): Promise<Operation> {
   const tables = await offeringTables(services, task, 'resync', request.tables);
   if (!request.confirm) throw new Problem(409, warning(task, tables), { needsConfirm: true });
-  const problems = await outsideReferrers(services, task, tables);
+  const problems = [
+    ...(await outsideReferrers(services, task, tables)),
+    // A source table may have been attached to a target since the start.
+    ...(await presentOwnSourceProblems(services, await revealed(services, task), task.incarnation, task.tables)),
+  ];
   if (problems.length > 0) throw new Problem(409, problems.join('\n'), { problems });
 
   const byId = new Map(tables.map((table) => [table.planned.id, table]));

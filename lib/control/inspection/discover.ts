@@ -9,7 +9,7 @@ import { qualifiedName } from '../../model/schema/names.ts';
 import type { Services } from '../../ports/services.ts';
 import { restorePlace, revealed } from '../../store/credentials.ts';
 import { loadTask } from '../../store/tasks.ts';
-import { noting } from './inspect.ts';
+import { noting } from './noting.ts';
 
 export interface DiscoveryRequest extends Partial<Pick<Definition, 'source' | 'target'>> {
   match?: string;

@@ -11,7 +11,7 @@ import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import type { Services } from '../../ports/services.ts';
-import { noting } from './inspect.ts';
+import { noting } from './noting.ts';
 
 interface SourceFindings {
   /** With `rowKey` and `knownColumns`. */

@@ -6,19 +6,23 @@ import { needsReceipts, RECEIPTS, receiptsBeside, tooLargeToCopy } from '../../m
 import type { DatabaseSourceDefinition, Definition } from '../../model/definition/definition.ts';
 import { isDatabase } from '../../model/definition/definition.ts';
 import { likelyName } from '../../model/definition/table-patterns.ts';
-import { SourceFailure, TargetFailure } from '../../model/failures.ts';
 import { structureFor } from '../../model/relations/target-structure.ts';
 import { heirsOutside, strayHeir } from '../../model/schema/catalogue.ts';
 import type { SourceTable } from '../../model/schema/structure.ts';
+import type { TableDescription } from '../../model/schema/target-table.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import { isBag, tableOptions } from '../../model/shaping/planned-table.ts';
 import { awaitsEmptying } from '../../model/state/sync.ts';
 import type { Table, TableRecord } from '../../model/state/table.ts';
+import type { TaskIdentity } from '../../model/stored/keys.ts';
 import type { Services } from '../../ports/services.ts';
 import type { DatabaseTarget, Target } from '../../ports/target.ts';
 import type { Beginning } from './beginning.ts';
 import { beginningOf } from './beginning.ts';
 import { inspectSource } from './inspect-source.ts';
+import { noting } from './noting.ts';
+import { otherWriters } from './other-writers.ts';
+import { ownSourceProblems } from './own-source.ts';
 import { mergeProblems, referenceProblems, shapingProblems, targetTableProblems } from './table-problems.ts';
 
 /** As many as a pool has connections. */
@@ -33,23 +37,16 @@ export interface Inspection {
   tables: PlannedTable[];
   /** By the table's source, as the source has them. */
   structures: Map<string, SourceTable>;
+  /** By the table's target, for those that exist. */
+  targets: Map<string, TableDescription>;
+  /** By the table's id: the other tasks that write its target. */
+  otherWriters: Map<string, string[]>;
   /** The target tables to create, by name. */
   missing: Map<string, SourceTable>;
   /** The ids of the tables whose rows at the target a first full sync would remove. */
   occupied: Set<string>;
   /** The ids of the tables whose target is new to them, and gets no full sync. */
   unaligned: string[];
-}
-
-/** Turns a database's failure into one more problem. */
-export async function noting<T>(problems: string[], work: () => T | Promise<T>): Promise<T | undefined> {
-  try {
-    return await work();
-  } catch (error) {
-    if (!(error instanceof TargetFailure || error instanceof SourceFailure)) throw error;
-    problems.push(error.message);
-    return undefined;
-  }
 }
 
 /** Adds to `problems`, but answers those of tables that came later by their id, since one must not keep out the rest. */
@@ -97,10 +94,11 @@ async function missingReceipts(
 export async function inspect(
   services: Services,
   definition: Definition,
-  incarnation: string,
+  task: TaskIdentity,
   tables: Table[],
   checked: Set<string>,
 ): Promise<Inspection> {
+  const { incarnation } = task;
   const problems: string[] = [];
   const target = await services.target(definition.target);
   const names = unique(tables.map(({ planned }) => planned.target));
@@ -121,6 +119,14 @@ export async function inspect(
   const found = await inspectSource(services, definition, incarnation, asked, described, problems);
   const { structures, tables: own } = found;
   const refusals = opened || target.kind === 'log' ? await askTarget(definition, target, own, problems) : undefined;
+  const located =
+    opened && target.kind === 'database' ? await noting(problems, () => target.describe(names)) : undefined;
+  const targets = located ?? new Map<string, TableDescription>();
+  const ends = { targets, sources: structures };
+  const overlaps =
+    structures.size > 0
+      ? await noting(problems, () => ownSourceProblems(services, definition, incarnation, grouped, ends))
+      : undefined;
 
   const records = new Map(tables.map(({ planned, record }) => [planned.id, record]));
   const withRecord = (planned: PlannedTable) => ({ planned, record: records.get(planned.id) as TableRecord });
@@ -135,11 +141,12 @@ export async function inspect(
     const [structure, description] = [structures.get(table.source), described(table)];
     const all = [
       ...(found.tableProblems.get(table.source) ?? []),
+      ...(overlaps?.get(table.id) ?? []),
       ...(refusals?.get(table.id) ?? []),
       ...(target.kind === 'log' || wasGrouped.has(table.id) ? [] : mergeProblems(definition, table, sharers(table))),
       ...shapingProblems(definition, table, structure),
       ...heirsOutside(structure?.heirs, grouped).map((heir) => strayHeir(table.source, heir)),
-      ...(description ? targetTableProblems(definition, table, description, structure) : []),
+      ...(description ? targetTableProblems(definition, table, description) : []),
       ...(description ? referenceProblems(table, description, (name) => writers.get(name) ?? []) : []),
       ...(oversized.get(table.id) ?? []),
     ];
@@ -179,6 +186,8 @@ export async function inspect(
     tableProblems,
     tables: [...latest.values()],
     structures,
+    targets,
+    otherWriters: await otherWriters(services, { id: task.id, definition }, own, targets),
     missing,
     occupied: new Set(idsThat('empties')),
     unaligned: idsThat('unaligned'),

@@ -50,14 +50,7 @@ export function shapingProblems(
   ];
 }
 
-export function targetTableProblems(
-  definition: Definition,
-  table: PlannedTable,
-  target: TableDescription,
-  structure: SourceTable | undefined,
-): string[] {
-  if (target.identity && target.identity === structure?.identity)
-    return [`${table.source} would be its own target, and a full sync would empty it. Give it another "target".`];
+export function targetTableProblems(definition: Definition, table: PlannedTable, target: TableDescription): string[] {
   const problems = checkColumns(definition, table, target);
   try {
     if (!isBag(table)) keyColumnsOf(target, { key: tableOptions(table, definition.groupColumn).key });

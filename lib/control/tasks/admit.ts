@@ -6,7 +6,7 @@ import { indexPlan } from '../../model/relations/plan.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import { lookAtSource } from '../catalogue/look.ts';
-import { noting } from '../inspection/inspect.ts';
+import { noting } from '../inspection/noting.ts';
 import { prepareTables, refuseIf } from './prepare.ts';
 import { joiningOptions, survey } from './survey.ts';
 

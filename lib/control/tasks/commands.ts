@@ -18,6 +18,7 @@ import { refreshRelations } from '../../store/relations.ts';
 import { sendToTable, sendWrite } from '../../store/send.ts';
 import { changeFor, failureChange, recordFailure } from '../../store/task-events.ts';
 import { changeTask, loadTask } from '../../store/tasks.ts';
+import { noteUnseenTargets } from './note-targets.ts';
 
 export interface TableRequest {
   table: string;
@@ -61,7 +62,12 @@ export async function runTaskCommand(services: Services, which: TaskIdentity, co
       ));
     case 'probe':
       await receiveProbe(services, task);
-      return findFirstLanes(services, task);
+      await findFirstLanes(services, task);
+      return noteUnseenTargets(services, task).catch((error) =>
+        services.log.write('WARN', `The target tables could not be looked up. ${classify(error).message}`, {
+          task: task.id,
+        }),
+      );
     case 'due':
       return attempt(services, task, command.timer);
     case 'failed':

@@ -14,9 +14,11 @@ import { createHashSecret } from '../../store/hash-secret.ts';
 import { loadTables } from '../../store/tables.ts';
 import { changeTask, loadTask, storePlan, TASKS, type TaskChange, withPlan } from '../../store/tasks.ts';
 import { checkWebhook } from '../alerts/webhook.ts';
+import { presentOwnSourceProblems } from '../inspection/own-source.ts';
 import { admitTables } from './admit.ts';
 import { captureAfter } from './end-capture.ts';
 import { planTables, withDefaultTargets } from './plan-tables.ts';
+import { refuseIf } from './prepare.ts';
 import { afterMove, checkTables, differs, driftOfRules, frozenChanges } from './redefinition.ts';
 
 interface Request {
@@ -71,6 +73,9 @@ async function redefine(services: Services, task: Task, given: Request, made: Ma
   const tables = await loadTables(services, task, task.tables);
   const effects = checkTables(task, tables, plan, given.confirm);
   if (isActive(task.status)) {
+    // Another secret or search path passes for another login, and may lead to other tables.
+    if (differs(stored.source, definition.source) || differs(stored.target, definition.target))
+      refuseIf(await presentOwnSourceProblems(services, definition, task.incarnation, task.tables));
     if (plan.tables.length > task.tables.length || differs(patternsOf(stored), patternsOf(definition)))
       plan = await admitTables(services, task, definition, plan, given.confirm);
     effects.push({ type: 'tell-task', command: { type: 'wake-tables' } });

@@ -1,4 +1,5 @@
 // A slot that nobody reads fills the source's disk, so none outlives its task, its address or its use.
+import { addressOf } from '../../model/definition/address.ts';
 import type { Definition } from '../../model/definition/definition.ts';
 import { isDatabase, readsLog } from '../../model/definition/definition.ts';
 import { SourceFailure } from '../../model/failures.ts';
@@ -9,7 +10,6 @@ import type { Services } from '../../ports/services.ts';
 import type { Source } from '../../ports/source.ts';
 import { sourceOf } from '../../store/credentials.ts';
 import { changeTask } from '../../store/tasks.ts';
-import { addressOf } from './redefinition.ts';
 
 /** Longer than any start, which may be making a new slot under the same name. */
 const ABANDONED_MS = 300_000;

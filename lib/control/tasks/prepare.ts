@@ -6,6 +6,7 @@ import { listed, plural } from '../../general/text.ts';
 import type { Definition } from '../../model/definition/definition.ts';
 import { Problem } from '../../model/problem.ts';
 import type { Plan } from '../../model/relations/plan.ts';
+import { withKnownTargets } from '../../model/schema/known-targets.ts';
 import { splitName } from '../../model/schema/names.ts';
 import type { SourceTable } from '../../model/schema/structure.ts';
 import { shapeStructure } from '../../model/shaping/column-rules.ts';
@@ -14,7 +15,9 @@ import type { TaskIdentity } from '../../model/stored/keys.ts';
 import type { Services } from '../../ports/services.ts';
 import { noteStructure } from '../../store/structures.ts';
 import type { Inspection } from '../inspection/inspect.ts';
-import { AT_A_TIME, noting } from '../inspection/inspect.ts';
+import { AT_A_TIME } from '../inspection/inspect.ts';
+import { noting } from '../inspection/noting.ts';
+import { alsoWritten } from '../inspection/other-writers.ts';
 import type { Survey } from './survey.ts';
 import { everyProblem } from './survey.ts';
 
@@ -26,6 +29,22 @@ export function refuseIf(problems: string[]): void {
   throw new Problem(409, `The task cannot work: ${plural(problems.length, 'problem')}.\n${problems.join('\n')}`, {
     problems,
   });
+}
+
+/** All that `confirm` would go ahead with, since one confirmation answers for all of it. */
+export function warningsOf({ tables, occupied, otherWriters }: Inspection): string[] {
+  const targetsIn = (ids: { has(id: string): boolean }) =>
+    unique(tables.filter(({ id }) => ids.has(id)).map(({ target }) => target));
+  const warnings: string[] = [];
+  if (otherWriters.size > 0)
+    warnings.push(
+      `${alsoWritten(targetsIn(otherWriters), unique([...otherWriters.values()].flat()))} Tasks that share a table overwrite and remove each other's rows. Confirm that, or choose another "target".`,
+    );
+  if (occupied.size > 0)
+    warnings.push(
+      `The first full sync empties ${listed(targetsIn(occupied))}, where there are rows. Confirm that, or set initialSync to "none".`,
+    );
+  return warnings;
 }
 
 /** Answers the names of those that it had no time for. */
@@ -52,6 +71,13 @@ async function createTargets(
   return left;
 }
 
+/** A failure here refuses nothing, since the task's next probe looks again. */
+async function describeCreated(services: Services, definition: Definition, { missing }: Inspection) {
+  const target = await services.target(definition.target);
+  if (target.kind !== 'database' || missing.size === 0) return [];
+  return (await noting([], () => target.describe([...missing.keys()]))) ?? [];
+}
+
 /** Refuses with every problem, or creates the missing target tables and answers the plan to go on with. */
 export async function prepareTables(
   services: Services,
@@ -62,12 +88,10 @@ export async function prepareTables(
 ): Promise<Plan> {
   const { inspection, plan, tables } = found;
   refuseIf(everyProblem(found));
-  const occupied = unique(plan.tables.filter(({ id }) => inspection.occupied.has(id)).map(({ target }) => target));
-  if (occupied.length > 0 && !confirm) {
-    const detail = `The first full sync empties ${listed(occupied)}, where there are rows. Confirm that, or set initialSync to "none".`;
-    throw new Problem(409, detail, { needsConfirm: true });
-  }
+  const warnings = confirm ? [] : warningsOf(inspection);
+  if (warnings.length > 0) throw new Problem(409, warnings.join('\n'), { needsConfirm: true });
   const uncreated = await createTargets(services, definition, inspection);
+  const created = await describeCreated(services, definition, inspection);
   await mapAll(
     tables.filter(({ record }) => record.version === 0),
     ({ planned }) => {
@@ -77,7 +101,7 @@ export async function prepareTables(
   );
   const isChecked = ({ source }: PlannedTable) => inspection.structures.has(source);
   return {
-    ...plan,
+    ...withKnownTargets(plan, new Map([...inspection.targets, ...created])),
     tables: plan.tables.map((table) =>
       isChecked(table)
         ? { ...table, awaitsCreation: uncreated.has(table.target) ? services.clock.now() : undefined }

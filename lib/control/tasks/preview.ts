@@ -1,4 +1,5 @@
 // What a start of a definition would do. Nothing is stored, and neither database is changed.
+
 import type { Definition } from '../../model/definition/definition.ts';
 import type { Plan } from '../../model/relations/plan.ts';
 import { indexPlan } from '../../model/relations/plan.ts';
@@ -11,6 +12,7 @@ import { restore, revealed } from '../../store/credentials.ts';
 import { loadTask } from '../../store/tasks.ts';
 import { newTaskRecord } from './define.ts';
 import { planTables, withDefaultTargets } from './plan-tables.ts';
+import { warningsOf } from './prepare.ts';
 import { afterMove } from './redefinition.ts';
 import type { Survey } from './survey.ts';
 import { everyProblem, problemsOfTable, startOptions, survey } from './survey.ts';
@@ -59,7 +61,7 @@ export async function previewStart(services: Services, id: string, given: Defini
   });
   return {
     canStart: everyProblem(found).length === 0,
-    needsConfirm: inspection.occupied.size > 0,
+    needsConfirm: warningsOf(inspection).length > 0,
     problems: found.problems,
     tables: [
       ...found.tables.map((table) => ({

@@ -2,6 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { listed } from '../../general/text.ts';
+import { addressOf } from '../../model/definition/address.ts';
 import type { Definition, TableDefinition } from '../../model/definition/definition.ts';
 import type { Rules } from '../../model/definition/table-entry.ts';
 import { namedBy, RULE_FIELDS } from '../../model/definition/table-entry.ts';
@@ -29,14 +30,6 @@ function withoutLogin(place: Definition['source'] | Definition['target']) {
   if (!('url' in place) || !place.url) return { ...place, secretArn: undefined };
   const { host, pathname } = new URL(place.url);
   return { ...place, url: `${host}${pathname}` };
-}
-
-/** The database itself. A secret's name says nothing of that, so changing it counts as changing a login. */
-export function addressOf(place: Definition['source'] | Definition['target']): string {
-  if (!('url' in place) || !place.url)
-    return 'secretArn' in place ? `${place.host} ${place.port} ${place.database}` : place.type;
-  const { hostname, port, pathname } = new URL(place.url);
-  return `${hostname.toLowerCase()} ${port || (place.type === 'mysql' ? 3306 : 5432)} ${pathname.slice(1)}`;
 }
 
 /** The stored plan, with each table marked if the target moves, so that the next start looks at what is there. */

@@ -1,5 +1,7 @@
 // Resolves a plan's patterns against what the source has now.
+
 import { listed, plural } from '../../general/text.ts';
+import { addressOf } from '../../model/definition/address.ts';
 import type { Definition } from '../../model/definition/definition.ts';
 import { isDatabase, MAX_TABLES } from '../../model/definition/definition.ts';
 import { hasPatterns } from '../../model/definition/table-patterns.ts';
@@ -7,9 +9,8 @@ import type { Plan } from '../../model/relations/plan.ts';
 import type { ListedTable } from '../../model/schema/names.ts';
 import { findRelation, qualifiedName } from '../../model/schema/names.ts';
 import type { Services } from '../../ports/services.ts';
-import { noting } from '../inspection/inspect.ts';
+import { noting } from '../inspection/noting.ts';
 import { planTables } from './plan-tables.ts';
-import { addressOf } from './redefinition.ts';
 
 export interface TableSelection {
   plan: Plan;

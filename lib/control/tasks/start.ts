@@ -7,7 +7,7 @@ import { revealed, sourceOf } from '../../store/credentials.ts';
 import { changeFor } from '../../store/task-events.ts';
 import { changeTask } from '../../store/tasks.ts';
 import { lookAtSource } from '../catalogue/look.ts';
-import { noting } from '../inspection/inspect.ts';
+import { noting } from '../inspection/noting.ts';
 import { beginCapture, changedMeanwhile, gapProblems } from './begin-capture.ts';
 import { prepareTables, refuseIf } from './prepare.ts';
 import { cleanUpOf, markDrift } from './redefinition.ts';

@@ -14,7 +14,9 @@ import type { Services } from '../../ports/services.ts';
 import { withRelations } from '../../store/relations.ts';
 import { loadTables } from '../../store/tables.ts';
 import type { Inspection } from '../inspection/inspect.ts';
-import { inspect, noting } from '../inspection/inspect.ts';
+import { inspect } from '../inspection/inspect.ts';
+import { noting } from '../inspection/noting.ts';
+import { alsoWritten } from '../inspection/other-writers.ts';
 import { withExceptHint } from '../inspection/table-problems.ts';
 import { lossOf } from './remove.ts';
 import { countProblems, selectTables } from './select-tables.ts';
@@ -49,7 +51,10 @@ export const joiningOptions: SurveyOptions = { check: 'new', mayLeaveAlone: ({ c
 
 const withFacts = (plan: Plan, { tables }: Inspection): Plan => ({ ...plan, tables });
 
-function reasonAgainst({ tableProblems, occupied }: Inspection, table: PlannedTable): string | undefined {
+function reasonAgainst({ tableProblems, occupied, otherWriters }: Inspection, table: PlannedTable): string | undefined {
+  const writers = otherWriters.get(table.id);
+  if (writers && !tableProblems.has(table.id))
+    return `${alsoWritten([table.target], writers)} To write it too, name the table in the definition and confirm that.`;
   if (!occupied.has(table.id)) return tableProblems.get(table.id)?.join(' ');
   return `Its target ${table.target} has rows, which its full sync would remove. Empty it, or name the table in the definition and confirm that.`;
 }
@@ -101,7 +106,7 @@ export async function survey(
     const inspection = await inspect(
       services,
       definition,
-      task.incarnation,
+      task,
       tables,
       new Set(checked.map(({ planned }) => planned.id)),
     );

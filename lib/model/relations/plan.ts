@@ -1,4 +1,5 @@
 import type { Definition } from '../definition/definition.ts';
+import type { KnownTargets } from '../schema/known-targets.ts';
 import type { PlannedTable } from '../shaping/planned-table.ts';
 import { TASK_TABLE } from '../shaping/planned-table.ts';
 import type { PlanRelations } from './relations.ts';
@@ -14,6 +15,8 @@ export interface Plan {
   tables: PlannedTable[];
   /** Found at a start, and again when the target's foreign keys or triggers change. */
   relations?: PlanRelations;
+  /** Noted at a start, for other tasks to compare theirs with. */
+  targets?: KnownTargets;
   /** The patterns that have been resolved against the source. */
   resolvedPatterns?: string[];
   /** Tables that came later and could not join. */

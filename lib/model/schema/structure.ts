@@ -1,6 +1,7 @@
 import type { ColumnType } from '../values/column.ts';
 import type { Image } from '../values/image.ts';
 import type { ForeignKey, Trigger } from './foreign-keys.ts';
+import type { TableLocation } from './location.ts';
 
 export interface Generated {
   engine: 'postgres' | 'mysql';
@@ -30,8 +31,7 @@ export interface SourceTable {
   triggers?: Trigger[];
   columns: SourceColumn[];
   primaryKey: string[];
-  /** As in `TableDescription`. */
-  identity?: string;
+  location?: TableLocation;
   /** The tables that inherit from it, with their schemas. Its readers see their rows as its own. */
   heirs?: string[];
   /** For a table that Rowkeeper creates: the columns that its rows are looked up by, beside the key. */

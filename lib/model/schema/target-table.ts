@@ -1,5 +1,6 @@
 import type { TargetColumn } from '../values/column.ts';
 import type { ForeignKey, Trigger } from './foreign-keys.ts';
+import type { TableLocation } from './location.ts';
 import type { ColumnChange, SourceColumn } from './structure.ts';
 
 export interface TableDescription {
@@ -7,6 +8,8 @@ export interface TableDescription {
   name: string;
   /** Equal for the same table of the same running server, however it was reached. */
   identity?: string;
+  /** `describe` tells it, and `open` need not. */
+  location?: TableLocation;
   columns: TargetColumn[];
   primaryKey: string[];
   /** Those from it and those to it. */

@@ -35,8 +35,8 @@ export function mysqlSource(pool: MysqlPool): Source & Required<Pick<Source, 'ca
       const tableProblems = new Map(tables.map((table) => [table.source, problemsOf(table)]));
       const columnsOf = await pool.using((client) => sourceColumns(client, [...described.values()]));
       const structures = [...described].map(([source, table]) => {
-        const { name, primaryKey, identity, foreignKeys, triggers } = table;
-        return [source, { name, columns: columnsOf(table), primaryKey, identity, foreignKeys, triggers }] as const;
+        const { name, primaryKey, location, foreignKeys, triggers } = table;
+        return [source, { name, columns: columnsOf(table), primaryKey, location, foreignKeys, triggers }] as const;
       });
       return { structures: new Map(structures), problems: [], tableProblems };
     },

@@ -6,6 +6,7 @@ import type { SourceTable } from '../../../model/schema/structure.ts';
 import { matchColumn } from '../../../model/values/column.ts';
 import type { SourceInspection } from '../../../ports/source.ts';
 import { keyProblems, missingSourceTable } from '../../sql/paging.ts';
+import { withLocations } from '../location.ts';
 import type { PostgresPool } from '../pool.ts';
 import { accessProblems, identityProblems, serverProblems } from './checks.ts';
 import { type DescribedTable, describeSourceTables } from './described.ts';
@@ -34,12 +35,12 @@ async function examine(pool: PostgresPool, slot: string | undefined, tables: Tab
   }));
 }
 
-const structureOf = ({ name, sourceColumns, primaryKey, identity, heirs, triggers }: DescribedTable): SourceTable => ({
+const structureOf = ({ name, sourceColumns, primaryKey, location, heirs, triggers }: DescribedTable): SourceTable => ({
   name,
   triggers,
   columns: sourceColumns.map(({ name, type, nullable, id, generated }) => ({ name, type, nullable, id, generated })),
   primaryKey,
-  identity,
+  location,
   heirs,
 });
 
@@ -55,10 +56,11 @@ export async function inspectTables(
     const ofIdentity = identity.map(({ message }) => message);
     tableProblems.set(given.source, [...keyProblems(table, given), ...(ofKey ? [ofKey] : ofIdentity), ...access]);
   }
+  const located = await withLocations(pool, new Map(found.map(({ given, table }) => [given.source, table])));
   return {
     problems: slot ? await serverProblems(pool, slot) : [],
     tableProblems,
-    structures: new Map(found.map(({ given, table }) => [given.source, structureOf(table)])),
+    structures: new Map([...located].map(([source, table]) => [source, structureOf(table)])),
   };
 }
 

@@ -9,6 +9,7 @@ import { alterColumns } from '../../sql/alter.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { describePostgres } from '../catalog.ts';
+import { withLocations } from '../location.ts';
 import { type PostgresPool, quote, select } from '../pool.ts';
 import { postgresDeclaration } from '../types.ts';
 import { alterSql } from './alter.ts';
@@ -92,7 +93,7 @@ export function postgresTarget(
 
   return failingAs(asTargetFailure, {
     kind: 'database',
-    describe,
+    describe: async (names) => withLocations(pool, await describe(names)),
 
     async problems(names, { willCreate }) {
       const tables = await describe(names);
