@@ -30,7 +30,7 @@ export interface Catalogues {
   reached: Map<string, string>;
   /** Stands behind every change from before the source's catalogue was read. */
   watermark: string;
-  /** The identities of the target tables that other tasks write. */
+  /** The names of the target tables that other tasks write. */
   writtenByOthers: Set<string>;
 }
 
@@ -109,7 +109,7 @@ function othersBelow(table: PlannedTable, { target, writtenByOthers }: Catalogue
   for (const name of writtenByOthers.size > 0 ? below : [])
     for (const key of target.get(name ?? '')?.foreignKeys ?? [])
       if (key.parent === name && hasAction(key)) below.add(key.child);
-  return ([...below].slice(1) as string[]).filter((name) => writtenByOthers.has(target.get(name)?.identity ?? ''));
+  return ([...below].slice(1) as string[]).filter((name) => writtenByOthers.has(name));
 }
 
 /** `problems` are by the ids of the tables that they keep from being written. */
