@@ -4,9 +4,9 @@ import { getOrMake } from '../../general/collections.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Delta } from '../../model/state/deltas.ts';
 import { about } from '../../model/state/deltas.ts';
+import { DOUBTS_WATCH } from '../../model/state/doubts.ts';
 import type { KeyWrite, WatchedKeys } from '../../model/state/key-watch.ts';
 import { bagRowId } from '../../model/state/key-watch.ts';
-import type { Table } from '../../model/state/table.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import { comparable } from '../../model/values/comparable.ts';
 import type { Image } from '../../model/values/image.ts';
@@ -15,6 +15,7 @@ import type { LaneSession } from '../lane/session.ts';
 import type { Entry } from '../rows/entries.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import { isRejection } from '../rows/mapping.ts';
+import type { TableRows } from '../rows/table-rows.ts';
 
 const indexes = new WeakMap<WatchedKeys, Map<string, number>>();
 
@@ -51,15 +52,17 @@ function bagWrites(entries: Entry[], keys: WatchedKeys): KeyWrite[] {
   });
 }
 
-export async function touchedWatches(session: LaneSession, parts: { table: Table; entries: Entry[] }[]) {
+export async function touchedWatches(session: LaneSession, parts: (TableRows & { entries: Entry[] })[]) {
   const deltas: Delta[] = [];
-  for (const { table, entries } of parts) {
+  for (const { table, entries, retried } of parts) {
     for (const watch of table.record.watches ?? []) {
       const { operation, number, until } = watch;
       if (until <= session.now) {
         deltas.push(...about(table, { type: 'watch-ended', operation }));
         continue;
       }
+      // A dirty row that a cascade took unseen is no newer for being tried again, and must still be removed.
+      if (retried && operation === DOUBTS_WATCH.operation) continue;
       const keys = await unstowCached<WatchedKeys>(session.services, watch.keys);
       const writes = isBag(table.planned) ? bagWrites(entries, keys) : keyWrites(entries, placesIn(keys));
       if (writes.length > 0)
