@@ -7,13 +7,14 @@ import { hasAction } from '../../model/schema/foreign-keys.ts';
 import type { Rejection } from '../../model/values/rejection.ts';
 import type { Write } from '../../ports/target.ts';
 import type { OldKey } from '../../store/dirty-rows.ts';
-import type { TargetNode } from '../cascades/target-keys.ts';
+import type { TargetEdge, TargetNode } from '../cascades/target-keys.ts';
 import { targetEdges } from '../cascades/target-keys.ts';
 import type { Reached, RowEvent } from '../cascades/walk.ts';
 import { walk } from '../cascades/walk.ts';
 import type { Link } from '../lane/open-tables.ts';
 import type { Entry } from '../rows/entries.ts';
 import type { Mapper } from '../rows/mapping.ts';
+import type { Row } from '../rows/row.ts';
 import { differ, rowFrom, valuesIn } from '../rows/row.ts';
 import type { Attempt, Writing } from './attempt.ts';
 import type { Claim, RowsBefore } from './references.ts';
@@ -21,7 +22,7 @@ import type { Claim, RowsBefore } from './references.ts';
 /** One row through a batch, under whichever keys it has. */
 interface Lineage {
   origin: OldKey;
-  last: Entry;
+  steps: Entry[];
 }
 
 export const isOutside = ({ lane }: Writing, { planned }: Mapper) => {
@@ -42,13 +43,13 @@ export function lineagesOf({ vacating }: Writing, { planned }: Mapper, entries: 
   for (const entry of entries) {
     const { key, keyValues, change, movedFrom, movesTo, replaces } = entry;
     if (!keyValues) continue;
-    if (!holders.has(key)) {
+    if (!holders.has(key) && !movedFrom) {
       const earlier = replaces?.find(({ origin }) => origin)?.origin;
       const origin = earlier ?? (vacating.get(planned.id)?.has(key) ? undefined : { key, keyValues });
-      holders.set(key, origin && all[all.push({ origin, last: entry }) - 1]);
+      holders.set(key, origin && all[all.push({ origin, steps: [] }) - 1]);
     }
     const lineage = movedFrom ? moving : holders.get(key);
-    if (lineage) lineage.last = entry;
+    lineage?.steps.push(entry);
     moving = movesTo && lineage;
     holders.set(key, change.op === 'delete' ? undefined : lineage);
     // If it has to wait, its retry must not take it for a delete, and the children with it.
@@ -95,6 +96,23 @@ export async function writeReached(
   return refusals;
 }
 
+/** The row after each of its changes, undefined once it is deleted. */
+function statesOf(row: Row, steps: Entry[]): (Row | undefined)[] {
+  let last = row;
+  return steps.flatMap(({ write, movesTo }) => {
+    if (!write || movesTo) return [];
+    last = { ...last, ...rowFrom(write.columns, write.values) };
+    return [write.op === 'delete' ? undefined : last];
+  });
+}
+
+/** Children follow a row to its last state. But those that a key change has set to NULL are not there for a later delete. */
+function asFeltBy(edge: TargetEdge, { row, states }: { row: Row; states: (Row | undefined)[] }): RowEvent {
+  const parting =
+    edge.onUpdate === 'set-null' && states.find((state) => state && differ(row, state, edge.parentColumns));
+  return { row, after: parting || states.at(-1) };
+}
+
 /** After the table's own writes. Adds to `offenders` the entries whose action is refused, and answers what is left to check. */
 export async function actOutside(
   attempt: Attempt,
@@ -104,18 +122,20 @@ export async function actOutside(
   offenders: Map<Entry, Rejection>,
 ): Promise<[Link, Claim[]][]> {
   const { tables, transaction, rejections } = attempt;
-  const events = lineages.flatMap(({ origin, last: entry }) => {
-    const [row, write] = [before.get(origin.key), entry.write];
+  const events = lineages.flatMap(({ origin, steps }) => {
+    const [row, entry] = [before.get(origin.key), steps.at(-1) as Entry];
     const isRejected = rejections.has(entry);
     entry.origin = isRejected && origin.key !== entry.key ? { ...origin, isDeletedApart: true } : undefined;
-    if (!row || !write || isRejected || (entry.given as RowChange).skipsActions || entry.movesTo) return [];
-    return {
-      entry,
-      row,
-      after: write.op === 'delete' ? undefined : { ...row, ...rowFrom(write.columns, write.values) },
-    };
+    if (!row || !entry.write || isRejected || (entry.given as RowChange).skipsActions || entry.movesTo) return [];
+    return { entry, row, states: statesOf(row, steps) };
   });
-  const reached = await walk(targetEdges(tables, transaction, mapper.table, isOutside(attempt, mapper)), events);
+  const reached: Reached<TargetNode>[] = [];
+  for (const edge of targetEdges(tables, transaction, mapper.table, isOutside(attempt, mapper)))
+    for (const one of await walk(
+      [edge],
+      events.map((event) => asFeltBy(edge, event)),
+    ))
+      reached.push(one);
   const entryOf = (root: number) => events[root]?.entry as Entry;
   for (const [root, rejection] of await writeReached(attempt, reached)) offenders.set(entryOf(root), rejection);
   return [...groupBy(reached, ({ table }) => table.side)].flatMap(([side, own]) =>
