@@ -24,6 +24,7 @@ import { onlyWritten } from '../rows/settle.ts';
 import type { TableRows } from '../rows/table-rows.ts';
 import { blaming, TableTrouble } from '../rows/trouble.ts';
 import { applyNotice } from '../structure/notices.ts';
+import { withAheadChildren } from './ahead-children.ts';
 import type { Choice } from './choice.ts';
 import { choose, cutAt, cutWhole, inMessages, mergeable, takenBy, upToBarrier } from './choice.ts';
 import { withoutCopied } from './copied-changes.ts';
@@ -136,10 +137,15 @@ async function writeChoice(
   harmless?: Change,
 ): Promise<Written> {
   const { rest, counted } = await withoutCopied(session, choice);
-  const parts = partsOfChoice(session, rest);
+  const { parts, refreshes } = withAheadChildren(session, partsOfChoice(session, rest));
   const [taken, progress] = [
     takenBy(choice),
-    [...counted, ...watermarksIn(choice), ...parts.flatMap((part) => noteLoneHalves(session, part, harmless))],
+    [
+      ...counted,
+      ...refreshes,
+      ...watermarksIn(choice),
+      ...parts.flatMap((part) => noteLoneHalves(session, part, harmless)),
+    ],
   ];
   const consume = async () => ({ taken, ...(await offer.consume(choice, taken)) });
   const used = async () => [...(await consume()).consumed, ...progress];

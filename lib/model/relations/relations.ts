@@ -108,6 +108,15 @@ export function reachOf(task: Planned, id: string): string[] {
   });
 }
 
+/** The other tables that refer to this one, through any chain. */
+export function descendantsOf({ plan }: Planned, id: string): string[] {
+  const below = new Set([id]);
+  for (const parent of below)
+    for (const [child, { parents }] of Object.entries(plan.relations?.byTable ?? {}))
+      if (parents.includes(parent)) below.add(child);
+  return [...below].slice(1);
+}
+
 /** The tables whose changes can reach this one's rows by a cascade that the feed leaves out. */
 export function cascadingInto(task: Planned, id: string): string[] {
   const above = new Set([id]);

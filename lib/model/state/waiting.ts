@@ -3,7 +3,7 @@
 import { getOrMake } from '../../general/collections.ts';
 import type { Change } from '../changes/change.ts';
 import type { Relations } from '../relations/relations.ts';
-import { cascadingInto, isOwnLane, reachOf, relationsOf } from '../relations/relations.ts';
+import { cascadingInto, descendantsOf, isOwnLane, reachOf, relationsOf } from '../relations/relations.ts';
 import { isTaskTable } from '../shaping/planned-table.ts';
 import type { Image, Value } from '../values/image.ts';
 import type { Lane } from './lane.ts';
@@ -48,7 +48,8 @@ export function dependenceOf(change: Change, { referred }: Relations): Dependenc
  * find the rows as it found them at the source.
  */
 export function dependsOn(task: Task, id: string, dependence: Dependence): string[] {
-  const parents = dependence === 'children' ? [] : [...relationsOf(task, id).parents, ...cascadingInto(task, id)];
+  if (dependence === 'children') return descendantsOf(task, id);
+  const parents = [...relationsOf(task, id).parents, ...cascadingInto(task, id)];
   return dependence === 'parents' ? parents : [...parents, ...reachOf(task, id)];
 }
 

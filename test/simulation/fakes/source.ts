@@ -5,7 +5,7 @@ import type { Shape, Value } from '../../../lib/model/values/image.ts';
 import type { Source } from '../../../lib/ports/source.ts';
 import type { Database } from './database.ts';
 import type { Outside } from './outside.ts';
-import { has, nameOf, valuesOf } from './rows.ts';
+import { has, nameOf, type Row, valuesOf } from './rows.ts';
 import { describe } from './target.ts';
 
 const PAGE_ROWS = 3;
@@ -55,7 +55,7 @@ export function memorySource(database: Database, { call }: Outside): Source {
     async readSnapshot({ source }, onPage) {
       const shape = shapeOf(source);
       const [mark, rows] = await remote(
-        () => [String(database.committed.size), [...database.rowsOf(source).values()]] as const,
+        () => [String(database.committed.size), [...database.rowsOf(source).values()]] as [string, Row[]],
       );
       while (rows.length > 0) {
         await onPage(
