@@ -66,7 +66,7 @@ async function headOf(
   input: Input,
 ): Promise<Pick<Backlog, 'first' | 'done' | 'oldestAt' | 'ageMs' | 'index' | 'dependence'>> {
   const { sk: first, done, acceptedAt: oldestAt, ageMs, table } = input;
-  if (session.tables.length === 1) return { first, done, oldestAt, ageMs, index: done, dependence: 'parents' };
+  if (session.tables.length === 1) return { first, done, oldestAt, ageMs, index: done, dependence: 'unknown' };
   const { changes, indexes } = await batchOf(session, input);
   return {
     first,

@@ -12,8 +12,11 @@ import { awaitsEmptying, needsSync, syncProgress } from './sync.ts';
 import type { Backlog, Table } from './table.ts';
 import type { Task } from './task.ts';
 
-/** Whose earlier changes a change must not pass. */
-export type Dependence = 'parents' | 'children' | 'both';
+/**
+ * Whose earlier changes a change must not pass. A table alone in its lane does not read what it holds, so its next change
+ * is `unknown` until a lane that it joins has looked.
+ */
+export type Dependence = 'parents' | 'children' | 'both' | 'unknown';
 
 /** Where a change stands in its lane's order. */
 export interface Place {
@@ -48,6 +51,7 @@ export function dependenceOf(change: Change, { referred }: Relations): Dependenc
  * find the rows as it found them at the source.
  */
 export function dependsOn(task: Task, id: string, dependence: Dependence): string[] {
+  if (dependence === 'unknown') return [];
   if (dependence === 'children') return descendantsOf(task, id);
   const parents = [...relationsOf(task, id).parents, ...cascadingInto(task, id)];
   return dependence === 'parents' ? parents : [...parents, ...reachOf(task, id)];
@@ -59,7 +63,10 @@ export const isShare = (lane: string, sk: string) => isOwnLane(sk) && !isOwnLane
 /** Among one request's shares, parents' rows count as first, and what could act on children as last. */
 export function placeOfShare(task: Task, id: string, acceptedAt: number, dependence: Dependence): Place {
   const { rank } = relationsOf(task, id);
-  return { at: Math.floor(acceptedAt), index: dependence === 'parents' ? rank : Number.MAX_SAFE_INTEGER - rank };
+  return {
+    at: Math.floor(acceptedAt),
+    index: ['parents', 'unknown'].includes(dependence) ? rank : Number.MAX_SAFE_INTEGER - rank,
+  };
 }
 
 const placeOfHead = ({ id, task }: Lane, { planned }: Table, { first, oldestAt, index, dependence }: Backlog): Place =>
