@@ -3,6 +3,7 @@
 import { mapAll } from '../../general/concurrency.ts';
 import { newestWatermark } from '../../model/changes/change.ts';
 import { setsRowsAside } from '../../model/definition/definition.ts';
+import { cascadingInto } from '../../model/relations/relations.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Delta, TableDelta } from '../../model/state/deltas.ts';
 import { about, effected, logged } from '../../model/state/deltas.ts';
@@ -41,14 +42,27 @@ function withoutBacklog({ task }: Lane, table: Table): Delta[] {
   ];
 }
 
-async function beginning(session: LaneSession, source: Source, table: Table): Promise<Delta[]> {
+const isFirstEmptying = ({ task }: Lane, table: Table) => table.planned.resync && !syncProgress(task, table).hasEmptied;
+
+/**
+ * A held delete of an order is all that tells of its cascade to the items. Unless those lose their own held changes in the
+ * same step and are copied too, it is kept. Changes from before a gap never are, since nothing would overtake them.
+ */
+function mayDropBacklog(lane: Lane, table: Table, emptied: Table[]): boolean {
+  const { id, resync } = table.planned;
+  const needsIt = (other: Table) =>
+    cascadingInto(lane.task, other.planned.id).includes(id) &&
+    !(emptied.includes(other) && isFirstEmptying(lane, other));
+  return Boolean(isFirstEmptying(lane, table)) && (resync?.hasGap === true || !lane.tables.some(needsIt));
+}
+
+async function beginning(session: LaneSession, source: Source, table: Table, dropsBacklog: boolean): Promise<Delta[]> {
   const { task } = session;
   const { planned, record } = table;
   const old = syncProgress(task, table);
   const estimated = await source.estimateRows(planned);
   if (isBag(planned)) demandCopyable(table, estimated);
   await rememberStructure(session, table, source);
-  const dropsBacklog = planned.resync !== undefined && !old.hasEmptied;
   const watermark = newestWatermark([old, dropsBacklog ? record.backlog : null]);
   const progress: SyncProgress = { ...old, stage: 'copy', hasEmptied: true, estimated, watermark };
   return [
@@ -79,7 +93,8 @@ export async function emptyForSync(session: LaneSession, tables: Table[]): Promi
   await source.ping();
   const deltas = await mapAll(
     tables,
-    (table) => blaming([table.planned.id], () => beginning(session, source, table)),
+    (table) =>
+      blaming([table.planned.id], () => beginning(session, source, table, mayDropBacklog(session, table, tables))),
     2,
   );
   if (setsRowsAside(session.task.definition)) {
