@@ -105,6 +105,10 @@ export class CascadeDoubts {
    * that, its old children now hide behind the row that this change gives, or its missing ones behind another parent.
    */
   changed(node: SourceNode, event: RowEvent | undefined, next: Row | undefined): void {
+    const { keyColumns } = node.mapper;
+    // The target lacks the row and the change its parent, so no cascade would ever find what this change writes.
+    if (next && isKeyed(node) && node.inbound.some(({ columns }) => columns.some((name) => !(name in next))))
+      this.doubt(node, keyColumns, valuesIn(next, keyColumns), true);
     if (!next || node.inbound.length === 0 || node.edges.length === 0 || !(this.isAhead || this.hasDoubts)) return;
     if (event ? !differ(event.row, next, node.columns()) : !this.isAhead) return;
     for (const { columns } of event ? node.inbound : [])

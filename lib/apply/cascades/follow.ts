@@ -37,6 +37,12 @@ const setsOffActions = (lane: Lane, { table, changes, notices = [] }: TableRows)
   return notices.length > 0 || (mayAct && changes.some((change) => dependenceOf(change, relations) === 'both'));
 };
 
+/** Someone else's update may be older than the copy, and give only some columns of a row that has gone since. */
+const mayGivePartOfRow = ({ task }: Lane, mapper: Mapper, { changes }: TableRows) =>
+  !readsLog(task.definition) &&
+  relationsOf(task, mapper.planned.id).sourceKeys.length > 0 &&
+  changes.some((change) => change.op === 'update' && mapper.layoutOf(change.shape).isPartial);
+
 /** With its keys off for the sake of its triggers, the target does not act where a feed without a source counts on that. */
 export const followsCascades = (lane: Lane) =>
   omitsCascades(lane.task.definition) || (!hasDatabaseSource(lane.task.definition) && isReplica(lane));
@@ -175,8 +181,9 @@ export async function withCascades(
   parts: TableRows[],
   notes: DoubtNotes,
 ): Promise<TableRows[]> {
-  if (!followsCascades(session) || !(isUnsure(session) || parts.some((part) => setsOffActions(session, part))))
-    return parts;
+  const needsLook = (part: TableRows) =>
+    setsOffActions(session, part) || mayGivePartOfRow(session, tables.mapperOf(part.table), part);
+  if (!followsCascades(session) || !(isUnsure(session) || parts.some(needsLook))) return parts;
   const source = await shapedSource(session.services, session.task);
   const emptied = new Set(idsOf(parts.filter(({ truncated }) => truncated).map(({ table }) => table)));
   const keys = new SourceKeys(session, tables, await committedRows(session), source, emptied);
