@@ -22,7 +22,7 @@ export interface BagStep {
   continues?: BagStep;
   /** For a removal: the insert that it is the first half of. */
   replacedBy?: Entry;
-  /** For the insert of an update that a cascade may have made already, or that was made from a row as it was read. */
+  /** For the insert of an update that the target's own cascade may have made already. */
   needsOldRow?: boolean;
   /** For a removal that was made: the row's other columns, or null if the target had no such row. */
   removed?: Image | null;
@@ -102,7 +102,7 @@ export function bagEntriesOf(
       const insert = add('insert', after, change, place);
       removal.replacedBy = insert;
       insert.bag.continues = removal.isCancelled ? removal.continues : removal;
-      insert.bag.needsOldRow = !removal.isCancelled && (change.isCascaded || mayBeAction(before, after));
+      insert.bag.needsOldRow = !removal.isCancelled && mayBeAction(before, after);
       // Whether it is made at all is known only once its old row has been looked for.
       if (!insert.bag.needsOldRow) offer(insert);
     }
