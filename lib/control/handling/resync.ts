@@ -4,7 +4,7 @@ import { listed } from '../../general/text.ts';
 import { Problem } from '../../model/problem.ts';
 import { tableOptions } from '../../model/shaping/planned-table.ts';
 import type { Operation } from '../../model/state/operation.ts';
-import { isSyncing, needsSync } from '../../model/state/sync.ts';
+import { awaitsEmptying, isSyncing, needsSync } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { ignoresStarts } from '../../model/state/table-status.ts';
 import type { Task } from '../../model/state/task.ts';
@@ -50,9 +50,9 @@ function warning({ definition }: Task, tables: Table[]): string {
   return `A resync empties the target of ${names}, drops ${loss}, and resets the counters. Rows that only the target has are lost.${marked} Send "confirm": true to go ahead.`;
 }
 
-function isWhole({ capture }: Task, table: Table): boolean {
+function hasMissedChanges({ capture }: Task, table: Table): boolean {
   const isLogLost = capture.state !== 'active' && capture.at !== undefined;
-  return !isLogLost && !needsSync(table) && !ignoresStarts(table.record);
+  return isLogLost || ignoresStarts(table.record) || (awaitsEmptying(table) && table.planned.resync?.hasGap === true);
 }
 
 export async function requestResync(
@@ -81,7 +81,9 @@ export async function requestResync(
         const earlier = isSyncing(table) || old.sync !== table.planned.sync ? (old.resync?.operations ?? []) : [];
         const sync = Math.max(old.sync, table.record.syncedFor) + 1;
         const operations = [...earlier, operation].slice(-10);
-        return { ...old, sync, resync: { at: services.clock.now(), operations, isOptional: isWhole(task, table) } };
+        const hasGap = hasMissedChanges(task, table);
+        const isOptional = !hasGap && !needsSync(table);
+        return { ...old, sync, resync: { at: services.clock.now(), operations, isOptional, hasGap } };
       });
       const message = `${by} asked for a resync of ${listed(tables.map(({ planned }) => planned.source))}`;
       return {
