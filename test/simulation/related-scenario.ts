@@ -185,7 +185,9 @@ export class RelatedScenario extends Pipeline {
     const countIn = (some) => some.length + some.filter((event) => movesKey(source, event)).length;
     for (const { source: name, counters } of await this.list('/tables')) {
       const own = events.filter(({ table }) => table === name);
-      const [least, most] = [countIn(told(source, own)), countIn(own)];
+      // What a truncate in the same batch overtakes is not taken apart.
+      const least = traits.truncates ? told(source, own).length : countIn(told(source, own));
+      const most = countIn(own);
       // Rows in doubt count too when they are written, and a key's action may meet rows that the source's did not.
       const isBounded = traits.listsCascades || source.foreignKeys.every(({ child }) => child !== name);
       const fits = counters.read >= least && (counters.read <= most || !isBounded);
