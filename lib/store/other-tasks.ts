@@ -2,7 +2,7 @@
 
 import { mapAll } from '../general/concurrency.ts';
 import { exactAddressOf } from '../model/definition/address.ts';
-import { databaseOf, knownTargetsOf, writesTable } from '../model/schema/known-targets.ts';
+import { databaseOf, knownTargetsOf, writesTable } from '../model/relations/known-targets.ts';
 import type { TableDescription } from '../model/schema/target-table.ts';
 import type { Task, TaskRecord } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';

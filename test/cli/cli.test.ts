@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { readDefinition } from '../../cli/definition-file.ts';
 import { tellSample } from '../../cli/sample/story.ts';
 import { splitChanges } from '../../cli/split-changes.ts';
@@ -39,6 +39,9 @@ test('from a definition to a corrected export', async () => {
     text: 'The environment variable TARGET is not set.\n',
   });
   expect((await rowkeeper(`apply ${definition} --start`, { TARGET: db.url })).text).toContain('shop is running');
+  // The next test's task has the same target table.
+  const shop = rig.client.task('shop');
+  onTestFinished(() => shop.pause().then(() => shop.delete({ confirm: true })));
 
   const changes = range(6000, (id) =>
     insert('t', { id, code: id < 3 ? '\u001b[31mlong' : 'ok', pad: 'x'.repeat(900) }),

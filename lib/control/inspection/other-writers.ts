@@ -1,5 +1,5 @@
 import { listed } from '../../general/text.ts';
-import { writesTable } from '../../model/schema/known-targets.ts';
+import { writesTable } from '../../model/relations/known-targets.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import type { Task } from '../../model/state/task.ts';

@@ -1,5 +1,5 @@
 import { unique } from '../../general/collections.ts';
-import { unseenTargets, withKnownTargets } from '../../model/schema/known-targets.ts';
+import { unseenTargets, withKnownTargets } from '../../model/relations/known-targets.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import { targetOf } from '../../store/credentials.ts';

@@ -1,7 +1,7 @@
 import type { Definition } from '../definition/definition.ts';
-import type { KnownTargets } from '../schema/known-targets.ts';
 import type { PlannedTable } from '../shaping/planned-table.ts';
 import { TASK_TABLE } from '../shaping/planned-table.ts';
+import type { KnownTargets } from './known-targets.ts';
 import type { PlanRelations } from './relations.ts';
 
 /** Never changed in place. The task's record points to the current one. */

@@ -1,9 +1,9 @@
 // What a task notes of its target tables, so that another task can tell that it writes the same without asking its database.
 
 import { exactAddressOf } from '../definition/address.ts';
-import type { Plan } from '../relations/plan.ts';
-import { splitName } from './names.ts';
-import type { TableDescription } from './target-table.ts';
+import { splitName } from '../schema/names.ts';
+import type { TableDescription } from '../schema/target-table.ts';
+import type { Plan } from './plan.ts';
 
 export interface KnownTargets {
   /** Where they were seen. They say nothing of a target that has moved since. */
