@@ -84,7 +84,7 @@ async function report(services: Services, holder: LeaseHolder, error: unknown): 
   lease.progress &&= { ...lease.progress, checkedAt: null };
   const current = await loadTask(services, task).catch(() => task);
   if (!current || !holder.isFor(current)) return;
-  await reportFailure(services, task, error, { attemptsUsed: lease.failures });
+  await reportFailure(services, current, error, { attemptsUsed: lease.failures });
   if (current.status === 'running' && !(error instanceof ServiceFailure)) lease.failures++;
   if (current.status === 'paused' || current.status === 'aborted') lease.failures = 0;
 }

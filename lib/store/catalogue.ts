@@ -32,6 +32,8 @@ export interface LastLook extends Item {
   /** When it was, by Rowkeeper's clock and as `Catalogue.mark`. Only kept up where a table has partitions. */
   at: number;
   mark?: string;
+  /** By id, each partitioned table's `emptiedAt` before that look. Looks that were stored without it go by `at`. */
+  emptied?: Record<string, number>;
   notices: string[];
   /** Stored with the look that found them, so that a crash loses none. */
   unsent: Finding[];
@@ -49,7 +51,7 @@ export async function storeLook(
   services: Services,
   task: TaskIdentity,
   last: LastLook | undefined,
-  fields: Pick<LastLook, 'feed' | 'at' | 'mark' | 'notices' | 'unsent'>,
+  fields: Pick<LastLook, 'feed' | 'at' | 'mark' | 'emptied' | 'notices' | 'unsent'>,
   seen: SeenTables | undefined,
 ): Promise<LastLook | undefined> {
   const blob = `${blobPrefixOf(task)}catalogue/${services.newId()}`;

@@ -50,8 +50,9 @@ export function failureChange(
   report: FailureReport,
   isAttempt = false,
 ): TaskChange | undefined {
-  const { failure, at, attemptsUsed = 0, cause, table } = report;
-  if (at < task.runningSince) return undefined;
+  const { failure, at, run, attemptsUsed = 0, cause, table } = report;
+  // A report that waited in the queue while the task was started again is about a run that is over.
+  if (run === undefined ? at < task.runningSince : run < task.runs) return undefined;
   const isNewLoss = failure.origin === 'slot' && task.capture.state === 'active';
   const loss = isNewLoss ? { capture: { ...task.capture, state: 'lost' as const, at } } : undefined;
   const counts = task.status === 'running' || (task.status === 'retrying' && (isAttempt || !failure.retry));
@@ -67,15 +68,15 @@ export const recordFailure = (services: Services, task: TaskIdentity, report: Fa
 /** Through the store if it works, else through the queue. It fails only if both do. */
 export async function reportFailure(
   services: Services,
-  task: TaskIdentity,
+  task: TaskIdentity & { runs?: number },
   error: unknown,
-  details: Pick<FailureReport, 'attemptsUsed' | 'table'> & { at?: number } = {},
+  details: Pick<FailureReport, 'attemptsUsed' | 'table'> = {},
 ): Promise<void> {
-  const report = { failure: classify(error), at: services.clock.now(), ...details };
+  const report = { failure: classify(error), at: services.clock.now(), run: task.runs, ...details };
   try {
     await recordFailure(services, task, report);
   } catch {
-    const oncePerMinute = `failed-${report.failure.origin}-${Math.floor(report.at / 60_000)}`;
+    const oncePerMinute = `failed-${report.failure.origin}-${report.run ?? ''}-${Math.floor(report.at / 60_000)}`;
     await sendWrite(services, { task, command: { type: 'failed', report } }, oncePerMinute);
   }
 }

@@ -3,7 +3,10 @@ import { PushScenario } from '../simulation/push-scenario.ts';
 import { seeded } from '../simulation/random.ts';
 import { World } from '../simulation/world.ts';
 
-/** The running task `sim` in a world without faults, and services that act on that world at once. */
+/** They act on the world at once, beside its handlers. */
+export const servicesOf = (world) => servicesIn(world, { call: async (work) => work(), atEnd() {} });
+
+/** The running task `sim`, in a world without faults. */
 export async function simulatedTask(settings) {
   const world = new World(seeded(1));
   const scenario = new PushScenario(world);
@@ -11,5 +14,5 @@ export async function simulatedTask(settings) {
   // A table has no record until its first change.
   await scenario.send('posted', [{ table: 'posted', op: 'insert', row: { id: 'first' } }]);
   await world.rest();
-  return { world, scenario, services: servicesIn(world, { call: async (work) => work(), atEnd() {} }) };
+  return { world, scenario, services: servicesOf(world) };
 }

@@ -123,7 +123,9 @@ export async function runLane(
   } catch (error) {
     const [only] = session?.tables.length === 1 ? session.tables : [];
     if (error instanceof ServiceFailure)
-      await reportFailure(services, which, error, { table: only && identityOfTable(only) }).catch(() => {});
+      await reportFailure(services, session?.task ?? which, error, { table: only && identityOfTable(only) }).catch(
+        () => {},
+      );
     throw error;
   } finally {
     if (session?.state.strikes && session.state.stage !== 'closed')

@@ -16,7 +16,7 @@ import type { Finding, LastLook, SeenTable } from '../../store/catalogue.ts';
 export interface Comparison {
   task: Task;
   source: Source;
-  last: Pick<LastLook, 'at' | 'mark'>;
+  last: Pick<LastLook, 'at' | 'mark' | 'emptied'>;
   table: Table;
 }
 
@@ -38,7 +38,7 @@ async function filtered(
 }
 
 async function ofPartitions(
-  { source, last }: Comparison,
+  { source, last, table }: Comparison,
   before: CatalogueEntry,
   after: CatalogueEntry,
 ): Promise<SchemaNotice[]> {
@@ -57,7 +57,8 @@ async function ofPartitions(
   const isWhole =
     restored.length + added.length === after.partitions?.length &&
     new Set(restored.map(({ storedBy }) => storedBy)).size === 1;
-  return [...found, { kind: 'drift', reason, unlessEmptiedSince: isWhole ? last.at : undefined }];
+  const since = last.emptied ? (last.emptied[table.planned.id] ?? 0) + 1 : last.at;
+  return [...found, { kind: 'drift', reason, unlessEmptiedSince: isWhole ? since : undefined }];
 }
 
 async function ofAlterations(

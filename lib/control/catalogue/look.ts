@@ -39,6 +39,16 @@ function nextSeen(watched: PlannedTable[], seen: SeenTables, { tables }: Catalog
   return JSON.parse(JSON.stringify(next));
 }
 
+/**
+ * For the tables that may have partitions. The next look tells by this whether a truncate has come as a change since,
+ * where its own time would have to be compared with a writer's clock.
+ */
+async function emptiedAtOf(services: Services, task: Task, watched: PlannedTable[], seen: SeenTables) {
+  const asked = watched.filter(({ id }) => !seen[id] || seen[id].partitions);
+  const tables = asked.length > 0 ? await loadTables(services, task, asked) : [];
+  return tables.map(({ planned, record }) => [planned.id, record.emptiedAt ?? 0] as const);
+}
+
 async function sendFindings(services: Services, which: TaskIdentity, look: LastLook): Promise<void> {
   const task = look.unsent.length > 0 ? await loadTask(services, which) : undefined;
   if (!task) return;
@@ -69,6 +79,7 @@ async function lookOnce(services: Services, task: Task, source: Source, occasion
   // A table that was added while the task stood still has yet to pass a start's checks.
   const watched = task.tables.filter(({ id }) => occasion === 'checked' || task.status === 'running' || seen[id]);
   const at = services.clock.now();
+  const emptiedBefore = source.catalogue ? await emptiedAtOf(services, task, watched, seen) : [];
   const catalogue = await source.catalogue?.(watched.map(asWritten));
   if (!catalogue) return 'done';
   const entryOf = ({ source: name }: PlannedTable) => catalogue.tables.get(name);
@@ -107,7 +118,8 @@ async function lookOnce(services: Services, task: Task, source: Source, occasion
   const isSame = isDeepStrictEqual(seen, next);
   const needsTime = Object.values(next).some(({ partitions }) => partitions?.length);
   const isNews = !isSame || needsTime || unsent.length > 0 || !isDeepStrictEqual(notices, last?.notices);
-  const fields = { feed, at, mark: catalogue.mark, notices, unsent };
+  const emptied = Object.fromEntries(emptiedBefore.filter(([id]) => next[id]?.partitions?.length));
+  const fields = { feed, at, emptied, mark: catalogue.mark, notices, unsent };
   const look = isNews ? await storeLook(services, task, last, fields, isSame ? undefined : next) : last;
   if (!look) return 'again';
   // Before a gap is told, since a repair relies on the reader to know the table.

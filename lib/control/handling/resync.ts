@@ -73,7 +73,7 @@ export async function requestResync(
   const byId = new Map(tables.map((table) => [table.planned.id, table]));
   const selection = request.tables ? { tables: request.tables } : { all: true as const };
   return beginOperation(services, task, { action: 'resync', by, selection, partCount: tables.length }, (operation) =>
-    changeTask(services, task, ({ plan }) => {
+    changeTask(services, task, ({ plan, capture }) => {
       const resynced = plan.tables.map((old) => {
         const table = byId.get(old.id);
         if (!table) return old;
@@ -81,7 +81,16 @@ export async function requestResync(
         const earlier = needsSync(table) || old.sync !== table.planned.sync ? (old.resync?.operations ?? []) : [];
         const sync = Math.max(old.sync, table.record.syncedFor) + 1;
         const operations = [...earlier, operation].slice(-10);
-        return { ...old, sync, resync: { at: services.clock.now(), operations, isOptional: isWhole(task, table) } };
+        return {
+          ...old,
+          sync,
+          resync: {
+            at: services.clock.now(),
+            operations,
+            isOptional: isWhole(task, table),
+            afterLoss: capture.at ?? 0,
+          },
+        };
       });
       const message = `${by} asked for a resync of ${listed(tables.map(({ planned }) => planned.source))}`;
       return {

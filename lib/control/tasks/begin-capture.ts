@@ -1,7 +1,9 @@
 // How a start gets hold of the source's log.
+
 import { listed } from '../../general/text.ts';
 import { SourceFailure } from '../../model/failures.ts';
 import { Problem } from '../../model/problem.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import type { Source } from '../../ports/source.ts';
@@ -13,6 +15,10 @@ import { differs } from './redefinition.ts';
 export const changedMeanwhile = () =>
   new Problem(409, 'The task was changed or deleted while it was being started. Start it again.');
 
+/** By its time, a resync that a fast clock took just before the log was lost would pass for one that mends the loss. */
+const isResyncedSince = ({ resync }: PlannedTable, loss: number) =>
+  resync?.afterLoss === undefined ? (resync?.at ?? 0) >= loss : resync.afterLoss === loss;
+
 /** Changes were missed, so no table may go on from where it was. */
 export async function gapProblems(services: Services, task: Task, source: Source): Promise<string[]> {
   if (task.capture.state === 'active') {
@@ -22,7 +28,7 @@ export async function gapProblems(services: Services, task: Task, source: Source
   }
   const { state, at } = ((await loadTask(services, task)) ?? task).capture;
   if (at === undefined || state === 'active') return [];
-  const stale = task.tables.filter(({ resync }) => (resync?.at ?? 0) < at).map((table) => table.source);
+  const stale = task.tables.filter((table) => !isResyncedSince(table, at)).map((table) => table.source);
   if (stale.length === 0) return [];
   const lost = source.slot ? 'The replication slot' : "The task's place in the source's log";
   return [`${lost} was lost, and changes with it. Resync ${listed(stale)}, then start the task.`];

@@ -39,7 +39,12 @@ async function attempt(services: Services, task: Task, timer: number): Promise<v
   await changeTask(services, task, (current) => {
     if (!isAwaited(current)) return undefined;
     if (!error) return changeFor(services, current, { type: 'recovered' });
-    return failureChange(services, current, { failure: classify(error), at: services.clock.now() }, true);
+    return failureChange(
+      services,
+      current,
+      { failure: classify(error), at: services.clock.now(), run: current.runs },
+      true,
+    );
   });
 }
 

@@ -11,7 +11,10 @@ export interface TableRun {
   source: string;
   estimate: number;
   position: Position;
-  /** When its scan began. Drift that is newer may be about rows that the scan had passed. */
+  /**
+   * Its `driftedAt` before its scan began. Drift that is newer may be about rows that the scan had passed. With the
+   * verifier's own time here, a clock that ran ahead of the writer's would clear such drift.
+   */
   since?: number;
   /** Of its pair, from the first step on. */
   signature?: string;

@@ -53,7 +53,7 @@ export async function begin(invocation: Invocation): Promise<Step> {
 async function scanTable(invocation: Invocation, table: TableRun): Promise<Step> {
   const { services, run } = invocation;
   const pair = await invocation.pairOf(table.id);
-  table.since ??= invocation.now;
+  table.since ??= (await invocation.load([table.id]))[0]?.record.driftedAt ?? 0;
   if (table.position.kind !== 'start' && table.signature !== pair.signature) {
     // Its place in the scan means nothing now, and what has been counted cannot be told from what would be again.
     if (run.pass === 'first' && differencesIn(table.findings) > 0) {

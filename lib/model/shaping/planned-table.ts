@@ -12,8 +12,11 @@ export interface TableFacts {
 
   /** The number of the full sync that it should have had; 0 for none. */
   sync: number;
-  /** `isOptional`: the table had missed nothing when it was asked for, so it can go on without. */
-  resync?: { at: number; operations: string[]; isOptional?: boolean };
+  /**
+   * - `isOptional`: the table had missed nothing when it was asked for, so it can go on without.
+   * - `afterLoss`: the task's `capture.at` then, or 0. Resyncs that were stored without it go by `at`.
+   */
+  resync?: { at: number; operations: string[]; isOptional?: boolean; afterLoss?: number };
   /** The `source` of the entry that took it, if that is a pattern. */
   pattern?: string;
   /** It came after its pattern was first resolved, so only a full sync can bring its first rows. */

@@ -71,6 +71,8 @@ export type LaneCommand =
 export interface FailureReport {
   failure: Failure;
   at: number;
+  /** The task's `runs` as the reporter knew it. Missing where it could not read the task. */
+  run?: number;
   /** Attempts that already ended in this same failure. */
   attemptsUsed?: number;
   table?: { id: string; source: string };

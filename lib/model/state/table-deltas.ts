@@ -89,7 +89,10 @@ function afterEvent(table: Table, event: TableEvent, circumstances: Circumstance
     return [
       {
         type: 'tell-task',
-        command: { type: 'failed', report: { failure, at: now, table: { id, source }, cause: signal.cause } },
+        command: {
+          type: 'failed',
+          report: { failure, at: now, run: task.runs, table: { id, source }, cause: signal.cause },
+        },
       },
     ];
   });
