@@ -13,12 +13,11 @@ import type { SourceTable } from '../model/schema/structure.ts';
 import type { TableDescription } from '../model/schema/target-table.ts';
 import type { TableRecord } from '../model/state/table.ts';
 import type { TaskIdentity } from '../model/stored/keys.ts';
-import { collectionOf, identityOf } from '../model/stored/keys.ts';
+import { collectionOf } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import type { Source } from '../ports/source.ts';
 import type { DatabaseTarget } from '../ports/target.ts';
 import { revealed } from './credentials.ts';
-import { targetsOfOtherTasks } from './other-tasks.ts';
 import { queryAll } from './paging.ts';
 import { changeTask, loadTask } from './tasks.ts';
 import { requestWatermark } from './watermarks.ts';
@@ -73,7 +72,6 @@ export async function withRelations(services: Services, task: TaskIdentity, plan
   const mayNeedRights = [...described.values()].some(
     ({ foreignKeys, triggers }) => foreignKeys.length + triggers.length > 0,
   );
-  const hasActions = [...described.values()].some(({ foreignKeys }) => foreignKeys.some(hasAction));
   const rights = mayNeedRights ? await target.rights() : {};
   const records = await queryAll<TableRecord>(services.items, collectionOf(task, 'tables'), { fields: ['lane'] });
   const catalogues: Catalogues = {
@@ -83,9 +81,6 @@ export async function withRelations(services: Services, task: TaskIdentity, plan
     cannotUncheck: rights.toSwitchChecksOff,
     checksAreTriggers: target.checksAreTriggers,
     reached: new Map(records.map(({ sk, lane }) => [sk, lane])),
-    writtenByOthers: hasActions
-      ? await targetsOfOtherTasks(services, { ...identityOf(task), definition }, described)
-      : new Set(),
     watermark: '',
   };
   let { relations, problems } = relate(plan, catalogues);

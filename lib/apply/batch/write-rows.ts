@@ -2,7 +2,6 @@
 
 import { mapAll } from '../../general/concurrency.ts';
 import type { MalformedChange, RowChange } from '../../model/changes/change.ts';
-import { hasDatabaseSource } from '../../model/definition/feed.ts';
 import { relationsOf } from '../../model/relations/relations.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import { withoutLeftOut } from '../../model/shaping/stored-changes.ts';
@@ -11,12 +10,11 @@ import { about } from '../../model/state/deltas.ts';
 import { idsOf } from '../../model/state/lane.ts';
 import { thresholdOf } from '../../model/state/table.ts';
 import type { DirtyCause } from '../../model/values/rejection.ts';
-import { dirtyAmong, vacatingKeys } from '../../store/dirty-keys.ts';
 import type { DirtyChange } from '../../store/dirty-rows.ts';
 import { withCascades } from '../cascades/follow.ts';
 import { DoubtNotes } from '../lane/doubt-notes.ts';
 import type { LaneSession } from '../lane/session.ts';
-import { databaseOf, inTransaction, isReplica, openTables } from '../lane/target.ts';
+import { inTransaction, openTables } from '../lane/target.ts';
 import type { Consumption } from '../record/intent.ts';
 import { recordOutcome, saveIntent } from '../record/intent.ts';
 import { touchedWatches } from '../record/key-watches.ts';
@@ -36,6 +34,7 @@ import { driftOfMissed } from './bag-rows.ts';
 import { doubtPartialRows } from './partial-rows.ts';
 import type { Prepared } from './prepare.ts';
 import { openFor, prepare } from './prepare.ts';
+import { writingFor } from './writing.ts';
 
 export interface RowWork extends Pick<Verdicts, 'phase' | 'byOperator' | 'isCorrected' | 'job' | 'expectsOrphans'> {
   parts: TableRows[];
@@ -54,32 +53,6 @@ export interface RowWork extends Pick<Verdicts, 'phase' | 'byOperator' | 'isCorr
 
 /** Unless it is `written`, nothing was. `fits` counts changes. */
 export type Written = { kind: 'written' } | { kind: 'over-threshold' } | { kind: 'cut'; fits: number };
-
-async function writingFor(
-  session: LaneSession,
-  given: Pick<Writing, 'tables' | 'transaction' | 'phase'>,
-  parts: Prepared[],
-): Promise<Writing> {
-  const { services, task } = session;
-  const asReplica = isReplica(session);
-  const skipped = asReplica && (await databaseOf(session)).checksAreTriggers ? 'origin' : 'replica';
-  const emptied = idsOf(parts.filter(({ truncated }) => truncated).map(({ table }) => table));
-  const vacating = session.tables.filter(({ planned, record }) => record.vacating && !emptied.includes(planned.id));
-  return {
-    ...given,
-    lane: session,
-    asReplica,
-    hasSource: hasDatabaseSource(task.definition),
-    firesTriggers: parts.some(({ mapper }) => mapper.table.description.triggers.some(({ fires }) => fires !== skipped)),
-    vacating: new Map(
-      await mapAll(
-        vacating,
-        async ({ planned, record }) => [planned.id, await vacatingKeys(services, record)] as const,
-      ),
-    ),
-    dirtyAmong: ({ record }, keys) => dirtyAmong(services, task, record, keys),
-  };
-}
 
 /** If such a batch were committed but not yet recorded, its replay or a retry would meet rows that it has changed. */
 function touchesOtherRows(
@@ -170,9 +143,9 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
     session,
     parts.map(({ table }) => table),
   );
+  const writing = await writingFor(session, tables, parts);
   const outcome = await inTransaction(session, async (transaction) => {
-    const writing = await writingFor(session, { tables, transaction, phase }, parts);
-    const { entries, isRepeatable } = await writeParts(writing, parts, work);
+    const { entries, isRepeatable } = await writeParts({ ...writing, transaction, phase }, parts, work);
     if (phase !== 'full') for (const part of parts) doubtPartialRows(session, notes, part, phase);
     const judged = { ...work, expectsOrphans: work.expectsOrphans || notes.hasDoubts };
     const verdicts = parts.map((part) =>

@@ -87,6 +87,13 @@ export class OpenTables {
     return table;
   }
 
+  /** Those that foreign keys join to the lane's tables, and that none of them writes. */
+  namesOutside(): string[] {
+    return unique([...this.described.values()].map(({ description }) => description.name)).filter(
+      (name) => this.membersOf(name).length === 0,
+    );
+  }
+
   descriptionOf({ planned }: Table): TableDescription {
     return this.describedAs(planned.target).description;
   }

@@ -2,7 +2,6 @@
 
 import { groupBy } from '../../general/collections.ts';
 import type { RowChange } from '../../model/changes/change.ts';
-import { relationsOf } from '../../model/relations/relations.ts';
 import { hasAction } from '../../model/schema/foreign-keys.ts';
 import type { Rejection } from '../../model/values/rejection.ts';
 import type { Write } from '../../ports/target.ts';
@@ -11,7 +10,7 @@ import type { TargetEdge, TargetNode } from '../cascades/target-keys.ts';
 import { targetEdges } from '../cascades/target-keys.ts';
 import type { Reached, RowEvent } from '../cascades/walk.ts';
 import { walk } from '../cascades/walk.ts';
-import type { Link } from '../lane/open-tables.ts';
+import type { Link, OpenTables } from '../lane/open-tables.ts';
 import type { Entry } from '../rows/entries.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import type { Row } from '../rows/row.ts';
@@ -25,15 +24,10 @@ interface Lineage {
   steps: Entry[];
 }
 
-export const isOutside = ({ lane }: Writing, { planned }: Mapper) => {
-  const { othersBelow } = relationsOf(lane.task, planned.id);
-  return ({ child }: Link) => child.members.length === 0 && !othersBelow.includes(child.name);
-};
+const isOutside = ({ child }: Link) => child.members.length === 0;
 
-export const actsOutside = (writing: Writing, mapper: Mapper) =>
-  writing.asReplica &&
-  !mapper.marksDeletes &&
-  writing.tables.linksOf(mapper.table).to.filter(hasAction).some(isOutside(writing, mapper));
+export const actsOutside = (tables: OpenTables, mapper: Mapper) =>
+  !mapper.marksDeletes && tables.linksOf(mapper.table).to.filter(hasAction).some(isOutside);
 
 /** The rows that were there before the batch. One whose key change is dirty still has its children under the old key. */
 export function lineagesOf({ vacating }: Writing, { planned }: Mapper, entries: Entry[]): Lineage[] {
@@ -129,8 +123,9 @@ export async function actOutside(
     if (!row || !entry.write || isRejected || (entry.given as RowChange).skipsActions || entry.movesTo) return [];
     return { entry, row, states: statesOf(row, steps) };
   });
+  const isActedOn = (link: Link) => isOutside(link) && !attempt.othersTargets.has(link.child.name);
   const reached: Reached<TargetNode>[] = [];
-  for (const edge of targetEdges(tables, transaction, mapper.table, isOutside(attempt, mapper)))
+  for (const edge of targetEdges(tables, transaction, mapper.table, isActedOn))
     for (const one of await walk(
       [edge],
       events.map((event) => asFeltBy(edge, event)),

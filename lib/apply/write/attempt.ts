@@ -19,6 +19,8 @@ export interface Writing {
   hasSource: boolean;
   /** The target's own triggers fire, and may read any table. */
   firesTriggers: boolean;
+  /** Tables that other tasks write, by their names. Their rows are theirs to change, so no action is made there. */
+  othersTargets: Set<string>;
   /** By table, the old keys of dirty key changes. */
   vacating: Map<string, Set<string>>;
   /** Which of a table's keys had a dirty row before this transaction. */

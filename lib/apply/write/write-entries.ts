@@ -101,7 +101,7 @@ export async function writeEntries(writing: Writing, entries: Entry[]): Promise<
   const isJudged = (link: Link) => (asReplica ? !isBeingCopied(link) : checks === 'deferred' && link.deferrable);
   const lineages = new Map(
     [...parts]
-      .filter(([mapper]) => actsOutside(writing, mapper))
+      .filter(([mapper]) => asReplica && actsOutside(tables, mapper))
       .map(([mapper, own]) => [mapper, lineagesOf(writing, mapper, own)]),
   );
   const before = new Map<Mapper, RowsBefore>();

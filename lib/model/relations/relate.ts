@@ -30,8 +30,6 @@ export interface Catalogues {
   reached: Map<string, string>;
   /** Stands behind every change from before the source's catalogue was read. */
   watermark: string;
-  /** The names of the target tables that other tasks write. */
-  writtenByOthers: Set<string>;
 }
 
 type Edge = Reference & { acts: boolean };
@@ -103,15 +101,6 @@ function referredColumns(
   return unique(names).map((name) => ({ name, isKey: matchColumn(key, name) !== undefined }));
 }
 
-/** The tables outside the task that an action from this one can reach, and that another task writes. */
-function othersBelow(table: PlannedTable, { target, writtenByOthers }: Catalogues): string[] {
-  const below = new Set([target.get(table.target)?.name]);
-  for (const name of writtenByOthers.size > 0 ? below : [])
-    for (const key of target.get(name ?? '')?.foreignKeys ?? [])
-      if (key.parent === name && hasAction(key)) below.add(key.child);
-  return ([...below].slice(1) as string[]).filter((name) => writtenByOthers.has(name));
-}
-
 /** `problems` are by the ids of the tables that they keep from being written. */
 export function relate(
   plan: Plan,
@@ -174,7 +163,6 @@ export function relate(
         sourceKeys: sourceKeys.get(id) ?? [],
         ...(isOmitted && { collations: collationsOf(catalogues.source.get(table.source)) }),
         ...(lost && { lostCascades: lost.get(id) }),
-        othersBelow: othersBelow(table, catalogues),
         asReplica,
         // No table has this one, so the writer looks again at each attempt, and never writes meanwhile.
         fingerprint: refusal ? 'refused' : fingerprint,

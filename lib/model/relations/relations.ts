@@ -44,8 +44,6 @@ export interface Relations {
   lostCascades?: LostCascade[];
   /** By the source's names, the collation of each column of such a key in which different texts can be equal. */
   collations?: Record<string, string>;
-  /** The target tables of other tasks that a key's action could reach from it. Their rows are theirs to change. */
-  othersBelow: string[];
   /** Its lane is written with the target's foreign keys off and, where that is one switch, its ordinary triggers. */
   asReplica: boolean;
   /** What the target looked like; see `fingerprintOf`. */
@@ -67,7 +65,6 @@ const unrelated = (id: string): Relations => ({
   rank: 0,
   refersAhead: false,
   sourceKeys: [],
-  othersBelow: [],
   asReplica: false,
   fingerprint: '',
 });
