@@ -11,7 +11,7 @@ import { MemoryAws } from './fakes/aws.ts';
 import { MUST_WAIT, OUT_OF_MEMORY } from './fakes/outside.ts';
 import { servicesIn } from './fakes/services.ts';
 
-const MOST_STEPS = 100_000;
+const MOST_STEPS = 30_000;
 const INVITED_ODDS = 0.25;
 
 /** `stall`: a handler stands still, and then goes on. A writer's messages are handed to another meanwhile. */

@@ -73,7 +73,7 @@ export async function requestResync(
   const byId = new Map(tables.map((table) => [table.planned.id, table]));
   const selection = request.tables ? { tables: request.tables } : { all: true as const };
   return beginOperation(services, task, { action: 'resync', by, selection, partCount: tables.length }, (operation) =>
-    changeTask(services, task, ({ plan }) => {
+    changeTask(services, task, ({ plan, capture }) => {
       const resynced = plan.tables.map((old) => {
         const table = byId.get(old.id);
         if (!table) return old;
@@ -83,7 +83,11 @@ export async function requestResync(
         const operations = [...earlier, operation].slice(-10);
         const hasGap = hasMissedChanges(task, table);
         const isOptional = !hasGap && !needsSync(table);
-        return { ...old, sync, resync: { at: services.clock.now(), operations, isOptional, hasGap } };
+        return {
+          ...old,
+          sync,
+          resync: { at: services.clock.now(), operations, isOptional, hasGap, afterLoss: capture.at ?? 0 },
+        };
       });
       const message = `${by} asked for a resync of ${listed(tables.map(({ planned }) => planned.source))}`;
       return {

@@ -14,9 +14,10 @@ export interface TableFacts {
   sync: number;
   /**
    * - `isOptional`: the table had missed nothing when it was asked for, so it can go on without.
+   * - `afterLoss`: the task's `capture.at` then, or 0. Resyncs that were stored without it go by `at`.
    * - `hasGap`: changes were lost after those that it holds.
    */
-  resync?: { at: number; operations: string[]; isOptional?: boolean; hasGap?: boolean };
+  resync?: { at: number; operations: string[]; isOptional?: boolean; afterLoss?: number; hasGap?: boolean };
   /** The `source` of the entry that took it, if that is a pattern. */
   pattern?: string;
   /** It came after its pattern was first resolved, so only a full sync can bring its first rows. */
