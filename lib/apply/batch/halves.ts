@@ -33,8 +33,12 @@ export function withJoinedHalves(part: TableRows): TableRows {
     const { shape, values } = (changes[at - 1] as RowChange) ?? change;
     return isSecond(at) ? ({ ...change, op: 'update', before: { shape, values } } as RowChange) : change;
   });
-  const isKept = (_: unknown, at: number) => !isSecond(at + 1);
-  return { ...part, changes: joined.filter(isKept), places: places?.filter(isKept) };
+  // The update stands in the first half's place, so that a cut before it leaves both for the next transaction.
+  return {
+    ...part,
+    changes: joined.filter((_, at) => !isSecond(at + 1)),
+    places: places?.filter((_, at) => !isSecond(at)),
+  };
 }
 
 /** With a database source no delete acts by itself, and a cascade that was followed wrongly is read again. */

@@ -168,7 +168,7 @@ async function writeChoice(
       progress,
       expectsOrphans: isUnsure(session),
       input: await consume(),
-      extent: mayCut ? (choice.messages.length > 1 ? 'merged' : 'whole') : undefined,
+      extent: mayCut ? (choice.messages.length > 1 && session.mayMerge ? 'merged' : 'whole') : undefined,
       whileWriting() {
         for (const input of later.flat()) batchOf(session, input).catch(() => session.batches.clear());
       },
