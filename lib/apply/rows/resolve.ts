@@ -11,6 +11,9 @@ import type { Images } from './images.ts';
 import type { Mapper } from './mapping.ts';
 import type { RowFinder } from './row.ts';
 
+/** The target's own cascade may have moved the row already, just before the change that tells of that. */
+const mayHaveMoved = ({ actedOn, keyColumns }: Mapper) => keyColumns.some((name) => actedOn.includes(name));
+
 /** Reads the old keys' rows, from which key changes take the columns that they leave out. */
 export async function readCarried(
   finder: RowFinder,
@@ -24,8 +27,10 @@ export async function readCarried(
   );
   if (moves.length === 0) return new Map();
   const shape = { columns: kept };
-  const values = moves.map(({ movedFrom }) => movedFrom?.keyValues as Value[]);
-  const rows = (await finder.find(table, { by: table.keyColumns, values, columns: kept })).map(([row]) => row);
+  const sought = [...moves.map(({ movedFrom }) => movedFrom), ...(mayHaveMoved(mapper) ? moves : [])];
+  const values = sought.map((entry) => entry?.keyValues as Value[]);
+  const found = await finder.find(table, { by: table.keyColumns, values, columns: kept });
+  const rows = moves.map((_, at) => found[at]?.[0] ?? found[moves.length + at]?.[0]);
   return new Map(moves.map((entry, at) => [entry, rows[at] && { shape, values: rows[at] }]));
 }
 
@@ -59,7 +64,8 @@ export function resolve(
     if (change.op === 'delete')
       removed = { row: earlier, isRenewed: renewed.has(key) || (earlier?.op === 'insert' && !earlier.shape.unchanged) };
     else if (change.op === 'update' && movedFrom) {
-      const bases = [removed.row, removed.isRenewed ? undefined : carried.get(entry)].filter(
+      const moved = mayHaveMoved(mapper) ? earlier : undefined;
+      const bases = [removed.row ?? moved, removed.isRenewed ? undefined : carried.get(entry)].filter(
         (base) => base !== undefined,
       );
       const image = bases.reduce<Image>((top, base) => images.overlay(top, base), change);
