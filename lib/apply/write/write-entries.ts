@@ -18,6 +18,7 @@ import type { Attempt, Writing } from './attempt.ts';
 import { byMapper, lastOfEachKey } from './attempt.ts';
 import { followChains } from './chains.ts';
 import { writeInOrder } from './in-order.ts';
+import { linkAfterwards } from './reference-rings.ts';
 import type { ReferenceCheck, RowsBefore } from './references.ts';
 import { brokenReferences, needsRowsBefore } from './references.ts';
 import { writeRun } from './run.ts';
@@ -61,6 +62,10 @@ async function retryLeftOver(attempt: Attempt, entries: Entry[], leftOut: Map<En
     left.filter((entry) => entry.keyValues && rejections.get(entry)?.cause === 'unique'),
   ))
     await blaming([mapper.planned.id], () => rewriteTogether(attempt, mapper, own));
+  await linkAfterwards(
+    attempt,
+    left.filter((entry) => rejections.get(entry)?.cause === 'foreign-key'),
+  );
   left = left.filter(mayFit);
   if (rejections.size < known) await passes();
 }
