@@ -4,6 +4,7 @@ import type { Relation } from '../../model/schema/names.ts';
 import { candidateNames, findRelation, splitName } from '../../model/schema/names.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
+import type { Index } from '../sql/indexes.ts';
 import { checksOf } from './checks.ts';
 import type { MysqlForeignKey } from './foreign-keys.ts';
 import { foreignKeysIn } from './foreign-keys.ts';
@@ -25,6 +26,10 @@ export interface UniqueIndex {
   hasExpression: boolean;
 }
 
+export interface NamedIndex extends Index {
+  name: string;
+}
+
 export interface MysqlTable extends TableDescription, Relation {
   sql: string;
   engine: string | null;
@@ -34,6 +39,8 @@ export interface MysqlTable extends TableDescription, Relation {
   isMariadb: boolean;
   /** The primary key's among them. */
   uniqueIndexes: UniqueIndex[];
+  /** Those that a statement can be made to search, the unique ones first. */
+  indexes: NamedIndex[];
 }
 
 /** Only the same text is equal, to its last space. */
@@ -67,6 +74,25 @@ function columnOf([, , name = '', declaration = '', nullable, given, extra = '',
     computed: /(virtual|stored) generated|persistent/i.test(extra),
     autoIncrement: extra.includes('auto_increment'),
     isOptional: nullable === 'YES' || fallback != null,
+  };
+}
+
+/** Each server reads only its own comment, and only in a version that can hide an index. */
+const IS_VISIBLE = "/*!80000 and is_visible = 'YES' */ /*M!100600 and ignored = 'NO' */";
+
+function indexesOf(rows: string[][]): Pick<MysqlTable, 'primaryKey' | 'uniqueIndexes' | 'indexes'> {
+  const all = [...groupBy(rows, (row) => row[2] as string)].map(([name, parts]) => ({
+    name,
+    columns: parts.flatMap(([, , , column]) => column ?? []),
+    hasExpression: parts.some(([, , , column]) => !column),
+    wholeColumns: parts.flatMap(([, , , column, prefix]) => (column && !prefix ? [column] : [])),
+    isUnique: parts[0]?.[5] === '1',
+    isSearchable: parts[0]?.[6] === '1',
+  }));
+  return {
+    primaryKey: all.find(({ name }) => name === 'PRIMARY')?.columns ?? [],
+    uniqueIndexes: all.filter(({ isUnique }) => isUnique),
+    indexes: all.filter(({ isSearchable, hasExpression }) => isSearchable && !hasExpression),
   };
 }
 
@@ -104,8 +130,8 @@ export async function describeMysql(client: MysqlClient, names: string[]): Promi
   const columns = await byTable(`select table_schema, table_name, column_name, column_type, is_nullable, collation_name,
     extra, column_default from information_schema.columns where ${where} order by ordinal_position`);
   // Unlike key_column_usage, it lists an index on an expression.
-  const indexParts = await byTable(`select table_schema, table_name, index_name, column_name, sub_part
-    from information_schema.statistics where ${where} and non_unique = 0 order by seq_in_index`);
+  const indexParts = await byTable(`select table_schema, table_name, index_name, column_name, sub_part, non_unique = 0,
+    index_type = 'BTREE' ${IS_VISIBLE} from information_schema.statistics where ${where} order by non_unique, seq_in_index`);
 
   const foundSchemas = unique(found.map(({ relation }) => relation.schema));
   const foreignKeys = await foreignKeysIn(client, foundSchemas);
@@ -116,19 +142,12 @@ export async function describeMysql(client: MysqlClient, names: string[]): Promi
   const tables = new Map(
     found.map(({ name: asked, relation }) => {
       const name = `${relation.schema}.${relation.table}`;
-      const indexes = groupBy(indexParts.get(name) ?? [], (row) => row[2] as string);
       const table: MysqlTable = {
         ...relation,
         name,
         sql: `${quote(relation.schema)}.${quote(relation.table)}`,
         columns: (columns.get(name) ?? []).map(columnOf),
-        primaryKey: indexes.get('PRIMARY')?.map((row) => row[3] as string) ?? [],
-        uniqueIndexes: [...indexes].map(([index, parts]) => ({
-          name: index,
-          columns: parts.flatMap(([, , , column]) => column ?? []),
-          hasExpression: parts.some(([, , , column]) => !column),
-          wholeColumns: parts.flatMap(([, , , column, prefix]) => (column && !prefix ? [column] : [])),
-        })),
+        ...indexesOf(indexParts.get(name) ?? []),
         foreignKeys: foreignKeys.filter(({ child, parent }) => child === name || parent === name),
         triggers: (triggers.get(name) ?? []).map(([, , trigger = '']) => ({ name: trigger, fires: 'always' })),
         canDefer: false,

@@ -162,6 +162,88 @@ export function targetContract(newDatabase, settings = {}) {
     expect([second[3], missing]).toEqual(['', undefined]);
   });
 
+  test('many patches at a time store what each would alone', async () => {
+    const both = (shape) => `create table together ${shape}; create table alone ${shape}`;
+    const { database, apply, open, target, isMysql } = await given(
+      both(`(id int primary key, n numeric(60,30), f real, d float8, bits bit(10), bytes bytea, words varchar(9), doc json,
+        at timestamp(3), big numeric(20), size text, y int)`),
+      both(`(id int primary key, n decimal(60,30), f float, d double, bits bit(10), bytes blob, words varchar(9) character set latin1,
+        doc json, at datetime(3), big bigint unsigned, size enum('2', '1'), y year)`),
+    );
+    const columns = {
+      n: [`0.${'0'.repeat(29)}1`, '9'.repeat(30), '-1.5', null],
+      f: ['1.1', '3.4028235e38', '1e-30', null],
+      d: [`0.${'0'.repeat(40)}1`, '1e300', '12345678901234567890', null],
+      bits: ['1000000001', '0000000001', '0000110001', null],
+      bytes: ['AP8nXA==', '', 'IA==', null],
+      words: ['é ', '', "a'b", null],
+      doc: ['{"a": 1}', '"text"', 'null', null],
+      at: ['2027-01-01 00:00:00.123', '1000-01-01 00:00:00', '2027-01-01T08:00:00+08:00', null],
+      big: ['18446744073709551615', '0', '1', null],
+      size: ['1', '2', '1', null],
+      y: ['0', '2027', '1999', null],
+    };
+    const names = Object.keys(columns);
+    const ids = ['0', '1', '2', '3'];
+    const patches = ids.map((id) =>
+      write('patch', { id, ...Object.fromEntries(names.map((name) => [name, columns[name][id]])) }),
+    );
+    await database.run(
+      'insert into together (id, y) values (0, 2000), (1, 2000), (2, 2000), (3, 2000); insert into alone select * from together',
+    );
+    expect(await apply('together', patches)).toEqual(['ok', 'ok', 'ok', 'ok']);
+    for (const one of patches) await apply('alone', [one]);
+    const stored = async (name) =>
+      target.findCommitted(await open(name), { by: ['id'], values: ids.map((id) => [id]), columns: names });
+    expect(await stored('together')).toEqual(await stored('alone'));
+    const bad = [
+      { id: '0', words: 'fine' },
+      { id: '1', words: 'far too long' },
+      { id: '2', words: isMysql ? '🦊' : '\0' },
+    ];
+    expect(
+      await apply(
+        'together',
+        bad.map((row) => write('patch', row)),
+      ),
+    ).toEqual(['ok', 'too-long words', 'bad-value words']);
+  });
+
+  test.each([
+    ['int', 'int', ['2147483647', '-1'], ['2147483648', '99999999999999999999']],
+    ['numeric(6,2)', 'decimal(6,2)', ['1.001', '9999.99'], ['1.01', '99999']],
+    ['varchar(2)', 'varchar(2) character set latin1', ['?', 'é1'], ['🦊', 'é12']],
+    ['char(3)', 'char(3) collate utf8mb4_bin', ['a ', 'b'], ['A', 'b  x']],
+    ['bytea', 'binary(2)', ['AA==', '//8='], ['AQ==', '//8A']],
+    ['date', 'date', ['2027-01-01', '1000-01-01'], ['2027-01-02', '1000-01-02']],
+    [
+      'timestamp(1)',
+      'datetime(1)',
+      ['2027-01-01 00:00:00.1', '2027-01-01 00:00:01'],
+      ['2027-01-01 00:00:00.2', '2027-01-01 00:00:00'],
+    ],
+    ['real', 'float', ['1.1', '2'], ['1.2', '3']],
+    ['time', 'time', ['01:02:03', '00:00:00'], ['01:02:04', '00:00:01']],
+  ])('many keys of %s at a time reach their own rows and no others', async (postgres, mysql, present, absent) => {
+    const { database, apply, open, target } = await given(
+      ...[postgres, mysql].map((type) => `create table t (id ${type} primary key, n int)`),
+    );
+    const each = (op, ids, more) =>
+      apply(
+        't',
+        ids.map((id) => write(op, { id, ...more })),
+      );
+    await each('upsert', present, { n: '1' });
+    await each('mark', absent, { n: '3' });
+    await each('delete', absent);
+    const lookup = { by: ['id'], values: [...absent, ...present].map((id) => [id]), columns: ['n'] };
+    expect(await target.findCommitted(await open('t'), lookup)).toEqual([[], [], [['1']], [['1']]]);
+    expect(await each('patch', present, { n: '2' })).toEqual(['ok', 'ok']);
+    expect(await database.rows('select n from t')).toEqual(['2', '2']);
+    await each('delete', present);
+    expect(await database.rows('select n from t')).toEqual([]);
+  });
+
   test('a date is not cut from a time, and bytes must be base64', async () => {
     const { apply } = await given(
       'create table t (id int primary key, day date, bytes bytea)',

@@ -9,34 +9,53 @@ import type { MysqlClient } from '../pool.ts';
 import { literal, quote, select } from '../pool.ts';
 import { literalOrNull, readExpression } from '../values.ts';
 import type { TableContext } from './context.ts';
-import { hasValue } from './context.ts';
 import { assertRowsFault } from './rejections.ts';
+import { placesIn, Search, SOUGHT_A_STATEMENT } from './search.ts';
 
-const SOUGHT_A_QUERY = 200;
+/** Its fields are the lookup's columns, and the places of the values that a row has. */
+function lookupSql(
+  context: TableContext,
+  search: Search,
+  { columns, waits, locks }: Lookup,
+  sought: string[][],
+): string {
+  const lock = waits || locks ? 'lock in share mode' : '';
+  if (columns.length === 0 && search.index && !search.findsOneAtMost) {
+    const first = (literals: string[], place: number) =>
+      `(select ${place} from ${search.table} where ${search.matches(literals)} limit 1 ${lock})`;
+    return sought.map(first).join(' union all ');
+  }
+  const { from, places } = search.rowsWith(sought);
+  return `select ${[...columns.map((name) => readExpression(context.column(name))), places]} from ${from} ${lock}`;
+}
 
-/** See `TargetTransaction.find`. With `waits`, a transaction that is still writing one of the rows ends first. */
+/** See `TargetTransaction.find`. A locking read waits for whoever is writing a row, and sees what they commit. */
 export async function findRows(client: MysqlClient, context: TableContext, lookup: Lookup): Promise<Value[][][]> {
-  const { by, values, columns, waits, locks } = lookup;
-  const fields = columns.map((name) => readExpression(context.column(name)));
-  const found: Value[][][] = values.map(() => []);
-  const queries = values.map((sought, place) => {
-    const matches = by.map((name, at) =>
-      hasValue(context, name, literalOrNull(context.column(name), sought[at]), isOfReferences(lookup)),
-    );
-    return `(select ${[...fields, place]} from ${context.table.sql} where ${matches.join(' and ')}${columns.length === 0 ? ' limit 1' : ''}${waits || locks ? ' lock in share mode' : ''})`;
-  });
+  const search = new Search(context, lookup.by, isOfReferences(lookup));
+  const columns = lookup.by.map(context.column);
+  const all = lookup.values.map((values) => ({
+    literals: columns.map((column, at) => literalOrNull(column, values[at])),
+    rows: [] as Value[][],
+  }));
+  const sought = all.filter(({ literals }) => !literals.includes('null'));
 
-  async function findSome(some: string[]): Promise<void> {
+  async function findSome(some: typeof sought): Promise<void> {
     try {
-      for (const row of await select(client, some.join(' union all '))) found[Number(row.pop())]?.push(row);
+      const sql = lookupSql(
+        context,
+        search,
+        lookup,
+        some.map(({ literals }) => literals),
+      );
+      for (const row of await select(client, sql)) for (const at of placesIn(row.pop())) some[at]?.rows.push([...row]);
     } catch (error) {
       await assertRowsFault(client, error as DriverError);
       // Values that the table cannot read match no row.
       if (some.length > 1) for (const one of some) await findSome([one]);
     }
   }
-  for (const some of chunks(queries, SOUGHT_A_QUERY)) await findSome(some);
-  return found;
+  for (const some of chunks(sought, SOUGHT_A_STATEMENT)) await findSome(some);
+  return all.map(({ rows }) => rows);
 }
 
 export function findOrphans(client: MysqlClient, child: TableContext, parent: TableContext, search: OrphanSearch) {

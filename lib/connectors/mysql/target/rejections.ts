@@ -32,8 +32,8 @@ const INTERRUPTIONS = Object.values({
   exhausted: [3, 1021, 1026, 1030, 1037, 1041, 1114, 1197, 1206, 1226],
 }).flat();
 
-/** A privilege or an object is missing or broken. See `demandWitness`. */
-const SETUP = [1044, 1049, 1054, 1142, 1143, 1146, 1194, 1195, 1227, 1305, 1356, 1370, 1442, 1449, 1665, 3098];
+/** A privilege or an object, such as a forced index, is missing or broken. See `demandWitness`. */
+const SETUP = [1044, 1049, 1054, 1142, 1143, 1146, 1176, 1194, 1195, 1227, 1305, 1356, 1370, 1442, 1449, 1665, 3098];
 export const isAboutSetup = (code: string) => SETUP.includes(Number(code));
 
 /** Only a row can cause it, so the statement itself needs no trial. */

@@ -2,7 +2,8 @@ import type { Run } from '../../sql/runs.ts';
 import type { EncodedWrite } from '../../sql/writes.ts';
 import type { MysqlColumn } from '../catalog.ts';
 import { quote } from '../pool.ts';
-import { hasValue, isResetByUpsert, type TableContext } from './context.ts';
+import { isResetByUpsert, type TableContext } from './context.ts';
+import { field, Search } from './search.ts';
 
 /** With no writes, it is the same statement with nothing to write. */
 export type Statement = (writes: EncodedWrite[]) => string;
@@ -21,6 +22,8 @@ function tuples(writes: EncodedWrite[]): string {
 export class Statements {
   /** The columns that the writes neither set nor reset. */
   readonly kept: MysqlColumn[];
+  readonly search: Search;
+  private readonly keyPlaces: number[];
   private readonly reset: string[];
   private readonly columns: string[];
 
@@ -31,28 +34,19 @@ export class Statements {
     const { table } = context;
     const omitted = table.columns.filter(({ name, computed }) => !computed && !columns.includes(name));
     const isReset = ({ name }: MysqlColumn) => op === 'upsert' && isResetByUpsert(context, name);
+    const keyNames = context.key.map(({ name }) => name);
     this.columns = columns;
+    this.search = new Search(context, keyNames);
+    this.keyPlaces = keyNames.map((name) => columns.indexOf(name));
     this.reset = omitted.filter(isReset).map(({ name }) => name);
     this.kept = omitted.filter((column) => !isReset(column));
   }
 
-  private literalOf({ values }: EncodedWrite, name: string): string {
-    return values[this.columns.indexOf(name)] ?? 'null';
-  }
+  readonly keyOf = ({ values }: EncodedWrite): string[] => this.keyPlaces.map((at) => values[at] ?? 'null');
 
-  readonly matches = (write: EncodedWrite): string =>
-    this.context.key.map(({ name }) => hasValue(this.context, name, this.literalOf(write, name))).join(' and ');
-
-  /** A list is searched, while each row is held against every alternative. */
-  matchesAny(writes: EncodedWrite[]): string {
-    const { key, sourceKeys } = this.context;
-    const [{ name, type }] = key as [MysqlColumn];
-    const isPlain = type.kind === 'integer' || (type.kind === 'text' && !sourceKeys.matchedExactly.has(name));
-    if (key.length > 1 || !isPlain || writes.length < 2) return writes.map(this.matches).join(' or ') || 'false';
-    return `${quote(name)} in (${writes.map((write) => this.literalOf(write, name))})`;
-  }
-
-  readonly remove: Statement = (writes) => `delete from ${this.context.table.sql} where ${this.matchesAny(writes)}`;
+  /** Only the form for several tables can be held to an index. */
+  readonly remove: Statement = (writes) =>
+    `delete ${this.context.table.sql} from ${this.search.rowsWith(writes.map(this.keyOf)).from}`;
 
   readonly insert: Statement = (writes) => {
     const { columns } = this;
@@ -80,12 +74,19 @@ export class Statements {
     return `${this.insert(writes)} on duplicate key update ${assignments}`;
   };
 
-  /** Of one row. */
+  /** Of rows that exist. Several are updated in any order, and only where the search can join. */
   readonly update: Statement = (writes) => {
-    const assignments = [
-      ...this.columns.map((name, at) => `${quote(name)} = ${writes[0]?.values[at] ?? 'null'}`),
+    const { search, columns } = this;
+    const set = (valueAt: (at: number) => string) => [
+      ...columns.map((name, at) => `${quote(name)} = ${valueAt(at)}`),
       ...this.reset.map((name) => `${quote(name)} = default`),
     ];
-    return `update ${this.context.table.sql} set ${assignments} where ${this.matchesAny(writes)}`;
+    if (writes.length > 1) {
+      const rows = writes.map(({ values }) => values);
+      return `update ${search.joinedWith(columns, rows, this.keyPlaces)} set ${set(field)}`;
+    }
+    const [write] = writes;
+    const matches = write ? search.matches(this.keyOf(write)) : 'false';
+    return `update ${search.table} set ${set((at) => write?.values[at] ?? 'null')} where ${matches}`;
   };
 }

@@ -8,11 +8,11 @@ import { execute, type MysqlPool, quote } from '../pool.ts';
 import { literalEncoder, literalOrNull } from '../values.ts';
 import { applyWrites } from './apply.ts';
 import type { TableContext } from './context.ts';
-import { hasValue } from './context.ts';
 import { emptyTables } from './empty.ts';
 import { findOrphans, findRows, findSpellings } from './find.ts';
 import { assertRowsFault, rejectionFor } from './rejections.ts';
 import { removeEqual } from './remove-equal.ts';
+import { Search } from './search.ts';
 import { contextOf } from './table.ts';
 
 async function moveRow(
@@ -27,8 +27,12 @@ async function moveRow(
   const refusal = context.sourceKeys.refusalOf(write);
   if (refusal) return refusal;
   const assignments = encoded.columns.map((name, at) => `${quote(name)} = ${encoded.values[at] ?? 'null'}`);
-  const matches = context.key.map((column, at) => hasValue(context, column.name, literalOrNull(column, from[at])));
-  return execute(client, `update ${context.table.sql} set ${assignments} where ${matches.join(' and ')}`).then(
+  const search = new Search(
+    context,
+    context.key.map(({ name }) => name),
+  );
+  const matches = search.matches(context.key.map((column, at) => literalOrNull(column, from[at])));
+  return execute(client, `update ${search.table} set ${assignments} where ${matches}`).then(
     () => undefined,
     (error) => assertRowsFault(client, error).then(() => rejectionFor(context.table, error)),
   );

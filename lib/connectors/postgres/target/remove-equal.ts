@@ -12,8 +12,9 @@ import { mayBeRowsFault } from '../errors.ts';
 import { arrayLiteral, quote, select } from '../pool.ts';
 import { readPostgresRows } from '../types.ts';
 import { spellEach } from './identify.ts';
+import { accessBy } from './plans.ts';
 import type { TableContext } from './statements.ts';
-import { keyCast } from './statements.ts';
+import { hasAnyValue, keyCast } from './statements.ts';
 
 /** These are compared by their own `=` too, which lets an index find the rows. */
 const INDEXABLE: ColumnKind[] = ['integer', 'uuid', 'date', 'timestamp', 'timestamptz'];
@@ -31,7 +32,7 @@ function stored(column: PostgresColumn, text: string): string {
 }
 
 /** Answers each row's place among the sought, its table and its address there, and then its `columns`. */
-function searchSql({ table }: TableContext, sought: PostgresColumn[], cells: Value[][], columns: string[]): string {
+function searchQuery({ table }: TableContext, sought: PostgresColumn[], cells: Value[][], columns: string[]) {
   const fields = sought.map((_, at) => `unnest($${at + 1}::text[]) as c${at}`);
   const given = sought.map((column, at) => spelling(column, stored(column, `c${at}`)));
   const own = sought.map((column) => spelling(column, `t.${quote(column.name)}`));
@@ -40,14 +41,22 @@ function searchSql({ table }: TableContext, sought: PostgresColumn[], cells: Val
     return isPlain && !cells[at]?.includes(null) ? [{ column, at }] : [];
   });
   const matches = indexed.map(({ column, at }) => `t.${quote(column.name)} = ${stored(column, `v.c${at}`)}`);
+  const { plan, narrowedBy } = accessBy(
+    table,
+    indexed.map(({ column }) => column.name),
+  );
+  const narrowing = indexed
+    .filter(({ column }) => column.name === narrowedBy)
+    .map(({ column, at }) => hasAnyValue(column, `v.c${at}`, 'select * from v'));
   const kept = columns.map((name) => `t.${quote(name)}`);
-  return `with v as (
+  const sql = `with v as (
       select ${[`array[${given}] as spelt`, 'array_agg(n order by n) as places', ...indexed.map(({ at }) => `min(c${at}) as c${at}`)]}
       from (select ${fields}, unnest($${sought.length + 1}::int[]) as n) given group by 1)
     select * from (
       select ${['v.places[row_number() over (partition by v.places[1])] as rowkeeper_place', 't.tableoid', 't.ctid', ...kept]}
-      from ${table.sql} t join v on ${[`array[${own}] = v.spelt`, ...matches].join(' and ')}) found
+      from ${table.sql} t join v on ${[`array[${own}] = v.spelt`, ...matches, ...narrowing].join(' and ')}) found
     where rowkeeper_place is not null`;
+  return { sql, plan };
 }
 
 /** See `TargetTransaction.removeEqual`. */
@@ -60,23 +69,25 @@ export async function removeEqual(
   const encoded = sought.map((column, at) => values.map((row) => encodeOrNull(column, row[at])));
 
   /** A value that the column cannot read matches no row, and must not pass for NULL. */
-  function search(read: Value[][]): Promise<Value[][]> {
+  async function search(read: Value[][]): Promise<Value[][]> {
     const places = [...values.keys()].filter((row) =>
       read.every((texts, at) => texts[row] !== null || values[row]?.[at] === null),
     );
     const cells = encoded.map((texts) => places.map((row) => texts[row] ?? null));
-    return select(client, searchSql(context, sought, cells, columns), [...cells.map(arrayLiteral), `{${places}}`]);
+    const { sql, plan } = searchQuery(context, sought, cells, columns);
+    await client.query(`savepoint searching;${plan.enter}`);
+    const rows = await select(client, sql, [...cells.map(arrayLiteral), `{${places}}`]);
+    await client.query(`${plan.leave};release searching`);
+    return rows;
   }
 
-  await client.query('savepoint searching');
   const found = await search(encoded).catch(async (error: DriverError) => {
     if (!mayBeRowsFault(error)) throw error;
-    await client.query('rollback to searching');
+    await client.query('rollback to searching; release searching');
     const read: Value[][] = [];
     for (const [at, column] of sought.entries()) read.push(await spellEach(client, column, encoded[at] as Value[]));
     return search(read);
   });
-  await client.query('release searching');
 
   for (const [oid, rows] of groupBy(found, ([, table]) => table)) {
     const { rowCount } = await client.query(

@@ -1,0 +1,57 @@
+// What a check of references must see of other sessions, and keep them from. It needs a server with several.
+import { expect, test } from 'vitest';
+import { connectTarget } from './contract.ts';
+import { FAMILY, REPLICA } from './replica-contract.ts';
+
+export const PASSWORD = 'scratch';
+
+export function asLogin(database, username) {
+  return { ...database, url: Object.assign(new URL(database.url), { username, password: PASSWORD }).href };
+}
+
+const nameOf = (database) => new URL(database.url).pathname.slice(1);
+
+export function locksContract(newDatabase) {
+  const parents = (columns, ...ids) => ({ by: ['id'], values: ids.map((id) => [id]), columns, locks: true });
+
+  test.each([[[]], [['name']]])(
+    'a parent that was found, with the columns %j, stays until the commit',
+    async (columns) => {
+      const database = await newDatabase(FAMILY);
+      const { open, inTransaction } = await connectTarget(database);
+      const p = await open('p');
+      const lock = (id) => database.rows(`select id from p where id = ${id} for update nowait`);
+      await inTransaction(async (transaction) => {
+        await transaction.find(p, parents(columns, '1', '7'));
+        await expect(lock(1)).rejects.toThrow(/lock/i);
+        expect(await lock(2)).toEqual(['2']);
+      }, REPLICA);
+      expect(await lock(1)).toEqual(['1']);
+    },
+  );
+
+  test("a lookup sees what was committed since its transaction began, whatever the server's isolation", async () => {
+    const database = await newDatabase(FAMILY);
+    // MySQL's default is that already.
+    if (database.type !== 'mysql')
+      await database.run(`alter database ${nameOf(database)} set default_transaction_isolation = 'repeatable read'`);
+    const { open, inTransaction } = await connectTarget(database);
+    const p = await open('p');
+    await inTransaction(async (transaction) => {
+      await transaction.find(p, { ...parents([], '2', '3'), locks: false });
+      await database.run('delete from p where id = 2; insert into p (id) values (3)');
+      expect(await transaction.find(p, parents([], '2', '3'))).toEqual([[], [[]]]);
+    }, REPLICA);
+  });
+
+  test('a login that may only read a parent can look it up', async () => {
+    const database = await newDatabase(FAMILY);
+    const login = `reader_${nameOf(database)}`;
+    const account = database.type === 'mysql' ? `${login}@'127.0.0.1'` : login;
+    const secret = `${database.type === 'mysql' ? 'identified by' : 'password'} '${PASSWORD}'`;
+    await database.run(`create user ${account} ${secret}; grant select on p to ${account}`);
+    const { open, inTransaction } = await connectTarget(asLogin(database, login));
+    const p = await open('p');
+    expect(await inTransaction((transaction) => transaction.find(p, parents([], '1', '7')))).toEqual([[[]], []]);
+  });
+}
