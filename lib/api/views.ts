@@ -8,7 +8,7 @@ import type { Operation } from '../model/state/operation.ts';
 import { taskRevision } from '../model/state/revision.ts';
 import type { Selection } from '../model/state/selection.ts';
 import { silenceNotices } from '../model/state/silence.ts';
-import { awaitsEmptying, needsSync } from '../model/state/sync.ts';
+import { awaitsEmptying, isSyncing } from '../model/state/sync.ts';
 import { addCounts, NO_COUNTS, oldestHeldAt, thresholdOf } from '../model/state/table.ts';
 import type { Task } from '../model/state/task.ts';
 import { collectionOf } from '../model/stored/keys.ts';
@@ -60,7 +60,9 @@ export async function viewTask(services: Services, task: Task): Promise<z.input<
 export function viewTable(task: Task, table: StandingTable): z.input<typeof tableSchema> {
   const { planned, record } = table;
   const refusals = TABLE_ACTIONS.map((action) => [action, refusalOf(task, table, action)] as const);
-  const { copied = 0, estimated = 0 } = (record.sync?.number === planned.sync && record.sync) || {};
+  const { copied = 0, estimated = 0 } = (record.sync?.number === planned.sync && record.sync) || {
+    copied: record.catchingUp?.copied,
+  };
   const isWaiting = task.status === 'running';
   return {
     source: planned.source,
@@ -78,7 +80,7 @@ export function viewTable(task: Task, table: StandingTable): z.input<typeof tabl
     thresholdCount: record.thresholdCount,
     dirtyThreshold: thresholdOf(task, planned),
     resyncPending: planned.resync !== undefined && awaitsEmptying(table),
-    fullSync: needsSync(table) ? { done: copied, total: Math.max(copied, estimated) } : null,
+    fullSync: isSyncing(table) ? { done: copied, total: Math.max(copied, estimated) } : null,
     actions: refusals.filter(([, refusal]) => !refusal).map(([action]) => action),
     refusals: Object.fromEntries(refusals.filter(([, refusal]) => refusal)),
     lastReadAt: isoTime(record.lastReadAt),

@@ -4,10 +4,11 @@ import { readsLog } from '../model/definition/definition.ts';
 import { relationsOf } from '../model/relations/relations.ts';
 import type { PlannedTable } from '../model/shaping/planned-table.ts';
 import { TASK_TABLE } from '../model/shaping/planned-table.ts';
+import { oldestDoubt } from '../model/state/doubts.ts';
 import type { Lag, Standing } from '../model/state/health.ts';
-import { healthOf } from '../model/state/health.ts';
+import { healthOf, largestLag } from '../model/state/health.ts';
 import { caughtUp } from '../model/state/offers.ts';
-import { needsSync } from '../model/state/sync.ts';
+import { isSyncing } from '../model/state/sync.ts';
 import type { Table } from '../model/state/table.ts';
 import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
@@ -19,7 +20,6 @@ export interface StandingTable extends Table, Standing {}
 
 /** Changes pass the log, the queues and the backlog in order, so the oldest is in the last of those that has any. */
 function lagOf(task: Task, table: Table, waiting: { delays: Delay[]; inLog: Lag }, now: number): Lag {
-  if (needsSync(table)) return null;
   const { backlog, counters } = table.record;
   if (counters.held > 0) return backlog && (now - backlog.oldestAt + (backlog.ageMs ?? 0)) / 1000;
   const { lanes } = relationsOf(task, table.planned.id);
@@ -47,7 +47,8 @@ export async function standingTables(
   const tables = await currentTables(services, task, wanted);
   const now = services.clock.now();
   return tables.map((table) => {
-    const lag = lagOf(task, table, { delays, inLog }, now);
+    const inDoubt = (now - (oldestDoubt(table.record)?.since ?? now)) / 1000;
+    const lag = isSyncing(table) ? null : largestLag([lagOf(task, table, { delays, inLog }, now), inDoubt]);
     const lagSeconds = lag && Math.max(0, Math.ceil(lag));
     return { ...table, lagSeconds, health: healthOf(task, table, lagSeconds) };
   });

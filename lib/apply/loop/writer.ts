@@ -15,10 +15,13 @@ import { sendWrite } from '../../store/send.ts';
 import { reportFailure } from '../../store/task-events.ts';
 import { loadTask } from '../../store/tasks.ts';
 import { drain } from '../batch/write-inputs.ts';
+import { endSync } from '../copy/end-sync.ts';
 import { copyPage, emptyForSync } from '../copy/full-sync.ts';
 import { stepJob } from '../jobs/jobs.ts';
 import { LaneSession } from '../lane/session.ts';
 import { finishIntent } from '../record/intent.ts';
+import { readDoubts } from '../repair/read-doubts.ts';
+import { writeDoubts } from '../repair/write-doubts.ts';
 import { TableTrouble } from '../rows/trouble.ts';
 import { createTarget } from '../structure/create-target.ts';
 import { awaitsTables, standAside, whenComplete } from './hand-over.ts';
@@ -58,6 +61,12 @@ async function take(session: LaneSession, step: Step, pending: Commands): Promis
       return emptyForSync(session, step.tables);
     case 'copy':
       return copyPage(session, step.tables[0] as Table);
+    case 'end-sync':
+      return endSync(session, step.tables);
+    case 'read-doubts':
+      return readDoubts(session, step.tables);
+    case 'write-doubts':
+      return writeDoubts(session, step.tables);
     case 'go-on':
       return each(() => ({ type: 'wrote' }));
     case 'rest':
@@ -114,6 +123,7 @@ export async function runLane(
       lane = await whenComplete(services, lane);
     }
     session = new LaneSession(services, lane);
+    if (deliveries.some(({ receiveCount }) => receiveCount > 1)) session.structures.forget();
     await session.save([]);
     await watchForPoison(session, deliveries);
     await work(session, deliveries);
@@ -122,7 +132,9 @@ export async function runLane(
   } catch (error) {
     const [only] = session?.tables.length === 1 ? session.tables : [];
     if (error instanceof ServiceFailure)
-      await reportFailure(services, which, error, { table: only && identityOfTable(only) }).catch(() => {});
+      await reportFailure(services, session?.task ?? which, error, { table: only && identityOfTable(only) }).catch(
+        () => {},
+      );
     throw error;
   } finally {
     if (session?.state.strikes && session.state.stage !== 'closed')

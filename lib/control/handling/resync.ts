@@ -4,15 +4,17 @@ import { listed } from '../../general/text.ts';
 import { Problem } from '../../model/problem.ts';
 import { tableOptions } from '../../model/shaping/planned-table.ts';
 import type { Operation } from '../../model/state/operation.ts';
-import { needsSync } from '../../model/state/sync.ts';
+import { isSyncing, needsSync } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { ignoresStarts } from '../../model/state/table-status.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
-import { targetOf } from '../../store/credentials.ts';
+import { revealed, targetOf } from '../../store/credentials.ts';
 import { beginOperation } from '../../store/operations.ts';
 import { changeTask } from '../../store/tasks.ts';
-import { AT_A_TIME, noting } from '../inspection/inspect.ts';
+import { AT_A_TIME } from '../inspection/inspect.ts';
+import { noting } from '../inspection/noting.ts';
+import { presentOwnSourceProblems } from '../inspection/own-source.ts';
 import { lossOf } from '../tasks/remove.ts';
 import { offeringTables } from './selection.ts';
 
@@ -61,21 +63,34 @@ export async function requestResync(
 ): Promise<Operation> {
   const tables = await offeringTables(services, task, 'resync', request.tables);
   if (!request.confirm) throw new Problem(409, warning(task, tables), { needsConfirm: true });
-  const problems = await outsideReferrers(services, task, tables);
+  const problems = [
+    ...(await outsideReferrers(services, task, tables)),
+    // A source table may have been attached to a target since the start.
+    ...(await presentOwnSourceProblems(services, await revealed(services, task), task.incarnation, task.tables)),
+  ];
   if (problems.length > 0) throw new Problem(409, problems.join('\n'), { problems });
 
   const byId = new Map(tables.map((table) => [table.planned.id, table]));
   const selection = request.tables ? { tables: request.tables } : { all: true as const };
   return beginOperation(services, task, { action: 'resync', by, selection, partCount: tables.length }, (operation) =>
-    changeTask(services, task, ({ plan }) => {
+    changeTask(services, task, ({ plan, capture }) => {
       const resynced = plan.tables.map((old) => {
         const table = byId.get(old.id);
         if (!table) return old;
         // A resync that has not finished is finished by this one.
-        const earlier = needsSync(table) || old.sync !== table.planned.sync ? (old.resync?.operations ?? []) : [];
+        const earlier = isSyncing(table) || old.sync !== table.planned.sync ? (old.resync?.operations ?? []) : [];
         const sync = Math.max(old.sync, table.record.syncedFor) + 1;
         const operations = [...earlier, operation].slice(-10);
-        return { ...old, sync, resync: { at: services.clock.now(), operations, isOptional: isWhole(task, table) } };
+        return {
+          ...old,
+          sync,
+          resync: {
+            at: services.clock.now(),
+            operations,
+            isOptional: isWhole(task, table),
+            afterLoss: capture.at ?? 0,
+          },
+        };
       });
       const message = `${by} asked for a resync of ${listed(tables.map(({ planned }) => planned.source))}`;
       return {

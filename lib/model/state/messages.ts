@@ -56,6 +56,8 @@ export type TableCommand =
   | { type: 'verified'; operation: string; deltas: TableDelta[] }
   | { type: 'start' | 'pause' }
   | { type: 'due'; timer: number }
+  /** A producer has had its time to bring the changes from before this reading, or else from before the last page. */
+  | { type: 'settled'; reading?: string }
   | { type: 'skip'; operation: string; held: string | null }
   /** Something that was found out about the table, elsewhere than in its own changes. */
   | { type: 'note'; deltas: TableDelta[] };
@@ -71,6 +73,8 @@ export type LaneCommand =
 export interface FailureReport {
   failure: Failure;
   at: number;
+  /** The task's `runs` as the reporter knew it. Missing where it could not read the task. */
+  run?: number;
   /** Attempts that already ended in this same failure. */
   attemptsUsed?: number;
   table?: { id: string; source: string };

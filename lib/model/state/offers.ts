@@ -2,7 +2,7 @@
 
 import { isDatabase, readsLog } from '../definition/definition.ts';
 import { isBag, isTaskTable } from '../shaping/planned-table.ts';
-import { needsSync } from './sync.ts';
+import { isSyncing } from './sync.ts';
 import { rulesFor, type Table } from './table.ts';
 import { transitionTable } from './table-status.ts';
 import type { Task } from './task.ts';
@@ -45,7 +45,7 @@ export function statusOf(task: Task, table: Table): TableStatus {
   if (mode === 'paused' || mode === 'aborted') return mode;
   if (task.status !== 'running') return task.status === 'ready' ? 'pending' : task.status;
   if (mode !== 'working') return mode;
-  return needsSync(table) ? 'full-sync' : 'incremental';
+  return isSyncing(table) ? 'full-sync' : 'incremental';
 }
 
 /** Why the action is not offered; undefined if it is. */

@@ -3,7 +3,7 @@
 import { getOrMake } from '../../general/collections.ts';
 import type { Change } from '../changes/change.ts';
 import type { Relations } from '../relations/relations.ts';
-import { isOwnLane, reachOf, relationsOf } from '../relations/relations.ts';
+import { cascadingInto, descendantsOf, isOwnLane, reachOf, relationsOf } from '../relations/relations.ts';
 import { isTaskTable } from '../shaping/planned-table.ts';
 import type { Image, Value } from '../values/image.ts';
 import type { Lane } from './lane.ts';
@@ -12,8 +12,11 @@ import { awaitsEmptying, needsSync, syncProgress } from './sync.ts';
 import type { Backlog, Table } from './table.ts';
 import type { Task } from './task.ts';
 
-/** Whose earlier changes a change must not pass. */
-export type Dependence = 'parents' | 'children' | 'both';
+/**
+ * Whose earlier changes a change must not pass. A table alone in its lane does not read what it holds, so its next change
+ * is `unknown` until a lane that it joins has looked.
+ */
+export type Dependence = 'parents' | 'children' | 'both' | 'unknown';
 
 /** Where a change stands in its lane's order. */
 export interface Place {
@@ -44,10 +47,13 @@ export function dependenceOf(change: Change, { referred }: Relations): Dependenc
 
 /**
  * The tables whose earlier changes come first. A child's row would miss a held parent, and a parent's delete would
- * cascade over a child whose move to another parent is still held.
+ * cascade over a child whose move to another parent is still held. A held cascade, from however far above, must still
+ * find the rows as it found them at the source.
  */
 export function dependsOn(task: Task, id: string, dependence: Dependence): string[] {
-  const parents = dependence === 'children' ? [] : relationsOf(task, id).parents;
+  if (dependence === 'unknown') return [];
+  if (dependence === 'children') return descendantsOf(task, id);
+  const parents = [...relationsOf(task, id).parents, ...cascadingInto(task, id)];
   return dependence === 'parents' ? parents : [...parents, ...reachOf(task, id)];
 }
 
@@ -57,7 +63,10 @@ export const isShare = (lane: string, sk: string) => isOwnLane(sk) && !isOwnLane
 /** Among one request's shares, parents' rows count as first, and what could act on children as last. */
 export function placeOfShare(task: Task, id: string, acceptedAt: number, dependence: Dependence): Place {
   const { rank } = relationsOf(task, id);
-  return { at: Math.floor(acceptedAt), index: dependence === 'parents' ? rank : Number.MAX_SAFE_INTEGER - rank };
+  return {
+    at: Math.floor(acceptedAt),
+    index: ['parents', 'unknown'].includes(dependence) ? rank : Number.MAX_SAFE_INTEGER - rank,
+  };
 }
 
 const placeOfHead = ({ id, task }: Lane, { planned }: Table, { first, oldestAt, index, dependence }: Backlog): Place =>
@@ -95,7 +104,15 @@ export function standstillsIn(lane: Lane): Standstills {
     });
   }
   const isStuck = (table: Table): boolean =>
-    getOrMake(known, table, () => !mayWrite(lane.task, table) || needsSync(table) || blockersOf(table).length > 0);
+    getOrMake(
+      known,
+      table,
+      () =>
+        !mayWrite(lane.task, table) ||
+        needsSync(table) ||
+        table.record.awaitsHalf === true ||
+        blockersOf(table).length > 0,
+    );
   return { isStuck, blockersOf };
 }
 
@@ -113,16 +130,12 @@ export function syncBlockersOf(lane: Lane, table: Table): Table[] {
   const progress = syncProgress(task, table);
   if (progress.stage === 'empty')
     return table.planned.resync ? unemptiedBelow(lane, table).filter((child) => !mayWrite(task, child)) : [];
-  const { parents, rank, refersAhead } = relationsOf(task, id);
+  const { parents, rank } = relationsOf(task, id);
   return tablesIn(lane, parents).filter((parent) => {
     const { stage } = syncProgress(task, parent);
-    const parentRelations = relationsOf(task, parent.planned.id);
-    if (!needsSync(parent) || stage === 'done') return false;
-    // In a cycle that only a key of the source's closes, each would wait for the other.
-    if (parentRelations.rank > rank && !refersAhead) return false;
-    // Seeded rows refer to nothing ahead. Copied ones need their parents' rows, be those only seeded.
-    if (progress.stage === 'seed' && parentRelations.rank > rank) return stage === 'empty';
-    return !(stage === 'copy' && parentRelations.refersAhead);
+    // A parent cannot be emptied under rows that refer to it. In a cycle, that is all that the first table waits for.
+    const isFilledLater = relationsOf(task, parent.planned.id).rank > rank;
+    return needsSync(parent) && (isFilledLater ? stage === 'empty' : stage !== 'done');
   });
 }
 

@@ -1,0 +1,146 @@
+// A key that only the target has still acts on tables that no task writes. With the keys off, Rowkeeper makes its action.
+
+import { groupBy } from '../../general/collections.ts';
+import type { RowChange } from '../../model/changes/change.ts';
+import { hasAction } from '../../model/schema/foreign-keys.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
+import type { Write } from '../../ports/target.ts';
+import type { OldKey } from '../../store/dirty-rows.ts';
+import type { TargetEdge, TargetNode } from '../cascades/target-keys.ts';
+import { targetEdges } from '../cascades/target-keys.ts';
+import type { Reached, RowEvent } from '../cascades/walk.ts';
+import { walk } from '../cascades/walk.ts';
+import type { Link, OpenTables } from '../lane/open-tables.ts';
+import type { Entry } from '../rows/entries.ts';
+import type { Mapper } from '../rows/mapping.ts';
+import type { Row } from '../rows/row.ts';
+import { differ, rowFrom, valuesIn } from '../rows/row.ts';
+import type { Attempt, Writing } from './attempt.ts';
+import type { Claim, RowsBefore } from './references.ts';
+
+/** One row through a batch, under whichever keys it has. */
+interface Lineage {
+  origin: OldKey;
+  steps: Entry[];
+}
+
+const isOutside = ({ child }: Link) => child.members.length === 0;
+
+export const actsOutside = (tables: OpenTables, mapper: Mapper) =>
+  !mapper.marksDeletes && tables.linksOf(mapper.table).to.filter(hasAction).some(isOutside);
+
+/** The rows that were there before the batch. One whose key change is dirty still has its children under the old key. */
+export function lineagesOf({ vacating }: Writing, { planned }: Mapper, entries: Entry[]): Lineage[] {
+  const all: Lineage[] = [];
+  const holders = new Map<string, Lineage | undefined>();
+  let moving: Lineage | undefined;
+  for (const entry of entries) {
+    const { key, keyValues, change, movedFrom, movesTo, replaces } = entry;
+    if (!keyValues) continue;
+    if (!holders.has(key) && !movedFrom) {
+      const earlier = replaces?.find(({ origin }) => origin)?.origin;
+      const origin = earlier ?? (vacating.get(planned.id)?.has(key) ? undefined : { key, keyValues });
+      holders.set(key, origin && all[all.push({ origin, steps: [] }) - 1]);
+    }
+    const lineage = movedFrom ? moving : holders.get(key);
+    lineage?.steps.push(entry);
+    moving = movesTo && lineage;
+    holders.set(key, change.op === 'delete' ? undefined : lineage);
+    // If it has to wait, its retry must not take it for a delete, and the children with it.
+    if (movesTo) entry.change = { ...(change as RowChange), skipsActions: true };
+  }
+  return all;
+}
+
+/** Makes what an action does to these rows. Answers the refusals, by the place of the event that reached the row. */
+export async function writeReached(
+  { transaction }: Writing,
+  reached: Reached<TargetNode>[],
+): Promise<Map<number, Rejection>> {
+  const refusals = new Map<number, Rejection>();
+  for (const [{ side, columns }, own] of groupBy(reached, ({ table }) => table)) {
+    const table = side.rows();
+    const { keyColumns } = table;
+    const refuse = ({ root }: Reached<TargetNode>, { message }: Rejection) =>
+      refusals.set(root, {
+        cause: 'foreign-key',
+        column: null,
+        code: null,
+        message: `A row of ${side.name} cannot follow this change: ${message}`,
+      });
+    const writeOf = ({ row, after }: RowEvent, at: number): Write =>
+      after
+        ? { op: side.isBag() ? 'upsert' : 'mark', key: String(at), columns, values: valuesIn(after, columns) }
+        : { op: 'delete', key: String(at), columns: keyColumns, values: valuesIn(row, keyColumns) };
+    if (side.isBag())
+      await transaction.removeEqual(table, {
+        by: columns,
+        values: own.map(({ row }) => valuesIn(row, columns)),
+        columns: [],
+      });
+    const moves = ({ row, after }: RowEvent) => after !== undefined && differ(row, after, keyColumns);
+    const plain = own.filter((one) => (side.isBag() ? one.after : !moves(one)));
+    for (const [at, rejection] of plain.length > 0 ? await transaction.apply(table, plain.map(writeOf), 'retry') : [])
+      refuse(plain[at] as Reached<TargetNode>, rejection);
+    for (const one of own.filter(moves)) {
+      const rejection = await transaction.move(table, valuesIn(one.row, keyColumns), writeOf(one, 0));
+      if (rejection) refuse(one, rejection);
+    }
+  }
+  return refusals;
+}
+
+/** The row after each of its changes, undefined once it is deleted. */
+function statesOf(row: Row, steps: Entry[]): (Row | undefined)[] {
+  let last = row;
+  return steps.flatMap(({ write, movesTo }) => {
+    if (!write || movesTo) return [];
+    last = { ...last, ...rowFrom(write.columns, write.values) };
+    return [write.op === 'delete' ? undefined : last];
+  });
+}
+
+/** Children follow a row to its last state. But those that a key change has set to NULL are not there for a later delete. */
+function asFeltBy(edge: TargetEdge, { row, states }: { row: Row; states: (Row | undefined)[] }): RowEvent {
+  const parting =
+    edge.onUpdate === 'set-null' && states.find((state) => state && differ(row, state, edge.parentColumns));
+  return { row, after: parting || states.at(-1) };
+}
+
+/** After the table's own writes. Adds to `offenders` the entries whose action is refused, and answers what is left to check. */
+export async function actOutside(
+  attempt: Attempt,
+  mapper: Mapper,
+  lineages: Lineage[],
+  before: RowsBefore,
+  offenders: Map<Entry, Rejection>,
+): Promise<[Link, Claim[]][]> {
+  const { tables, transaction, rejections } = attempt;
+  const events = lineages.flatMap(({ origin, steps }) => {
+    const [row, entry] = [before.get(origin.key), steps.at(-1) as Entry];
+    const isRejected = rejections.has(entry);
+    entry.origin = isRejected && origin.key !== entry.key ? { ...origin, isDeletedApart: true } : undefined;
+    if (!row || !entry.write || isRejected || (entry.given as RowChange).skipsActions || entry.movesTo) return [];
+    return { entry, row, states: statesOf(row, steps) };
+  });
+  const isActedOn = (link: Link) => isOutside(link) && !attempt.othersTargets.has(link.child.name);
+  const reached: Reached<TargetNode>[] = [];
+  for (const edge of targetEdges(tables, transaction, mapper.table, isActedOn))
+    for (const one of await walk(
+      [edge],
+      events.map((event) => asFeltBy(edge, event)),
+    ))
+      reached.push(one);
+  const entryOf = (root: number) => events[root]?.entry as Entry;
+  for (const [root, rejection] of await writeReached(attempt, reached)) offenders.set(entryOf(root), rejection);
+  return [...groupBy(reached, ({ table }) => table.side)].flatMap(([side, own]) =>
+    tables
+      .linksOf(side.rows())
+      .to.map((link): [Link, Claim[]] => [
+        link,
+        own
+          .map(({ row, root }) => ({ entry: entryOf(root), values: valuesIn(row, link.parentColumns) }))
+          .filter(({ values }) => !values.includes(null)),
+      ]),
+  );
+}
