@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { allItems } from '../../client/index.ts';
 import { startMariadb, startPostgres } from '../../scripts/servers.ts';
 import { databasesOn } from '../support/databases.ts';
 import { expectEqual, from } from '../support/replication.ts';
 import { embeddedRuntime, insert, range, refusal, update } from '../support/runtime.ts';
+import { dirtyAtLast, expectNoAlert, started } from './following.ts';
 import { plainUserOf } from './plain-user.ts';
 
 const rig = embeddedRuntime();
@@ -20,11 +20,6 @@ async function follow(ddl, rows, tables, { targetDdl = ddl, isPlain = false, ...
     await expect.poll(task.causes).toEqual({});
   }
   return { source, target, task, arrives };
-}
-
-async function expectNoAlert(task) {
-  await rig.pass(200);
-  expect((await allItems(task.alerts)).map(({ kind }) => kind)).toEqual([]);
 }
 
 const LIBRARY = `create table shelves (id int primary key, label varchar(5) unique);
@@ -125,25 +120,22 @@ describe.each([
   });
 });
 
-test('a delete that is retried does not clear the references to a row that has taken its key', async () => {
+test('a delete that was dirty does not clear the references to a row that has taken its key', async () => {
   const ddl = `create table shelves (id int primary key);
     create table books (id int primary key, shelf int, foreign key (shelf) references shelves (id) on update cascade on delete set null)`;
   const source = await mariadb(
     `${ddl}; insert into shelves values (1), (2); insert into books values (10, 1), (20, 2)`,
   );
   const target = await postgres(`${ddl}; create table pins (shelf int references shelves)`);
-  const task = await rig.start(target, ['shelves', 'books'], from(source));
-  await task.reaches('books', { status: 'incremental' });
+  const task = await started(rig, source, target, ['shelves', 'books']);
   await target.run('insert into pins values (1)');
-  await source.run(
-    'begin; update shelves set id = 9 where id = 1; delete from shelves where id = 9; update shelves set id = 1; commit',
-  );
-  await expect.poll(task.causes).toEqual({ 9: 'foreign-key', 1: 'unique' });
+  await source.run('begin; update shelves set id = 9 where id = 1; delete from shelves where id = 9; commit');
+  expect(await dirtyAtLast(task)).toEqual({ 'shelves 1': 'foreign-key' });
+  await source.run('update shelves set id = 1');
+  await task.equals(['shelves', 'books']);
   await target.run('delete from pins');
   await task.done(task.retry({ all: true }));
-  await expect.poll(task.causes).toEqual({});
-  for (const all of ['select * from shelves', 'select * from books order by id'])
-    expect(await target.rows(all)).toEqual(await source.rows(all));
+  await task.equals(['shelves', 'books']);
 });
 
 test('keys that are swapped under a child which stays make nothing dirty', async () => {
@@ -161,18 +153,21 @@ test('keys that are swapped under a child which stays make nothing dirty', async
   await arrives();
 });
 
-test('thousands of keys change at once, for a user without special rights', async () => {
+test.each([
+  ['as a replica', false, LIBRARY],
+  ['without special rights', true, LIBRARY.replaceAll(/ on \w+ cascade/g, '')],
+])('thousands of keys change at once, %s', async (_, isPlain, ddl) => {
   const rows = `insert into shelves select n, n from generate_series(1, 2000) n; insert into books select n, n from generate_series(1, 2000) n;
     insert into loans select n, n from generate_series(1, 2000) n; create index on books (shelf)`;
   const { source, task, arrives } = await follow(LIBRARY, rows, LIBRARY_TABLES, {
-    isPlain: true,
-    targetDdl: `${LIBRARY}; create index on books (shelf)`,
+    isPlain,
+    targetDdl: `${ddl}; create index on books (shelf)`,
   });
   await task.start();
   await arrives();
   await source.run('update shelves set id = id + 5000');
   await arrives();
-  await expectNoAlert(task);
+  await expectNoAlert(rig, task);
 });
 
 test('keys that are declared on partitions join their root to the lane', async () => {
@@ -190,7 +185,7 @@ test('keys that are declared on partitions join their root to the lane', async (
   await arrives();
   expect((await task.done(task.resync({ confirm: true }))).status).toBe('done');
   await arrives();
-  await expectNoAlert(task);
+  await expectNoAlert(rig, task);
 });
 
 describe('tables that refer to each other', () => {
@@ -209,30 +204,27 @@ describe('tables that refer to each other', () => {
       { dirtyThreshold: 5, ...settings },
     );
 
-  test.each([
-    ['through a nullable key need no rights', 'null', { isPlain: true }],
-    ['through keys that are NOT NULL are copied with the right to switch those off', 'not null', {}],
-  ])('%s', async (_, nullable, settings) => {
-    const { task, arrives } = await cycle(nullable, settings);
+  test.each(['null', 'not null'])('through a key that is %s are copied as a replica', async (nullable) => {
+    const { task, arrives } = await cycle(nullable);
     await task.start();
     await arrives();
     expect((await task.done(task.resync({ confirm: true }))).status).toBe('done');
     await arrives();
-    await expectNoAlert(task);
+    await expectNoAlert(rig, task);
   });
 
-  test('are refused with the GRANT where that right is missing', async () => {
-    const { task } = await cycle('not null', { isPlain: true });
+  test.each(['null', 'not null'])('through a key that is %s are refused without that right', async (nullable) => {
+    const { task } = await cycle(nullable, { isPlain: true });
     expect((await refusal(task.start())).message).toMatch(/GRANT SET ON PARAMETER session_replication_role TO plain/);
   });
 });
 
 test.each([
-  ['with every right', false],
-  ['without special rights', true],
-])('unique values that are swapped before the copy reaches them arrive, %s', async (_, isPlain) => {
+  ['with every right', false, 'cascade'],
+  ['without special rights', true, 'no action'],
+])('unique values that are swapped before the copy reaches them arrive, %s', async (_, isPlain, action) => {
   const ddl = `create table tracks (id int primary key, pos int not null unique check (pos > 0));
-    create table plays (id int primary key, track int references tracks on delete cascade)`;
+    create table plays (id int primary key, track int references tracks on delete ${action})`;
   const rows = 'insert into tracks values (1, 1), (2, 2), (3, 3); insert into plays values (1, 1), (2, 2), (3, 3)';
   const { source, task, arrives } = await follow(ddl, rows, ['tracks', 'plays'], { isPlain });
   await task.table('tracks').pause();
@@ -256,7 +248,7 @@ test.each([
   await task.reaches('tracks', { status: 'incremental', held: 0 });
   await rig.pass(6);
   await arrives();
-  await expectNoAlert(task);
+  await expectNoAlert(rig, task);
 });
 
 describe('triggers', () => {
@@ -269,11 +261,18 @@ describe('triggers', () => {
   const OWN = `create table seen (id int); ${trigger('note_vote', 'insert into public.seen values (new.id)')}`;
   const VOTED = 'insert into tally values (1, 0); insert into votes values (1, 1)';
 
-  test('one that only the target has fires', async () => {
-    const { target, task, arrives } = await follow(TALLY, VOTED, ['tally', 'votes'], { targetDdl: `${TALLY}; ${OWN}` });
+  test.each([
+    ['that only the target has', TALLY],
+    ['whose name the source gives to another function', SHARED.replace('trigger count_vote', 'trigger note_vote')],
+  ])('one %s fires, once for each row', async (_, ddl) => {
+    const { source, target, task, arrives } = await follow(ddl, VOTED, ['tally', 'votes'], {
+      targetDdl: `${TALLY}; ${OWN}`,
+    });
     await task.start();
     await arrives();
-    expect(await target.rows('select id from seen')).toEqual(['1']);
+    await source.run('insert into votes values (2, 1)');
+    await arrives();
+    expect(await target.rows('select id from seen order by id')).toEqual(['1', '2']);
   });
 
   test('both kinds in one lane are refused, until the target’s own is enabled always', async () => {

@@ -43,6 +43,21 @@ async function setUp(client, seed) {
     tables: schema.tables.map(({ name }) => ({ source: name })),
   });
   const story = [ddl];
+
+  /** A login without the replica's right is told which keys to drop. The others stay on while it writes. */
+  async function start() {
+    const refused = await task.start().then(
+      () => undefined,
+      (error) => error,
+    );
+    if (!refused) return;
+    const drops = isUnprivileged && refused.message.match(/ALTER TABLE \S+ DROP CONSTRAINT[^;]*;/g);
+    if (!drops) throw refused;
+    await target.run(drops.join(''));
+    story.push(`-- at the target: ${drops.join(' ')}`);
+    await task.start();
+  }
+
   const contents = async (database) => {
     const rows = {};
     for (const { name } of schema.tables) rows[name] = await database.rows(`select * from ${name} order by id`);
@@ -74,7 +89,7 @@ async function setUp(client, seed) {
   }
 
   await change(120, { mostlyInserts: true });
-  return { task, change, check };
+  return { task, start, change, check };
 }
 
 const groups = range(Math.ceil((last - first + 1) / AT_ONCE), (number) => {
@@ -93,7 +108,7 @@ test.each(groups)(
     for (let seed = start; seed <= end; seed++) runs.push(await setUp(createClient(runtime), seed));
     const inAll = (work) => Promise.all(runs.map(work));
 
-    await inAll(({ task, change }) => Promise.all([task.start(), change(60)]));
+    await inAll((run) => Promise.all([run.start(), run.change(60)]));
     for (let checkpoint = 0; checkpoint < CHECKPOINTS; checkpoint++) {
       const changing = inAll(({ change }) => change(120));
       await sleep(random.below(1500));
