@@ -107,14 +107,16 @@ test('a dirty row is not brought back after its parent was deleted, nor with its
   await task.equals(TABLES);
 });
 
-test('a cascade that the target refuses is drift', async () => {
+test('a cascaded change counts as read, and is a dirty row if the target refuses it', async () => {
   const { source, target, task } = await start();
-  await target.run('alter table team add check (org < 50)');
+  await target.run('alter table team add constraint small check (org < 50)');
   await source.run('update org set id = 99 where id = 1');
-  await task.reaches('team', { health: 'attention' });
-  expect(await task.states()).toEqual([
-    expect.stringMatching(/^team .*refused a change that the source's foreign key/),
-  ]);
+  await task.done(task.catchUp());
+  await task.reaches('team', { health: 'attention', drift: null, read: 5, written: 4, dirty: 1 });
+  expect(await task.causes()).toEqual({ 10: 'check' });
+  await target.run('alter table team drop constraint small');
+  await task.done(task.retry({ all: true }));
+  await task.equals(TABLES);
 });
 
 test('a resync of one table leaves no orphans of rows that it never copied', async () => {
@@ -200,27 +202,32 @@ describe('a child that spells its parent otherwise', () => {
     await task.equals(tables);
   });
 
-  test('is drift where the key is hashed', async () => {
+  test('follows it where the key is hashed', async () => {
     const source = await mariadb(SPELT);
     const tables = ['p', 'c'].map((name) => ({ source: name, mask: { code: 'hash' } }));
-    const task = await following(rig, source, await postgres(), tables);
+    const target = await postgres();
+    const task = await following(rig, source, target, tables);
     await source.run(CASCADING);
-    await task.done(task.catchUp());
-    expect(await task.states()).toEqual([expect.stringMatching(/^c .*spell/)]);
+    await task.equals(['c'], { columns: 'id' });
+    expect(await target.rows('select id from c join p using (code) order by id')).toEqual(['1', '2', '6']);
+    expect((await task.done(task.verify({}))).result).toMatchObject({ missing: 0, extra: 0, different: 0 });
   });
 });
 
-test('a cascade past the dirty rows of a table without a key is drift', async () => {
+test('a cascade reaches the dirty rows of a table without a key', async () => {
   const source = await mariadb(`create table p (id int primary key); insert into p values (1), (2);
     create table bag (p int, v int, foreign key (p) references p (id) ${BOTH})`);
   const target = await postgres('create table bag (p int, v int constraint small check (v < 50))');
   const task = await following(rig, source, target, ['p', 'bag']);
   await source.run('begin; insert into bag values (1, 51), (2, 2); delete from p where id = 1; commit');
-  await task.reaches('bag', { dirty: 1 });
+  await task.equals(['p', 'bag']);
+  await source.run('insert into p values (1); insert into bag values (1, 51), (2, 52), (2, 52)');
+  await task.reaches('bag', { dirty: 3 });
+  await source.run('delete from p where id = 1; update p set id = 3');
+  await task.done(task.catchUp());
+  await task.reaches('bag', { dirty: 2, drift: null });
   await target.run('alter table bag drop constraint small');
   await task.done(task.retry({ all: true }));
-  expect(await task.states()).toEqual([expect.stringMatching(/^bag .* 0 dirty .*its dirty rows/)]);
-  await task.done(task.verify({ repair: true, confirm: true }));
   await task.equals(['p', 'bag']);
 });
 
@@ -269,12 +276,11 @@ describe.each([
       const task = await rig.start(target, TABLES, from(source));
       while ((await task.tables()).items.some(({ status }) => status !== 'incremental')) await churn(20);
       const copy = comparing(task, source, target);
-      for (const more of [0, 400]) {
-        await churn(more);
-        await task.done(task.catchUp());
-        await expect.poll(() => rig.pass(6).then(copy.states)).toEqual([]);
-        await copy.equals(TABLES);
-      }
+      await task.done(task.catchUp());
+      await expect.poll(() => rig.pass(6).then(copy.states)).toEqual([]);
+      await copy.equals(TABLES);
+      await churn(400);
+      await copy.equals(TABLES);
     },
   );
 });
