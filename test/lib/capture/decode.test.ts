@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { decodeBody, UnreadableInput } from '../../../lib/capture/decode.ts';
 import { decodeDdl } from '../../../lib/capture/formats/ddl.ts';
 import { parseExactly, toJson } from '../../../lib/general/json.ts';
+import { areHalves } from '../../../lib/model/changes/change.ts';
 import { decimalFromBytes, timestampFromEpoch } from '../../../lib/model/values/encodings.ts';
 import { interpreterFor } from '../../../lib/model/values/interpret.ts';
 import { BadValue } from '../../../lib/model/values/values.ts';
@@ -119,6 +120,43 @@ test('a bare name matches any schema, and other tables are counted as skipped', 
     .map((table) => JSON.stringify({ ...RECORDS.maxwell({ id: 1 }), table }))
     .join('\n');
   expect(decode('maxwell', text, {}, ['t'])).toMatchObject({ accepted: 2, skipped: new Map([['shop.other', 2]]) });
+});
+
+describe("Debezium's place in the log", () => {
+  const event = (op, place) => ({
+    op,
+    before: { id: 1 },
+    after: { id: 2 },
+    source: { schema: 'shop', table: 't', ...place },
+  });
+  const changesIn = (...events) => changesOf(decode('debezium', JSON.stringify(events)), 'shop.t');
+  const MYSQL = { file: 'bin.000001', pos: 4, row: 0 };
+
+  test.each([
+    [{ lsn: 24023128 }, { lsn: 24023129 }],
+    [{ change_lsn: '27:758:3' }, { change_lsn: '27:758:4' }],
+    [MYSQL, { ...MYSQL, row: 1 }],
+    [MYSQL, { ...MYSQL, pos: 5 }],
+    [MYSQL, { ...MYSQL, file: 'bin.000002' }],
+  ])('joins a delete to a create from %j, and not to one from %j', (place, other) => {
+    expect(areHalves(...changesIn(event('d', place), event('c', place)))).toBe(true);
+    expect(areHalves(...changesIn(event('d', place), event('c', other)))).toBe(false);
+  });
+
+  test('joins nothing where it is missing, nor a delete to an update or a snapshot’s row', () => {
+    for (const place of [{}, { lsn: null }, { file: 'bin.000001', pos: null }])
+      expect(areHalves(...changesIn(event('d', place), event('c', place)))).toBe(false);
+    for (const op of ['u', 'r']) expect(areHalves(...changesIn(event('d', MYSQL), event(op, MYSQL)))).toBe(false);
+  });
+
+  test('keeps all its digits, also after packing', () => {
+    const text = JSON.stringify(['d', 'c', 'u'].map((op) => event(op, { lsn: 0 }))).replaceAll(
+      '"lsn":0',
+      '"lsn":9007199254740993',
+    );
+    const { changes } = unpackBatch(packBatch({ changes: changesOf(decode('debezium', text), 'shop.t') }));
+    expect(changes.map(({ logPlace }) => logPlace)).toEqual(['9007199254740993', '9007199254740993', undefined]);
+  });
 });
 
 test('numbers keep their digits, at any depth', () => {

@@ -18,6 +18,7 @@ const rowChange = fc
         transaction,
         before: image,
         skipsActions: fc.constant(true),
+        logPlace: text.filter(Boolean),
       },
       { requiredKeys: ['op'] },
     ),
