@@ -72,7 +72,7 @@ async function laneOfItem(services: Services, task: Task, id: string, item: Lane
   // The records are read after the item, or an overtaken writer could pair the newest item with older records.
   const stored = byRank(task, await loadTables(services, task, members));
   const journaled = new Map(
-    (journal ? await unstow<TableRecord[]>(services, journal) : []).map((record) => [record.sk, record]),
+    (journal ? await unstow<TableRecord[]>(services, journal, 'journal') : []).map((record) => [record.sk, record]),
   );
   const tables = stored.map((table) => {
     const record = journaled.get(table.planned.id);

@@ -22,6 +22,7 @@ import { storeOutcome } from '../record/outcome.ts';
 import { onlyWritten } from '../rows/settle.ts';
 import { blaming } from '../rows/trouble.ts';
 import { rememberStructure } from '../structure/schema-changes.ts';
+import { doubtSeededRows } from '../upgrade/seeded-rows.ts';
 import { copyBag, demandCopyable } from './copy-bag.ts';
 import type { Copied } from './copy-verbatim.ts';
 import { copyVerbatim } from './copy-verbatim.ts';
@@ -106,6 +107,7 @@ export async function copyPage(session: LaneSession, table: Table): Promise<void
   const { task, pagesAhead, now: acceptedAt } = session;
   const { planned } = table;
   const old = syncProgress(task, table);
+  if (old.stage === 'done' && (await doubtSeededRows(session, table))) return;
   if (old.stage === 'done')
     return session.save(about(table, ...(await afterLastPage(session, table)), { type: 'wrote' }));
   const source = await sourceFor(session);

@@ -24,6 +24,7 @@ import { readDoubts } from '../repair/read-doubts.ts';
 import { writeDoubts } from '../repair/write-doubts.ts';
 import { TableTrouble } from '../rows/trouble.ts';
 import { createTarget } from '../structure/create-target.ts';
+import { takeOver } from '../upgrade/take-over.ts';
 import { awaitsTables, standAside, whenComplete } from './hand-over.ts';
 import type { Commands } from './messages.ts';
 import { pendingAmong, takeMessages } from './messages.ts';
@@ -123,7 +124,7 @@ export async function runLane(
       lane = await whenComplete(services, lane);
     }
     session = new LaneSession(services, lane);
-    await session.save([]);
+    await session.save(await takeOver(session));
     await watchForPoison(session, deliveries);
     await work(session, deliveries);
     if (session.state.stage === 'closed')

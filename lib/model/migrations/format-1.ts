@@ -3,15 +3,14 @@
 import type { Change, RowChange } from '../changes/change.ts';
 import { ALERT_KINDS } from '../definition/alert-event.ts';
 import type { Definition, TableDefinition } from '../definition/definition.ts';
-import type { Plan } from '../relations/plan.ts';
 import type { TableFacts } from '../shaping/planned-table.ts';
 import type { Effect } from '../state/effects.ts';
 import type { Intent } from '../state/lane.ts';
 import type { BatchCommand, BatchPart, TableCommand, TaskCommand } from '../state/messages.ts';
-import type { SyncProgress } from '../state/sync.ts';
 import type { TaskIdentity } from '../stored/keys.ts';
 import type { Item, Stowed } from '../stored/stored.ts';
 import type { Shape, Value } from '../values/image.ts';
+import type { Plan2, SyncProgress2 } from './format-2.ts';
 import type { Migration } from './migrations.ts';
 
 interface Plan1 {
@@ -32,7 +31,7 @@ const definition = (old: Definition): Definition => ({
   notify: { ...old.notify, on: new Set(old.notify.on).size === ALERT_KINDS_1 ? [...ALERT_KINDS] : old.notify.on },
 });
 
-const plan = (old: Plan1): Plan => ({
+const plan = (old: Plan1): Plan2 => ({
   definition: definition(old.definition),
   secret: old.secret,
   tables: old.facts.map(({ parents: _, ...facts }, at) => ({
@@ -95,7 +94,7 @@ function sync({
   estimated,
   failures,
   restarts,
-}: NonNullable<Table1['sync']>): SyncProgress {
+}: NonNullable<Table1['sync']>): SyncProgress2 {
   const stage = run === null ? 'empty' : cursor === '' ? 'done' : 'copy';
   return {
     number,
@@ -166,10 +165,6 @@ interface Message1 {
 function message(old: Message1): unknown {
   const { task, table: lane, command } = old;
   if (old.type === 'forward' && old.message) return { ...old, message: message(old.message) };
-  // A reader of the first release outlives a deployment, and reports a task that it cannot read any more as a bug.
-  // That would abort the task. A fault that is still there is met again.
-  if (command?.type === 'failed' && command.report.failure.origin === 'unexpected')
-    return { task, command: { type: 'wake-tables' } };
   if (!command || lane === undefined) return old;
   if (command.type !== 'batch') return { task, lane, command: { ...command, table: lane } };
   const { acceptedAt, body, count, size, feed } = command;

@@ -2,15 +2,16 @@
 
 import { STORED_FORMAT } from '../stored/stored.ts';
 import { FROM_FORMAT_1 } from './format-1.ts';
+import { FROM_FORMAT_2 } from './format-2.ts';
 
 /** A document that is not named here has kept its shape in every format. */
-export type StoredKind = 'item' | 'message' | 'plan' | 'batch' | 'intent' | 'structure' | 'document';
+export type StoredKind = 'item' | 'message' | 'plan' | 'batch' | 'intent' | 'journal' | 'structure' | 'document';
 
 /** Each function takes a value of one format to the next. An item may lack fields, where a query asked for only some. */
 export type Migration = Partial<Record<StoredKind, (old: never) => unknown>>;
 
 /** The first takes format 1 to 2. */
-const MIGRATIONS: Migration[] = [FROM_FORMAT_1];
+const MIGRATIONS: Migration[] = [FROM_FORMAT_1, FROM_FORMAT_2];
 
 export function assertReadable(format: unknown): asserts format is number {
   if (typeof format === 'number' && format >= 1 && format <= STORED_FORMAT) return;

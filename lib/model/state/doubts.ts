@@ -52,6 +52,9 @@ export interface Reading extends Age {
 /** Stands for a watermark that is asked for only after the settling time. No table has passed it. */
 export const SETTLING = '~';
 
+/** Stands for the watermark that a record of stored format 2 lacks, until its writer has asked for one. */
+export const UNASKED = '~~';
+
 export const DOUBTS_WATCH: WatchName = { operation: 'doubts', number: 0 };
 
 /** Errs toward calling two the same, since a collation may. */

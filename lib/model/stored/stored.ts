@@ -1,7 +1,7 @@
 // What is stored carries its format, and is brought up to date as it is read.
 
 /** Stamped as `format` on every item, message and document. To change a released shape, raise it and add a migration. */
-export const STORED_FORMAT = 2;
+export const STORED_FORMAT = 3;
 
 export interface ItemKey {
   pk: string;

@@ -1,0 +1,114 @@
+// From format 2 to format 3. The types here are format 2's, as far as they differ. What takes more than a new shape is
+// left to the writer, in lib/apply/upgrade.
+//
+// A repair's `state`s are left as they are. None equals one of format 3, so their rows come again in the next pass.
+
+import type { Plan } from '../relations/plan.ts';
+import type { PlanRelations, Relations, SourceKey } from '../relations/relations.ts';
+import type { Delta, TableDelta } from '../state/deltas.ts';
+import { UNASKED } from '../state/doubts.ts';
+import type { TaskCommand } from '../state/messages.ts';
+import type { SyncProgress } from '../state/sync.ts';
+import type { TaskIdentity } from '../stored/keys.ts';
+import { sortable } from '../stored/keys.ts';
+import type { Item } from '../stored/stored.ts';
+import type { Migration } from './migrations.ts';
+
+type SourceKey2 = Omit<SourceKey, 'doubtedUntil'> & { doubtedUntil?: number };
+
+interface Relations2 extends Omit<Relations, 'sourceKeys' | 'lostCascades' | 'othersBelow' | 'asReplica'> {
+  sourceKeys: SourceKey2[];
+  outsideColumns?: string[];
+  skipsTriggers: boolean;
+  mayUncheck: boolean;
+}
+
+export interface Plan2 extends Omit<Plan, 'relations'> {
+  relations?: Pick<PlanRelations, 'laneCount'> & { byTable: Record<string, Relations2> };
+}
+
+/** Format 2's watermarks began with their time, and all later ones sort after them. */
+const sourceKey = ({ doubtedUntil, ...key }: SourceKey2): SourceKey =>
+  doubtedUntil === undefined ? key : { ...key, doubtedUntil: sortable(doubtedUntil) };
+
+/** No fingerprint of format 2 matches, so the writer finds the relations again before it writes. */
+const relations = ({ sourceKeys, outsideColumns, skipsTriggers, mayUncheck, ...rest }: Relations2): Relations => ({
+  ...rest,
+  sourceKeys: sourceKeys.map(sourceKey),
+  othersBelow: [],
+  asReplica: skipsTriggers,
+});
+
+function plan({ relations: old, ...rest }: Plan2): Plan {
+  if (!old) return rest;
+  const byTable = Object.fromEntries(Object.entries(old.byTable).map(([id, own]) => [id, relations(own)]));
+  return { ...rest, relations: { ...old, byTable } };
+}
+
+export interface SyncProgress2 extends Omit<SyncProgress, 'stage' | 'mayBeEmptied'> {
+  stage: SyncProgress['stage'] | 'seed';
+}
+
+/** Seeded rows lack their true references, so the copy writes every one of them again. */
+const sync = ({ stage, ...rest }: SyncProgress2): SyncProgress =>
+  stage === 'seed' ? { ...rest, stage: 'copy', cursor: null } : { ...rest, stage };
+
+interface Table2 extends Item {
+  sync?: SyncProgress2 | null;
+  readAt?: string;
+  isDoubted?: boolean;
+}
+
+/** Format 2 told by clocks and by `readAt` whether a change was older than the rows, so any table may be ahead. */
+const table = ({ readAt, isDoubted, ...old }: Table2) => ({
+  ...old,
+  sync: old.sync && sync(old.sync),
+  needsVerify: isDoubted,
+  aheadUntil: UNASKED,
+});
+
+/** `synced` was saved in the step that made it, and never stored. */
+type Delta2 =
+  | Exclude<Delta | TableDelta, { type: 'sync' }>
+  | { type: 'sync'; progress: SyncProgress2 }
+  | { type: 'doubted'; isDoubted: boolean }
+  | { type: 'read-source' };
+
+function deltas(old: Delta2): (Delta | TableDelta)[] {
+  switch (old.type) {
+    case 'sync':
+      return [{ ...old, progress: sync(old.progress) }];
+    case 'doubted': {
+      const { isDoubted, ...rest } = old;
+      return [{ ...rest, type: 'verify-due', isDue: isDoubted }];
+    }
+    // Its table is taken to be ahead in any case.
+    case 'read-source':
+      return [];
+    default:
+      return [old];
+  }
+}
+
+/** Any other message has kept its shape. No effect, and so no forwarded message, held a delta that has changed. */
+interface Message2 {
+  task?: TaskIdentity;
+  command?: Extract<TaskCommand, { type: 'failed' }> | { type: 'note'; deltas: Delta2[] };
+}
+
+function message(old: Message2): unknown {
+  const { task, command } = old;
+  // An earlier release's reader outlives a deployment, and reports a task that it cannot read any more as a bug.
+  // That would abort the task. A fault that is still there is met again.
+  if (command?.type === 'failed' && command.report.failure.origin === 'unexpected')
+    return { task, command: { type: 'wake-tables' } };
+  return command?.type === 'note' ? { ...old, command: { ...command, deltas: command.deltas.flatMap(deltas) } } : old;
+}
+
+export const FROM_FORMAT_2: Migration = {
+  item: (old: Item) => (old.pk.startsWith('tables#') ? table(old) : old),
+  journal: (records: Table2[]) => records.map(table),
+  message,
+  intent: (old: { progress: Delta2[] }) => ({ ...old, progress: old.progress.flatMap(deltas) }),
+  plan,
+};
