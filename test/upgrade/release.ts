@@ -5,6 +5,9 @@ import { run } from '../support/tools.ts';
 /** 0.1.0, which stores format 1. */
 export const FIRST_RELEASE = 'cec2068';
 
+/** 0.2.0, which stores format 2. */
+export const SECOND_RELEASE = 'c93d8c6';
+
 /** A release's source from git, with the dependencies of its own lockfile. Answers its folder. */
 export async function checkOut(commit) {
   const folder = inPackage('.cache', `release-${commit}`);

@@ -1,8 +1,4 @@
-// Each story runs under the old release until its last `yield`, and then under this one. A `yield` waits for the next stage:
-//   'stall'  every story has stored what it needs, so writers may be caught in mid-step
-//   'queue'  all four writers are caught, so whatever is sent stays in the queue
-//   'down'   the old release has been killed
-//   'new'    this one has started on its data
+// Stories for any release. upgrading.ts says how they run.
 import { expect } from 'vitest';
 import { allItems } from '../../client/index.ts';
 import { expectEqual, from, T } from '../support/replication.ts';
@@ -14,9 +10,9 @@ const FAMILY = `create table p (id int primary key);
   create table g (id int primary key, c int not null references c on delete cascade)`;
 const rows = (count, code, after = 0) => range(count, (id) => insert('t', { id: after + id, code }));
 const remove = (table, row) => ({ table, op: 'delete', row });
-const COMMIT = /\bcommit\b/i;
+export const COMMIT = /\bcommit\b/i;
 
-async function* dirtyRows({ postgres, start }) {
+export async function* dirtyRows({ postgres, start }) {
   const db = await postgres(TABLE);
   const task = await start(db, ['t']);
   const large = 'é'.repeat(400_000);
@@ -46,7 +42,7 @@ async function* dirtyRows({ postgres, start }) {
 }
 
 /** If this release spelt a key otherwise, the newer change would miss the dirty row, and a retry would overwrite it. */
-const dirtyKeys = (engine, keys) =>
+export const dirtyKeys = (engine, keys) =>
   async function* (world) {
     const tables = range(keys.length, (at) => `k${at}`);
     const ddl = keys.map(([type], at) => `create table ${tables[at]} (id ${type} primary key, code varchar(2));`);
@@ -69,7 +65,7 @@ const KEYS = [
   ['double precision', 1.5],
   ['boolean', true],
 ];
-const POSTGRES_KEYS = [
+export const POSTGRES_KEYS = [
   ...KEYS,
   ['uuid', 'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11'],
   ['timestamp', '2026-01-02T03:04:05.120'],
@@ -78,7 +74,7 @@ const POSTGRES_KEYS = [
   ['inet', '10.0.0.1/32'],
   ['int[]', [1, 2]],
 ];
-const MYSQL_KEYS = [
+export const MYSQL_KEYS = [
   ...KEYS,
   ['datetime(3)', '2026-01-02T03:04:05.120'],
   ['timestamp', '2026-01-02T03:04:05+02:00'],
@@ -88,7 +84,7 @@ const MYSQL_KEYS = [
   ['year', 2026],
 ];
 
-async function* finishedOperations({ postgres, start }) {
+export async function* finishedOperations({ postgres, start }) {
   const task = await start(await postgres(TABLE), ['t']);
   await task.send(rows(2, 'long'));
   await task.reaches('t', { dirty: 2 });
@@ -101,7 +97,7 @@ async function* finishedOperations({ postgres, start }) {
   expect((await task.operation(before[0].id)).result.url).toBeUndefined();
 }
 
-async function* heldBatches({ postgres, start }) {
+export async function* heldBatches({ postgres, start }) {
   const db = await postgres(TABLE);
   const task = await start(db, ['t']);
   await task.table('t').pause();
@@ -120,7 +116,7 @@ async function* heldBatches({ postgres, start }) {
 }
 
 /** Written twice as it stands, the batch would move the new row 1 to 2. */
-const openIntent = (isDelivered) =>
+export const openIntent = (isDelivered) =>
   async function* ({ postgres, wire, start }) {
     const db = await wire(
       await postgres(
@@ -146,7 +142,7 @@ const openIntent = (isDelivered) =>
     expect(await task.causes()).toEqual({ 3: 'too-long' });
   };
 
-async function* operationInProgress({ postgres, wire, start }) {
+export async function* operationInProgress({ postgres, wire, start }) {
   const db = await wire(await postgres(TABLE));
   const task = await start(db, ['t'], { dirtyThreshold: 10_000 });
   await task.send(rows(2100, 'long'));
@@ -165,7 +161,7 @@ async function* operationInProgress({ postgres, wire, start }) {
   expect(await db.rows("select count(*) from t where code = 'z'")).toEqual(['2100']);
 }
 
-async function* fullSync({ postgres, wire, start }) {
+export async function* fullSync({ postgres, wire, start }) {
   const source = await postgres(`${FAMILY}; insert into p select generate_series(1, 9000);
     insert into c select id, 9001 - id from p; insert into g select id, id from c`);
   const target = await wire(await postgres(FAMILY));
@@ -181,7 +177,7 @@ async function* fullSync({ postgres, wire, start }) {
   await expect.poll(task.get).toMatchObject({ health: 'ok', counters: { dirty: 0, held: 0 } });
 }
 
-async function* logicalTask({ postgres, start }) {
+export async function* logicalTask({ postgres, start }) {
   const [source, target] = [await postgres(`${TABLE}; insert into t values (1, 'a')`), await postgres()];
   const task = await start(target, [T], from(source));
   await task.reaches(T, { status: 'incremental', written: 1 });
@@ -202,14 +198,14 @@ async function* logicalTask({ postgres, start }) {
 }
 
 /** Until the slot has let go of all that is committed, which only Rowkeeper's queue then has. */
-async function untilRead(source) {
+export async function untilRead(source) {
   const [head] = await source.rows('select pg_current_wal_lsn()');
   const isRead = `select confirmed_flush_lsn >= '${head}' from pg_replication_slots where database = current_database()`;
   await expect.poll(() => source.rows(isRead)).toEqual(['t']);
 }
 
 /** In any other order, a parent's delete would cascade over a child that has moved, and over that child's own. */
-async function* pushedFamily({ postgres, start }) {
+export async function* pushedFamily({ postgres, start }) {
   const db = await postgres(
     `${FAMILY}; insert into p values (1); insert into c values (1, 1); insert into g values (1, 1)`,
   );
@@ -233,7 +229,7 @@ async function* pushedFamily({ postgres, start }) {
   expect(await db.rows('select * from p, c, g')).toEqual(['6|1|6|1|1']);
 }
 
-async function* loggedFamily({ postgres, start }) {
+export async function* loggedFamily({ postgres, start }) {
   const source = await postgres(
     `${FAMILY}; insert into p values (1); insert into c values (1, 1); insert into g values (1, 1)`,
   );
@@ -257,7 +253,7 @@ async function* loggedFamily({ postgres, start }) {
   expect(await target.rows('select * from p, c, g')).toEqual(['1|1|1|1|1']);
 }
 
-async function* idleFamily({ postgres, start, pass }) {
+export async function* idleFamily({ postgres, start, pass }) {
   const task = await start(await postgres(FAMILY), ['p', 'c']);
   await task.table('p').pause();
   await task.send([insert('p', { id: 1 })]);
@@ -269,7 +265,7 @@ async function* idleFamily({ postgres, start, pass }) {
   await task.reaches('c', { held: 1, waitingFor: ['p'] });
 }
 
-async function* usersAndAlerts({ postgres, start, client, as, pass }) {
+export async function* usersAndAlerts({ postgres, start, client, as, pass }) {
   const user = client.user('ada');
   await user.put({ name: 'Ada', email: 'ada@example.com', access: 'operator' });
   const [kept, revoked] = [await user.issueToken(), await user.issueToken()];
@@ -294,7 +290,7 @@ async function* usersAndAlerts({ postgres, start, client, as, pass }) {
   await user.put({ name: 'Ada L.' }, { revision: (await user.get()).revision });
 }
 
-async function* openAlertWindow({ postgres, start, pass }) {
+export async function* openAlertWindow({ postgres, start, pass }) {
   const task = await start(await postgres(TABLE), ['t'], {
     notify: { channels: [{ type: 'email', custom: ['a@example.com'] }] },
   });
@@ -310,7 +306,7 @@ async function* openAlertWindow({ postgres, start, pass }) {
     .toMatchObject([{ tables: ['t'], deliveries: [{ status: 'sent' }] }]);
 }
 
-async function* timers({ postgres, start, pass }) {
+export async function* timers({ postgres, start, pass }) {
   const db = await postgres(TABLE);
   const task = await start(db, ['t'], { dirtyThreshold: 1, retry: { intervalMinutes: 60 } });
   await task.send(rows(1, 'long'));
@@ -322,25 +318,3 @@ async function* timers({ postgres, start, pass }) {
   await pass(3601);
   await task.reaches('t', { status: 'incremental', written: 2, dirty: 0, held: 0 });
 }
-
-/** Each stage takes them in this order, so those that move the clock come before or after those that it would disturb. */
-export const STORIES = {
-  'users, tokens, settings and alerts': usersAndAlerts,
-  'dirty rows, a large one too, and changes and an ignore in the queue': dirtyRows,
-  "dirty rows are superseded under every type of PostgreSQL's keys": dirtyKeys('postgres', POSTGRES_KEYS),
-  "dirty rows are superseded under every type of MySQL's keys": dirtyKeys('mysql', MYSQL_KEYS),
-  'finished operations': finishedOperations,
-  'held batches': heldBatches,
-  'related tables in mid full sync': fullSync,
-  'an open intent that the target committed': openIntent(true),
-  'an open intent that the target never committed': openIntent(false),
-  'an operation in progress': operationInProgress,
-
-  'a logical task': logicalTask,
-  'pushed changes of related tables, held and queued': pushedFamily,
-  'logged changes of related tables, held and queued': loggedFamily,
-  'related tables that nothing wakes': idleFamily,
-
-  'an alert whose window is open': openAlertWindow,
-  'a timer': timers,
-};
