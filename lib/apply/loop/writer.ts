@@ -124,6 +124,7 @@ export async function runLane(
       lane = await whenComplete(services, lane);
     }
     session = new LaneSession(services, lane);
+    if (deliveries.some(({ receiveCount }) => receiveCount > 1)) session.structures.forget();
     await session.save(await takeOver(session));
     await watchForPoison(session, deliveries);
     await work(session, deliveries);
