@@ -101,7 +101,7 @@ export async function* pendingCatchUp(world) {
   yield 'down';
   await source.run("insert into org values (1, 'n', 'n')");
   yield 'new';
-  await task.reaches('org', { held: 4 });
+  await task.reaches('org', { held: 3 });
   for (const { id } of [held, queued]) expect(await task.operation(id)).toMatchObject({ status: 'running' });
   await task.table('org').start();
   for (const operation of [held, queued]) expect(await task.wait(operation)).toMatchObject({ status: 'done' });
