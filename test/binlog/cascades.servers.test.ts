@@ -94,6 +94,20 @@ test("a group's member takes only its own rows with it", async () => {
   expect(await target.rows('select id, org from team order by 1, 2')).toEqual(['10|1', '10|5', '20|2', '30|3', '40|4']);
 });
 
+test('a dirty key change is retried with its delete, which holds its unique value, and its children', async () => {
+  const { source, target, task } = await start(
+    TABLES,
+    `${SCHEMA}; alter table org add constraint small check (id < 50)`,
+  );
+  await source.run('update org set id = 51 where id = 4');
+  await expect.poll(task.causes).toEqual({ 4: 'foreign-key', 40: 'foreign-key', 51: 'check' });
+  await rig.pass(301);
+  await target.run('alter table org drop constraint small');
+  await task.done(task.retry({ tables: ['org'], cause: 'check' }));
+  await rig.pass(6);
+  await task.equals(TABLES);
+});
+
 test('a dirty row is not brought back after its parent was deleted, nor with its old key', async () => {
   const { source, target, task } = await start();
   await target.run(

@@ -29,7 +29,18 @@ export const HEALS_AFTER_SYNC = [AT_EVERY_TIER];
 /** A backlog may bring the parent of another table's dirty row. */
 export const healsAfterDrain = (lane: Lane): Delta[] => (lane.tables.length > 1 && isWaiting(lane) ? [SOON] : []);
 
-export function healsAfterStep(lane: Lane, results: { settled: Settled; verdicts: Verdicts }[]): Delta[] {
+interface Result {
+  settled: Settled;
+  verdicts: Verdicts;
+}
+
+/** A key change's dirty delete may hold the unique value, and its children wait for the row that has just failed on it. */
+const mayWaitForDelete = ({ settled: { added, summary }, verdicts }: Result) =>
+  (verdicts.phase !== 'retry' || verdicts.byOperator) &&
+  added.some(({ cause }) => cause === 'unique') &&
+  summary.causes.some(({ cause }) => cause === 'foreign-key');
+
+export function healsAfterStep(lane: Lane, results: Result[]): Delta[] {
   const isNew = results.some(
     ({ settled, verdicts }) =>
       verdicts.phase !== 'retry' && settled.added.some((row) => row.cause === 'foreign-key' || isExpected(row)),
@@ -40,7 +51,8 @@ export function healsAfterStep(lane: Lane, results: { settled: Settled; verdicts
     results.some(
       ({ settled, verdicts }) => verdicts.byOperator && settled.added.some(({ cause }) => cause === 'foreign-key'),
     );
-  const later = isNew ? [AT_EVERY_TIER] : mayBeRing ? [SOON] : [];
+  const mayBeKeyChange = hasDatabaseSource(lane.task.definition) && results.some(mayWaitForDelete);
+  const later = isNew ? [AT_EVERY_TIER] : mayBeRing || mayBeKeyChange ? [SOON] : [];
   if (!results.some(({ settled }) => settled.hasCleared)) return later;
   const unique = results.some(({ settled }) => settled.mayFreeValues);
   const mayFollow = ({ cause }: CauseCount) => cause === 'foreign-key' || (unique && cause === 'unique');
