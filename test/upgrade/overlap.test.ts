@@ -7,17 +7,18 @@ import { embeddedRuntime } from '../support/runtime.ts';
 const rig = embeddedRuntime();
 const database = databasesOn(startEmbedded);
 
-// On AWS the first release's reader goes on for minutes after a deployment, and meets a task that it cannot read.
+// On AWS an earlier release's reader goes on for minutes after a deployment, and meets a task that it cannot read.
 test.each([
-  ['running', { origin: 'unexpected', retry: false, message: 'Unexpected Error at assertFormat' }],
-  ['aborted', { origin: 'source', retry: false, message: 'Source: the login failed' }],
-])('a task is %s after the first release reports %o', async (status, failure) => {
+  ['running', 1, { origin: 'unexpected', retry: false, message: 'Unexpected Error at assertFormat' }],
+  ['running', 2, { origin: 'unexpected', retry: false, message: 'Unexpected Error at assertReadable' }],
+  ['aborted', 1, { origin: 'source', retry: false, message: 'Source: the login failed' }],
+])('a task is %s after a reader of format %i reports %o', async (status, format, failure) => {
   const task = await rig.start(await database('create table t (id int primary key)'), ['t']);
   const { services, aws } = rig.runtime;
   const { id, incarnation } = await services.items.get({ pk: 'tasks', sk: task.id });
   const report = { failure: { level: 'task', ...failure }, at: services.clock.now() };
   await aws.queues.writes.send({
-    MessageBody: JSON.stringify({ format: 1, task: { id, incarnation }, command: { type: 'failed', report } }),
+    MessageBody: JSON.stringify({ format, task: { id, incarnation }, command: { type: 'failed', report } }),
     MessageGroupId: `${incarnation}/`,
     MessageDeduplicationId: 'failed',
   });

@@ -2,7 +2,7 @@
 import { expect } from 'vitest';
 import { comparing } from '../support/binlog.ts';
 import { from } from '../support/replication.ts';
-import { range } from '../support/runtime.ts';
+import { insert, range, update } from '../support/runtime.ts';
 import { COMMIT, untilRead } from './stories.ts';
 
 const BOTH = 'on delete cascade on update cascade';
@@ -208,6 +208,25 @@ export async function* heldBehindCopy(world) {
   await task.done(task.resync({ tables: ['team', 'player'], confirm: true }));
   await task.reaches('team', { status: 'incremental', held: 0 });
   expect(await target.rows('select id, org from team order by id')).toEqual(['10|9', '11|1', '21|2', '30|3']);
+  yield 'new';
+  await task.table('org').start();
+  await task.isExact();
+}
+
+/** That release kept these tables apart and made no cascades, so their held and queued changes now meet in one lane. */
+export async function* pushedCascades(world) {
+  const [source, target] = [await world.mysql(SOURCE), await world.postgres(WITHOUT_KEYS)];
+  const task = await copied(world, source, target, TABLES, from(source, 'push'));
+  await task.table('org').pause();
+  await task.reaches('org', { status: 'paused' });
+  await source.run("update org set id = 9 where id = 1; insert into team values (21, 2, 'n')");
+  await task.send([update('org', { id: 9, code: 'a', name: 'a' }, { id: 1 })]);
+  await task.send([insert('team', { id: 21, org: 2, name: 'n' })]);
+  await task.reaches('team', { written: 4 });
+  yield 'queue';
+  await source.run('insert into player values (210, 21); delete from org where id = 2');
+  await task.send([insert('player', { id: 210, team: 21 })]);
+  await task.send([{ table: 'org', op: 'delete', row: { id: 2 } }]);
   yield 'new';
   await task.table('org').start();
   await task.isExact();

@@ -1,5 +1,5 @@
 // A runtime has four writers to catch, so these stories have an upgrade of their own.
-import { cutOffSync, heldBehindCopy, loggedIntent, withoutTheRight } from './related-stories.ts';
+import { cutOffSync, heldBehindCopy, loggedIntent, pushedCascades, withoutTheRight } from './related-stories.ts';
 import { SECOND_RELEASE } from './release.ts';
 import { upgradeFrom } from './upgrading.ts';
 
@@ -9,6 +9,7 @@ await upgradeFrom(SECOND_RELEASE, {
   "MariaDB's full sync, cut off in its second pass": cutOffSync('mysql', 'copy'),
   'an open intent that MariaDB committed': loggedIntent('mysql', true),
   'held cascades that are older than a finished copy': heldBehindCopy,
+  "MariaDB's pushed cascades, into a target without keys": pushedCascades,
   'a login without the replica role goes on after the grant and a start': withoutTheRight('start'),
   'a login without the replica role goes on by itself after the grant': withoutTheRight('attempt'),
 });
