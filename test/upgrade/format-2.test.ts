@@ -41,7 +41,6 @@ test("a source's key stays in doubt until a watermark from after its time", () =
       t: {
         ...kept,
         sourceKeys: [{ name: 'new', doubtedUntil: expect.any(String) }, { name: 'old' }],
-        othersBelow: [],
         asReplica: true,
       },
     },

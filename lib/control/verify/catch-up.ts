@@ -13,7 +13,7 @@ import { nextStage, openTablesOf, tableOf, WAITING } from './run.ts';
 const PATIENCE_MS = 30 * 60_000;
 
 const awaitedIn = (invocation: Invocation) =>
-  invocation.run.inquiries.length > 0
+  invocation.run.suspectSets.length > 0
     ? invocation.suspectSets.map(({ table }) => table)
     : openTablesOf(invocation.run).map(({ id }) => id);
 

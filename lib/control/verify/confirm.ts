@@ -20,7 +20,7 @@ const WATCH_MS = 24 * 3_600_000;
 const INLINE_BYTES = 1024;
 
 export function backToScan({ run }: Invocation): Step {
-  run.inquiries = [];
+  run.suspectSets = [];
   return nextStage('scan');
 }
 

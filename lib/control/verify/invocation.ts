@@ -32,7 +32,7 @@ export class Invocation {
 
   /** Those of tables that have not failed. */
   get suspectSets(): SuspectSet[] {
-    return this.run.inquiries.filter(({ table }) => !tableOf(this.run, table).error);
+    return this.run.suspectSets.filter(({ table }) => !tableOf(this.run, table).error);
   }
 
   plannedOf(id: string): PlannedTable {
@@ -68,7 +68,7 @@ export class Invocation {
   /** Takes the stage's next set of suspects, or else does what comes `after` the last. */
   async eachSuspectSet(work: (suspectSet: SuspectSet, pair: Pair) => Promise<void>, after: () => Step | Promise<Step>) {
     const { run } = this;
-    const suspectSet = run.inquiries[run.stage.at];
+    const suspectSet = run.suspectSets[run.stage.at];
     if (!suspectSet) return after();
     if (!tableOf(run, suspectSet.table).error) await work(suspectSet, await this.pairOf(suspectSet.table));
     run.stage.at++;
@@ -77,7 +77,7 @@ export class Invocation {
 
   /** Leaves out the sets that have come to nothing, and answers whether any is left. */
   keepFruitful(): boolean {
-    this.run.inquiries = this.suspectSets.filter(({ found }) => found.length > 0);
-    return this.run.inquiries.length > 0;
+    this.run.suspectSets = this.suspectSets.filter(({ found }) => found.length > 0);
+    return this.run.suspectSets.length > 0;
   }
 }

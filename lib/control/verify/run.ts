@@ -82,8 +82,8 @@ export interface Run {
   pass: Pass;
   /** How many differences the pass before this one left. */
   leftBefore: number;
-  /** The batch of suspects in hand, by table. The field has this name in stored runs. */
-  inquiries: SuspectSet[];
+  /** The batch of suspects in hand, by table. */
+  suspectSets: SuspectSet[];
   /** Counts the batches of suspects. */
   batch: number;
   /** How many differences are stored. */

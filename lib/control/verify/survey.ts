@@ -79,7 +79,7 @@ async function scanTable(invocation: Invocation, table: TableRun): Promise<Step>
 function beginConfirming(run: Run): Step {
   let room = SUSPECTS_A_BATCH;
   run.batch++;
-  run.inquiries = openTablesOf(run).flatMap((table) => {
+  run.suspectSets = openTablesOf(run).flatMap((table) => {
     const suspects = table.suspects.splice(0, room);
     room -= suspects.length;
     return suspects.length > 0 ? [{ table: table.id, suspects, found: [] }] : [];

@@ -74,7 +74,7 @@ async function newRun(services: Services, task: Task, operation: string, request
     stage: { name: 'begin', since: services.clock.now(), at: 0 },
     pass: 'first',
     leftBefore: 0,
-    inquiries: [],
+    suspectSets: [],
     batch: 0,
     kept: 0,
     failures: 0,
@@ -101,7 +101,7 @@ function followTask(invocation: Invocation): void {
 function afterDeath(invocation: Invocation): void {
   const { run } = invocation;
   if (++run.deaths < TRIES.lasting) return;
-  const suspectSet = run.inquiries[run.stage.at];
+  const suspectSet = run.suspectSets[run.stage.at];
   const table = suspectSet ? tableOf(run, suspectSet.table) : nextToScan(run);
   run.deaths = 0;
   if (table)
@@ -171,7 +171,7 @@ export async function runVerify(services: Services, message: VerifyMessage): Pro
   let item = task && (await loadRunItem(services, task, operation));
   if (!task || (item ? !item.run || item.turn > number : !request)) return;
   const run = item?.run
-    ? await unstow<Run>(services, item.run)
+    ? await unstow<Run>(services, item.run, 'verify-run')
     : await newRun(services, task, operation, request as VerifyRequest);
   const invocation = new Invocation(services, task, run);
   if (item?.turn === number && invocation.now > item.savedAt + FUNCTIONS.verifier.timeoutSeconds * 1000)

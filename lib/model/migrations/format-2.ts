@@ -16,7 +16,7 @@ import type { Migration } from './migrations.ts';
 
 type SourceKey2 = Omit<SourceKey, 'doubtedUntil'> & { doubtedUntil?: number };
 
-interface Relations2 extends Omit<Relations, 'sourceKeys' | 'lostCascades' | 'othersBelow' | 'asReplica'> {
+interface Relations2 extends Omit<Relations, 'sourceKeys' | 'lostCascades' | 'asReplica'> {
   sourceKeys: SourceKey2[];
   outsideColumns?: string[];
   skipsTriggers: boolean;
@@ -35,7 +35,6 @@ const sourceKey = ({ doubtedUntil, ...key }: SourceKey2): SourceKey =>
 const relations = ({ sourceKeys, outsideColumns, skipsTriggers, mayUncheck, ...rest }: Relations2): Relations => ({
   ...rest,
   sourceKeys: sourceKeys.map(sourceKey),
-  othersBelow: [],
   asReplica: skipsTriggers,
 });
 
@@ -111,4 +110,5 @@ export const FROM_FORMAT_2: Migration = {
   message,
   intent: (old: { progress: Delta2[] }) => ({ ...old, progress: old.progress.flatMap(deltas) }),
   plan,
+  'verify-run': ({ inquiries, ...run }: { inquiries: unknown[] }) => ({ ...run, suspectSets: inquiries }),
 };

@@ -5,7 +5,8 @@ import { FROM_FORMAT_1 } from './format-1.ts';
 import { FROM_FORMAT_2 } from './format-2.ts';
 
 /** A document that is not named here has kept its shape in every format. */
-export type StoredKind = 'item' | 'message' | 'plan' | 'batch' | 'intent' | 'journal' | 'structure' | 'document';
+export type StoredKind =
+  'item' | 'message' | 'plan' | 'batch' | 'intent' | 'journal' | 'structure' | 'verify-run' | 'document';
 
 /** Each function takes a value of one format to the next. An item may lack fields, where a query asked for only some. */
 export type Migration = Partial<Record<StoredKind, (old: never) => unknown>>;
