@@ -7,6 +7,7 @@ import type { Rejection } from '../../model/values/rejection.ts';
 import type { Phase, TargetTransaction } from '../../ports/target.ts';
 import type { Link, OpenTables } from '../lane/open-tables.ts';
 import type { Entry } from '../rows/entries.ts';
+import type { Ledger } from './ledger.ts';
 
 export interface Writing {
   lane: Lane;
@@ -30,6 +31,7 @@ export interface Writing {
 export interface Attempt extends Writing {
   /** Begins with the entries that earlier attempts showed to break a constraint. Those are not tried. */
   rejections: Map<Entry, Rejection>;
+  ledger: Ledger;
 }
 
 export const foreignKeyRejection = (link: Link, message: string, side: 'child' | 'parent'): Rejection => ({

@@ -7,8 +7,6 @@ import type { Entry } from '../rows/entries.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import { blaming } from '../rows/trouble.ts';
 import type { Attempt } from './attempt.ts';
-import type { InOrder } from './ledger.ts';
-import { Ledger } from './ledger.ts';
 import { holdBack } from './live-actions.ts';
 import { findRekeys, isMove, writeMove } from './moves.ts';
 import { writeRun } from './run.ts';
@@ -20,7 +18,7 @@ class Stage {
   private last: Mapper | undefined;
   private readonly relationsOf = memoized(({ planned }: Mapper) => relationsOf(this.attempt.lane.task, planned.id));
 
-  constructor(private readonly attempt: InOrder) {}
+  constructor(private readonly attempt: Attempt) {}
 
   /** A trigger may read any table, and in a cycle neither table can go first. */
   private keepsOrder(earlier: Mapper, later: Mapper): boolean {
@@ -59,7 +57,7 @@ class Stage {
     }
   }
 
-  private async writeRun(mapper: Mapper, entries: Entry[], prepare: () => Promise<void>): Promise<void> {
+  private async writeRun(mapper: Mapper, entries: Entry[], prepare: () => Promise<unknown>): Promise<void> {
     if (!this.attempt.asReplica) await blaming([mapper.planned.id], prepare);
     await writeRun(this.attempt, mapper, entries);
     this.attempt.ledger.record(entries);
@@ -82,10 +80,9 @@ class Stage {
 }
 
 /** Has the result of writing the entries one at a time, in order. */
-export async function writeInOrder(given: Attempt, entries: Entry[]): Promise<void> {
-  const attempt = { ...given, ledger: new Ledger(given, entries) };
+export async function writeInOrder(attempt: Attempt, entries: Entry[]): Promise<void> {
   const stage = new Stage(attempt);
-  const isInPlace = !given.hasSource && !given.asReplica;
+  const isInPlace = !attempt.hasSource && !attempt.asReplica;
   const rekeys = isInPlace ? await findRekeys(attempt, entries) : new Set<Entry>();
   for (const entry of entries) {
     const isAlone = isInPlace && (rekeys.has(entry) || isMove(attempt, entry));

@@ -6,29 +6,39 @@ import type { Side } from '../lane/open-tables.ts';
 import type { Entry } from '../rows/entries.ts';
 import type { Attempt } from './attempt.ts';
 
-const nameOfEntry = ({ mapper, key }: Entry) => `${mapper.planned.id} ${key}`;
+const nameOf = (table: string, key: string) => `${table} ${key}`;
+const nameOfEntry = ({ mapper, key }: Entry) => nameOf(mapper.planned.id, key);
 
 export class Ledger {
   /** By the new key, for a key change that has yet to be made: where its row still stands. */
-  private readonly origins = new Map<string, OldKey>();
-  /** The keys of those origins, by table. Whatever the source has under such a key now is another row. */
-  private readonly vacating: Map<string, Set<string>>;
+  private origins = new Map<string, OldKey>();
+  /** The keys of those origins. Whatever the source has under such a key now is another row. */
+  private vacating = new Map<string, Set<string>>();
   /** Whether each key that has had its turn is dirty now. */
-  private readonly verdicts = new Map<string, boolean>();
+  private verdicts = new Map<string, boolean>();
+  /** A retry's entries, by the keys under which their rows stand. */
+  private retried = new Map<string, Entry>();
 
   constructor(
-    private readonly attempt: Attempt,
+    private readonly attempt: Omit<Attempt, 'ledger'>,
     entries: Entry[],
   ) {
-    this.vacating = new Map(
-      attempt.hasSource ? [] : [...attempt.vacating].map(([table, keys]) => [table, new Set(keys)]),
-    );
-    for (const entry of attempt.hasSource ? [] : entries) {
+    if (attempt.hasSource) return;
+    this.vacating = structuredClone(attempt.vacating);
+    for (const entry of entries.filter(({ replaces }) => replaces)) {
+      const { id } = entry.mapper.planned;
       const origin = entry.replaces?.find(({ origin }) => origin)?.origin;
       if (origin) this.origins.set(nameOfEntry(entry), origin);
-      // A parent's key change and its dirty child's move to the new key would otherwise each wait for the other.
-      if (attempt.phase === 'retry' && !attempt.rejections.has(entry)) this.record([entry]);
+      if (attempt.phase === 'retry' && (origin || !this.vacatingIn(id).has(entry.key)))
+        this.retried.set(nameOf(id, (origin ?? entry).key), entry);
     }
+  }
+
+  /** Answers a function that takes it back to this moment, for work that is rolled back. */
+  savepoint(): () => void {
+    const [origins, vacating, verdicts] = structuredClone([this.origins, this.vacating, this.verdicts] as const);
+    const retried = new Map(this.retried);
+    return () => void Object.assign(this, { origins, vacating, verdicts, retried });
   }
 
   record(entries: Entry[]): void {
@@ -43,12 +53,18 @@ export class Ledger {
     const dirty = new Set<string>();
     for (const member of members) {
       const { id } = member.planned;
-      const known = keys.map((key) => this.vacatingIn(id).has(key) || this.verdicts.get(`${id} ${key}`));
+      const known = keys.map((key) => this.vacatingIn(id).has(key) || this.verdicts.get(nameOf(id, key)));
       const untouched = keys.filter((_, at) => known[at] === undefined);
       for (const key of [...keys.filter((_, at) => known[at]), ...(await this.attempt.dirtyAmong(member, untouched))])
         dirty.add(key);
     }
     return dirty;
+  }
+
+  /** The entry of this retry that has yet to be written to the row under this key. */
+  retriedAt({ members }: Side, key: string): Entry | undefined {
+    const entry = members.map(({ planned }) => this.retried.get(nameOf(planned.id, key))).find(Boolean);
+    return entry && this.verdicts.get(nameOfEntry(entry)) !== false ? entry : undefined;
   }
 
   vacatingIn(table: string): Set<string> {
@@ -67,8 +83,12 @@ export class Ledger {
     if (origin) this.origins.set(nameOfEntry(entry), origin);
     else this.origins.delete(nameOfEntry(entry));
   }
-}
 
-export interface InOrder extends Attempt {
-  ledger: Ledger;
+  /** A parent's cascade has given a retried entry's row another key. */
+  relocate(entry: Entry, place: OldKey): void {
+    const { id } = entry.mapper.planned;
+    this.retried.delete(nameOf(id, (this.originOf(entry) ?? entry).key));
+    this.retried.set(nameOf(id, place.key), entry);
+    this.setOrigin(entry, place.key === entry.key ? undefined : place);
+  }
 }

@@ -6,16 +6,19 @@ import { reachOf } from '../../model/relations/relations.ts';
 import { hasAction } from '../../model/schema/foreign-keys.ts';
 import { tablesIn } from '../../model/state/lane.ts';
 import type { Value } from '../../model/values/image.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import type { Write } from '../../ports/target.ts';
+import type { OldKey } from '../../store/dirty-rows.ts';
 import { referredColumns, targetEdges } from '../cascades/target-keys.ts';
 import { walk } from '../cascades/walk.ts';
 import type { Entry } from '../rows/entries.ts';
 import type { Mapper } from '../rows/mapping.ts';
-import { rowFrom, rowsByKey, valuesIn } from '../rows/row.ts';
-import type { InOrder } from './ledger.ts';
+import type { Row } from '../rows/row.ts';
+import { differ, rowFrom, rowsByKey, valuesIn } from '../rows/row.ts';
+import type { Attempt } from './attempt.ts';
 
 /** Whether the table's deletes and key changes can be left to the target unseen. */
-function needsNoCare({ lane, rejections, tables }: InOrder, { table, planned }: Mapper, entries: Entry[]): boolean {
+function needsNoCare({ lane, rejections, tables }: Attempt, { table, planned }: Mapper, entries: Entry[]): boolean {
   if (!tables.linksOf(table).to.some(hasAction)) return true;
   const reached = tablesIn(lane, [planned.id, ...reachOf(lane.task, planned.id)]);
   const mayBeDirty = rejections.size > 0 || reached.some(({ record }) => record.counters.dirty > 0);
@@ -23,7 +26,7 @@ function needsNoCare({ lane, rejections, tables }: InOrder, { table, planned }: 
 }
 
 /** What the actions of these changes would reach. A parent that never came may have children that the source's took. */
-export async function reachOfRows(attempt: InOrder, { table }: Mapper, rows: { keyValues: Value[]; write?: Write }[]) {
+export async function reachOfRows(attempt: Attempt, { table }: Mapper, rows: { keyValues: Value[]; write?: Write }[]) {
   const { tables, transaction } = attempt;
   const found = await rowsByKey(
     transaction,
@@ -48,35 +51,48 @@ export interface Acting {
   write?: Write;
 }
 
-/** Rejects the entries that must wait. */
-export async function holdBack(attempt: InOrder, mapper: Mapper, all: Acting[]): Promise<void> {
-  if (
-    mapper.marksDeletes ||
-    needsNoCare(
-      attempt,
-      mapper,
-      all.map(({ entry }) => entry),
-    )
-  )
-    return;
+/** A retried entry whose row an action will move, and the key under which it will then stand. */
+export type Relocation = [Entry, OldKey];
+
+const waitFor = (why: string): Rejection => ({
+  cause: 'foreign-key',
+  column: null,
+  code: null,
+  message: `Its foreign-key action would reach ${why}`,
+});
+
+/** Rejects the entries that must wait. Answers what the others' actions will do to the keys of retried rows. */
+export async function holdBack(attempt: Attempt, mapper: Mapper, all: Acting[]): Promise<Relocation[]> {
+  const { ledger, rejections } = attempt;
+  const entries = all.map(({ entry }) => entry);
+  if (mapper.marksDeletes || needsNoCare(attempt, mapper, entries)) return [];
+  const ownKeys = await mapper.table.identify(all.map(({ keyValues }) => keyValues));
+  const relocations: Relocation[] = [];
   for (const [{ side }, own] of groupBy(await reachOfRows(attempt, mapper, all), ({ table }) => table)) {
     const table = side.rows();
     const isKnown = side.members.length > 0 && !side.isBag();
-    const keys = isKnown ? await table.identify(own.map(({ row }) => valuesIn(row, table.keyColumns))) : [];
+    const keyIn = (row: Row) => valuesIn(row, table.keyColumns);
+    const keys = isKnown ? await table.identify(own.map(({ row }) => keyIn(row))) : [];
     // A child whose move to another parent is dirty still refers to the old one, whose delete would take it and its children.
-    const dirty = await attempt.ledger.dirtyAmong(side, keys);
-    for (const [at, { root }] of own.entries()) {
-      const { entry } = all[root] as Acting;
-      const why = (entry.given as RowChange).skipsActions
-        ? `rows of ${side.name}, which it did not at the source. There the row only left the table's filter.`
-        : dirty.has(keys[at] as string) && `a row of ${side.name} that is dirty. It follows when that row is written.`;
-      if (why)
-        attempt.rejections.set(entry, {
-          cause: 'foreign-key',
-          column: null,
-          code: null,
-          message: `Its foreign-key action would reach ${why}`,
-        });
+    const dirty = await ledger.dirtyAmong(side, keys);
+    for (const [at, { root, row, after }] of own.entries()) {
+      const [entry, key] = [entries[root] as Entry, keys[at] as string];
+      if (side.name === mapper.table.description.name && key === ownKeys[root]) continue;
+      // A parent's key change and its dirty child's move to the new key would otherwise each wait for the other.
+      const retried = ledger.retriedAt(side, key);
+      const loses = !retried || (!after && retried.change.op !== 'delete');
+      if ((entry.given as RowChange).skipsActions)
+        rejections.set(
+          entry,
+          waitFor(`rows of ${side.name}, which it did not at the source. There the row only left the table's filter.`),
+        );
+      else if (dirty.has(key) && loses)
+        rejections.set(entry, waitFor(`a row of ${side.name} that is dirty. It follows when that row is written.`));
+      else if (retried && after && differ(row, after, table.keyColumns)) {
+        const [moved] = await table.identify([keyIn(after)]);
+        relocations.push([retried, { key: moved as string, keyValues: keyIn(after) }]);
+      }
     }
   }
+  return relocations;
 }

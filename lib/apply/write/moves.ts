@@ -13,7 +13,7 @@ import { rowFrom, rowsByKey, valuesIn } from '../rows/row.ts';
 import { writeReached } from './actions.ts';
 import type { Attempt, Writing } from './attempt.ts';
 import { byMapper } from './attempt.ts';
-import type { InOrder } from './ledger.ts';
+import type { Acting } from './live-actions.ts';
 import { holdBack, reachOfRows } from './live-actions.ts';
 
 const WAITS_FOR_MOVE: Rejection = {
@@ -39,7 +39,7 @@ async function allOrNothing(
   return rejection;
 }
 
-async function remove(attempt: InOrder, entry: Entry, places: OldKey[]): Promise<Rejection | undefined> {
+async function remove(attempt: Attempt, entry: Entry, places: OldKey[]): Promise<Rejection | undefined> {
   const { mapper } = entry;
   if (places.length === 0) return undefined;
   await holdBack(
@@ -51,12 +51,10 @@ async function remove(attempt: InOrder, entry: Entry, places: OldKey[]): Promise
   return attempt.rejections.get(entry) ?? allOrNothing(attempt, [() => applyAll(attempt, mapper, writes)]);
 }
 
-async function move(attempt: InOrder, entry: Entry, write: Write, origin: OldKey): Promise<Rejection | undefined> {
-  const { transaction, rejections } = attempt;
+async function moveRow(attempt: Attempt, acting: Required<Acting>, origin: OldKey): Promise<Rejection | undefined> {
+  const { transaction } = attempt;
+  const { entry, write } = acting;
   const { mapper } = entry;
-  const acting = { entry, keyValues: origin.keyValues, write };
-  await holdBack(attempt, mapper, [acting]);
-  if (rejections.has(entry)) return rejections.get(entry);
   const overwrite = () => applyAll(attempt, mapper, [write]);
   if (origin.key === entry.key) return overwrite();
   const [old, existing] = await rowsByKey(
@@ -77,18 +75,26 @@ async function move(attempt: InOrder, entry: Entry, write: Write, origin: OldKey
   ]);
 }
 
+async function move(attempt: Attempt, entry: Entry, write: Write, origin: OldKey): Promise<Rejection | undefined> {
+  const acting = { entry, keyValues: origin.keyValues, write };
+  const relocations = await holdBack(attempt, entry.mapper, [acting]);
+  const rejection = attempt.rejections.get(entry) ?? (await moveRow(attempt, acting, origin));
+  for (const [child, place] of rejection ? [] : relocations) attempt.ledger.relocate(child, place);
+  return rejection;
+}
+
 /** What stands under a vacating key is an older row, which this change must neither overwrite nor delete. */
-const isTaken = ({ ledger }: InOrder, entry: Entry) =>
+const isTaken = ({ ledger }: Attempt, entry: Entry) =>
   ledger.vacatingIn(entry.mapper.planned.id).has(entry.key) && ledger.originOf(entry)?.key !== entry.key;
 
 /** Where the entry's row stands, last. Before that is its own key, if a delete that was refused may have left a row there. */
-function placesOf(attempt: InOrder, entry: Entry): OldKey[] {
+function placesOf(attempt: Attempt, entry: Entry): OldKey[] {
   const [own, origin] = [{ key: entry.key, keyValues: entry.keyValues as Value[] }, attempt.ledger.originOf(entry)];
   return [...(isTaken(attempt, entry) ? [] : [own]), ...(origin && origin.key !== own.key ? [origin] : [])];
 }
 
 /** The delete of a key change hands the row's place on to the insert. It removes only rows that nothing else would. */
-function handOn(attempt: InOrder, entry: Entry, next: Entry): Promise<Rejection | undefined> {
+function handOn(attempt: Attempt, entry: Entry, next: Entry): Promise<Rejection | undefined> {
   const { ledger } = attempt;
   const stale = placesOf(attempt, entry);
   const moving = stale.pop();
@@ -103,7 +109,7 @@ function handOn(attempt: InOrder, entry: Entry, next: Entry): Promise<Rejection 
   return remove(attempt, entry, stale);
 }
 
-async function verdictOn(attempt: InOrder, entry: Entry): Promise<Rejection | undefined> {
+async function verdictOn(attempt: Attempt, entry: Entry): Promise<Rejection | undefined> {
   if (movesInPlace(attempt, entry)) return handOn(attempt, entry, entry.movesTo as Entry);
   const write = attempt.rejections.get(entry) ?? writeOfEntry(entry.mapper, entry);
   if (isRejection(write)) return write;
@@ -117,17 +123,16 @@ const movesInPlace = ({ tables }: Writing, { mapper, movesTo, rejection }: Entry
   movesTo?.keyValues !== undefined && !rejection && !mapper.marksDeletes && tables.linksOf(mapper.table).to.length > 0;
 
 /** Such an entry is written alone, after all that came before it. */
-export const isMove = (attempt: InOrder, entry: Entry) =>
+export const isMove = (attempt: Attempt, entry: Entry) =>
   movesInPlace(attempt, entry) ||
   attempt.ledger.originOf(entry) !== undefined ||
   attempt.ledger.vacatingIn(entry.mapper.planned.id).has(entry.key);
 
-export async function writeMove(attempt: InOrder, entry: Entry): Promise<void> {
+export async function writeMove(attempt: Attempt, entry: Entry): Promise<void> {
   const { ledger, rejections } = attempt;
   const rejection = await verdictOn(attempt, entry);
   if (rejection) rejections.set(entry, rejection);
   else ledger.setOrigin(entry, undefined);
-  entry.origin = ledger.originOf(entry);
   ledger.record([entry]);
 }
 

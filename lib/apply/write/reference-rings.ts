@@ -28,24 +28,40 @@ function unlinking({ tables }: Attempt, mapper: Mapper): (change: RowChange) => 
   };
 }
 
-/** For entries that are each their key's last, and were refused for a missing parent. */
-export async function linkAfterwards(attempt: Attempt, lacking: Entry[]): Promise<void> {
-  const { lane, transaction, rejections, asReplica, firesTriggers } = attempt;
-  const isInCycle = ({ mapper }: Entry) => relationsOf(lane.task, mapper.planned.id).refersAhead;
+/** Plain orphans wait for a parent that is none of these entries, which no order would bring. */
+const mayBeWaitedFor = ({ lane, ledger, rejections }: Attempt, entry: Entry) =>
+  relationsOf(lane.task, entry.mapper.planned.id).refersAhead ||
+  entry.change.op !== 'insert' ||
+  ledger.originOf(entry) !== undefined ||
+  rejections.get(entry)?.cause === 'unique';
+
+/** For entries that are each their key's last, and that wait for other rows. `writeLeft` tries all that are rejected again. */
+export async function linkAfterwards(
+  attempt: Attempt,
+  waiting: Entry[],
+  writeLeft: () => Promise<void>,
+): Promise<void> {
+  const { transaction, rejections, ledger, hasSource, asReplica, firesTriggers } = attempt;
   // A trigger would see a row that the source never had.
-  if (asReplica || firesTriggers || !lacking.some(isInCycle)) return;
+  if (hasSource || asReplica || firesTriggers || waiting.length < 2) return;
+  if (!waiting.some((entry) => mayBeWaitedFor(attempt, entry))) return;
   const unlinkingOf = memoized((mapper: Mapper) => unlinking(attempt, mapper));
   const unlinked = (entry: Entry) => ({ ...entry, change: unlinkingOf(entry.mapper)(entry.change as RowChange) });
-  let ring = lacking.filter(({ keyValues, change }) => keyValues && change.op !== 'delete');
-  for (let round = 0; round < MOST_ROUNDS && ring.length > 1; round++) {
-    const [first, second] = [ring.map(unlinked), ring.map((entry) => ({ ...entry }))];
-    const trial = { ...attempt, rejections: new Map(rejections) };
-    const fits = (at: number) => ![first[at], second[at]].some((entry) => trial.rejections.has(entry as Entry));
+  const reasons = new Map(rejections);
+  let ring = waiting.filter(({ keyValues, change }) => keyValues && change.op !== 'delete');
+  for (let round = 0; round < MOST_ROUNDS && ring.length > 0; round++) {
+    const [rollBack, drafts] = [ledger.savepoint(), ring.map(unlinked)];
+    let unfinished = new Set<Entry>();
     const isKept = await transaction.attempt('immediate', async () => {
-      for (const entries of [first, second]) await writeInOrder(trial, entries);
-      return ring.every((_, at) => fits(at));
+      await writeInOrder(attempt, drafts);
+      const drafted = ring.filter((_, at) => !rejections.delete(drafts[at] as Entry));
+      await writeLeft();
+      unfinished = new Set(drafted.filter((entry) => rejections.has(entry)));
+      return unfinished.size === 0;
     });
-    if (isKept) for (const entry of ring) rejections.delete(entry);
-    ring = isKept ? [] : ring.filter((_, at) => fits(at));
+    if (isKept) return;
+    rollBack();
+    for (const [entry, rejection] of reasons) rejections.set(entry, rejection);
+    ring = ring.filter((entry) => !unfinished.has(entry));
   }
 }

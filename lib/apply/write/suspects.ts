@@ -6,15 +6,15 @@ import type { Entry } from '../rows/entries.ts';
 import { writeOfEntry } from '../rows/entries.ts';
 import { isRejection, type Mapper } from '../rows/mapping.ts';
 import { referenceIn } from '../rows/row.ts';
+import type { Attempt } from './attempt.ts';
 import { lacksParent } from './attempt.ts';
-import type { InOrder } from './ledger.ts';
 
 /** Fewer are searched as quickly as they are tried apart. */
 const LEAST_SUSPECTS = 100;
 
 /** Each entry that refers to a dirty key of another table, or to the old key of a dirty key change, with that key. */
 async function withDirtyParents(
-  attempt: InOrder,
+  attempt: Attempt,
   mapper: Mapper,
   link: Link,
   entries: Entry[],
@@ -35,7 +35,7 @@ async function withDirtyParents(
 }
 
 /** Rejects those that cannot be written, and leaves nothing written. */
-export async function rejectOrphans(attempt: InOrder, mapper: Mapper, entries: Entry[]): Promise<void> {
+export async function rejectOrphans(attempt: Attempt, mapper: Mapper, entries: Entry[]): Promise<void> {
   const { transaction, tables, ledger, rejections, firesTriggers, phase } = attempt;
   const suspects = new Set<Entry>();
   for (const link of tables.linksOf(mapper.table).from) {

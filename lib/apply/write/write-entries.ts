@@ -2,9 +2,10 @@
 // left out and the rest are written again, until nothing is broken.
 
 import { unique } from '../../general/collections.ts';
+import { hasAction } from '../../model/schema/foreign-keys.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Value } from '../../model/values/image.ts';
-import type { DirtyCause, Rejection } from '../../model/values/rejection.ts';
+import type { Rejection } from '../../model/values/rejection.ts';
 import type { Checks, Write } from '../../ports/target.ts';
 import { referredColumns } from '../cascades/target-keys.ts';
 import type { Link } from '../lane/open-tables.ts';
@@ -18,6 +19,7 @@ import type { Attempt, Writing } from './attempt.ts';
 import { byMapper, lastOfEachKey } from './attempt.ts';
 import { followChains } from './chains.ts';
 import { writeInOrder } from './in-order.ts';
+import { Ledger } from './ledger.ts';
 import { linkAfterwards } from './reference-rings.ts';
 import type { ReferenceCheck, RowsBefore } from './references.ts';
 import { brokenReferences, needsRowsBefore } from './references.ts';
@@ -41,13 +43,14 @@ async function writeAll(attempt: Attempt, entries: Entry[]): Promise<void> {
  * retried rows have lost their order. Any other change is judged in its place.
  */
 async function retryLeftOver(attempt: Attempt, entries: Entry[], leftOut: Map<Entry, Rejection>): Promise<void> {
-  const { rejections, hasSource, phase } = attempt;
+  const { tables, rejections, hasSource, asReplica, phase } = attempt;
   if (rejections.size === leftOut.size || !(hasSource || phase === 'retry')) return;
-  const causes: DirtyCause[] = hasSource && phase !== 'full' ? ['foreign-key', 'unique'] : ['foreign-key'];
-  const mayFit = (entry: Entry) =>
-    causes.includes(rejections.get(entry)?.cause as DirtyCause) && !leftOut.has(entry) && !entry.rejection;
-  let left = [...byMapper(entries).values()].flatMap((own) => lastOfEachKey(own)).filter(mayFit);
+  const mayClash = ({ mapper }: Entry) => phase !== 'full' && (hasSource || tables.isLinked(mapper));
+  const causeOf = (entry: Entry) => (leftOut.has(entry) || entry.rejection ? undefined : rejections.get(entry)?.cause);
+  const mayFit = (entry: Entry) => causeOf(entry) === 'foreign-key' || (causeOf(entry) === 'unique' && mayClash(entry));
+  const waiting = [...byMapper(entries).values()].flatMap((own) => lastOfEachKey(own)).filter(mayFit);
   async function passes(): Promise<void> {
+    let left = waiting.filter(mayFit);
     // In a chain, such as `pos = pos + 1`, each row waits for its neighbour on one side.
     for (let pass = 0, known = 0; pass < MOST_PASSES && left.length > 0 && left.length !== known; pass++) {
       known = left.length;
@@ -58,16 +61,11 @@ async function retryLeftOver(attempt: Attempt, entries: Entry[], leftOut: Map<En
   }
   await passes();
   const known = rejections.size;
-  for (const [mapper, own] of byMapper(
-    left.filter((entry) => entry.keyValues && rejections.get(entry)?.cause === 'unique'),
-  ))
-    await blaming([mapper.planned.id], () => rewriteTogether(attempt, mapper, own));
-  await linkAfterwards(
-    attempt,
-    left.filter((entry) => rejections.get(entry)?.cause === 'foreign-key'),
-  );
-  left = left.filter(mayFit);
+  for (const [mapper, own] of byMapper(waiting.filter((entry) => entry.keyValues && causeOf(entry) === 'unique')))
+    if (asReplica || !tables.linksOf(mapper.table).to.some(hasAction))
+      await blaming([mapper.planned.id], () => rewriteTogether(attempt, mapper, own));
   if (rejections.size < known) await passes();
+  await linkAfterwards(attempt, waiting.filter(mayFit), passes);
 }
 
 async function clashesAmong(
@@ -149,7 +147,8 @@ export async function writeEntries(writing: Writing, entries: Entry[]): Promise<
 
   const leftOut = new Map<Entry, Rejection>();
   for (let round = 0; ; round++) {
-    const attempt = { ...writing, rejections: new Map(leftOut) };
+    const judging = { ...writing, rejections: new Map(leftOut) };
+    const attempt = { ...judging, ledger: new Ledger(judging, entries) };
     let offenders = new Map<Entry, Rejection>();
     const isChecked = asReplica || checks === 'deferred';
     async function work(): Promise<boolean> {
@@ -160,7 +159,10 @@ export async function writeEntries(writing: Writing, entries: Entry[]): Promise<
       return offenders.size === 0;
     }
     if (await (isChecked ? transaction.attempt(checks, work) : work())) {
-      for (const [entry, rejection] of attempt.rejections) entry.rejection = rejection;
+      for (const [entry, rejection] of attempt.rejections) {
+        entry.rejection = rejection;
+        if (!asReplica) entry.origin = attempt.ledger.originOf(entry);
+      }
       return;
     }
     // A deferred trigger has refused, and only judging each statement tells for which row.
