@@ -56,8 +56,7 @@ export async function openFor(session: LaneSession, parts: TableRows[]): Promise
   let isAltered = false;
   for (const { table, shapes } of shaped) {
     const unknown = unknownColumns(tables.mapperOf(table), shapes);
-    if (await blaming([table.planned.id], () => admitColumns(session, table, unknown)))
-      isAltered = true;
+    if (await blaming([table.planned.id], () => admitColumns(session, table, unknown))) isAltered = true;
   }
   return isAltered ? open() : tables;
 }

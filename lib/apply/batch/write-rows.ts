@@ -11,7 +11,7 @@ import { idsOf } from '../../model/state/lane.ts';
 import { thresholdOf } from '../../model/state/table.ts';
 import type { DirtyCause } from '../../model/values/rejection.ts';
 import type { DirtyChange } from '../../store/dirty-rows.ts';
-import { withCascades } from '../cascades/follow.ts';
+import { missesCascades, withCascades } from '../cascades/follow.ts';
 import { DoubtNotes } from '../lane/doubt-notes.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { inTransaction, openTables } from '../lane/target.ts';
@@ -47,6 +47,8 @@ export interface RowWork extends Pick<Verdicts, 'phase' | 'byOperator' | 'isCorr
   givesUp?: DirtyCause[];
   /** What is known beforehand to stay in doubt. */
   notes?: DoubtNotes;
+  /** An earlier attempt at the same changes has rejected one. */
+  hasRejected?: boolean;
   /** Starts what can be done while the target works. */
   whileWriting?(): void;
 }
@@ -112,7 +114,10 @@ const isUnreadable = ({ changes, truncated, notices }: TableRows) =>
 
 async function prepareAll(session: LaneSession, work: RowWork, notes: DoubtNotes) {
   const opened = await openFor(session, work.parts);
-  const all = work.phase === 'incremental' ? await withCascades(session, opened, work.parts, notes) : work.parts;
+  const all =
+    work.phase === 'incremental'
+      ? await withCascades(session, opened, work.parts, notes, work.hasRejected)
+      : work.parts;
   const tables =
     all.length > work.parts.length
       ? await openTables(
@@ -146,6 +151,8 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
   const writing = await writingFor(session, tables, parts);
   const outcome = await inTransaction(session, async (transaction) => {
     const { entries, isRepeatable } = await writeParts({ ...writing, transaction, phase }, parts, work);
+    const isRejecting = phase === 'incremental' && !work.hasRejected && entries.some(({ rejection }) => rejection);
+    if (isRejecting && missesCascades(session, work.parts)) return 'misses-cascades';
     if (phase !== 'full') for (const part of parts) doubtPartialRows(session, notes, part, phase);
     const judged = { ...work, expectsOrphans: work.expectsOrphans || notes.hasDoubts };
     const verdicts = parts.map((part) =>
@@ -155,7 +162,7 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
     const isOver = ({ table: { planned, record } }: Prepared, at: number) =>
       (verdicts[at]?.entries.filter(({ rejection }) => rejection).length ?? 0) >=
       Math.max(1, thresholdOf(task, planned) - record.thresholdCount);
-    if (extent === 'merged' && parts.some(isOver)) return undefined;
+    if (extent === 'merged' && parts.some(isOver)) return 'over-threshold';
     const keyed = parts.filter(({ table, mapper }) => table.record.keyColumns.join() !== mapper.keyColumns.join());
     const found = [
       ...keyed.flatMap(({ table, mapper }) => about(table, { type: 'keyed', keyColumns: mapper.keyColumns })),
@@ -169,7 +176,8 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
     await transaction.commit();
     return outcome;
   });
-  if (!outcome) return { kind: 'over-threshold' };
+  if (outcome === 'over-threshold') return { kind: outcome };
+  if (outcome === 'misses-cascades') return writeRows(session, { ...work, hasRejected: true });
   await recordOutcome(session, outcome, input);
   return { kind: 'written' };
 }

@@ -43,9 +43,18 @@ const mayGivePartOfRow = ({ task }: Lane, mapper: Mapper, { changes }: TableRows
   relationsOf(task, mapper.planned.id).sourceKeys.length > 0 &&
   changes.some((change) => change.op === 'update' && mapper.layoutOf(change.shape).isPartial);
 
-/** With its keys off for the sake of its triggers, the target does not act where a feed without a source counts on that. */
-export const followsCascades = (lane: Lane) =>
-  omitsCascades(lane.task.definition) || (!hasDatabaseSource(lane.task.definition) && isReplica(lane));
+/**
+ * A feed without a source may count on the target's keys to act. They do not while they are off for the sake of its
+ * triggers, and they never reach a dirty row, whose retry would bring back a child of a parent that has gone.
+ */
+export const followsCascades = (lane: Lane, hasRejected = false) =>
+  hasDatabaseSource(lane.task.definition)
+    ? omitsCascades(lane.task.definition)
+    : isReplica(lane) || hasRejected || lane.tables.some(({ record }) => record.counters.dirty > 0);
+
+/** Whether the parts must be written again with their cascades, now that one of their changes has been rejected. */
+export const missesCascades = (lane: Lane, parts: TableRows[]) =>
+  !followsCascades(lane) && followsCascades(lane, true) && parts.some((part) => setsOffActions(lane, part));
 
 class ChangeMaker {
   private readonly shapeOf = memoized((text: string): Shape => ({ columns: JSON.parse(text) }));
@@ -180,10 +189,11 @@ export async function withCascades(
   tables: OpenTables,
   parts: TableRows[],
   notes: DoubtNotes,
+  hasRejected?: boolean,
 ): Promise<TableRows[]> {
   const needsLook = (part: TableRows) =>
     setsOffActions(session, part) || mayGivePartOfRow(session, tables.mapperOf(part.table), part);
-  if (!followsCascades(session) || !(isUnsure(session) || parts.some(needsLook))) return parts;
+  if (!followsCascades(session, hasRejected) || !(isUnsure(session) || parts.some(needsLook))) return parts;
   const source = await shapedSource(session.services, session.task);
   const emptied = new Set(idsOf(parts.filter(({ truncated }) => truncated).map(({ table }) => table)));
   const keys = new SourceKeys(session, tables, await committedRows(session), source, emptied);
