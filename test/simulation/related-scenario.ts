@@ -189,7 +189,9 @@ export class RelatedScenario extends Pipeline {
       const least = traits.truncates ? told(source, own).length : countIn(told(source, own));
       const most = countIn(own);
       // Rows in doubt count too when they are written, and a key's action may meet rows that the source's did not.
-      const isBounded = traits.listsCascades || source.foreignKeys.every(({ child }) => child !== name);
+      const isBounded =
+        (traits.listsCascades && (traits.hasSource || !traits.hasBadRows)) ||
+        source.foreignKeys.every(({ child }) => child !== name);
       const fits = counters.read >= least && (counters.read <= most || !isBounded);
       assert.ok(fits, `${name} has read ${counters.read} changes, not ${least} to ${most}`);
     }

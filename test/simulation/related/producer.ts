@@ -1,6 +1,7 @@
 // Someone else's producer, over HTTP or the inbox.
 import { movesKey, told } from './application.ts';
 import { FORMATS } from './formats.ts';
+import { unchangedBy } from './log-decoder.ts';
 
 /** Rowkeeper waits 30 seconds for the second half of a key change. */
 const PROMPT_MS = 20_000;
@@ -47,7 +48,9 @@ export class Producer {
         if (!names.includes(event.table)) continue;
         const [first, ...rest] = FORMATS[traits.format](application, event, { number: this.sent, at, committedAt });
         records.push(first);
-        if (rest.length > 0 && movesKey(database, event) && this.pipeline.world.random.chance(0.4)) {
+        // Once a delete without children is written, only a source could tell the values that its create leaves out.
+        const mayPart = movesKey(database, event) && (traits.hasSource || unchangedBy(application, event).length === 0);
+        if (rest.length > 0 && mayPart && this.pipeline.world.random.chance(0.4)) {
           await this.send(records.splice(0));
           await this.linger();
         }
