@@ -102,9 +102,10 @@ export function bagEntriesOf(
       const insert = add('insert', after, change, place);
       removal.replacedBy = insert;
       insert.bag.continues = removal.isCancelled ? removal.continues : removal;
-      insert.bag.needsOldRow = !removal.isCancelled && mayBeAction(before, after);
-      // Whether it is made at all is known only once its old row has been looked for.
-      if (!insert.bag.needsOldRow) offer(insert);
+      const mayBeMade = !removal.isCancelled && !change.isCascaded && mayBeAction(before, after);
+      insert.bag.needsOldRow = mayBeMade || change.isCascaded;
+      // Whether that one is made at all is known only once its old row has been looked for.
+      if (!mayBeMade) offer(insert);
     }
   }
   return entries;

@@ -17,7 +17,8 @@ const rowOf = ({ change }: Entry) => change as RowChange;
 export function stretchesOf(entries: Entry[]): Entry[][] {
   const stretches: Entry[][] = [[]];
   const [rows, spellings] = [new Set<string>(), new Set<string>()];
-  const spell = memoized(({ columns }: Shape) => JSON.stringify(columns.toSorted()));
+  // A cascade's row is spelt as the target has it, and the source's next change of it may be encoded.
+  const spell = memoized(({ columns, hints }: Shape) => JSON.stringify([columns.toSorted(), hints !== undefined]));
   for (const entry of entries) {
     if (entry.bag && !entry.bag.isCancelled) {
       const { op, shape } = rowOf(entry);

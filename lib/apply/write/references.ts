@@ -97,7 +97,8 @@ async function orphansAmong(attempt: Attempt, mapper: Mapper, link: Link, writte
     await referred(attempt, mapper, link, written),
     false,
   );
-  if (!link.isPartial || claims.length === 0) return claims;
+  // The key may not hold for the row's partition, and a later change may have removed a keyless row again.
+  if (!(link.isPartial || isBag(mapper.planned)) || claims.length === 0) return claims;
   const values = claims.map(({ entry, values }) => entry.keyValues ?? values);
   const by = isBag(mapper.planned) ? link.columns : mapper.table.keyColumns;
   const found = await attempt.transaction.find(mapper.table, { by, values, columns: [], under: link.key });
