@@ -18,7 +18,9 @@ async function signedUp(id, access = 'viewer') {
 
 test('health is shown and sorted by, and nothing stays green while the server is down', async () => {
   const db = await database(TABLE);
-  const [, ill] = [await rig.start(db, ['t'], { name: 'Alpha' }), await rig.start(db, ['t'], { name: 'Omega' })];
+  await rig.start(db, ['t'], { name: 'Alpha' });
+  const ill = await rig.define(db, ['t'], { name: 'Omega' });
+  await ill.start({ confirm: true });
   await ill.send(tooLong(1));
   const { page, button, field, line, sees, lacks } = await open('tasks');
   const names = () => page.getByRole('rowheader').allInnerTexts();
