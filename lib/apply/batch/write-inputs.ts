@@ -28,7 +28,8 @@ import { withAheadChildren } from './ahead-children.ts';
 import type { Choice } from './choice.ts';
 import { choose, cutAt, cutWhole, inMessages, mergeable, takenBy, upToBarrier } from './choice.ts';
 import { withoutCopied } from './copied-changes.ts';
-import { hasChildrenAtTarget, noteLoneHalves, openHalfAt, waitForHalf, withJoinedHalves } from './halves.ts';
+import { openHalfAt, waitForHalf, withJoinedHalves } from './halves.ts';
+import { noteLoneHalves, reachesChildren } from './lone-halves.ts';
 import { appendToLog } from './write-log.ts';
 import type { RowWork, Written } from './write-rows.ts';
 import { writeRows } from './write-rows.ts';
@@ -202,7 +203,7 @@ export async function writeInputs(session: LaneSession, offer: Offer): Promise<v
   let harmless: Change | undefined;
   if (openHalfAt(session, choice) === 0) {
     const [half, table] = [choice.changes[0] as RowChange, tableIn(session, choice.tables[0] as string) as Table];
-    if (!(await blaming([table.planned.id], () => hasChildrenAtTarget(session, table, half)))) harmless = half;
+    if (!(await blaming([table.planned.id], () => reachesChildren(session, table, half)))) harmless = half;
     const waits = harmless ? [] : waitForHalf(session, table, acceptedAtOf(choice));
     if (waits.length > 0) return session.save([...(await offer.consume(cutAt(choice, 0), {})).consumed, ...waits]);
   }

@@ -31,6 +31,7 @@ import { blaming } from '../rows/trouble.ts';
 import type { Writing } from '../write/attempt.ts';
 import { writeEntries } from '../write/write-entries.ts';
 import { driftOfMissed } from './bag-rows.ts';
+import { doubtLateHalves } from './lone-halves.ts';
 import { doubtPartialRows } from './partial-rows.ts';
 import type { Prepared } from './prepare.ts';
 import { openFor, prepare } from './prepare.ts';
@@ -112,6 +113,8 @@ const isUnreadable = ({ changes, truncated, notices }: TableRows) =>
 
 async function prepareAll(session: LaneSession, work: RowWork, notes: DoubtNotes) {
   const opened = await openFor(session, work.parts);
+  for (const part of work.phase === 'incremental' ? work.parts : [])
+    await doubtLateHalves(session, opened, notes, part);
   const all = work.phase === 'incremental' ? await withCascades(session, opened, work.parts, notes) : work.parts;
   const tables =
     all.length > work.parts.length
