@@ -31,6 +31,7 @@ import { blaming } from '../rows/trouble.ts';
 import type { Writing } from '../write/attempt.ts';
 import { writeEntries } from '../write/write-entries.ts';
 import { driftOfMissed } from './bag-rows.ts';
+import { doubtLateHalves } from './lone-halves.ts';
 import { doubtPartialRows } from './partial-rows.ts';
 import type { Prepared } from './prepare.ts';
 import { openFor, prepare } from './prepare.ts';
@@ -114,10 +115,9 @@ const isUnreadable = ({ changes, truncated, notices }: TableRows) =>
 
 async function prepareAll(session: LaneSession, work: RowWork, notes: DoubtNotes) {
   const opened = await openFor(session, work.parts);
-  const all =
-    work.phase === 'incremental'
-      ? await withCascades(session, opened, work.parts, notes, work.hasRejected)
-      : work.parts;
+  const isNew = work.phase === 'incremental';
+  for (const part of isNew ? work.parts : []) await doubtLateHalves(session, opened, notes, part);
+  const all = isNew ? await withCascades(session, opened, work.parts, notes, work.hasRejected) : work.parts;
   const tables =
     all.length > work.parts.length
       ? await openTables(
