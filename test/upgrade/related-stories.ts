@@ -232,6 +232,22 @@ export async function* pushedCascades(world) {
   await task.isExact();
 }
 
+export async function* ownTrigger(world) {
+  const source = await world.postgres(SOURCE);
+  const target = await world.postgres(`${TARGET}; create table seen (org int);
+    create function note() returns trigger language plpgsql as $$ begin insert into seen values (new.id); return new; end $$;
+    create trigger audit after insert on org for each row execute function note()`);
+  const task = await copied(world, source, target);
+  yield 'queue';
+  await source.run("insert into org values (4, 'd', 'd')");
+  yield 'new';
+  await task.reaches('org', { held: 1, error: expect.stringContaining('ENABLE ALWAYS TRIGGER') });
+  await target.run('alter table org enable always trigger audit');
+  await task.table('org').start();
+  await task.isExact();
+  expect(await target.rows('select org from seen order by org')).toEqual(['1', '2', '3', '4']);
+}
+
 /** `goesOnBy` is an operator's `start`, or the next timed `attempt`. */
 export const withoutTheRight = (goesOnBy) =>
   async function* (world) {

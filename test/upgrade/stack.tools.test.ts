@@ -3,7 +3,7 @@ import { Template } from 'aws-cdk-lib/assertions';
 import { expect, test } from 'vitest';
 import { FUNCTION_NAMES } from '../../lib/model/topology.ts';
 import { fullStack } from '../cdk/full-stack.ts';
-import { checkOut, FIRST_RELEASE } from './release.ts';
+import { checkOut, FIRST_RELEASE, SECOND_RELEASE } from './release.ts';
 
 /** CloudFormation replaces a resource when one of these changes. */
 const IDENTIFYING = /^(Name|\w+Name|KeySchema|FifoQueue|GenerateSecretString|EventSourceArn)$/;
@@ -19,13 +19,17 @@ const identitiesIn = ({ stack }) =>
       ]),
   );
 
-test("every resource of the first release's stack keeps its logical id and its name", {
-  timeout: 300_000,
-}, async () => {
-  const release = await checkOut(FIRST_RELEASE);
-  for (const name of FUNCTION_NAMES) mkdirSync(`${release}/dist/bundles/${name}`, { recursive: true });
-  const { Rowkeeper } = await import(`${release}/cdk/index.ts`);
-  const before = identitiesIn(fullStack(Rowkeeper));
-  expect(Object.keys(before).length).toBeGreaterThan(60);
-  expect(identitiesIn(fullStack())).toMatchObject(before);
-});
+test.for([FIRST_RELEASE, SECOND_RELEASE])(
+  'every resource of the stack of %s keeps its logical id and its name',
+  {
+    timeout: 300_000,
+  },
+  async (commit) => {
+    const release = await checkOut(commit);
+    for (const name of FUNCTION_NAMES) mkdirSync(`${release}/dist/bundles/${name}`, { recursive: true });
+    const { Rowkeeper } = await import(`${release}/cdk/index.ts`);
+    const before = identitiesIn(fullStack(Rowkeeper));
+    expect(Object.keys(before).length).toBeGreaterThan(60);
+    expect(identitiesIn(fullStack())).toMatchObject(before);
+  },
+);
