@@ -27,6 +27,8 @@ async function startOver(session: LaneSession, table: Table): Promise<boolean> {
     await appendToLog(session, table, [{ op: 'truncate' }], { acceptedAt: session.now, used, counted: 0 });
     return true;
   }
+  // A writer that stands still amid the earlier copy would go on with its next page, if this one died after the commit.
+  await session.save(about(table, { type: 'sync', progress: syncProgress(session.task, table) }));
   if (!(await emptyTargets(session, [table]))) return false;
   await session.save(used);
   return true;
