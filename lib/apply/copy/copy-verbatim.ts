@@ -37,6 +37,9 @@ export async function copyVerbatim(
     return undefined;
   const tables = await openTables(session, [table]);
   const mapper = tables.mapperOf(table);
+  // These pages have no intent. After a crash they are written again, and a trigger would fire twice.
+  const skipped = asReplica ? 'origin' : 'replica';
+  if (mapper.table.description.triggers.some(({ fires }) => fires !== skipped)) return undefined;
 
   async function copy({ shape, verbatim, count, cursor }: UnreadPage): Promise<Copied | undefined> {
     const columns = mapper.verbatimColumns(shape);
@@ -50,13 +53,11 @@ export async function copyVerbatim(
   const endsAt = session.now + STEP_MS;
   if (!(await copy(first))) return undefined;
   const copies: Promise<Copied | undefined>[] = [Promise.resolve(first)];
-  // A page that commits after one that fails is written again later, and a trigger would then fire twice.
-  const lookBack = mapper.table.description.triggers.length > 0 ? 1 : 2;
   const read = (takesBinary(mapper, first) && source.readBinaryPage) || source.readPage;
   for (let { cursor } = first; cursor !== null && session.now < endsAt; ) {
     // The next step meets the same failure first, and reports it.
     const page: UnreadPage | undefined = await read(planned, cursor).catch(() => undefined);
-    if (!page || !(await (copies.at(-lookBack) ?? copies[0]))) break;
+    if (!page || !(await (copies.at(-2) ?? copies[0]))) break;
     copies.push(copy(page).catch(() => undefined));
     cursor = page.cursor;
   }
