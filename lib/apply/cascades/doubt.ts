@@ -18,6 +18,7 @@ import type { Row } from '../rows/row.ts';
 import { differ, valuesIn } from '../rows/row.ts';
 import type { SourceEdge, SourceNode } from './source-keys.ts';
 import { edgesBelow } from './source-keys.ts';
+import type { Tracked } from './track.ts';
 import type { Reached, RowEvent } from './walk.ts';
 
 const isKeyed = ({ table }: SourceNode) => !isBag(table.planned);
@@ -115,6 +116,21 @@ export class CascadeDoubts {
       this.notes.pass(node.table.planned.id, columns, valuesIn(event?.row as Row, columns));
     for (const { child, columns, parentColumns } of node.edges.filter(({ child }) => isKeyed(child)))
       this.doubt(child, columns, valuesIn(next, parentColumns), this.isAhead);
+  }
+
+  /**
+   * For a pushed update that sets a referred column and does not give its old value. The target's row may be a newer copy,
+   * which tells nothing of the children that had that value.
+   */
+  rekeyedBlindly(node: SourceNode, { change, old, next }: Tracked): void {
+    if (!this.isPushed || !old || !next) return;
+    for (const { child, columns, parentColumns, onUpdate } of node.edges.filter(({ child }) => isKeyed(child))) {
+      if (!parentColumns.some((name) => name in next.row && !(name in old.row))) continue;
+      if (onUpdate === 'cascade') this.doubt(child, columns, valuesIn(next.row, parentColumns), true);
+      // Looking for orphans reads the whole table, which is too much for each update that merely repeats the value.
+      const isLikely = this.isAhead || node.mapper.layoutOf(change.shape).isPartial;
+      if (onUpdate !== 'refuse' && isLikely) this.notes.doubtOrphans(child.table.planned.id, true);
+    }
   }
 
   /** A row that the target lacks hides its children from a cascade. They are then among the orphans. */
