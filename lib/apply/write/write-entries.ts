@@ -24,7 +24,7 @@ import { linkAfterwards } from './reference-rings.ts';
 import type { ReferenceCheck, RowsBefore } from './references.ts';
 import { brokenReferences, needsRowsBefore } from './references.ts';
 import { writeRun } from './run.ts';
-import { rewriteTogether } from './unique-rings.ts';
+import { moveInPlace, rewriteTogether } from './unique-rings.ts';
 
 const MOST_PASSES = 20;
 /** By then the offenders are likely to be links of a long chain. */
@@ -64,6 +64,8 @@ async function retryLeftOver(attempt: Attempt, entries: Entry[], leftOut: Map<En
   for (const [mapper, own] of byMapper(waiting.filter((entry) => entry.keyValues && causeOf(entry) === 'unique')))
     if (asReplica || !tables.linksOf(mapper.table).to.some(hasAction))
       await blaming([mapper.planned.id], () => rewriteTogether(attempt, mapper, own));
+  for (const [mapper, own] of byMapper(hasSource && !asReplica ? waiting.filter(({ keyValues }) => keyValues) : []))
+    await blaming([mapper.planned.id], () => moveInPlace(attempt, mapper, own));
   if (rejections.size < known) await passes();
   await linkAfterwards(attempt, waiting.filter(mayFit), passes);
 }
