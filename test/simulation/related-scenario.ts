@@ -188,10 +188,9 @@ export class RelatedScenario extends Pipeline {
       // What a truncate in the same batch overtakes is not taken apart.
       const least = traits.truncates ? told(source, own).length : countIn(told(source, own));
       const most = countIn(own);
-      // Rows in doubt count too when they are written, and a key's action may meet rows that the source's did not.
+      // A followed cascade counts too, as do rows in doubt. Without a source one is followed once any change is rejected.
       const isBounded =
-        (traits.listsCascades && (traits.hasSource || !traits.hasBadRows)) ||
-        source.foreignKeys.every(({ child }) => child !== name);
+        (traits.listsCascades && traits.hasSource) || source.foreignKeys.every(({ child }) => child !== name);
       const fits = counters.read >= least && (counters.read <= most || !isBounded);
       assert.ok(fits, `${name} has read ${counters.read} changes, not ${least} to ${most}`);
     }
