@@ -119,17 +119,19 @@ export class CascadeDoubts {
   }
 
   /**
-   * For a pushed update that sets a referred column and does not give its old value. The target's row may be a newer copy,
-   * which tells nothing of the children that had that value.
+   * For a pushed change that takes a referred value from its row and does not give that value. The target's row may be a
+   * newer copy, or missing, which tells nothing of the children that had it.
    */
-  rekeyedBlindly(node: SourceNode, { change, old, next }: Tracked): void {
-    if (!this.isPushed || !old || !next) return;
-    for (const { child, columns, parentColumns, onUpdate } of node.edges.filter(({ child }) => isKeyed(child))) {
-      if (!parentColumns.some((name) => name in next.row && !(name in old.row))) continue;
-      if (onUpdate === 'cascade') this.doubt(child, columns, valuesIn(next.row, parentColumns), true);
+  actedBlindly(node: SourceNode, { change, old, next }: Tracked): void {
+    if (!this.isPushed || !old || change.skipsActions) return;
+    for (const { child, columns, parentColumns, onUpdate, onDelete } of node.edges.filter(({ child }) =>
+      isKeyed(child),
+    )) {
+      if (!parentColumns.some((name) => !(name in old.row) && (!next || name in next.row))) continue;
+      if (next && onUpdate === 'cascade') this.doubt(child, columns, valuesIn(next.row, parentColumns), true);
       // Looking for orphans reads the whole table, which is too much for each update that merely repeats the value.
-      const isLikely = this.isAhead || node.mapper.layoutOf(change.shape).isPartial;
-      if (onUpdate !== 'refuse' && isLikely) this.notes.doubtOrphans(child.table.planned.id, true);
+      const isLikely = !next || this.isAhead || node.mapper.layoutOf(change.shape).isPartial;
+      if ((next ? onUpdate : onDelete) !== 'refuse' && isLikely) this.notes.doubtOrphans(child.table.planned.id, true);
     }
   }
 

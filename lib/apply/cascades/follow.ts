@@ -149,7 +149,7 @@ async function changeSteps(
       take() {
         const event = lay(node, one);
         doubts?.changed(node, event, event?.after ?? one.next?.row);
-        doubts?.rekeyedBlindly(node, one);
+        doubts?.actedBlindly(node, one);
         return acting(event);
       },
     };
