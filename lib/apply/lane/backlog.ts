@@ -86,6 +86,9 @@ export async function hold(session: LaneSession, table: Table, inputs: Input[], 
   const { rest } = advance(session, inputs, length);
   const [first, last] = [rest[0], rest.at(-1)];
   if (!first || !last) return [];
+  // A writer that stood still between reading its lane and its tables would store batches that are held already once more,
+  // with times after the newest. They would then be written out of order.
+  await session.fence();
   const put: HeldItem[] = [];
   for (const { table: _, done: __, bulk: ___, text, ...fields } of rest) {
     // Objects on their way through the queue expire; held ones must not.
