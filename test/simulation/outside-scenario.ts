@@ -12,7 +12,13 @@ export class OutsideScenario extends RelatedScenario {
 
   constructor(world) {
     const settled = { syncs: false, truncates: false, hasFilters: false, skipsChecks: false, hasKeylessChild: false };
-    super(world, { ...settled, targetKeys: world.random.pick(['all', 'none']), format: 'native', movesKeys: true });
+    super(world, {
+      ...settled,
+      targetKeys: world.random.pick(['all', 'none']),
+      format: 'native',
+      movesKeys: true,
+      isPrompt: true,
+    });
     world.aws.putObservers.push(({ pk }) => {
       this.hasHadDirtyRows ||= pk.startsWith('dirty#');
     });

@@ -161,7 +161,7 @@ export class RelatedScenario extends Pipeline {
     for (let round = 0; round < rounds; round++) {
       if (random.chance(0.65)) this.commit();
       else await random.pick(actions)();
-      if (random.chance(0.5)) await this.feed.deliver();
+      if (random.chance(0.5) || this.traits.isPrompt) await this.feed.deliver();
       await world.run(random.pick([0, 3, 10, 30, 100]));
       if (random.chance(0.3)) await this.catchUps.checkOldest();
     }
@@ -191,7 +191,9 @@ export class RelatedScenario extends Pipeline {
       // A followed cascade counts too, as do rows in doubt. Without a source one is followed once any change is rejected.
       const isBounded =
         (traits.listsCascades && traits.hasSource) || source.foreignKeys.every(({ child }) => child !== name);
-      const fits = counters.read >= least && (counters.read <= most || !isBounded);
+      // A pushed key change that leaves columns out is in doubt too.
+      const mayBeRead = traits.feed !== 'log' && traits.movesKeys;
+      const fits = counters.read >= least && (counters.read <= most || !isBounded || mayBeRead);
       assert.ok(fits, `${name} has read ${counters.read} changes, not ${least} to ${most}`);
     }
   }

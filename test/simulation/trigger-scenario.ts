@@ -14,7 +14,7 @@ export class TriggerScenario extends RelatedScenario {
 
   constructor(world) {
     const { random } = world;
-    super(world, { targetKeys: random.pick(['all', 'none']), hasKeylessChild: false });
+    super(world, { targetKeys: random.pick(['all', 'none']), hasKeylessChild: false, isPrompt: true });
     const { source, target, names } = this;
     const isPostgres = target.engine === 'postgres';
     // MySQL cannot skip a trigger, and its cascades fire none.

@@ -32,6 +32,8 @@ export function randomTraits(random, given = {}) {
     /** Which of the source's foreign keys the target has. `stricter` has one that the source lacks. */
     targetKeys: random.pick(['all', 'all', 'all', 'changing', 'changing', 'none', 'none', 'stricter']),
     hasSource: true,
+    /** Its producer sends each change within the settling time, so no row is read from the source ahead of its change. */
+    isPrompt: false,
     ...Object.fromEntries(Object.entries(ODDS).map(([name, odds]) => [name, random.chance(odds)])),
     ...given,
   };
