@@ -4,7 +4,7 @@ import { groupBy } from '../../general/collections.ts';
 import type { RowChange } from '../../model/changes/change.ts';
 import { hasAction } from '../../model/schema/foreign-keys.ts';
 import type { Rejection } from '../../model/values/rejection.ts';
-import type { Write } from '../../ports/target.ts';
+import type { TargetTable, TargetTransaction, Write } from '../../ports/target.ts';
 import type { OldKey } from '../../store/dirty-rows.ts';
 import type { TargetEdge, TargetNode } from '../cascades/target-keys.ts';
 import { targetEdges } from '../cascades/target-keys.ts';
@@ -14,7 +14,7 @@ import type { Link, OpenTables } from '../lane/open-tables.ts';
 import type { Entry } from '../rows/entries.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import type { Row } from '../rows/row.ts';
-import { differ, rowFrom, valuesIn } from '../rows/row.ts';
+import { differ, rowFrom, rowsByKey, valuesIn } from '../rows/row.ts';
 import type { Attempt, Writing } from './attempt.ts';
 import type { Claim, RowsBefore } from './references.ts';
 
@@ -23,6 +23,8 @@ interface Lineage {
   origin: OldKey;
   steps: Entry[];
 }
+
+const KEY_TAKEN: Rejection = { cause: 'unique', column: null, code: null, message: 'Another row has its new key.' };
 
 const isOutside = ({ child }: Link) => child.members.length === 0;
 
@@ -52,9 +54,34 @@ export function lineagesOf({ vacating }: Writing, { planned }: Mapper, entries: 
   return all;
 }
 
+/** Rows that take each other's keys or unique values fit in no order, so all are deleted before any is inserted again. */
+async function rewriteReached(transaction: TargetTransaction, table: TargetTable, events: RowEvent[]) {
+  const columns = table.description.columns.filter(({ computed }) => !computed).map(({ name }) => name);
+  const keys = events.map(({ row }) => valuesIn(row, table.keyColumns));
+  const rows = await rowsByKey(transaction, table, keys, columns);
+  const removals = keys.map(
+    (values, at): Write => ({ op: 'delete', key: String(at), columns: table.keyColumns, values }),
+  );
+  const kept = await transaction.apply(table, removals, 'retry');
+  if (kept.size > 0) return kept;
+  const moved = events.map(({ after }, at) => ({ ...rows[at], ...after }));
+  // An upsert would overwrite a row that has the new key and does not move.
+  const taken = await rowsByKey(
+    transaction,
+    table,
+    moved.map((row) => valuesIn(row, table.keyColumns)),
+    [],
+  );
+  if (taken.some(Boolean)) return new Map(taken.flatMap((row, at) => (row ? [[at, KEY_TAKEN]] : [])));
+  const inserts = moved.map(
+    (row, at): Write => ({ op: 'upsert', key: String(at), columns, values: valuesIn(row, columns) }),
+  );
+  return transaction.apply(table, inserts, 'retry');
+}
+
 /** Makes what an action does to these rows. Answers the refusals, by the place of the event that reached the row. */
 export async function writeReached(
-  { transaction }: Writing,
+  { transaction, asReplica }: Writing,
   reached: Reached<TargetNode>[],
 ): Promise<Map<number, Rejection>> {
   const refusals = new Map<number, Rejection>();
@@ -80,12 +107,17 @@ export async function writeReached(
       });
     const moves = ({ row, after }: RowEvent) => after !== undefined && differ(row, after, keyColumns);
     const plain = own.filter((one) => (side.isBag() ? one.after : !moves(one)));
+    const clashing: Reached<TargetNode>[] = [];
+    const putOff = (one: Reached<TargetNode>, rejection: Rejection) =>
+      asReplica && rejection.cause === 'unique' && !side.isBag() ? clashing.push(one) : refuse(one, rejection);
     for (const [at, rejection] of plain.length > 0 ? await transaction.apply(table, plain.map(writeOf), 'retry') : [])
-      refuse(plain[at] as Reached<TargetNode>, rejection);
+      putOff(plain[at] as Reached<TargetNode>, rejection);
     for (const one of own.filter(moves)) {
       const rejection = await transaction.move(table, valuesIn(one.row, keyColumns), writeOf(one, 0));
-      if (rejection) refuse(one, rejection);
+      if (rejection) putOff(one, rejection);
     }
+    for (const [at, rejection] of clashing.length > 0 ? await rewriteReached(transaction, table, clashing) : [])
+      refuse(clashing[at] as Reached<TargetNode>, rejection);
   }
   return refusals;
 }
