@@ -47,8 +47,8 @@ export async function removeTask(services: Services, task: Task, confirm: boolea
   const loss = confirm ? undefined : lossOf(await loadTables(services, task, [...task.tables, TASK_TABLE]));
   if (loss)
     throw new Problem(409, `Deleting the task loses ${loss}. Send ?confirm=true to go ahead.`, { needsConfirm: true });
-  // With `confirm`, the clean-up drops it, and keeps trying.
-  const isDropped = !confirm && (await dropSlot(services, task, confirm));
+  // Whoever deletes a task may take its network path away next. If this fails with `confirm`, the clean-up keeps trying.
+  const isDropped = await dropSlot(services, task, confirm);
   const { id, incarnation, effects, definition, plan } = task;
   const slim = { ...definition, tables: [], notify: { ...definition.notify, channels: [], templates: {} } };
   const removal: Removal = {
