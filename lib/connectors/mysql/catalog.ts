@@ -6,7 +6,7 @@ import type { TableDescription } from '../../model/schema/target-table.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
 import type { Index } from '../sql/indexes.ts';
 import { checksOf } from './checks.ts';
-import type { MysqlForeignKey } from './foreign-keys.ts';
+import type { Crossing, MysqlForeignKey } from './foreign-keys.ts';
 import { foreignKeysIn } from './foreign-keys.ts';
 import { literal, type MysqlClient, quote, select } from './pool.ts';
 
@@ -96,8 +96,12 @@ function indexesOf(rows: string[][]): Pick<MysqlTable, 'primaryKey' | 'uniqueInd
   };
 }
 
-/** A few queries for any number of tables. */
-export async function describeMysql(client: MysqlClient, names: string[]): Promise<Map<string, MysqlTable>> {
+/** A few queries for any number of tables. Keys to them are found in their own schemas, and where `crossings` says. */
+export async function describeMysql(
+  client: MysqlClient,
+  names: string[],
+  crossings: Crossing[] = [],
+): Promise<Map<string, MysqlTable>> {
   if (names.length === 0) return new Map();
   const rowsOf = async (sql: string) => (await select(client, sql)) as string[][];
   const schemas = unique(names.flatMap((name) => splitName(name).schema ?? []));
@@ -135,7 +139,8 @@ export async function describeMysql(client: MysqlClient, names: string[]): Promi
     index_type = 'BTREE' ${IS_VISIBLE} from information_schema.statistics where ${where} order by non_unique, seq_in_index`);
 
   const foundSchemas = unique(found.map(({ relation }) => relation.schema));
-  const foreignKeys = await foreignKeysIn(client, foundSchemas);
+  const referring = crossings.filter(({ to }) => foundSchemas.includes(to)).map(({ from }) => from);
+  const foreignKeys = await foreignKeysIn(client, unique([...foundSchemas, ...referring]));
   const triggers =
     await byTable(`select event_object_schema, event_object_table, trigger_name from information_schema.triggers
     where event_object_schema in (${foundSchemas.map(literal)}) and event_object_table in (${found.map(({ relation }) => literal(relation.table))})

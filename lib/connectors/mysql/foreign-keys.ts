@@ -1,7 +1,7 @@
 import { groupBy } from '../../general/collections.ts';
 import type { ForeignKey, KeyAction } from '../../model/schema/foreign-keys.ts';
 import { splitAtCommas, tokensOf, unquote } from '../../model/schema/mysql-tokens.ts';
-import type { MysqlClient } from './pool.ts';
+import type { MysqlClient, MysqlPool } from './pool.ts';
 import { literal, quote, select } from './pool.ts';
 
 export interface MysqlForeignKey extends ForeignKey {
@@ -40,6 +40,28 @@ function foreignKeyOf(rows: string[][], [onDelete = '', onUpdate = '']: Rules): 
     isPartial: false,
     dropSql: `ALTER TABLE ${quote(schema)}.${quote(table)} DROP FOREIGN KEY ${quote(name)};`,
   };
+}
+
+/** A table of one schema refers to a table of another. */
+export interface Crossing {
+  from: string;
+  to: string;
+}
+
+const CROSSINGS = `select distinct table_schema, referenced_table_schema from information_schema.key_column_usage
+  where table_schema not in ('information_schema', 'performance_schema', 'mysql', 'sys')
+    and cast(referenced_table_schema as binary) <> cast(table_schema as binary)`;
+const CROSSINGS_KEPT_MS = 60_000;
+
+const knownCrossings = new WeakMap<MysqlPool, { crossings: Crossing[]; until: number }>();
+
+/** MariaDB opens every table that it has to answer, so the answer is kept for a while. */
+export async function crossingsOf(pool: MysqlPool): Promise<Crossing[]> {
+  const known = knownCrossings.get(pool);
+  if (known && Date.now() < known.until) return known.crossings;
+  const crossings = (await pool.select(CROSSINGS)).map(([from, to]) => ({ from, to }) as Crossing);
+  knownCrossings.set(pool, { crossings, until: Date.now() + CROSSINGS_KEPT_MS });
+  return crossings;
 }
 
 /**

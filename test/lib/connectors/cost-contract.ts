@@ -130,6 +130,16 @@ export function costContract(newDatabase, type, settings = {}) {
       expect(Object.entries(reads).filter(([, count]) => count > MOST_READS_EACH * SOUGHT)).toEqual([]);
     });
 
+    test('a foreign key that is on checks a deleted row by index', async () => {
+      const { open, readsOf } = await given([
+        `${SHAPES['a plain key']}; create table p (id int primary key)`,
+        ...filling,
+        `insert into p select id from t; insert into p select id + ${ROWS} from t; alter table t add foreign key (up) references p (id)`,
+      ]);
+      const reads = await readsOf(writing(await open('p'), 'delete', undefined, ROWS, {}), { asReplica: false });
+      expect(reads).toBeLessThan(MOST_READS_EACH * SOUGHT);
+    });
+
     test('without an index, the table is read for many values at a time', async () => {
       const { open, readsOf } = await given([`create table t (${COLUMNS}, primary key (tenant, slot))`, ...filling]);
       const reads = {};

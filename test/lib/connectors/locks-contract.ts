@@ -9,7 +9,7 @@ export function asLogin(database, username) {
   return { ...database, url: Object.assign(new URL(database.url), { username, password: PASSWORD }).href };
 }
 
-const nameOf = (database) => new URL(database.url).pathname.slice(1);
+export const nameOf = (database) => new URL(database.url).pathname.slice(1);
 
 export function locksContract(newDatabase) {
   const parents = (columns, ...ids) => ({ by: ['id'], values: ids.map((id) => [id]), columns, locks: true });

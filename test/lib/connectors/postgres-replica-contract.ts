@@ -120,6 +120,29 @@ export function postgresReplicaContract(newDatabase) {
     expect(await inTransaction((one) => one.find(p, lookup), REPLICA)).toEqual([[[]], []]);
   });
 
+  test.each([
+    ['mood', 'mood', 'glad', 'sad'],
+    ['int[]', 'int[]', '{1,2}', '{1}'],
+    ['bigint', 'int', '1', '2'],
+    ['numeric', 'int', '1', '2'],
+    ['tag', 'text', 'ab', 'abc'],
+    ['text collate "C"', 'text collate "POSIX"', 'a', 'A'],
+  ])('a parent of %s and a child of %s find each other', async (parent, child, present, absent) => {
+    const { open, inTransaction } =
+      await given(`create type mood as enum ('glad', 'sad'); create domain tag as varchar(2);
+      create table p (id ${parent} primary key); create table c (id int primary key, p ${child} references p); create index on c (p);
+      insert into p values ('${present}'); insert into c values (1, '${present}')`);
+    const [p, c] = [await open('p'), await open('c')];
+    const [key] = c.description.foreignKeys;
+    await inTransaction(async (transaction) => {
+      const lookup = { values: [[present], [absent]], columns: [], locks: true };
+      expect(await transaction.find(p, { ...lookup, by: ['id'], referredBy: key })).toEqual([[[]], []]);
+      expect(await transaction.find(c, { ...lookup, by: ['p'], under: key })).toEqual([[[]], []]);
+      expect(await transaction.findOrphans(c, p, { by: ['p'], to: ['id'], columns: ['id'], under: key })).toEqual([]);
+    }, REPLICA);
+    expect(await p.referrers()).toEqual(['public.c']);
+  });
+
   test('a key that was never validated is whole, and one that nulls some of its columns names them', async () => {
     const { open } = await given(`create table p (a int, b int, primary key (a, b));
       create table c (id int primary key, a int, b int); alter table c add foreign key (a, b) references p on delete set null (b) not valid`);

@@ -65,8 +65,20 @@ test.each(['upsert', 'copy', 'load'])('gaussdb %s sends nothing newer than Postg
   ]);
   const opened = await target.open('t', { untouched: [] });
   await inTransaction((transaction) => transaction.empty([opened]));
+  await wire.run('create table c (id int primary key deferrable, t date references t)');
+  const child = await target.open('c', { untouched: [] });
+  const [key] = child.description.foreignKeys;
+  await inTransaction(
+    async (transaction) => {
+      const values = [['2027-01-01']];
+      await transaction.find(opened, { by: ['id'], values, columns: [], locks: true, referredBy: key });
+      await transaction.find(child, { by: ['t'], values, columns: ['id'], locks: true, under: key });
+      await transaction.findClashes(child, [{ op: 'upsert', key: '1', columns: ['id'], values: ['1'] }]);
+    },
+    { asReplica: true },
+  );
   const newer =
-    /on conflict|overriding|lateral|ordinality|jsonb|json_|to_reg|lock_timeout|plan_cache_mode|set (local )?jit|attidentity|attgenerated|collisdeterministic|regcollation|assert_failure|cardinality|array_position|filter \(|column if not exists|schema if not exists|unnest\(\$\d::\w+\[\], /i;
+    /on conflict|key share|conparentid|indnkeyatts|partition_|overriding|lateral|ordinality|jsonb|json_|to_reg|lock_timeout|plan_cache_mode|set (local )?jit|attidentity|attgenerated|collisdeterministic|regcollation|assert_failure|cardinality|array_position|filter \(|column if not exists|schema if not exists|unnest\(\$\d::\w+\[\], /i;
   expect(wire.sent).toContain('insert into');
   expect(wire.sent.match(newer)?.[0]).toBeUndefined();
 });

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { MYSQL_SERVERS, POSTGRES_SERVERS } from '../../../scripts/servers.ts';
 import { databasesOn } from '../../support/databases.ts';
 import { batchOf, connectTarget, write } from './contract.ts';
-import { asLogin, locksContract, PASSWORD } from './locks-contract.ts';
+import { asLogin, locksContract, nameOf, PASSWORD } from './locks-contract.ts';
 import { postgresReplicaContract } from './postgres-replica-contract.ts';
 import { FAMILY, REPLICA, replicaContract } from './replica-contract.ts';
 
@@ -59,4 +59,13 @@ describe.each(MYSQL_SERVERS)('%s', (_server, start) => {
 
   replicaContract(database);
   locksContract(database);
+
+  test('a key from another schema is described at its parent', async () => {
+    const db = await database('create table p (id int primary key)');
+    await db.run(
+      `create database elsewhere; create table elsewhere.c (p int, foreign key (p) references ${nameOf(db)}.p (id))`,
+    );
+    const { foreignKeys } = (await (await connectTarget(db)).open('p')).description;
+    expect(foreignKeys).toMatchObject([{ child: 'elsewhere.c', columns: ['p'] }]);
+  });
 });

@@ -5,6 +5,7 @@ import { type DatabaseTarget, missingTable } from '../../../ports/target.ts';
 import { alterColumns } from '../../sql/alter.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
 import { describeMysql, type MysqlTable } from '../catalog.ts';
+import { crossingsOf } from '../foreign-keys.ts';
 import { type MysqlPool, quote } from '../pool.ts';
 import { alterSql, declarer } from './alter.ts';
 import { findRows } from './find.ts';
@@ -15,7 +16,11 @@ const COMMAND_DENIED = [1142, 1143];
 
 /** `aside` serves reads during a transaction. From the same pool, writers could each hold one connection and wait for another. */
 export function mysqlTarget(pool: MysqlPool, aside: MysqlPool): DatabaseTarget {
-  const describe = (names: string[]) => pool.using((client) => describeMysql(client, names));
+  /** A replica's delete is held back only by the keys that are described, so those from other schemas are too. */
+  async function describe(names: string[]): Promise<Map<string, MysqlTable>> {
+    const crossings = await crossingsOf(pool);
+    return pool.using((client) => describeMysql(client, names, crossings));
+  }
 
   async function describeOne(name: string): Promise<MysqlTable> {
     const table = (await describe([name])).get(name);

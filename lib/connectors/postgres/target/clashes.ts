@@ -7,8 +7,7 @@ import type { PostgresColumn } from '../catalog.ts';
 import type { Deferrable } from '../deferrables.ts';
 import { encodeOrNull } from '../encode.ts';
 import { arrayLiteral, quote, select } from '../pool.ts';
-import { accessBy } from './plans.ts';
-import { matchesKey, type TableContext } from './statements.ts';
+import { accessByKey, matchesKey, type TableContext } from './statements.ts';
 
 /** A written row, by the text of its constrained values, and the texts of all rows that clash with those. */
 interface Meeting {
@@ -89,11 +88,7 @@ export async function findClashes(
     const placeIn = memoized((columns: string[]) => columns.indexOf(column.name));
     return arrayLiteral(rows.map(([, { columns, values }]) => encodeOrNull(column, values[placeIn(columns)])));
   });
-  const { plan } = accessBy(
-    table,
-    key.map(({ name }) => name),
-  );
-  await client.query(`savepoint clashing;${plan.enter}`);
+  await client.query(`savepoint clashing;${accessByKey(context).plan.enter}`);
   for (const constraint of table.deferrables) {
     const found = await select(client, meetingsSql(context, constraint, given), [
       `{${rows.map(([index]) => index)}}`,

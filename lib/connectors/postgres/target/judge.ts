@@ -121,7 +121,7 @@ export async function judge(
     ? `array(select c1 from ${STAGING} order by c0::int)`
     : "current_setting('rowkeeper.data')::text[]";
   const block = program(branches, data);
-  const { enter, leave } = planOfWrites(context);
+  const { enter, leave } = planOfWrites(context, runs);
   const statements = [
     ...(isRehearsal ? ['savepoint rehearsal'] : []),
     // A custom plan would copy the whole array into every statement.

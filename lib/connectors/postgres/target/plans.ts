@@ -15,12 +15,15 @@ export interface Plan {
 
 const switching = (off: string[]): Plan => ({
   enter: off.map((name) => `set local enable_${name} = off`).join(';'),
-  leave: off.map((name) => `reset enable_${name}`).join(';'),
+  leave: off.map((name) => `set local enable_${name} to default`).join(';'),
 });
 
 export const ANY_PLAN = switching([]);
 
-/** Unlike an index scan, a bitmap scan cannot read a whole index for its order. So a join must search for each value. */
+/**
+ * Unlike an index scan, a bitmap scan cannot read a whole index for its order. So a join must search for each value.
+ * Which index it searches is still the planner's choice: no setting names one.
+ */
 const PROBING = switching(['indexscan', 'indexonlyscan']);
 
 /** A join that may not loop reads each side once. */

@@ -39,15 +39,11 @@ export const hasAnyValue = (column: PostgresColumn, text: string, rows: string) 
     ? 'true'
     : `t.${quote(column.name)} = any(array(select ${text}::${keyCast(column)} from (${rows}) v))`;
 
-const accessByKey = ({ table, key }: TableContext) =>
+export const accessByKey = ({ table, key }: TableContext) =>
   accessBy(
     table,
     key.map(({ name }) => name),
   );
-
-/** For the statements that write. A trigger's own queries would have to live with it, so a table with one has none. */
-export const planOfWrites = (context: TableContext): Plan =>
-  context.hasSideEffects ? ANY_PLAN : accessByKey(context).plan;
 
 /** The condition that `t` has the key of `v`, which is a row of `rows` and has the values of the columns `names`. */
 export function matchesKey(context: TableContext, names: string[], rows: string): string {
@@ -74,6 +70,19 @@ export const canConflict = (context: TableContext) =>
 export const isResetByUpsert = ({ table, untouched, column }: TableContext, name: string) =>
   !column(name).serial && !untouched.has(name) && !table.primaryKey.includes(name);
 
+/** ON CONFLICT checks the proposed row first, so it fits only where that is the row that would be stored. */
+function takesOnConflict(context: TableContext, { op, columns }: Pick<Run, 'op' | 'columns'>): boolean {
+  const isProposed = ({ name, computed }: PostgresColumn) =>
+    computed || columns.includes(name) || (op === 'upsert' && isResetByUpsert(context, name));
+  return (op === 'upsert' || op === 'merge') && canConflict(context) && context.table.columns.every(isProposed);
+}
+
+/** The queries of triggers and of foreign keys run under it too, so it is set only for a join, and never for a trigger. */
+export function planOfWrites(context: TableContext, runs: Run[]): Plan {
+  const joins = !context.isBag && runs.some((run) => !takesOnConflict(context, run));
+  return joins && !context.hasSideEffects ? accessByKey(context).plan : ANY_PLAN;
+}
+
 export function statementsFor(context: TableContext, { op, columns: names }: Pick<Run, 'op' | 'columns'>): Statements {
   const { table, key, legacy } = context;
   const given = names.map(context.column);
@@ -93,8 +102,7 @@ export function statementsFor(context: TableContext, { op, columns: names }: Pic
 
   if (context.isBag) return (rows) => [insert(rows)];
 
-  // ON CONFLICT checks the proposed row first, so it fits only where that is the row that would be stored.
-  if ((op === 'upsert' || op === 'merge') && reset.length === omitted.length && canConflict(context)) {
+  if (takesOnConflict(context, { op, columns: names })) {
     const assignments = [...set, ...reset].map(({ name }) => `${quote(name)} = excluded.${quote(name)}`);
     const action = assignments.length > 0 ? `update set ${assignments}` : 'nothing';
     return (rows) => [`${insert(rows)} on conflict (${key.map(({ name }) => quote(name))}) do ${action}`];

@@ -63,7 +63,7 @@ export async function tryWithoutRows(client: PoolClient, context: TableContext, 
 }
 
 async function tryEach(client: PoolClient, context: TableContext, runs: Run[], write: (run: Run) => Promise<void>) {
-  const { enter, leave } = planOfWrites(context);
+  const { enter, leave } = planOfWrites(context, runs);
   await client.query(`savepoint whole;${enter}`);
   try {
     for (const run of runs) await write(run);
