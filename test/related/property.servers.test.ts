@@ -79,12 +79,16 @@ async function setUp(client, seed) {
     const state = async () => ({
       rows: await contents(target),
       dirty: (await allItems(task.dirty)).map(({ table, op, row, message }) => ({ table, op, row, message })),
-      errors: (await allItems(task.tables)).flatMap(({ error }) => error ?? []),
+      unsettled: (await allItems(task.tables))
+        .filter(
+          ({ status, lagSeconds, drift, error }) => status !== 'incremental' || lagSeconds !== 0 || drift || error,
+        )
+        .map(({ source, status, lagSeconds, drift, error }) => ({ source, status, lagSeconds, drift, error })),
     });
     const message = `SEEDS=${seed}${first === last ? `\n${story.join(';\n')}` : ''}`;
     await expect
       .poll(state, { message, timeout: 60_000, interval: 400 })
-      .toEqual({ rows: await contents(source), dirty: [], errors: [] });
+      .toEqual({ rows: await contents(source), dirty: [], unsettled: [] });
     story.push('-- equal');
   }
 
