@@ -93,7 +93,7 @@ async function orphansAmong(attempt: Attempt, mapper: Mapper, link: Link, writte
   const claims = await those(
     attempt,
     link.parent,
-    { by: link.parentColumns },
+    { by: link.parentColumns, referredBy: link.key },
     await referred(attempt, mapper, link, written),
     false,
   );
@@ -107,7 +107,7 @@ async function orphansAmong(attempt: Attempt, mapper: Mapper, link: Link, writte
 
 async function abandoning(attempt: Attempt, link: Link, claims: Claim[]): Promise<Claim[]> {
   const referredTo = await those(attempt, link.child, { by: link.columns, under: link.key }, claims, true);
-  return those(attempt, link.parent, { by: link.parentColumns }, referredTo, false);
+  return those(attempt, link.parent, { by: link.parentColumns, referredBy: link.key }, referredTo, false);
 }
 
 export interface ReferenceCheck {

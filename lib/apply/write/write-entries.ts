@@ -167,6 +167,8 @@ export async function writeEntries(writing: Writing, entries: Entry[]): Promise<
       }
       return;
     }
+    if (offenders.size === 0 && checks === 'immediate')
+      throw new Error('The target has undone a batch and named no row');
     // A deferred trigger has refused, and only judging each statement tells for which row.
     if (offenders.size === 0) checks = 'immediate';
     if (round >= CHAINS_FROM_ROUND) {

@@ -45,7 +45,7 @@ export interface SuspectSet {
  * Only the `first` pass counts differences. A repair goes `again` through what it has left for as long as that gets
  * less, then `insists`, and last `checks` what is left for good.
  */
-export type Pass = 'first' | 'again' | 'insists' | 'checks';
+export type RepairRound = 'first' | 'again' | 'insists' | 'checks';
 
 export type StageName =
   | 'begin'
@@ -79,7 +79,7 @@ export interface Run {
   /** Parents before their children. */
   tables: TableRun[];
   stage: Stage;
-  pass: Pass;
+  pass: RepairRound;
   /** How many differences the pass before this one left. */
   leftBefore: number;
   /** The batch of suspects in hand, by table. */

@@ -11,7 +11,7 @@ import { sourceOf } from '../../store/credentials.ts';
 import { sendToTable } from '../../store/send.ts';
 import { afterCatchingUp } from './catch-up.ts';
 import type { Invocation } from './invocation.ts';
-import type { Pass, Run, Step, TableRun } from './run.ts';
+import type { RepairRound, Run, Step, TableRun } from './run.ts';
 import { nextStage, nextToScan, openTablesOf, WORKED } from './run.ts';
 import { scanOn } from './scan.ts';
 
@@ -87,7 +87,7 @@ function beginConfirming(run: Run): Step {
   return nextStage('begin-watch');
 }
 
-function passAfter({ pass, leftBefore }: Run, left: number): Pass | undefined {
+function passAfter({ pass, leftBefore }: Run, left: number): RepairRound | undefined {
   if (left === 0 || pass === 'checks') return undefined;
   if (pass === 'insists') return 'checks';
   return pass === 'first' || left < leftBefore ? 'again' : 'insists';
