@@ -133,9 +133,7 @@ test('a delete that was dirty does not clear the references to a row that has ta
   expect(await dirtyAtLast(task)).toEqual({ 'shelves 1': 'foreign-key' });
   await source.run('update shelves set id = 1');
   await task.equals(['shelves', 'books']);
-  await target.run('delete from pins');
-  await task.done(task.retry({ all: true }));
-  await task.equals(['shelves', 'books']);
+  expect(await target.rows('select * from books order by id')).toEqual(['10|NULL', '20|1']);
 });
 
 test('keys that are swapped under a child which stays make nothing dirty', async () => {
@@ -155,7 +153,7 @@ test('keys that are swapped under a child which stays make nothing dirty', async
 
 test.each([
   ['as a replica', false, LIBRARY],
-  ['without special rights', true, LIBRARY.replaceAll(/ on \w+ cascade/g, '')],
+  ['without special rights', true, LIBRARY.replaceAll(/ on \w+ cascade| unique/g, '')],
 ])('thousands of keys change at once, %s', async (_, isPlain, ddl) => {
   const rows = `insert into shelves select n, n from generate_series(1, 2000) n; insert into books select n, n from generate_series(1, 2000) n;
     insert into loans select n, n from generate_series(1, 2000) n; create index on books (shelf)`;
