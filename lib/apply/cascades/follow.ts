@@ -200,9 +200,12 @@ export async function withCascades(
   const keys = new SourceKeys(session, tables, await committedRows(session), source, emptied);
   const steps = parts.flatMap((part) => noticeSteps(keys, part));
   // A table between two others must know of both, also where the batch has no change of the upper one.
-  for (const table of session.tables.filter((one) => tables.has(one) && source)) keys.nodeOf(table);
+  for (const table of session.tables.filter((one) => tables.has(one))) keys.nodeOf(table);
   const doubts = source && new CascadeDoubts(session, keys.all, notes);
-  for (const node of keys.all.filter(({ table, inbound }) => !emptied.has(table.planned.id) && inbound.length > 0))
+  // A dirty row tells whose child it is, and which referred values it has beside its key.
+  const tellsMore = (node: SourceNode) =>
+    node.inbound.length > 0 || node.columns().length > node.mapper.keyColumns.length;
+  for (const node of keys.all.filter((one) => !emptied.has(one.table.planned.id) && tellsMore(one)))
     await layDirtyRows(session, node, keys.finder);
   for (const part of parts) {
     noteLost(session, notes, tables.mapperOf(part.table), part);
