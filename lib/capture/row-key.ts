@@ -1,16 +1,11 @@
-// A row filter passes on only the key of a row that it leaves out, so it must know the key.
-import { chunks } from '../general/collections.ts';
-import type { Change, RowChange } from '../model/changes/change.ts';
 import { hasFilter } from '../model/definition/table-entry.ts';
-import { SourceFailure, TargetFailure } from '../model/failures.ts';
-import { sourceNameNow, sourceNameOf } from '../model/shaping/column-rules.ts';
+import { TargetFailure } from '../model/failures.ts';
+import { sourceNameOf } from '../model/shaping/column-rules.ts';
 import type { PlannedTable } from '../model/shaping/planned-table.ts';
 import { isBag } from '../model/shaping/planned-table.ts';
-import { type ChangeShaper, overlay } from '../model/shaping/shape-change.ts';
 import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
-import { sourceOf, targetOf } from '../store/credentials.ts';
-
+import { targetOf } from '../store/credentials.ts';
 
 /** Changes are accepted before the first start, which is what finds the key. A filtered row's other values are withheld then too. */
 export async function withRowKey(services: Services, task: Task, table: PlannedTable): Promise<PlannedTable> {
@@ -28,4 +23,3 @@ export async function withRowKey(services: Services, task: Task, table: PlannedT
     throw error;
   }
 }
-

@@ -140,3 +140,40 @@ describe('a deferrable constraint', () => {
     await task.equals(['stays']);
   });
 });
+
+describe('a key from a table outside the task', () => {
+  async function withOutside(ddl, rows) {
+    const source = await postgres(`${SHELVES}; ${ddl}; insert into shelves values (-1), (1), (2); ${rows}`);
+    const target = await postgres(`${SHELVES}; ${ddl}`);
+    const task = await started(rig, source, target, ['shelves']);
+    await target.run(rows);
+    async function expectSameAfter(sql) {
+      await source.run(sql);
+      await task.equals(['shelves']);
+      const [wanted, actual] = await Promise.all([source, target].map((one) => one.rows('select * from outside')));
+      expect(actual.sort()).toEqual(wanted.sort());
+    }
+    return { source, target, task, expectSameAfter };
+  }
+
+  test('sets its default, unless that names no parent', async () => {
+    const { source, target, task, expectSameAfter } = await withOutside(
+      'create table outside (id int primary key, shelf bigint default -1 references shelves on delete set default on update set default)',
+      'insert into outside values (1, 1), (2, 2)',
+    );
+    await expectSameAfter('delete from shelves where id = 1');
+    await target.run('alter table outside alter shelf set default 7');
+    await source.run('delete from shelves where id = 2');
+    expect(await dirtyAtLast(task)).toEqual({ 'shelves 2': 'foreign-key' });
+    expect(await target.rows('select shelf from outside order by id')).toEqual(['-1', '2']);
+  });
+
+  test('changes a row without a key once, though two keys reach it', async () => {
+    const { expectSameAfter } = await withOutside(
+      `create table outside (here int references shelves ${ACTING}, there int references shelves on update cascade on delete set null)`,
+      'insert into outside values (1, 1), (1, 1), (2, 1)',
+    );
+    await expectSameAfter('update shelves set id = 5 where id = 1');
+    await expectSameAfter('delete from shelves where id = 5');
+  });
+});

@@ -1,7 +1,7 @@
 // The one walker of cascades: from deletes and key changes to the rows that foreign keys' actions reach. It writes nothing.
 
 import { groupBy } from '../../general/collections.ts';
-import type { ForeignKey } from '../../model/schema/foreign-keys.ts';
+import type { ForeignKey, KeyAction } from '../../model/schema/foreign-keys.ts';
 import type { Image } from '../../model/values/image.ts';
 import type { Row } from '../rows/row.ts';
 import { differ, rowFrom, valuesIn } from '../rows/row.ts';
@@ -16,7 +16,7 @@ export interface WalkedTable<Edge> {
 /** A foreign key, by the target's column names. */
 export interface KeyEdge<Child>
   extends RowIndex,
-    Pick<ForeignKey, 'parentColumns' | 'onDelete' | 'onUpdate' | 'nulledColumns'> {
+    Pick<ForeignKey, 'parentColumns' | 'onDelete' | 'onUpdate' | 'nulledColumns' | 'defaults'> {
   child: Child;
 }
 
@@ -33,18 +33,21 @@ export interface Reached<Table> extends RowEvent {
   root: number;
 }
 
-/** `SET DEFAULT` counts as no action, since only the database knows its value. */
-export function actionOf(edge: KeyEdge<unknown>, { row, after }: RowEvent): 'cascade' | 'set-null' | undefined {
+/** A default that is an expression counts as no action, since only the database knows its value. */
+export function actionOf(edge: KeyEdge<unknown>, { row, after }: RowEvent): KeyAction | undefined {
   const action = after ? edge.onUpdate : edge.onDelete;
   if (valuesIn(row, edge.parentColumns).includes(null) || (after && !differ(row, after, edge.parentColumns)))
     return undefined;
-  return action === 'cascade' || action === 'set-null' ? action : undefined;
+  return action === 'refuse' || (action === 'set-default' && !edge.defaults) ? undefined : action;
 }
 
 function afterAction(edge: KeyEdge<unknown>, event: RowEvent, child: Row): Row | undefined {
-  if (actionOf(edge, event) === 'set-null')
-    return { ...child, ...rowFrom((!event.after && edge.nulledColumns) || edge.columns, []) };
-  return event.after && { ...child, ...rowFrom(edge.columns, valuesIn(event.after, edge.parentColumns)) };
+  const action = actionOf(edge, event);
+  if (action === 'cascade')
+    return event.after && { ...child, ...rowFrom(edge.columns, valuesIn(event.after, edge.parentColumns)) };
+  const given = rowFrom(edge.columns, (action === 'set-default' && edge.defaults) || []);
+  const columns = (!event.after && edge.nulledColumns) || edge.columns;
+  return { ...child, ...rowFrom(columns, valuesIn(given, columns)) };
 }
 
 type Walkable<Edge> = KeyEdge<WalkedTable<Edge>>;

@@ -16,7 +16,9 @@ import type { Mapper } from '../rows/mapping.ts';
 import type { Row } from '../rows/row.ts';
 import { differ, rowFrom, rowsByKey, valuesIn } from '../rows/row.ts';
 import type { Attempt, Writing } from './attempt.ts';
+import { hasChildren } from './attempt.ts';
 import type { Claim, RowsBefore } from './references.ts';
+import { withoutParents } from './references.ts';
 
 /** One row through a batch, under whichever keys it has. */
 interface Lineage {
@@ -135,7 +137,7 @@ function statesOf(row: Row, steps: Entry[]): (Row | undefined)[] {
 /** Children follow a row to its last state. But those that a key change has set to NULL are not there for a later delete. */
 function asFeltBy(edge: TargetEdge, { row, states }: { row: Row; states: (Row | undefined)[] }): RowEvent {
   const parting =
-    edge.onUpdate === 'set-null' && states.find((state) => state && differ(row, state, edge.parentColumns));
+    edge.onUpdate.startsWith('set-') && states.find((state) => state && differ(row, state, edge.parentColumns));
   return { row, after: parting || states.at(-1) };
 }
 
@@ -156,23 +158,33 @@ export async function actOutside(
     return { entry, row, states: statesOf(row, steps) };
   });
   const isActedOn = (link: Link) => isOutside(link) && !attempt.othersTargets.has(link.child.name);
-  const reached: Reached<TargetNode>[] = [];
-  for (const edge of targetEdges(tables, transaction, mapper.table, isActedOn))
+  // By their latest values, since a row that two keys reach is written once.
+  const latest = new Map<Row, Reached<TargetNode>>();
+  for (const edge of targetEdges(tables, transaction, mapper.table, isActedOn)) {
     for (const one of await walk(
       [edge],
       events.map((event) => asFeltBy(edge, event)),
-    ))
-      reached.push(one);
+    )) {
+      const first = latest.get(one.row) ?? one;
+      latest.delete(one.row);
+      latest.set(one.after ?? one.row, { ...first, after: one.after });
+    }
+  }
+  const reached = [...latest.values()];
   const entryOf = (root: number) => events[root]?.entry as Entry;
   for (const [root, rejection] of await writeReached(attempt, reached)) offenders.set(entryOf(root), rejection);
-  return [...groupBy(reached, ({ table }) => table.side)].flatMap(([side, own]) =>
-    tables
-      .linksOf(side.rows())
-      .to.map((link): [Link, Claim[]] => [
-        link,
-        own
-          .map(({ row, root }) => ({ entry: entryOf(root), values: valuesIn(row, link.parentColumns) }))
-          .filter(({ values }) => !values.includes(null)),
-      ]),
-  );
+  const left: [Link, Claim[]][] = [];
+  for (const [side, own] of groupBy(reached, ({ table }) => table.side)) {
+    const { from, to } = tables.linksOf(side.rows());
+    const claims = (version: 'row' | 'after', columns: string[]) =>
+      own
+        .map((one) => ({ entry: entryOf(one.root), values: valuesIn(one[version] ?? {}, columns) }))
+        .filter(({ values }) => !values.includes(null));
+    for (const link of to) left.push([link, claims('row', link.parentColumns)]);
+    // The parent that a default names may not be there.
+    for (const link of from.filter(({ defaults }) => defaults))
+      for (const { entry } of await withoutParents(attempt, link, claims('after', link.columns)))
+        offenders.set(entry, hasChildren(link));
+  }
+  return left;
 }

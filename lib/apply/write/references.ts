@@ -89,14 +89,11 @@ async function those(
   return groups.filter((_, at) => Boolean(found[at]?.length) === hasRows).flat();
 }
 
+export const withoutParents = (attempt: Attempt, link: Link, claims: Claim[]) =>
+  those(attempt, link.parent, { by: link.parentColumns, referredBy: link.key }, claims, false);
+
 async function orphansAmong(attempt: Attempt, mapper: Mapper, link: Link, written: Entry[]): Promise<Claim[]> {
-  const claims = await those(
-    attempt,
-    link.parent,
-    { by: link.parentColumns, referredBy: link.key },
-    await referred(attempt, mapper, link, written),
-    false,
-  );
+  const claims = await withoutParents(attempt, link, await referred(attempt, mapper, link, written));
   // The key may not hold for the row's partition, and a later change may have removed a keyless row again.
   if (!(link.isPartial || isBag(mapper.planned)) || claims.length === 0) return claims;
   const values = claims.map(({ entry, values }) => entry.keyValues ?? values);
@@ -107,7 +104,7 @@ async function orphansAmong(attempt: Attempt, mapper: Mapper, link: Link, writte
 
 async function abandoning(attempt: Attempt, link: Link, claims: Claim[]): Promise<Claim[]> {
   const referredTo = await those(attempt, link.child, { by: link.columns, under: link.key }, claims, true);
-  return those(attempt, link.parent, { by: link.parentColumns, referredBy: link.key }, referredTo, false);
+  return withoutParents(attempt, link, referredTo);
 }
 
 export interface ReferenceCheck {

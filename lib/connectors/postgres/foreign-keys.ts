@@ -2,6 +2,7 @@
 
 import { groupBy, sum, unique } from '../../general/collections.ts';
 import type { ForeignKey, KeyAction } from '../../model/schema/foreign-keys.ts';
+import type { Value } from '../../model/values/image.ts';
 import { boundsOf, rowsByTable, trees } from './partition-trees.ts';
 import type { Queryable } from './pool.ts';
 import { quote } from './pool.ts';
@@ -54,6 +55,21 @@ const IS_OWN = `coalesce(${newerField('conenforced')}, 'true') = 'true' and not 
 const NULLED_COLUMNS = `(select json_agg(attname order by attnum) from pg_attribute
   where attrelid = k.conrelid and ${newerField('confdelsetcols')} @> to_jsonb(attnum))`;
 
+const DEFAULTS = `case when 'd' in (k.confdeltype, k.confupdtype) then array_to_json(array(
+  select coalesce(pg_get_expr(d.adbin, d.adrelid), t.typdefault, 'NULL') from generate_series(1, 32) i
+    join pg_attribute a on (a.attrelid, a.attnum) = (k.conrelid, k.conkey[i]) join pg_type t on t.oid = a.atttypid
+    left join pg_attrdef d on (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
+  order by i)) end`;
+
+/** Undefined if one is an expression, whose value only the database can tell. */
+function constantsOf(defaults: string[]): Value[] | undefined {
+  const values = defaults.map((text) => {
+    const [, plain, quoted] = text.match(/^(?:([\d.]+|true|false)|'((?:[^']|'')*)'::[\w ."]+)$/) ?? [];
+    return text === 'NULL' ? null : (plain ?? quoted?.replaceAll("''", "'"));
+  });
+  return values.every((value) => value !== undefined) ? values : undefined;
+}
+
 /** An inherited copy can only be dropped with its original. */
 const ORIGINAL = `(with recursive up as (
     select k.oid, k.conparentid union all select o.oid, o.conparentid from pg_constraint o, up where o.oid = up.conparentid)
@@ -90,7 +106,7 @@ const foreignKeysQuery = (legacy: boolean) => `
       from pg_constraint o join pg_class r on r.oid = o.conrelid join pg_namespace n on n.oid = r.relnamespace
       where o.oid = own.original),
     cn.nspname, c.relname, pn.nspname || '.' || p.relname, ${PAIRS}, k.confdeltype, k.confupdtype, k.condeferrable,
-    ${legacy ? 'null' : NULLED_COLUMNS}, ${boundsOf('k.confrelid', 'own.parent', legacy)}, ${leaves('own.child', legacy)}
+    ${legacy ? 'null' : NULLED_COLUMNS}, ${boundsOf('k.confrelid', 'own.parent', legacy)}, ${leaves('own.child', legacy)}, ${DEFAULTS}
   from own join pg_constraint k on k.oid = own.oid
     join pg_class c on c.oid = own.child join pg_namespace cn on cn.oid = c.relnamespace
     join pg_class p on p.oid = own.parent join pg_namespace pn on pn.oid = p.relnamespace
@@ -110,7 +126,7 @@ function foreignKeyOf(rows: string[][]): PostgresForeignKey {
   const [first = []] = rows;
   const [schema = '', table = '', parent = '', pairsJson = '', onDelete = '', onUpdate = '', ...rest] =
     first.slice(FIRST_SHARED);
-  const [deferrable, nulled, parentBounds, allLeaves] = rest;
+  const [deferrable, nulled, parentBounds, allLeaves, defaults] = rest;
   const pairs: string[][] = JSON.parse(pairsJson);
   const leavesByRelation = new Map(rows.map(([, , relation, count]) => [relation, Number(count)]));
   const isOnSome = sum([...leavesByRelation.values()]) < Number(allLeaves);
@@ -125,6 +141,7 @@ function foreignKeyOf(rows: string[][]): PostgresForeignKey {
     onDelete: ACTIONS[onDelete] ?? 'refuse',
     onUpdate: ACTIONS[onUpdate] ?? 'refuse',
     ...(nulled && { nulledColumns: JSON.parse(nulled) }),
+    ...(defaults && { defaults: constantsOf(JSON.parse(defaults)) }),
     deferrable: deferrable === 't',
     isPartial: isOnSome || Boolean(parentBounds),
     ...(isOnSome && { childBounds: unique(rows.map((row) => `(${row[4] ?? 'true'})`)).join(' or ') }),

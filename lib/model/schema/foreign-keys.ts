@@ -1,3 +1,5 @@
+import type { Value } from '../values/image.ts';
+
 /** What a parent's delete or key change does to the rows that refer to it. */
 export type KeyAction = 'refuse' | 'cascade' | 'set-null' | 'set-default';
 
@@ -13,6 +15,8 @@ export interface ForeignKey {
   onUpdate: KeyAction;
   /** Those of `columns` that a delete sets to null or to their defaults, where that is not all of them. */
   nulledColumns?: string[];
+  /** Parallel to `columns`: what SET DEFAULT gives them, where those are constants. */
+  defaults?: Value[];
   deferrable: boolean;
   /** Only some of the child's partitions have it, or it refers to only one of the parent's. */
   isPartial: boolean;

@@ -4,7 +4,6 @@ import { laneOf } from '../relations/relations.ts';
 import type { Stowed } from '../stored/stored.ts';
 import type { Value } from '../values/image.ts';
 import type { Effect } from './effects.ts';
-import { needsSync } from './sync.ts';
 import type { Table } from './table.ts';
 import type { Task } from './task.ts';
 
@@ -68,4 +67,3 @@ export const idsOf = (tables: Table[]) => tables.map(({ planned }) => planned.id
 /** Its tables have new lanes, which will merge what this one holds for them. */
 export const isRetiring = ({ id, task, tables: [first] }: Lane) =>
   first !== undefined && laneOf(task, first.planned.id) !== id;
-
