@@ -282,7 +282,8 @@ test('a group’s table is created with soft delete, and a member is truncated a
   });
   const rows = () =>
     target.rows('select _source_table, id, gone from sales.merged where synced is not null order by 1, 2');
-  await expect.poll(rows).toHaveLength(3);
+  for (const member of members) await task.reaches(member.source, { status: 'incremental' });
+  expect(await rows()).toHaveLength(3);
   await source.run('delete from a where id = 2; truncate b; insert into b values (7)');
   await expect.poll(rows).toEqual(['public.a|1|f', 'public.a|2|t', 'public.b|7|f']);
   expect((await refusal(task.resync({ tables: ['public.a'] }))).message).toContain('marked deleted');
