@@ -1,8 +1,9 @@
 // Lays a table's changes over what is known of its rows, so that a cascade finds them as it did at the source.
 
 import type { RowChange } from '../../model/changes/change.ts';
+import { relationsOf } from '../../model/relations/relations.ts';
 import { overlay } from '../../model/shaping/shape-change.ts';
-import { dirtyChangesOf } from '../../store/dirty-keys.ts';
+import { dirtyChangesOf, vacatingKeys } from '../../store/dirty-keys.ts';
 import type { LaneSession } from '../lane/session.ts';
 import type { Row, RowFinder } from '../rows/row.ts';
 import { liveRows, rowFrom, rowOf, valuesIn } from '../rows/row.ts';
@@ -79,5 +80,8 @@ export async function layDirtyRows(
   node: SourceNode,
   finder: RowFinder,
 ): Promise<void> {
+  // A key change that was rejected in place has left its row under the old key, where the source has none.
+  if (!relationsOf(task, node.table.planned.id).asReplica)
+    for (const key of await vacatingKeys(services, node.table.record)) node.rows.remove(key);
   for (const one of await tracking(node, finder, await dirtyChangesOf(services, task, node.table))) lay(node, one);
 }
