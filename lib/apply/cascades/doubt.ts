@@ -124,6 +124,11 @@ export class CascadeDoubts {
    */
   actedBlindly(node: SourceNode, { change, old, next }: Tracked): void {
     if (!this.isPushed || !old || change.skipsActions) return;
+    const { keyColumns } = node.mapper;
+    // Half of a composite reference, laid over a newer copy, names a parent that the row never had.
+    const isHalf = ({ columns }: SourceEdge, row: Row) => new Set(columns.map((name) => name in row)).size > 1;
+    if (next && isKeyed(node) && node.inbound.some((edge) => isHalf(edge, next.row)))
+      this.doubt(node, keyColumns, valuesIn(next.row, keyColumns), true);
     for (const { child, columns, parentColumns, onUpdate, onDelete } of node.edges.filter(({ child }) =>
       isKeyed(child),
     )) {
