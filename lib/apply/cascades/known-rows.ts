@@ -73,7 +73,9 @@ export class KnownRows {
     for (const [id, places] of groupBy(rows.keys(), (at) => ids[at] as string)) {
       if (this.settled.has(id)) continue;
       this.settled.add(id);
-      for (const at of places.slice(this.owed.get(id) ?? 0)) this.place({ id, row: rows[at] });
+      // A key that two changes name is read twice, and is one row all the same.
+      const copies = this.source.isBag ? places.slice(this.owed.get(id) ?? 0) : places.slice(0, 1);
+      for (const at of copies) this.place({ id, row: rows[at] });
     }
   }
 
