@@ -3,13 +3,14 @@
 import { unique } from '../../general/collections.ts';
 import type { Change, RowChange } from '../../model/changes/change.ts';
 import { hasDatabaseSource, omitsCascades } from '../../model/definition/feed.ts';
-import { relationsOf } from '../../model/relations/relations.ts';
+import { reachOf, relationsOf } from '../../model/relations/relations.ts';
 import { hasAction } from '../../model/schema/foreign-keys.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Delta, TableDelta } from '../../model/state/deltas.ts';
 import { about } from '../../model/state/deltas.ts';
 import { drifted, LATE_HALF } from '../../model/state/gaps.ts';
 import type { Lane } from '../../model/state/lane.ts';
+import { tablesIn } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
 import { shapedSource } from '../../store/shaped-source.ts';
 import { doubtBag } from '../cascades/doubt.ts';
@@ -51,6 +52,9 @@ export async function reachesChildren(session: LaneSession, table: Table, change
   );
   const referred = unique([...links, ...edges].flatMap(({ parentColumns }) => parentColumns));
   if (referred.length === 0) return false;
+  // A dirty child is not at the target, and the cascade that is followed for the delete would take it all the same.
+  const below = tablesIn(session, [table.planned.id, ...reachOf(session.task, table.planned.id)]);
+  if (below.some(({ record }) => record.counters.dirty > 0)) return true;
   const [stored] = await rowsByKey(finder, mapper.table, [key], referred);
   const row = { ...rowOf(mapper, change, referred), ...stored };
   for (const { child, columns, parentColumns } of stored ? links : []) {
