@@ -39,11 +39,11 @@ export function openHalfAt(lane: Lane, { changes, tables }: Choice): number | un
   return last?.op === 'delete' && last.logPlace && mayAct(lane, tables[at] as string) ? at : undefined;
 }
 
-/** Nothing once its time is up. */
+/** Nothing once its timer has come. Even an old delete needs one, since its other half may be in the queue ahead of that. */
 export function waitForHalf({ id: lane, now }: LaneSession, table: Table, acceptedAt: number): Delta[] {
-  const delaySeconds = Math.min(WAIT_SECONDS, Math.ceil(WAIT_SECONDS - (now - acceptedAt) / 1000));
-  const deltas: TableDelta[] = [{ type: 'awaits-half', isWaiting: false }];
-  if (delaySeconds <= 0) return [];
+  if (acceptedAt <= (table.record.halvesWaitedTo ?? 0)) return [];
+  const delaySeconds = Math.max(0, Math.min(WAIT_SECONDS, Math.ceil(WAIT_SECONDS - (now - acceptedAt) / 1000)));
+  const deltas: TableDelta[] = [{ type: 'awaits-half', isWaiting: false, waitedTo: acceptedAt }];
   return [
     ...about(table, { type: 'awaits-half', isWaiting: true }),
     ...effected({ type: 'tell-lane', lane, command: { type: 'note', table: table.planned.id, deltas }, delaySeconds }),

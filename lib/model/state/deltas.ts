@@ -26,7 +26,7 @@ export type TableDelta =
   /** Its last page is written. Without a watermark there is nothing to catch up with. */
   | { type: 'copied'; watermark?: string }
   | { type: 'caught-up' }
-  | { type: 'awaits-half'; isWaiting: boolean }
+  | { type: 'awaits-half'; isWaiting: boolean; waitedTo?: number }
   | { type: 'lone-deletes'; logPlaces: string[] }
   | { type: 'ahead' | 'settled'; watermark: string }
   | { type: 'doubts'; doubts: Doubts | undefined }

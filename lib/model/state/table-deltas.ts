@@ -224,7 +224,7 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
         },
       };
     case 'awaits-half':
-      return { fields: { awaitsHalf: delta.isWaiting } };
+      return { fields: { awaitsHalf: delta.isWaiting, halvesWaitedTo: delta.waitedTo ?? record.halvesWaitedTo } };
     case 'lone-deletes':
       return { fields: { loneDeletes: delta.logPlaces } };
     case 'doubts':

@@ -93,6 +93,8 @@ export interface TableRecord extends Item, TableState, DirtySummary {
   aheadUntil?: string;
   /** Its only held change is a delete that may be half of a key change. */
   awaitsHalf?: boolean;
+  /** Deletes that were accepted by then have waited long enough. */
+  halvesWaitedTo?: number;
   /** The `logPlace` of its latest deletes that were written with no other half. */
   loneDeletes?: string[];
   doubts?: Doubts;
