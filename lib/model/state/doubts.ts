@@ -63,7 +63,7 @@ export const nameOfQuery = (by: string[], values: Value[]) =>
 
 export const olderOf = (one: Age, other: Age = one): Age => ({
   since: Math.min(one.since, other.since),
-  after: one.after < other.after ? one.after : other.after,
+  after: [one.after, other.after].sort()[0] as string,
 });
 
 export function oldestDoubt({ doubts, reading }: TableRecord): Age | undefined {
