@@ -26,6 +26,12 @@ export interface Write {
   values: Value[];
 }
 
+/** Writes of one table that are all `mark`, and share their columns. */
+export interface MarkRun {
+  table: TargetTable;
+  writes: Write[];
+}
+
 /** A `retry` is always exact, also in a mode that would quarantine a whole batch. */
 export type Phase = 'full' | 'incremental' | 'retry';
 
@@ -105,8 +111,11 @@ export interface TargetTransaction {
    * each removed row's `columns`. It reads the table once for many values, not once for each.
    */
   removeEqual(table: TargetTable, lookup: Lookup): Promise<(Value[] | undefined)[]>;
-  /** Sets the write's columns, its key among them, in the row whose key is `from`. */
-  move(table: TargetTable, from: Value[], write: Write): Promise<Rejection | undefined>;
+  /**
+   * Sets the write's columns, its key among them, in the row whose key is `from`. Where the engine judges foreign keys
+   * when a statement ends, `children` are made in the same one. Elsewhere they are left out, and their keys refuse the move.
+   */
+  move(table: TargetTable, from: Value[], write: Write, children?: MarkRun[]): Promise<Rejection | undefined>;
   /**
    * Removes the tables' rows, or the members', never by cascade: rows elsewhere that refer to them make it fail as
    * `blocked`. Answers false if it must be called again, so that any size fits a function's time.

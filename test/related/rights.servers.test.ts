@@ -47,9 +47,14 @@ test('gets the cascaded key change of a parent that has a unique value', async (
   const UNIQUE = 'alter table shelves add unique (label)';
   const source = await mariadb(`${library(ACTING, ACTING)}; ${UNIQUE}; ${ROWS}`);
   const task = await started(rig, source, await postgres(`${library()}; ${UNIQUE}`), TABLES, PLAIN);
-  await source.run('update shelves set id = 9 where id = 1');
-  expect(await dirtyAtLast(task)).toEqual({});
-  await task.equals(TABLES);
+  for (const sql of [
+    'update shelves set id = 9 where id = 1',
+    'begin; update shelves set id = id + 20; update shelves set id = id + 20; commit',
+  ]) {
+    await source.run(sql);
+    expect(await dirtyAtLast(task)).toEqual({});
+    await task.equals(TABLES);
+  }
 });
 
 test('has a bad row set aside with its children, which follow it', async () => {

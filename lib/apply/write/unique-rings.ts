@@ -2,11 +2,10 @@
 // order writes them then, so they are all deleted first, and inserted again.
 
 import type { Value } from '../../model/values/image.ts';
-import type { DirtyCause } from '../../model/values/rejection.ts';
 import type { Write } from '../../ports/target.ts';
 import type { Entry } from '../rows/entries.ts';
 import type { Mapper } from '../rows/mapping.ts';
-import { referenceIn, rowFrom, rowsByKey, valuesIn } from '../rows/row.ts';
+import { rowFrom, rowsByKey, valuesIn } from '../rows/row.ts';
 import type { Attempt } from './attempt.ts';
 
 const MOST_ROUNDS = 8;
@@ -42,39 +41,5 @@ export async function rewriteTogether(
     });
     if (isKept) for (const { entry } of ring) rejections.delete(entry);
     ring = isKept ? [] : ring.filter((_, at) => !refused.has(at));
-  }
-}
-
-/**
- * With the keys on, a user whose id changes cannot be deleted while posts refer to her email, nor inserted while the old
- * row has it. So a refused delete and a refused insert with the same referred values are made one change in place.
- */
-export async function moveInPlace(
-  { tables, transaction, rejections }: Attempt,
-  mapper: Mapper,
-  refused: Entry[],
-): Promise<void> {
-  const { table } = mapper;
-  const those = (op: Write['op'], cause: DirtyCause) =>
-    refused.filter((entry) => entry.write?.op === op && rejections.get(entry)?.cause === cause);
-  for (const { parentColumns } of tables.linksOf(table).to) {
-    const inserts = new Map(
-      those('upsert', 'unique').map((entry) => [
-        JSON.stringify(referenceIn(entry.write as Write, parentColumns)),
-        entry,
-      ]),
-    );
-    const deletes = inserts.size > 0 ? those('delete', 'foreign-key') : [];
-    const rows = await rowsByKey(
-      transaction,
-      table,
-      deletes.map(({ keyValues }) => keyValues as Value[]),
-      parentColumns,
-    );
-    for (const [at, old] of deletes.entries()) {
-      const next = inserts.get(JSON.stringify(valuesIn(rows[at] ?? {}, parentColumns)));
-      if (!next || (await transaction.move(table, old.keyValues as Value[], next.write as Write))) continue;
-      for (const entry of [old, next]) rejections.delete(entry);
-    }
   }
 }

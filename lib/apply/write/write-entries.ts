@@ -20,11 +20,12 @@ import { byMapper, lastOfEachKey } from './attempt.ts';
 import { followChains } from './chains.ts';
 import { writeInOrder } from './in-order.ts';
 import { Ledger } from './ledger.ts';
+import { moveInPlace } from './move-in-place.ts';
 import { linkAfterwards } from './reference-rings.ts';
 import type { ReferenceCheck, RowsBefore } from './references.ts';
 import { brokenReferences, needsRowsBefore } from './references.ts';
 import { writeRun } from './run.ts';
-import { moveInPlace, rewriteTogether } from './unique-rings.ts';
+import { rewriteTogether } from './unique-rings.ts';
 
 const MOST_PASSES = 20;
 /** By then the offenders are likely to be links of a long chain. */
@@ -64,8 +65,9 @@ async function retryLeftOver(attempt: Attempt, entries: Entry[], leftOut: Map<En
   for (const [mapper, own] of byMapper(waiting.filter((entry) => entry.keyValues && causeOf(entry) === 'unique')))
     if (asReplica || !tables.linksOf(mapper.table).to.some(hasAction))
       await blaming([mapper.planned.id], () => rewriteTogether(attempt, mapper, own));
-  for (const [mapper, own] of byMapper(hasSource && !asReplica ? waiting.filter(({ keyValues }) => keyValues) : []))
-    await blaming([mapper.planned.id], () => moveInPlace(attempt, mapper, own));
+  const keyed = hasSource && !asReplica ? waiting.filter(({ keyValues }) => keyValues) : [];
+  for (const mapper of byMapper(keyed).keys())
+    await blaming([mapper.planned.id], () => moveInPlace(attempt, mapper, keyed));
   if (rejections.size < known) await passes();
   await linkAfterwards(attempt, waiting.filter(mayFit), passes);
 }

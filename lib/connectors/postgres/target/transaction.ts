@@ -35,7 +35,13 @@ function writing(client: PoolClient, pool: PostgresPool, settings: WriteMode, as
     apply: (table, writes, phase, { way } = {}) =>
       new BatchWriter(client, live(table), settings).apply(writes, phase, way),
     removeEqual: (table, lookup) => removeEqual(client, live(table), lookup),
-    move: (table, from, write) => moveRow(client, live(table), from, write),
+    move: (table, from, write, children = []) =>
+      moveRow(
+        client,
+        live(table),
+        { from, write },
+        children.map(({ table, writes }) => [live(table), writes]),
+      ),
     empty: (tables) => emptyTables(client, tables.map(live)),
     async copyNew(table, names, { data, types, isBinary }) {
       const context = live(table);
