@@ -2,7 +2,6 @@
 
 import { groupBy } from '../../general/collections.ts';
 import type { ForeignKey, KeyAction } from '../../model/schema/foreign-keys.ts';
-import type { Image } from '../../model/values/image.ts';
 import type { Row } from '../rows/row.ts';
 import { differ, rowFrom, valuesIn } from '../rows/row.ts';
 import type { KnownRow, KnownRows, RowIndex } from './known-rows.ts';
@@ -26,9 +25,8 @@ export interface RowEvent {
   after?: Row;
 }
 
-export interface Reached<Table> extends RowEvent {
+export interface Reached<Table> extends RowEvent, Pick<KnownRow, 'image' | 'isDirty'> {
   table: Table;
-  image?: Image;
   /** The place, among the events that were walked, of the one that reached it first. */
   root: number;
 }
@@ -101,7 +99,14 @@ export async function walk<Edge extends Walkable<Edge>>(
             const row = known.row as Row;
             return {
               known,
-              step: { table, row, after: afterAction(edge, event, row), image: known.image, root: event.root },
+              step: {
+                table,
+                row,
+                after: afterAction(edge, event, row),
+                image: known.image,
+                isDirty: known.isDirty,
+                root: event.root,
+              },
             };
           }),
         );

@@ -38,6 +38,8 @@ test('inbox messages wait for their task', async () => {
   await rig.client.task('later').start();
   await rig.pass(60);
   await expect.poll(() => db.rows('select v from t')).toEqual(['early']);
+  await rig.client.task('later').pause();
+  await rig.client.task('later').delete();
 });
 
 test('Kafka records that come again in other batches count once, and a topic made again is read again', async () => {
