@@ -24,6 +24,8 @@ import { withoutParents } from './references.ts';
 interface Lineage {
   origin: OldKey;
   steps: Entry[];
+  /** Its delete was dirty, and another row has moved to its key since. The steps are those of that key. */
+  isDisplaced?: true;
 }
 
 const KEY_TAKEN: Rejection = { cause: 'unique', column: null, code: null, message: 'Another row has its new key.' };
@@ -37,15 +39,20 @@ export const actsOutside = (tables: OpenTables, mapper: Mapper) =>
 export function lineagesOf({ vacating }: Writing, { planned }: Mapper, entries: Entry[]): Lineage[] {
   const all: Lineage[] = [];
   const holders = new Map<string, Lineage | undefined>();
+  const displaced = new Map<string, Lineage>();
   let moving: Lineage | undefined;
   for (const entry of entries) {
     const { key, keyValues, change, movedFrom, movesTo, replaces } = entry;
     if (!keyValues) continue;
-    if (!holders.has(key) && !movedFrom) {
+    if (!holders.has(key)) {
       const earlier = replaces?.find(({ origin }) => origin)?.origin;
-      const origin = earlier ?? (vacating.get(planned.id)?.has(key) ? undefined : { key, keyValues });
+      const standing = vacating.get(planned.id)?.has(key) ? undefined : { key, keyValues };
+      const origin = movedFrom ? undefined : (earlier ?? standing);
       holders.set(key, origin && all[all.push({ origin, steps: [] }) - 1]);
+      if (replaces && standing && origin?.key !== key)
+        displaced.set(key, { origin: standing, steps: [], isDisplaced: true });
     }
+    displaced.get(key)?.steps.push(entry);
     const lineage = movedFrom ? moving : holders.get(key);
     lineage?.steps.push(entry);
     moving = movesTo && lineage;
@@ -53,7 +60,7 @@ export function lineagesOf({ vacating }: Writing, { planned }: Mapper, entries: 
     // If it has to wait, its retry must not take it for a delete, and the children with it.
     if (movesTo) entry.change = { ...(change as RowChange), skipsActions: true };
   }
-  return all;
+  return [...all, ...displaced.values()];
 }
 
 /** Rows that take each other's keys or unique values fit in no order, so all are deleted before any is inserted again. */
@@ -150,9 +157,10 @@ export async function actOutside(
   offenders: Map<Entry, Rejection>,
 ): Promise<[Link, Claim[]][]> {
   const { tables, transaction, rejections } = attempt;
-  const events = lineages.flatMap(({ origin, steps }) => {
+  const events = lineages.flatMap(({ origin, steps, isDisplaced }) => {
     const [row, entry] = [before.get(origin.key), steps.at(-1) as Entry];
     const isRejected = rejections.has(entry);
+    if (isDisplaced) return row && entry.write && !isRejected ? { entry, row, states: [undefined] } : [];
     entry.origin = isRejected && origin.key !== entry.key ? { ...origin, isDeletedApart: true } : undefined;
     if (!row || !entry.write || isRejected || (entry.given as RowChange).skipsActions || entry.movesTo) return [];
     return { entry, row, states: statesOf(row, steps) };
