@@ -2,6 +2,7 @@
 
 import { getOrMake, once, unique } from '../../general/collections.ts';
 import type { ForeignKey } from '../../model/schema/foreign-keys.ts';
+import { hasAction } from '../../model/schema/foreign-keys.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import { isBag, tableOptions } from '../../model/shaping/planned-table.ts';
 import type { Lane } from '../../model/state/lane.ts';
@@ -34,6 +35,20 @@ export interface Side {
 export const isBeingCopied = ({ child, parent }: Link) =>
   child.members.length > 0 && [...child.members, ...parent.members].some(isUnjudged);
 
+/** As far as is described: the tables' parents, and the children of all that their keys' actions can reach. */
+function touchedBy(names: string[], described: Map<string, DescribedTable>): string[] {
+  const keysOf = (name: string) => described.get(name)?.description.foreignKeys ?? [];
+  const touched = names.flatMap(keysOf).flatMap(({ child, parent }) => [child, parent]);
+  const actedOn = new Set(names);
+  for (const name of actedOn) {
+    for (const key of keysOf(name).filter(({ parent }) => parent === described.get(name)?.description.name)) {
+      touched.push(key.child);
+      if (hasAction(key)) actedOn.add(key.child);
+    }
+  }
+  return touched;
+}
+
 export class OpenTables {
   private readonly mappers = new Map<string, Mapper>();
   private readonly links = new Map<TableDescription, { from: Link[]; to: Link[] }>();
@@ -57,16 +72,12 @@ export class OpenTables {
     const described = new Map<string, DescribedTable>();
     const asked = new Set<string>();
     let wanted = lane.tables.filter(({ planned }) => near.has(planned.id)).map(({ planned }) => planned.target);
-    const own = new Set(written.map(({ planned }) => planned.target));
+    const own = written.map(({ planned }) => planned.target);
     while (wanted.length > 0) {
       const found = await target.openAll(unique(wanted));
       for (const name of wanted) asked.add(name);
       for (const [name, table] of found) described.set(name, table).set(table.description.name, table);
-      wanted = [...found]
-        .flatMap(([name, { description }]) =>
-          description.foreignKeys.flatMap(({ child, parent }) => (own.has(name) ? [child, parent] : [child])),
-        )
-        .filter((name) => !described.has(name) && !asked.has(name));
+      wanted = touchedBy(own, described).filter((name) => !described.has(name) && !asked.has(name));
     }
     const writable = lane.tables.filter(({ planned }) => described.has(planned.target));
     return new OpenTables(lane, near, described, await lane.structures.forWriting(lane, writable), now);

@@ -143,6 +143,7 @@ test('200 tables start in one request, and parents are copied before their child
   await expect
     .poll(async () => (await task.get()).counters, { timeout: 90_000, interval: 1000 })
     .toMatchObject({ written: 200, dirty: 0 });
+  await task.done(task.catchUp());
   expect((await refusal(task.resync({ tables: ['public.t1'], confirm: true }))).message).toContain('public.t2');
   expect((await task.done(task.resync({ tables: ['public.t49', 'public.t50'], confirm: true }))).result).toMatchObject({
     rows: 2,

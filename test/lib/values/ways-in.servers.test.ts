@@ -105,12 +105,13 @@ describe.each(SERVERS)('from %s', (_, newSource) => {
     const carried = (columns, way) => columns.filter(({ sent }) => !(way in PRODUCERS) || sent[way] !== undefined);
     for (const [way, recordOf] of Object.entries(PRODUCERS)) {
       if (carried(samples, way).length === 0) continue;
-      const task = await rig.start(target, names, {
+      const task = await rig.define(target, names, {
         format: way === 'bare' ? 'debezium' : way,
         formatOptions: OPTIONS,
         source: { type: source.type, url: source.url, changes: 'push' },
         initialSync: 'none',
       });
+      await task.start({ confirm: true });
       const place = { schema, connector: isPostgres ? 'postgresql' : 'mysql' };
       await task.send(
         Object.entries(tables).map(([table, columns]) =>
