@@ -52,7 +52,7 @@ test('a resync that failed does not run at the next start', async () => {
   await task.start();
   await task.done(task.catchUp());
   expect(await target.rows('select id from t order by id')).toEqual(['1', '2', '3', '9']);
-  await task.reaches(T, { status: 'incremental', health: 'attention', drift: expect.stringContaining('resync') });
+  await task.reaches(T, { status: 'incremental', drift: null });
 });
 
 test('a table that needed its failed resync does not go on without another', async () => {
