@@ -12,7 +12,8 @@ const BUSY_MS = 5000;
 export class WatermarkRelay {
   private waiting: { request: WatermarkRequest; head: ResumeToken }[] = [];
   private lookAt = 0;
-  private busyUntil = 0;
+  // A small table's copy ends, and asks for its watermark, just as its task's reader begins.
+  private busyUntil = performance.now() + BUSY_MS;
 
   constructor(
     private readonly services: Services,
