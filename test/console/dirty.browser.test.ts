@@ -127,6 +127,7 @@ test('a correction fills a missing column, takes NULL back, keeps CRLF, and outl
   );
   const task = await rig.start(db, ['t']);
   await task.send([insert('t', { id: 1, note: 'one\r\ntwo\nthree', memo: 'kept' })]);
+  await task.reaches('t', { dirty: 1 });
   const { page, button, choose, sees, tick } = await open(`tasks/${task.id}/dirty`);
   const value = (name) => page.getByRole('textbox', { name, exact: true });
   await button('1').click();
@@ -152,6 +153,8 @@ test('a correction of a row that was superseded says that nothing was written', 
   const db = await database(TABLE);
   const task = await rig.start(db, ['t']);
   await task.send(tooLong(2));
+  // A page that is opened sooner lists the rows before their table offers a retry, and takes no Enter until it does.
+  await task.reaches('t', { dirty: 2 });
   const { page, button, sees } = await open(`tasks/${task.id}/dirty`);
   await button('1').click();
   await page.getByRole('textbox', { name: 'name' }).fill('mine');
