@@ -37,9 +37,10 @@ describe.each([
     const target = await database(`${LIBRARY}; ${SHELVED}`);
     const task = await rig.start(target, LIBRARY_TABLES);
     await task.send([update('shelves', { id: 9, label: 'too long' }, { id: 1 })]);
-    await expect.poll(task.causes).toEqual({ 9: 'too-long' });
+    await expect.poll(task.causes).toEqual({ 9: 'too-long', 10: 'foreign-key' });
     expect(await target.rows('select shelf from books order by id')).toEqual(['1', '2']);
-    await task.done(task.retry({ all: true, set: { label: 'c' }, confirm: true }));
+    await task.done(task.retry({ tables: ['shelves'], set: { label: 'c' }, confirm: true }));
+    await expect.poll(task.causes).toEqual({});
     expect(await target.rows('select shelf from books order by id')).toEqual(['9', '2']);
     expect(await target.rows('select count(*) from loans')).toEqual(['2']);
   });

@@ -1,7 +1,7 @@
 // Writes changes of a lane's tables in one target transaction.
 
 import { mapAll } from '../../general/concurrency.ts';
-import type { Change, MalformedChange, RowChange } from '../../model/changes/change.ts';
+import type { MalformedChange, RowChange } from '../../model/changes/change.ts';
 import { relationsOf } from '../../model/relations/relations.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import { withoutLeftOut } from '../../model/shaping/stored-changes.ts';
@@ -48,8 +48,8 @@ export interface RowWork extends Pick<Verdicts, 'phase' | 'byOperator' | 'isCorr
   givesUp?: DirtyCause[];
   /** What is known beforehand to stay in doubt. */
   notes?: DoubtNotes;
-  /** Those of the changes that an earlier attempt has rejected. */
-  rejected?: Set<Change>;
+  /** An earlier attempt at the same changes has rejected one. */
+  hasRejected?: boolean;
   /** Starts what can be done while the target works. */
   whileWriting?(): void;
 }
@@ -117,7 +117,7 @@ async function prepareAll(session: LaneSession, work: RowWork, notes: DoubtNotes
   const opened = await openFor(session, work.parts);
   const isNew = work.phase === 'incremental';
   for (const part of isNew ? work.parts : []) await doubtLateHalves(session, opened, notes, part);
-  const all = isNew ? await withCascades(session, opened, work.parts, notes, work.rejected) : work.parts;
+  const all = isNew ? await withCascades(session, opened, work.parts, notes, work.hasRejected) : work.parts;
   const tables =
     all.length > work.parts.length
       ? await openTables(
@@ -151,9 +151,8 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
   const writing = await writingFor(session, tables, parts);
   const outcome = await inTransaction(session, async (transaction) => {
     const { entries, isRepeatable } = await writeParts({ ...writing, transaction, phase }, parts, work);
-    const rejected = entries.filter(({ rejection }) => rejection).map(({ given }) => given);
-    if (rejected.length > 0 && phase === 'incremental' && !work.rejected && missesCascades(session, work.parts))
-      return new Set<Change>(rejected);
+    const isRejecting = phase === 'incremental' && !work.hasRejected && entries.some(({ rejection }) => rejection);
+    if (isRejecting && missesCascades(session, work.parts)) return 'misses-cascades';
     if (phase !== 'full') for (const part of parts) doubtPartialRows(session, notes, part, phase);
     const judged = { ...work, expectsOrphans: work.expectsOrphans || notes.hasDoubts };
     const verdicts = parts.map((part) =>
@@ -178,7 +177,7 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
     return outcome;
   });
   if (outcome === 'over-threshold') return { kind: outcome };
-  if (outcome instanceof Set) return writeRows(session, { ...work, rejected: outcome });
+  if (outcome === 'misses-cascades') return writeRows(session, { ...work, hasRejected: true });
   await recordOutcome(session, outcome, input);
   return { kind: 'written' };
 }

@@ -43,18 +43,18 @@ const mayGivePartOfRow = ({ task }: Lane, mapper: Mapper, { changes }: TableRows
   relationsOf(task, mapper.planned.id).sourceKeys.length > 0 &&
   changes.some((change) => change.op === 'update' && mapper.layoutOf(change.shape).isPartial);
 
-/** Without a database source the target's keys act by themselves, unless they are off for the sake of its triggers. */
-const actsAtTarget = (lane: Lane) => !hasDatabaseSource(lane.task.definition) && !isReplica(lane);
+/**
+ * A feed without a source may count on the target's keys to act. They do not while they are off for the sake of its
+ * triggers, and they never reach a dirty row, whose retry would bring back a child of a parent that has gone.
+ */
+export const followsCascades = (lane: Lane, hasRejected = false) =>
+  hasDatabaseSource(lane.task.definition)
+    ? omitsCascades(lane.task.definition)
+    : isReplica(lane) || hasRejected || lane.tables.some(({ record }) => record.counters.dirty > 0);
 
-/** The target's own action never reaches a dirty row, whose retry would bring back a child of a parent that has gone. */
-function followsCascades(lane: Lane, rejected: Set<Change>): boolean {
-  if (actsAtTarget(lane)) return rejected.size > 0 || lane.tables.some(({ record }) => record.counters.dirty > 0);
-  return !hasDatabaseSource(lane.task.definition) || omitsCascades(lane.task.definition);
-}
-
-/** Whether the parts must be written again, with the cascades of the changes that have been rejected. */
+/** Whether the parts must be written again with their cascades, now that one of their changes has been rejected. */
 export const missesCascades = (lane: Lane, parts: TableRows[]) =>
-  actsAtTarget(lane) && parts.some((part) => setsOffActions(lane, part));
+  !followsCascades(lane) && followsCascades(lane, true) && parts.some((part) => setsOffActions(lane, part));
 
 class ChangeMaker {
   private readonly shapeOf = memoized((text: string): Shape => ({ columns: JSON.parse(text) }));
@@ -120,7 +120,6 @@ async function changeSteps(
   keys: SourceKeys,
   doubts: CascadeDoubts | undefined,
   part: TableRows,
-  rejected: Set<Change>,
 ): Promise<Step[]> {
   const node = keys.nodeOf(part.table);
   if (node.edges.length + node.inbound.length === 0) return [];
@@ -148,7 +147,7 @@ async function changeSteps(
       edges: edgesFor(one.change.op),
       peek: () => acting(eventOf(node, one)),
       take() {
-        const event = lay(node, one, rejected.has(one.change));
+        const event = lay(node, one);
         doubts?.changed(node, event, event?.after ?? one.next?.row);
         doubts?.actedBlindly(node, one);
         return acting(event);
@@ -191,11 +190,11 @@ export async function withCascades(
   tables: OpenTables,
   parts: TableRows[],
   notes: DoubtNotes,
-  rejected = new Set<Change>(),
+  hasRejected?: boolean,
 ): Promise<TableRows[]> {
   const needsLook = (part: TableRows) =>
     setsOffActions(session, part) || mayGivePartOfRow(session, tables.mapperOf(part.table), part);
-  if (!followsCascades(session, rejected) || !(isUnsure(session) || parts.some(needsLook))) return parts;
+  if (!followsCascades(session, hasRejected) || !(isUnsure(session) || parts.some(needsLook))) return parts;
   const source = await shapedSource(session.services, session.task);
   const emptied = new Set(idsOf(parts.filter(({ truncated }) => truncated).map(({ table }) => table)));
   const keys = new SourceKeys(session, tables, await committedRows(session), source, emptied);
@@ -210,7 +209,7 @@ export async function withCascades(
     await layDirtyRows(session, node, keys.finder);
   for (const part of parts) {
     noteLost(session, notes, tables.mapperOf(part.table), part);
-    for (const step of await changeSteps(session, keys, doubts, part, rejected)) steps.push(step);
+    for (const step of await changeSteps(session, keys, doubts, part)) steps.push(step);
   }
   for (const [edges, alike] of groupBy(steps, (step) => step.edges))
     await readAhead(
@@ -229,7 +228,7 @@ export async function withCascades(
       doubts?.through(edge, event);
       return !edge.key.isDropped;
     });
-    for (const one of actsAtTarget(session) ? reached.filter(({ isDirty }) => isDirty) : reached) {
+    for (const one of reached) {
       doubts?.reached(one);
       made.push({ table: one.table.table, change: { ...maker.of(one), transaction }, place: place + 0.5 });
     }

@@ -12,8 +12,6 @@ export interface KnownRow {
   row: Row | undefined;
   /** For a row that came with a change: as that spelt it. */
   image?: Image;
-  /** That change is dirty, or is going to be. */
-  isDirty?: boolean;
 }
 
 export interface RowSource {

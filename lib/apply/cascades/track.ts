@@ -65,12 +65,12 @@ export function eventOf({ rows }: SourceNode, { old, next }: Tracked): RowEvent 
   return old && { row: { ...base, ...old.row }, after: next && { ...base, ...next.row } };
 }
 
-export function lay(node: SourceNode, tracked: Tracked, isDirty: boolean): RowEvent | undefined {
+export function lay(node: SourceNode, tracked: Tracked): RowEvent | undefined {
   const { change, old, next } = tracked;
   const event = eventOf(node, tracked);
   if (old) node.rows.remove(old.id);
   const image = change.before && node.rows.source.isBag ? overlay(change.before, change) : change;
-  if (next) node.rows.add({ id: next.id, row: event?.after ?? next.row, image, isDirty });
+  if (next) node.rows.add({ id: next.id, row: event?.after ?? next.row, image });
   return event;
 }
 
@@ -83,6 +83,5 @@ export async function layDirtyRows(
   // A key change that was rejected in place has left its row under the old key, where the source has none.
   if (!relationsOf(task, node.table.planned.id).asReplica)
     for (const key of await vacatingKeys(services, node.table.record)) node.rows.remove(key);
-  for (const one of await tracking(node, finder, await dirtyChangesOf(services, task, node.table)))
-    lay(node, one, true);
+  for (const one of await tracking(node, finder, await dirtyChangesOf(services, task, node.table))) lay(node, one);
 }

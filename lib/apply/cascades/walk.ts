@@ -2,6 +2,7 @@
 
 import { groupBy } from '../../general/collections.ts';
 import type { ForeignKey, KeyAction } from '../../model/schema/foreign-keys.ts';
+import type { Image } from '../../model/values/image.ts';
 import type { Row } from '../rows/row.ts';
 import { differ, rowFrom, valuesIn } from '../rows/row.ts';
 import type { KnownRow, KnownRows, RowIndex } from './known-rows.ts';
@@ -25,8 +26,9 @@ export interface RowEvent {
   after?: Row;
 }
 
-export interface Reached<Table> extends RowEvent, Pick<KnownRow, 'image' | 'isDirty'> {
+export interface Reached<Table> extends RowEvent {
   table: Table;
+  image?: Image;
   /** The place, among the events that were walked, of the one that reached it first. */
   root: number;
 }
@@ -99,14 +101,7 @@ export async function walk<Edge extends Walkable<Edge>>(
             const row = known.row as Row;
             return {
               known,
-              step: {
-                table,
-                row,
-                after: afterAction(edge, event, row),
-                image: known.image,
-                isDirty: known.isDirty,
-                root: event.root,
-              },
+              step: { table, row, after: afterAction(edge, event, row), image: known.image, root: event.root },
             };
           }),
         );
