@@ -80,7 +80,9 @@ export async function holdBack(attempt: Attempt, mapper: Mapper, all: Acting[]):
       if (side.name === mapper.table.description.name && key === ownKeys[root]) continue;
       // A parent's key change and its dirty child's move to the new key would otherwise each wait for the other.
       const retried = ledger.retriedAt(side, key);
-      const loses = !retried || (!after && retried.change.op !== 'delete');
+      // So would a corrected key change, which is retried alone. A child that keeps its key loses nothing to it.
+      const keepsKey = attempt.phase === 'retry' && after && !differ(row, after, table.keyColumns);
+      const loses = retried ? !after && retried.change.op !== 'delete' : !keepsKey;
       if ((entry.given as RowChange).skipsActions)
         rejections.set(
           entry,
