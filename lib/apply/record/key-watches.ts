@@ -24,11 +24,12 @@ function placesIn(keys: WatchedKeys): Map<string, number> {
 }
 
 function keyWrites(entries: Entry[], places: Map<string, number>): KeyWrite[] {
-  return entries.flatMap(({ key, change, mapper }) => {
+  return entries.flatMap(({ key, given, movedFrom, movesTo, mapper }) => {
     const place = places.get(key);
     if (place === undefined) return [];
-    if (change.op !== 'update') return [{ place, spared: [] }];
-    const { columns } = mapper.layoutOf(change.shape);
+    if (given.op !== 'update' || movedFrom || movesTo) return [{ place, spared: [] }];
+    // As it came: laid over a dirty insert it looks whole, but what it took from that may be the very value in question.
+    const { columns } = mapper.layoutOf(given.shape);
     return [{ place, spared: mapper.carried.filter((name) => !columns.includes(name)) }];
   });
 }

@@ -101,8 +101,13 @@ async function mend(session: LaneSession, { table, request, rows }: Share, watch
   const source = (await shapedSource(session.services, session.task)) as Source;
   const keys = open.map(({ key }) => key);
   const found = keys.length > 0 ? await source.readRows(table.planned, keyColumns, keys) : [];
+  const unknown = known?.isFull ? rows.filter(({ place }) => fateOf(place).kind === 'rewritten') : [];
   const mended = open.map((row, at) => mending(row, keyShape, found[at], fateOf(row.place)));
-  return { table, changes: mended.flatMap((own) => own ?? []), unsettled: open.filter((_, at) => !mended[at]) };
+  return {
+    table,
+    changes: mended.flatMap((own) => own ?? []),
+    unsettled: [...open.filter((_, at) => !mended[at]), ...unknown],
+  };
 }
 
 export const mendAll = (session: LaneSession, shares: Share[], watch: WatchName) =>

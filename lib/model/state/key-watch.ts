@@ -29,6 +29,8 @@ export interface KeyWatch extends WatchName {
   written: string;
   /** The columns that every write of a key has left as they were. */
   spared: Record<number, string[]>;
+  /** Some key that was written in part has not had room in `spared`. */
+  isFull?: true;
   /** Every row has been replaced, as by a truncate. */
   isVoid?: true;
   /** Set once the writer has been asked to repair these keys. */
@@ -88,6 +90,7 @@ function afterWrites(watch: KeyWatch, writes: KeyWrite[]): KeyWatch {
   const bits = Buffer.alloc(writes.reduce((size, { place }) => Math.max(size, (place >> 3) + 1), old.length));
   old.copy(bits);
   const spared = new Map(Object.entries(watch.spared).map(([place, columns]) => [Number(place), columns]));
+  let { isFull } = watch;
   for (const { place, spared: now } of writes) {
     const [at, bit] = [place >> 3, 1 << (place & 7)];
     const byte = bits.readUInt8(at);
@@ -95,8 +98,9 @@ function afterWrites(watch: KeyWatch, writes: KeyWrite[]): KeyWatch {
     bits.writeUInt8(byte | bit, at);
     spared.delete(place);
     if (still.length > 0 && spared.size < MOST_SPARED) spared.set(place, still);
+    else if (still.length > 0) isFull = true;
   }
-  return { ...watch, written: bits.toString('base64'), spared: Object.fromEntries(spared) };
+  return { ...watch, isFull, written: bits.toString('base64'), spared: Object.fromEntries(spared) };
 }
 
 /** Names a row of a table without a key, from its `comparable` values. */
