@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { startMariadb, startPostgres } from '../../scripts/servers.ts';
 import { databasesOn } from '../support/databases.ts';
-import { embeddedRuntime } from '../support/runtime.ts';
+import { embeddedRuntime, update } from '../support/runtime.ts';
 import { defined, dirtyAtLast, expectNoAlert, started } from './following.ts';
 
 const rig = embeddedRuntime();
@@ -106,5 +106,28 @@ describe('a large value that did not change', () => {
     expect(await dirtyAtLast(task)).toEqual({});
     await task.equals(['docs'], { columns: 'id, state, md5(body)' });
     await expectNoAlert(rig, task);
+  });
+
+  test.each([
+    ['a dirty row', 1, 'refused'],
+    ['more rows than a watch can tell apart', 150, 'moved'],
+  ])('is mended in %s, though a later change leaves it out again', async (_, count, state) => {
+    const source = await postgres(`${DOCS}; ${docs(count)}`);
+    const target = await postgres(`${DOCS}; alter table docs add check (state <> 'refused')`);
+    const pushed = { source: { type: 'postgres', url: source.url, changes: 'push' } };
+    const task = await started(rig, source, target, ['docs'], pushed);
+    const ids = Array.from({ length: count }, (_, at) => at + 1);
+    const hasRead = (least) => expect.poll(async () => (await task.get()).counters.read).toBeGreaterThanOrEqual(least);
+    // As if the copy had found other rows under the old keys.
+    await target.run("update docs set body = 'of another row'");
+    await source.run(`update docs set id = -id, state = '${state}'`);
+    await task.send(ids.map((id) => update('public.docs', { id: -id, state }, { id })));
+    await hasRead(3 * count);
+    await rig.pass(1);
+    await source.run("update docs set state = 'public'");
+    await task.send(ids.map((id) => update('public.docs', { id: -id, state: 'public' })));
+    await hasRead(4 * count);
+    const all = 'select id, state, md5(body) from docs order by id';
+    await expect.poll(() => rig.pass(11).then(() => target.rows(all))).toEqual(await source.rows(all));
   });
 });
