@@ -11,11 +11,15 @@ import { purged } from '../../model/state/effects.ts';
 import { watchNamed } from '../../model/state/key-watch.ts';
 import type { Table } from '../../model/state/table.ts';
 import { blobsOf } from '../../model/stored/stored.ts';
+import { dirtyAmong } from '../../store/dirty-keys.ts';
 import { writeRows } from '../batch/write-rows.ts';
 import { doubtBag } from '../cascades/doubt.ts';
 import { DoubtNotes, readNotes } from '../lane/doubt-notes.ts';
 import type { LaneSession } from '../lane/session.ts';
-import type { Share } from './present-rows.ts';
+import { committedRows, openTables } from '../lane/target.ts';
+import type { Row } from '../rows/row.ts';
+import { liveRows, rowOf, valuesIn } from '../rows/row.ts';
+import type { Mended, Share } from './present-rows.ts';
 import { mendAll, nextShares, partsOf } from './present-rows.ts';
 
 const readingOf = ({ record }: Table) => record.reading as Reading;
@@ -53,6 +57,26 @@ function endOfReading(table: Table): Delta[] {
   ];
 }
 
+/** A row that was dirty when it was read may have been written rightly since. Writing it again would fire its triggers. */
+async function withoutIdle(session: LaneSession, mended: Mended): Promise<Mended> {
+  const { table, changes } = mended;
+  const updates = changes.filter(({ op }) => op === 'update');
+  if (updates.length === 0) return mended;
+  const mapper = (await openTables(session, [table])).mapperOf(table);
+  if (mapper.table.description.triggers.length === 0) return mended;
+  const { keyColumns, sourceColumns, member } = mapper;
+  const wanted = updates.map((change) => rowOf(mapper, change, sourceColumns));
+  const values = wanted.map((row) => valuesIn(row, keyColumns));
+  const held = await liveRows(await committedRows(session), mapper, { by: keyColumns, values }, sourceColumns);
+  const ids = await mapper.table.identify(values.map((key) => [...member, ...key]));
+  const dirty = await dirtyAmong(session.services, session.task, table.record, ids);
+  const isIdle = (row: Row, at: number) =>
+    !dirty.has(ids[at] as string) &&
+    held[at]?.some((own) => mapper.spell(own, Object.keys(row)) === mapper.spell(row, Object.keys(row)));
+  const idle = new Set(updates.filter((_, at) => isIdle(wanted[at] as Row, at)));
+  return { ...mended, changes: changes.filter((change) => !idle.has(change)) };
+}
+
 export async function writeDoubts(session: LaneSession, tables: Table[]): Promise<void> {
   const age = tables.map((table) => olderOf(readingOf(table))).reduce((one, other) => olderOf(one, other));
   const shares = await nextShares(
@@ -61,7 +85,7 @@ export async function writeDoubts(session: LaneSession, tables: Table[]): Promis
   );
   if (shares.length === 0)
     return session.save([...(await laterDoubts(session, tables, age)), ...tables.flatMap(endOfReading)]);
-  const mended = await mendAll(session, shares, DOUBTS_WATCH);
+  const mended = await mapAll(await mendAll(session, shares, DOUBTS_WATCH), (one) => withoutIdle(session, one), 1);
   const notes = new DoubtNotes(session, age);
   for (const [at, { table, changes, unsettled }] of mended.entries()) {
     const { id } = table.planned;
