@@ -16,7 +16,6 @@ import { shapedSource } from '../../store/shaped-source.ts';
 import { doubtBag } from '../cascades/doubt.ts';
 import type { SourceEdge } from '../cascades/source-keys.ts';
 import { SourceKeys } from '../cascades/source-keys.ts';
-import { layDirtyRows } from '../cascades/track.ts';
 import type { DoubtNotes } from '../lane/doubt-notes.ts';
 import type { OpenTables } from '../lane/open-tables.ts';
 import type { LaneSession } from '../lane/session.ts';
@@ -61,7 +60,6 @@ export async function reachesChildren(session: LaneSession, table: Table, change
     const lookup = { by: columns, values: [valuesIn(row, parentColumns)], columns: [] };
     if ((await finder.find(child.rows(), lookup)).flat().length > 0) return true;
   }
-  for (const child of unique(edges.map((edge) => edge.child))) await layDirtyRows(session, child, finder);
   for (const edge of edges) {
     const values = valuesIn(row, edge.parentColumns);
     if (!values.includes(null) && (await edge.child.rows.having(edge, [values])).flat().length > 0) return true;

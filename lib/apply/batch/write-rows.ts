@@ -16,7 +16,7 @@ import { DoubtNotes } from '../lane/doubt-notes.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { inTransaction, openTables } from '../lane/target.ts';
 import type { Consumption } from '../record/intent.ts';
-import { recordOutcome, saveIntent } from '../record/intent.ts';
+import { commitWithIntent, recordOutcome } from '../record/intent.ts';
 import { touchedWatches } from '../record/key-watches.ts';
 import { receiptBookFor, receiptFor } from '../record/receipts.ts';
 import { withoutHalves } from '../rows/bag-entries.ts';
@@ -172,8 +172,7 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
     ];
     const outcome = { verdicts, taken, progress: [...progress, ...found] };
     const receipt = isRepeatable && notes.isEmpty ? undefined : await receiptFor(session, transaction, entries, book);
-    await (receipt ? saveIntent(session, outcome, receipt, input?.through) : session.fence());
-    await transaction.commit();
+    await commitWithIntent(session, transaction, { outcome, receipt, through: input?.through });
     return outcome;
   });
   if (outcome === 'over-threshold') return { kind: outcome };

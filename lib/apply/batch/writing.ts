@@ -2,6 +2,7 @@
 
 import { mapAll } from '../../general/concurrency.ts';
 import { hasDatabaseSource } from '../../model/definition/feed.ts';
+import { firesTriggers } from '../../model/schema/target-table.ts';
 import { idsOf } from '../../model/state/lane.ts';
 import { dirtyAmong, vacatingKeys } from '../../store/dirty-keys.ts';
 import { targetsOfOtherTasks } from '../../store/other-tasks.ts';
@@ -28,7 +29,7 @@ export async function writingFor(
 ): Promise<Omit<Writing, 'transaction' | 'phase'>> {
   const { services, task } = session;
   const asReplica = isReplica(session);
-  const skipped = asReplica && (await databaseOf(session)).checksAreTriggers ? 'origin' : 'replica';
+  const skipsTriggers = asReplica && (await databaseOf(session)).checksAreTriggers;
   const emptied = idsOf(parts.filter(({ truncated }) => truncated).map(({ table }) => table));
   const vacating = session.tables.filter(({ planned, record }) => record.vacating && !emptied.includes(planned.id));
   return {
@@ -37,7 +38,7 @@ export async function writingFor(
     lane: session,
     asReplica,
     hasSource: hasDatabaseSource(task.definition),
-    firesTriggers: parts.some(({ mapper }) => mapper.table.description.triggers.some(({ fires }) => fires !== skipped)),
+    firesTriggers: parts.some(({ mapper }) => firesTriggers(mapper.table.description, skipsTriggers)),
     vacating: new Map(
       await mapAll(
         vacating,

@@ -15,7 +15,7 @@ import { matchColumn } from '../../model/values/column.ts';
 import type { Value } from '../../model/values/image.ts';
 import type { DoubtNotes } from '../lane/doubt-notes.ts';
 import type { Row } from '../rows/row.ts';
-import { differ, valuesIn } from '../rows/row.ts';
+import { differ, lacks, valuesIn } from '../rows/row.ts';
 import type { SourceEdge, SourceNode } from './source-keys.ts';
 import { edgesBelow } from './source-keys.ts';
 import type { Tracked } from './track.ts';
@@ -108,7 +108,7 @@ export class CascadeDoubts {
   changed(node: SourceNode, event: RowEvent | undefined, next: Row | undefined): void {
     const { keyColumns } = node.mapper;
     // The target lacks the row and the change its parent, so no cascade would ever find what this change writes.
-    if (next && isKeyed(node) && node.inbound.some(({ columns }) => columns.some((name) => !(name in next))))
+    if (next && isKeyed(node) && node.inbound.some(({ columns }) => lacks(next, columns)))
       this.doubt(node, keyColumns, valuesIn(next, keyColumns), true);
     if (!next || node.inbound.length === 0 || node.edges.length === 0 || !(this.isAhead || this.hasDoubts)) return;
     if (event ? !differ(event.row, next, node.columns()) : !this.isAhead) return;

@@ -95,7 +95,7 @@ export class SourceKeys {
     const identify = async (rows: Row[]) =>
       isKeyless
         ? rows.map((row) => mapper.spell(row, mapper.sourceColumns))
-        : mapper.table.identify(rows.map((row) => [...mapper.member, ...valuesIn(row, mapper.keyColumns)]));
+        : mapper.identify(rows.map((row) => valuesIn(row, mapper.keyColumns)));
     const node: SourceNode = {
       table,
       mapper,

@@ -2,6 +2,7 @@
 
 import { unique } from '../../general/collections.ts';
 import { hasAction } from '../../model/schema/foreign-keys.ts';
+import { writableColumns } from '../../model/schema/target-table.ts';
 import type { Value } from '../../model/values/image.ts';
 import type { TargetTable } from '../../ports/target.ts';
 import type { Link, OpenTables, Side } from '../lane/open-tables.ts';
@@ -36,7 +37,7 @@ export function targetEdges(
     if (known) return known;
     const table = side.rows();
     const { isBag } = side;
-    const stored = table.description.columns.filter(({ computed }) => !computed).map(({ name }) => name);
+    const stored = writableColumns(table.description);
     const referring = tables.linksOf(table).from.flatMap((link) => link.columns);
     const columns = isBag() ? stored : unique([...referredColumns(tables, table), ...referring]);
     const identify = async (rows: Row[]) =>

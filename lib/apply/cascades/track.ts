@@ -6,7 +6,7 @@ import { overlay } from '../../model/shaping/shape-change.ts';
 import { dirtyChangesOf, vacatingKeys } from '../../store/dirty-keys.ts';
 import type { LaneSession } from '../lane/session.ts';
 import type { Row, RowFinder } from '../rows/row.ts';
-import { liveRows, rowFrom, rowOf, valuesIn } from '../rows/row.ts';
+import { lacks, liveRows, rowFrom, rowOf, valuesIn } from '../rows/row.ts';
 import type { SourceNode } from './source-keys.ts';
 import type { RowEvent } from './walk.ts';
 
@@ -16,8 +16,6 @@ export interface Tracked {
   old?: { id: string; row: Row };
   next?: { id: string; row: Row };
 }
-
-const lacks = (row: Row, columns: string[]) => columns.some((name) => !(name in row));
 
 /** Names the changes' rows, and reads from the target what they leave out. One whose key cannot be read has no rows. */
 export async function tracking(

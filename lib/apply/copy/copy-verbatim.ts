@@ -2,6 +2,7 @@
 // and the next begins while one is under way, so that the target does not rest between them.
 
 import { relationsOf } from '../../model/relations/relations.ts';
+import { firesTriggers } from '../../model/schema/target-table.ts';
 import { isRefreshing } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { areSameBytes, matchColumn } from '../../model/values/column.ts';
@@ -38,8 +39,7 @@ export async function copyVerbatim(
   const tables = await openTables(session, [table]);
   const mapper = tables.mapperOf(table);
   // These pages have no intent. After a crash they are written again, and a trigger would fire twice.
-  const skipped = asReplica ? 'origin' : 'replica';
-  if (mapper.table.description.triggers.some(({ fires }) => fires !== skipped)) return undefined;
+  if (firesTriggers(mapper.table.description, Boolean(asReplica))) return undefined;
 
   async function copy({ shape, verbatim, count, cursor }: UnreadPage): Promise<Copied | undefined> {
     const columns = mapper.verbatimColumns(shape);

@@ -21,7 +21,7 @@ import { afterSettling } from '../lane/settling.ts';
 import type { CommittedRows } from '../lane/target.ts';
 import { committedRows, databaseOf, inTransaction, openTables } from '../lane/target.ts';
 import { HEALS_AFTER_SYNC } from '../record/healing.ts';
-import { recordOutcome, saveIntent } from '../record/intent.ts';
+import { commitWithIntent, recordOutcome } from '../record/intent.ts';
 import { receiptBookFor, receiptFor } from '../record/receipts.ts';
 import type { Entry, Judged } from '../rows/entries.ts';
 import type { Mapper } from '../rows/mapping.ts';
@@ -113,8 +113,7 @@ async function takeOut(session: LaneSession, finder: CommittedRows, ending: Tabl
       parts.flatMap(({ entries }) => entries),
       book,
     );
-    await (receipt ? saveIntent(session, outcome, receipt) : session.fence());
-    await transaction.commit();
+    await commitWithIntent(session, transaction, { outcome, receipt });
   });
   await recordOutcome(session, outcome);
 }

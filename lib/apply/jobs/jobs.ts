@@ -11,7 +11,7 @@ import type { Lane } from '../../model/state/lane.ts';
 import { idsOf } from '../../model/state/lane.ts';
 import { isSyncing } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
-import { dirtyPartition, tablePrefix } from '../../model/state/table.ts';
+import { dirtyPartition, jobOf, tablePrefix } from '../../model/state/table.ts';
 import type { Stowed } from '../../model/stored/stored.ts';
 import type { DirtyItem } from '../../store/dirty-rows.ts';
 import { dirtyPages, getDirtyItems, markOf, passes } from '../../store/dirty-rows.ts';
@@ -30,8 +30,6 @@ const STEP = { rows: 2000, size: 8_000_000 };
 /** Rows that wait for each other must be tried in one transaction, such as a key change and all its children. */
 const HEALING_STEP = { rows: 50_000, size: 16_000_000 };
 const SEARCHED_A_STEP = 20_000;
-
-const jobOf = ({ record }: Table) => record.jobs[0] as Job;
 
 async function requestOf({ services }: LaneSession, { request }: Job): Promise<JobRequest> {
   return request ? unstowCached<JobRequest>(services, request) : {};

@@ -7,6 +7,7 @@ import type { Intent, Receipt } from '../../model/state/lane.ts';
 import { tablesIn } from '../../model/state/lane.ts';
 import { tablePrefix } from '../../model/state/table.ts';
 import { blobsOf } from '../../model/stored/stored.ts';
+import type { TargetTransaction } from '../../ports/target.ts';
 import { packBatch, unpackBatch } from '../../store/batches.ts';
 import type { DirtyChange } from '../../store/dirty-rows.ts';
 import { stow, unstow } from '../../store/documents.ts';
@@ -53,6 +54,16 @@ export async function saveIntent(
   const stored: IntentDocument = { ...outcome, verdicts };
   const document = await stow(services, stored, `${tablePrefix(task, id)}intents/${services.newId()}`, 16 * 1024);
   await session.save([{ type: 'intended', intent: { document, receipt, through } }]);
+}
+
+/** Without a receipt the transaction can be made again, so it only has to be the lane's present writer that commits. */
+export async function commitWithIntent(
+  session: LaneSession,
+  transaction: TargetTransaction,
+  { outcome, receipt, through }: { outcome: Outcome; receipt: Receipt | undefined; through?: string },
+): Promise<void> {
+  await (receipt ? saveIntent(session, outcome, receipt, through) : session.fence());
+  await transaction.commit();
 }
 
 async function readOutcome({ services, id }: LaneSession, { document }: Intent): Promise<Outcome> {

@@ -109,7 +109,7 @@ export class Comparison {
   async compare(keys: Value[][]): Promise<[SourceNode, RowQuery][]> {
     const { mapper, edges } = this.node;
     const whole = keys.filter((key) => !key.includes(null));
-    const ids = await mapper.table.identify(whole.map((key) => [...mapper.member, ...key]));
+    const ids = await mapper.identify(whole);
     const unseen = whole
       .map((key, at) => ({ key, id: ids[at] as string }))
       .filter(({ id }) => this.seen.size < this.seen.add(id).size);

@@ -62,7 +62,7 @@ async function beginReading(
       { type: 'watch-begun', watch: { ...DOUBTS_WATCH, until: Number.MAX_SAFE_INTEGER, keys } },
       {
         type: 'reading',
-        reading: { ...common, request, total: rows.length, done: 0, names: await stowed('names', [...names]) },
+        reading: { ...common, request, done: 0, names: await stowed('names', [...names]) },
       },
     ),
     ...(common.watermark === SETTLING ? afterSettling(session, table, common.id) : []),

@@ -3,12 +3,12 @@
 import type { RowChange } from '../../model/changes/change.ts';
 import type { Delta } from '../../model/state/deltas.ts';
 import { about } from '../../model/state/deltas.ts';
-import type { Job } from '../../model/state/jobs.ts';
 import { nameOfJob, newJob } from '../../model/state/jobs.ts';
 import { watchNamed } from '../../model/state/key-watch.ts';
 import { tableIn } from '../../model/state/lane.ts';
 import type { Repair, RepairCommand } from '../../model/state/repair.ts';
 import type { Table } from '../../model/state/table.ts';
+import { jobOf } from '../../model/state/table.ts';
 import type { Stowed } from '../../model/stored/stored.ts';
 import type { DirtyCause } from '../../model/values/rejection.ts';
 import { writeRows } from '../batch/write-rows.ts';
@@ -30,7 +30,6 @@ const withoutActions = (change: RowChange): RowChange =>
   change.op === 'delete' ? { ...change, skipsActions: true } : change;
 
 export async function stepRepair(session: LaneSession, tables: Table[]): Promise<void> {
-  const jobOf = ({ record }: Table) => record.jobs[0] as Job;
   const job = jobOf(tables[0] as Table);
   const [name, { watch, insists }] = [nameOfJob(job), job.repair as Repair];
   const shares = await nextShares(

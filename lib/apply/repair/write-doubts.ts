@@ -64,11 +64,11 @@ async function withoutIdle(session: LaneSession, mended: Mended): Promise<Mended
   if (updates.length === 0) return mended;
   const mapper = (await openTables(session, [table])).mapperOf(table);
   if (mapper.table.description.triggers.length === 0) return mended;
-  const { keyColumns, sourceColumns, member } = mapper;
+  const { keyColumns, sourceColumns } = mapper;
   const wanted = updates.map((change) => rowOf(mapper, change, sourceColumns));
   const values = wanted.map((row) => valuesIn(row, keyColumns));
   const held = await liveRows(await committedRows(session), mapper, { by: keyColumns, values }, sourceColumns);
-  const ids = await mapper.table.identify(values.map((key) => [...member, ...key]));
+  const ids = await mapper.identify(values);
   const dirty = await dirtyAmong(session.services, session.task, table.record, ids);
   const isIdle = (row: Row, at: number) =>
     !dirty.has(ids[at] as string) &&

@@ -204,6 +204,11 @@ export class Mapper {
     };
   }
 
+  /** One text for each row that these values of `keyColumns` name. */
+  identify(keys: Value[][]): Promise<string[]> {
+    return this.table.identify(keys.map((key) => [...this.member, ...key]));
+  }
+
   decode(fields: (Field | undefined)[], values: Value[]): Value[] | Rejection {
     const decoded: Value[] = [];
     for (const field of fields) {

@@ -65,3 +65,5 @@ export async function liveRows(
   });
   return found.map((rows) => rows.map((cells) => rowFrom(columns, cells)).filter((row) => !mapper.isMarked(row)));
 }
+
+export const lacks = (row: Row, columns: string[]) => columns.some((name) => !(name in row));

@@ -3,6 +3,7 @@
 import { groupBy } from '../../general/collections.ts';
 import type { RowChange } from '../../model/changes/change.ts';
 import { hasAction } from '../../model/schema/foreign-keys.ts';
+import { writableColumns } from '../../model/schema/target-table.ts';
 import type { Rejection } from '../../model/values/rejection.ts';
 import type { TargetTable, TargetTransaction, Write } from '../../ports/target.ts';
 import type { OldKey } from '../../store/dirty-rows.ts';
@@ -65,7 +66,7 @@ export function lineagesOf({ vacating }: Writing, { planned }: Mapper, entries: 
 
 /** Rows that take each other's keys or unique values fit in no order, so all are deleted before any is inserted again. */
 async function rewriteReached(transaction: TargetTransaction, table: TargetTable, events: RowEvent[]) {
-  const columns = table.description.columns.filter(({ computed }) => !computed).map(({ name }) => name);
+  const columns = writableColumns(table.description);
   const keys = events.map(({ row }) => valuesIn(row, table.keyColumns));
   const rows = await rowsByKey(transaction, table, keys, columns);
   const removals = keys.map(

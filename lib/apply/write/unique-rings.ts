@@ -1,6 +1,7 @@
 // Rows that swapped unique values at the source lose the step between if they were dirty, or were copied meanwhile. No
 // order writes them then, so they are all deleted first, and inserted again.
 
+import { writableColumns } from '../../model/schema/target-table.ts';
 import type { Value } from '../../model/values/image.ts';
 import type { Write } from '../../ports/target.ts';
 import type { Entry } from '../rows/entries.ts';
@@ -17,7 +18,7 @@ export async function rewriteTogether(
   clashing: Entry[],
 ): Promise<void> {
   const { table } = mapper;
-  const columns = table.description.columns.filter(({ computed }) => !computed).map(({ name }) => name);
+  const columns = writableColumns(table.description);
   const rows = await rowsByKey(
     transaction,
     table,

@@ -37,3 +37,11 @@ export interface TableOptions {
   /** For a member of a group: the rows that are its own. The column joins the key if it is not in it. */
   member?: { column: string; value: string };
 }
+
+/** The columns that can be given a value. */
+export const writableColumns = ({ columns }: TableDescription) =>
+  columns.filter(({ computed }) => !computed).map(({ name }) => name);
+
+/** With `asReplica`, a write sets off the replica's triggers in place of the ordinary ones. */
+export const firesTriggers = ({ triggers }: TableDescription, asReplica: boolean) =>
+  triggers.some(({ fires }) => fires !== (asReplica ? 'origin' : 'replica'));

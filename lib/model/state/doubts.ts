@@ -40,7 +40,6 @@ export interface Reading extends Age {
   id: string;
   /** A `RepairRequest` for the rows that differed, and how many of them have been dealt with. */
   request: Stowed;
-  total: number;
   done: number;
   /** The `nameOfQuery` of everything that was looked at. */
   names: Stowed;

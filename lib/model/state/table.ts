@@ -185,3 +185,6 @@ export function addCounts<Name extends string, Counted extends Record<Name, numb
 }
 
 export const identityOfTable = ({ planned: { id, source } }: Table) => ({ id, source });
+
+/** For a table that is known to have a job. */
+export const jobOf = ({ record }: Table) => record.jobs[0] as Job;

@@ -57,14 +57,19 @@ export async function connectTarget(database, settings = {}) {
   return { target, open, apply, inTransaction };
 }
 
-const upserts = (...rows) => rows.map((row) => write('upsert', row));
-
-export function targetContract(newDatabase, settings = {}) {
-  async function given(postgres, mysql = postgres) {
+/** Makes a new database with the statements for its engine, and connects to it. */
+export const tablesIn =
+  (newDatabase, settings) =>
+  async (postgres, mysql = postgres) => {
     const database = await newDatabase('');
     await database.run(database.type === 'mysql' ? mysql : postgres);
     return { database, isMysql: database.type === 'mysql', ...(await connectTarget(database, settings)) };
-  }
+  };
+
+const upserts = (...rows) => rows.map((row) => write('upsert', row));
+
+export function targetContract(newDatabase, settings = {}) {
+  const given = tablesIn(newDatabase, settings);
 
   test('each bad row gets its cause and column, and the others are written', async () => {
     const { database, apply } = await given(`create table zones (id int primary key); insert into zones values (1);

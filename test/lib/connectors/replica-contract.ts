@@ -1,7 +1,7 @@
 // What every database target must do for a writer that has its foreign keys off and checks them itself.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { connectTarget, write } from './contract.ts';
+import { tablesIn, write } from './contract.ts';
 
 export const REPLICA = { asReplica: true };
 export const AT_ONCE = { asReplica: true, way: 'at-once' };
@@ -11,11 +11,7 @@ export const FAMILY = `create table p (id int primary key, name varchar(9)); ins
   insert into c values (10, 1), (11, 1)`;
 
 export function replicaContract(newDatabase, settings = {}) {
-  async function given(postgres, mysql = postgres) {
-    const database = await newDatabase('');
-    await database.run(database.type === 'mysql' ? mysql : postgres);
-    return { database, isMysql: database.type === 'mysql', ...(await connectTarget(database, settings)) };
-  }
+  const given = tablesIn(newDatabase, settings);
 
   test('keys neither judge nor act for a replica, and do again in the next transaction, however it ended', async () => {
     const { database, target, apply } = await given(FAMILY);
