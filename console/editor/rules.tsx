@@ -6,7 +6,7 @@ import { named, t } from '../language.ts';
 import { Action } from '../parts/action.tsx';
 import { CheckField, ChoiceField, ListField, Locked, NumberField, TextField, useIsLocked } from '../parts/fields.tsx';
 import { Fields } from './section.tsx';
-import { type Condition, OPERATORS, operandsOf, type TableDraft } from './table-draft.ts';
+import { type Condition, type MaskRule, OPERATORS, operandsOf, type TableDraft } from './table-draft.ts';
 
 interface RuleListProps<Rule> {
   path: string;
@@ -70,6 +70,30 @@ function ConditionFields({ operator, value, set }: Condition & { set(fields: Par
           onChange={(text) => set({ value: operandsOf([text])[0] })}
           value={String(value)}
         />
+      )}
+    </>
+  );
+}
+
+function MaskFields({ value, fixed = '', set }: MaskRule & { set(fields: Partial<MaskRule>): void }) {
+  const choices = [
+    ['hash', t('hash')],
+    ['email', t('maskEmail')],
+    ['redact', t('redact')],
+    ['value', t('maskValue')],
+    ['null', t('null')],
+    ['keep', t('maskKeep')],
+  ] as const;
+  return (
+    <>
+      <ChoiceField<string>
+        label={t('mask')}
+        value={value}
+        choices={choices}
+        onChange={(next) => set({ value: next })}
+      />
+      {value === 'value' && (
+        <TextField label={t('value')} value={String(fixed)} onChange={(text) => set({ fixed: text })} />
       )}
     </>
   );
@@ -153,14 +177,7 @@ export function TableRules({ path, table, set, taskThreshold, isFrozen, hasDirty
               rules={table.mask}
               onChange={(mask) => set({ mask })}
             >
-              {({ value }, setRule) => (
-                <ChoiceField<string>
-                  label={t('mask')}
-                  value={value}
-                  choices={named('hash', 'redact', 'null')}
-                  onChange={(next) => setRule({ value: next })}
-                />
-              )}
+              {(rule, setRule) => <MaskFields {...rule} set={setRule} />}
             </RuleList>
           )}
           {table.where.length > 0 && (

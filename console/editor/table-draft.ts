@@ -11,6 +11,11 @@ export interface ColumnRule {
   value: string;
 }
 
+export interface MaskRule extends ColumnRule {
+  /** For the mask `value`: as it was stored, until it is typed over. */
+  fixed?: unknown;
+}
+
 export interface Condition {
   column: string;
   operator: (typeof OPERATORS)[number];
@@ -20,7 +25,7 @@ export interface Condition {
 
 export interface TableDraft extends Partial<Omit<Entry, 'rename' | 'mask' | 'where'>> {
   rename: ColumnRule[];
-  mask: ColumnRule[];
+  mask: MaskRule[];
   where: Condition[];
   line: { id: number; isStored: boolean; hasDefaultTarget: boolean };
 }
@@ -35,8 +40,16 @@ export const newTable = (source = ''): TableDraft => ({
   line: { id: ++lastId, isStored: false, hasDefaultTarget: true },
 });
 
-const rulesOf = (record: Record<string, string | null> = {}) =>
-  Object.entries(record).map(([column, value]) => ({ column, value: String(value) }));
+const renamesOf = (rename: Entry['rename'] = {}) =>
+  Object.entries(rename).map(([column, value]) => ({ column, value }));
+
+const masksOf = (masks: Entry['mask'] = {}) =>
+  Object.entries(masks).map(
+    ([column, mask]): MaskRule =>
+      mask && typeof mask === 'object'
+        ? { column, value: 'value', fixed: mask.value }
+        : { column, value: String(mask) },
+  );
 
 const conditionsOf = (where: Entry['where'] = {}) =>
   Object.entries(where).flatMap(([column, test]) =>
@@ -52,7 +65,7 @@ export function storedTables(entries: Entry[]): TableDraft[] {
     // The API fills in the default, so a target that only repeats its source's name was not chosen.
     const hasDefaultTarget = !target || (`.${source}`.endsWith(`.${target}`) && byTarget.get(target)?.length === 1);
     const line = { id: ++lastId, isStored: true, hasDefaultTarget };
-    return { ...entry, rename: rulesOf(rename), mask: rulesOf(mask), where: conditionsOf(where), line };
+    return { ...entry, rename: renamesOf(rename), mask: masksOf(mask), where: conditionsOf(where), line };
   });
 }
 
@@ -76,7 +89,7 @@ function testOf(conditions: Condition[]) {
 export const tableOf = ({ rename, mask, where, line: _, ...entry }: TableDraft) => ({
   ...entry,
   rename: recordOf(rename.map(({ column, value }) => [column, value])),
-  mask: recordOf(mask.map(({ column, value }) => [column, value])),
+  mask: recordOf(mask.map(({ column, value, fixed = '' }) => [column, value === 'value' ? { value: fixed } : value])),
   where: recordOf(
     [...groupBy(where, ({ column }) => column)].map(([column, conditions]) => [column, testOf(conditions)]),
   ),

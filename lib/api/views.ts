@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { isoTime } from '../general/text.ts';
 import { isDatabase } from '../model/definition/definition.ts';
 import { leftAloneNotice } from '../model/definition/table-patterns.ts';
+import { suspectNotices } from '../model/shaping/withheld.ts';
 import { worstOf } from '../model/state/health.ts';
 import { refusalOf, statusOf, TABLE_ACTIONS } from '../model/state/offers.ts';
 import type { Operation } from '../model/state/operation.ts';
@@ -44,6 +45,7 @@ export async function viewTask(services: Services, task: Task): Promise<z.input<
     skipped: Object.fromEntries(skipped.items.map(({ sk, count }) => [sk, count])),
     notices: [
       ...(task.plan.leftAlone ?? []).map(leftAloneNotice),
+      ...task.tables.flatMap(suspectNotices),
       ...(look?.notices ?? []),
       ...silenceNotices(task, tables),
     ],

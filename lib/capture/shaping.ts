@@ -4,16 +4,16 @@ import { groupBy, unique } from '../general/collections.ts';
 import type { Change, RowChange, SourcedChange } from '../model/changes/change.ts';
 import { readsLog } from '../model/definition/definition.ts';
 import { sendsWholeRows } from '../model/definition/feed.ts';
-import { hasRules } from '../model/definition/table-entry.ts';
+import { hasRules, withholds } from '../model/definition/table-entry.ts';
 import type { KnownColumn } from '../model/shaping/known-columns.ts';
-import { afterAlter, afterSeeing } from '../model/shaping/known-columns.ts';
+import { afterAlter, afterSeeing, withInputs } from '../model/shaping/known-columns.ts';
 import type { PlannedTable } from '../model/shaping/planned-table.ts';
 import { ChangeShaper } from '../model/shaping/shape-change.ts';
 import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { shapingSettings } from '../store/hash-secret.ts';
-import { askSourceForColumns, learnColumns, mayHideRename } from '../store/known-columns.ts';
-import { withRowKey } from './row-key.ts';
+import { askSourceForColumns, hasUnseenColumn, learnColumns, sourceColumnsNow } from '../store/known-columns.ts';
+import { withTargetFacts } from './target-facts.ts';
 
 const isRow = (change: Change): change is RowChange => 'shape' in change;
 
@@ -21,15 +21,20 @@ function afterNotice(known: KnownColumn[], change: Change): KnownColumn[] {
   if (change.op !== 'schema') return known;
   const { notice } = change;
   if (notice.kind === 'columns') return afterSeeing(known, notice.columns);
-  return notice.kind === 'alter' ? notice.changes.reduce(afterAlter, known) : known;
+  return notice.kind === 'alter' ? afterAlter(known, notice.changes) : known;
 }
 
 /** A rename is stored before any row that follows it is queued, so that a feed which resumes past it still knows. */
 async function followColumns(services: Services, task: Task, given: PlannedTable, changes: Change[]) {
   const notices = changes.filter(({ op }) => op === 'schema');
-  const table = await learnColumns(services, task, given, (known) => notices.reduce(afterNotice, known));
+  const old = given.knownColumns ?? [];
+  const isGrowing = withholds(given) && notices.reduce(afterNotice, old).length > old.length;
+  const present = (isGrowing && (await sourceColumnsNow(services, task, given))) || [];
+  const table = await learnColumns(services, task, given, (known) =>
+    withInputs(notices.reduce(afterNotice, known), present),
+  );
   const shapes = unique(changes.filter(isRow).map(({ shape }) => shape));
-  const doubtful = shapes.filter((shape) => mayHideRename(task, table, shape));
+  const doubtful = shapes.filter((shape) => hasUnseenColumn(task, table, shape));
   if (doubtful.length === 0) return table;
   return askSourceForColumns(services, task, table, unique(doubtful.flatMap(({ columns }) => columns)));
 }
@@ -43,7 +48,7 @@ export async function shapeChanges(services: Services, task: Task, sourced: Sour
     const planned = task.bySource.get(source);
     if (!planned || !hasRules(planned)) continue;
     const changes = own.map(({ change }) => change);
-    const table = await withRowKey(services, task, await followColumns(services, task, planned, changes));
+    const table = await withTargetFacts(services, task, await followColumns(services, task, planned, changes));
     const shaper = new ChangeShaper(table, settings, {
       isLogged: readsLog(task.definition),
       sendsWholeRows: sendsWholeRows(task.definition),

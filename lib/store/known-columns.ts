@@ -1,7 +1,9 @@
 // Keeps the plan's record of a ruled table's columns in step with its source.
+
 import { isDeepStrictEqual } from 'node:util';
 import { isDatabase } from '../model/definition/definition.ts';
-import { namedBy, RULE_FIELDS } from '../model/definition/table-entry.ts';
+import type { Rules } from '../model/definition/table-entry.ts';
+import { namedBy } from '../model/definition/table-entry.ts';
 import { findRuled } from '../model/shaping/column-rules.ts';
 import type { KnownColumn } from '../model/shaping/known-columns.ts';
 import { afterSeeing, holdersOf } from '../model/shaping/known-columns.ts';
@@ -35,21 +37,21 @@ export async function learnColumns(
   return { ...table, knownColumns: saved?.byId.get(table.id)?.knownColumns ?? learn(table.knownColumns ?? []) };
 }
 
-export const lacksRuledColumn = (
-  table: PlannedTable,
-  names: string[],
-  fields: readonly (typeof RULE_FIELDS)[number][] = RULE_FIELDS,
-) => fields.some((field) => namedBy(table, field).some((ruled) => findRuled(table, ruled, names).length === 0));
+export const lacksRuledColumn = (table: PlannedTable, names: string[], fields: (keyof Rules)[]) =>
+  fields.some((field) => namedBy(table, field).some((ruled) => findRuled(table, ruled, names).length === 0));
 
-/** A column that nobody has seen, where one that a rule names is absent, may be that one under a new name. */
-export function mayHideRename(task: Task, table: PlannedTable, { columns, unchanged = [] }: Shape): boolean {
+/** A column that nobody has seen may be a ruled one under a new name, or be computed from one. */
+export function hasUnseenColumn(
+  task: Task,
+  { knownColumns }: PlannedTable,
+  { columns, unchanged = [] }: Shape,
+): boolean {
   if (!isDatabase(task.definition.source)) return false;
-  const { knownColumns } = table;
-  const names = [...columns, ...unchanged];
-  return (
-    !knownColumns ||
-    (names.some((name) => holdersOf(knownColumns, name).length === 0) && lacksRuledColumn(table, names))
-  );
+  return !knownColumns || [...columns, ...unchanged].some((name) => holdersOf(knownColumns, name).length === 0);
+}
+
+export async function sourceColumnsNow(services: Services, task: Task, table: PlannedTable) {
+  return (await (await sourceOf(services, task))?.inspect([table]))?.structures.get(table.source)?.columns;
 }
 
 /** `seen` are names from rows. Those that the source lacks are noted too, so that it is not asked about them again. */
@@ -59,8 +61,7 @@ export async function askSourceForColumns(
   table: PlannedTable,
   seen: string[] = [],
 ): Promise<PlannedTable> {
-  const found = await (await sourceOf(services, task))?.inspect([table]);
-  const columns = found?.structures.get(table.source)?.columns;
+  const columns = await sourceColumnsNow(services, task, table);
   if (!columns) return table;
   return learnColumns(services, task, table, (old) => {
     const known = afterSeeing(old, columns);

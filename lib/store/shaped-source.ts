@@ -16,7 +16,7 @@ import type { Services } from '../ports/services.ts';
 import type { PageTaker, Source, SourcePage } from '../ports/source.ts';
 import { sourceOf } from './credentials.ts';
 import { shapingSettings } from './hash-secret.ts';
-import { askSourceForColumns, lacksRuledColumn, mayHideRename } from './known-columns.ts';
+import { askSourceForColumns, hasUnseenColumn, lacksRuledColumn } from './known-columns.ts';
 
 const SEALED = 'sealed:';
 
@@ -45,7 +45,7 @@ class ShapedReads {
     const first = await read(given);
     const shape = shapeOf(first);
     if (!shape) return [given, first];
-    if (!mayHideRename(this.task, given, shape) && !lacksRuledColumn(given, shape.columns, ['columns', 'where']))
+    if (!hasUnseenColumn(this.task, given, shape) && !lacksRuledColumn(given, shape.columns, ['columns', 'where']))
       return [given, first];
     const table = await askSourceForColumns(this.services, this.task, given);
     const result = table === given ? first : await read(table);
@@ -84,7 +84,7 @@ class ShapedReads {
     const table = await askSourceForColumns(this.services, this.task, given);
     const shaper = new RowShaper(table, this.settings);
     return this.source.readSnapshot?.(table, (shape, rows) => {
-      if (mayHideRename(this.task, table, shape))
+      if (hasUnseenColumn(this.task, table, shape))
         throw new SourceFailure('network', `The columns of ${table.source} changed while it was being read`);
       if (lacksRuledColumn(table, shape.columns, ['where']))
         throw new SourceFailure('table-missing', LOST_FILTER_COLUMN);

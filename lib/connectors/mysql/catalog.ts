@@ -1,7 +1,7 @@
 import { groupBy, unique } from '../../general/collections.ts';
 import { mysqlType } from '../../model/schema/mysql-types.ts';
 import type { Relation } from '../../model/schema/names.ts';
-import { candidateNames, findRelation, splitName } from '../../model/schema/names.ts';
+import { candidateNames, columnsIn, findRelation, splitName } from '../../model/schema/names.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
 import type { Index } from '../sql/indexes.ts';
@@ -80,7 +80,10 @@ function columnOf([, , name = '', declaration = '', nullable, given, extra = '',
 /** Each server reads only its own comment, and only in a version that can hide an index. */
 const IS_VISIBLE = "/*!80000 and is_visible = 'YES' */ /*M!100600 and ignored = 'NO' */";
 
-function indexesOf(rows: string[][]): Pick<MysqlTable, 'primaryKey' | 'uniqueIndexes' | 'indexes'> {
+function indexesOf(
+  rows: string[][],
+  columns: MysqlColumn[],
+): Pick<MysqlTable, 'primaryKey' | 'uniques' | 'uniqueIndexes' | 'indexes'> {
   const all = [...groupBy(rows, (row) => row[2] as string)].map(([name, parts]) => ({
     name,
     columns: parts.flatMap(([, , , column]) => column ?? []),
@@ -88,9 +91,13 @@ function indexesOf(rows: string[][]): Pick<MysqlTable, 'primaryKey' | 'uniqueInd
     wholeColumns: parts.flatMap(([, , , column, prefix]) => (column && !prefix ? [column] : [])),
     isUnique: parts[0]?.[5] === '1',
     isSearchable: parts[0]?.[6] === '1',
+    inputs: parts.flatMap(([, , , column, , , , expression]) => column ?? columnsIn(expression ?? '', columns)),
   }));
   return {
     primaryKey: all.find(({ name }) => name === 'PRIMARY')?.columns ?? [],
+    uniques: all
+      .filter(({ isUnique, name }) => isUnique && name !== 'PRIMARY')
+      .map(({ name, inputs }) => ({ name, columns: inputs })),
     uniqueIndexes: all.filter(({ isUnique }) => isUnique),
     indexes: all.filter(({ isSearchable, hasExpression }) => isSearchable && !hasExpression),
   };
@@ -136,7 +143,7 @@ export async function describeMysql(
     extra, column_default from information_schema.columns where ${where} order by ordinal_position`);
   // Unlike key_column_usage, it lists an index on an expression.
   const indexParts = await byTable(`select table_schema, table_name, index_name, column_name, sub_part, non_unique = 0,
-    index_type = 'BTREE' ${IS_VISIBLE} from information_schema.statistics where ${where} order by non_unique, seq_in_index`);
+    index_type = 'BTREE' ${IS_VISIBLE} /*!80013 , expression */ from information_schema.statistics where ${where} order by non_unique, seq_in_index`);
 
   const foundSchemas = unique(found.map(({ relation }) => relation.schema));
   const referring = crossings.filter(({ to }) => foundSchemas.includes(to)).map(({ from }) => from);
@@ -148,12 +155,13 @@ export async function describeMysql(
   const tables = new Map(
     found.map(({ name: asked, relation }) => {
       const name = `${relation.schema}.${relation.table}`;
+      const own = (columns.get(name) ?? []).map(columnOf);
       const table: MysqlTable = {
         ...relation,
         name,
         sql: `${quote(relation.schema)}.${quote(relation.table)}`,
-        columns: (columns.get(name) ?? []).map(columnOf),
-        ...indexesOf(indexParts.get(name) ?? []),
+        columns: own,
+        ...indexesOf(indexParts.get(name) ?? [], own),
         foreignKeys: foreignKeys.filter(({ child, parent }) => child === name || parent === name),
         triggers: (triggers.get(name) ?? []).map(([, , trigger = '']) => ({ name: trigger, fires: 'always' })),
         canDefer: false,

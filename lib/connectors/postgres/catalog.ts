@@ -1,6 +1,6 @@
 import { groupBy, unique } from '../../general/collections.ts';
 import type { Relation } from '../../model/schema/names.ts';
-import { candidateNames, findRelation } from '../../model/schema/names.ts';
+import { candidateNames, columnsIn, findRelation } from '../../model/schema/names.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
 import type { Index } from '../sql/indexes.ts';
@@ -73,6 +73,7 @@ const columnsQuery = (legacy: boolean) => `
     quote_ident(bn.nspname) || '.' || quote_ident(b.typname),
     greatest(a.atttypmod, t.typtypmod, d.typtypmod), format_type(b.oid, greatest(a.atttypmod, t.typtypmod, d.typtypmod)),
     (select pg_get_expr(adbin, adrelid) like 'nextval(%' from pg_attrdef where adrelid = a.attrelid and adnum = a.attnum),
+    case when b.typtype = 'e' then array_to_json(array(select enumlabel from pg_enum where enumtypid = b.oid order by enumsortorder)) end,
     ${
       legacy
         ? 'null, null, null'
@@ -88,17 +89,18 @@ const columnsQuery = (legacy: boolean) => `
 
 const CONSTRAINTS = `
   select k.conrelid, k.contype::text, k.conname, array_to_string(k.conkey, ' '), k.condeferrable,
-    pg_get_expr(k.conbin, k.conrelid)
+    pg_get_expr(k.conbin, k.conrelid), null, false
   from pg_constraint k where k.conrelid = any($1::oid[]) and k.contype in ('p', 'f', 'c', 'x')
   union all
   select i.indrelid, 'u', c.relname, array_to_string(i.indkey, ' '), not i.indimmediate,
-    coalesce(pg_get_expr(i.indpred, i.indrelid), pg_get_expr(i.indexprs, i.indrelid))
+    coalesce(pg_get_expr(i.indpred, i.indrelid), pg_get_expr(i.indexprs, i.indrelid)),
+    pg_get_expr(i.indexprs, i.indrelid), pg_get_indexdef(i.indexrelid) like '%) NULLS NOT DISTINCT%'
   from pg_index i join pg_class c on c.oid = i.indexrelid
   where i.indrelid = any($1::oid[]) and i.indisunique and not i.indisprimary`;
 
 function columnOf(row: string[]): PostgresColumn {
   const [, number, name = '', notNull, typeName = '', typeKind, typeOid, cast = '', modifier, sized = ''] = row;
-  const [fromSequence, identity, generated, looseCollation = null] = row.slice(10);
+  const [fromSequence, labels, identity, generated, looseCollation = null] = row.slice(10);
   // A type of the user's own cannot be declared in another database.
   const type = postgresType(typeName, Number(modifier), Number(typeOid) < FIRST_USER_OID ? sized : undefined);
   return {
@@ -107,6 +109,7 @@ function columnOf(row: string[]): PostgresColumn {
     type: typeKind === 'e' ? { kind: 'text' } : { ...type, ...(looseCollation && { collation: looseCollation }) },
     nullable: notNull === 'f',
     computed: Boolean(generated),
+    ...(labels && { labels: JSON.parse(labels) }),
     cast,
     sized,
     typeName,
@@ -180,6 +183,13 @@ export async function describePostgres(
           deferrable: deferrable === 't',
         }),
       );
+      const uniques = (constraintRows.get(relation.oid) ?? [])
+        .filter(([, kind]) => kind === 'u')
+        .map(([, , name = '', numbers = '', , , expressions, countsNulls]) => ({
+          name,
+          columns: [...numbers.split(' ').flatMap(named), ...columnsIn(expressions ?? '', columns)],
+          countsNulls: countsNulls === 't',
+        }));
       const [foreignKeys, deferrables] = [foreignKeysOf(relation.oid), deferrablesOf(relation.oid)];
       const table: PostgresTable = {
         ...relation,
@@ -187,6 +197,7 @@ export async function describePostgres(
         sql: `${quote(relation.schema)}.${quote(relation.table)}`,
         columns,
         constraints,
+        uniques,
         primaryKey: constraints.find(({ kind }) => kind === 'p')?.columns ?? [],
         foreignKeys,
         deferrables,

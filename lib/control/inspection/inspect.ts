@@ -10,6 +10,7 @@ import { structureFor } from '../../model/relations/target-structure.ts';
 import { heirsOutside, strayHeir } from '../../model/schema/catalogue.ts';
 import type { SourceTable } from '../../model/schema/structure.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
+import { withHashDigits } from '../../model/shaping/mask-fit.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import { isBag, tableOptions } from '../../model/shaping/planned-table.ts';
 import { awaitsEmptying } from '../../model/state/sync.ts';
@@ -23,7 +24,13 @@ import { inspectSource } from './inspect-source.ts';
 import { noting } from './noting.ts';
 import { otherWriters } from './other-writers.ts';
 import { ownSourceProblems } from './own-source.ts';
-import { mergeProblems, referenceProblems, shapingProblems, targetTableProblems } from './table-problems.ts';
+import {
+  createdTableProblems,
+  mergeProblems,
+  referenceProblems,
+  shapingProblems,
+  targetTableProblems,
+} from './table-problems.ts';
 
 /** As many as a pool has connections. */
 export const AT_A_TIME = 4;
@@ -117,7 +124,11 @@ export async function inspect(
 
   const asked = grouped.filter(({ id }) => checked.has(id));
   const found = await inspectSource(services, definition, incarnation, asked, described, problems);
-  const { structures, tables: own } = found;
+  const { structures } = found;
+  const own = found.tables.map((table) => {
+    const description = described(table);
+    return description ? withHashDigits(table, description) : table;
+  });
   const refusals = opened || target.kind === 'log' ? await askTarget(definition, target, own, problems) : undefined;
   const located =
     opened && target.kind === 'database' ? await noting(problems, () => target.describe(names)) : undefined;
@@ -147,6 +158,7 @@ export async function inspect(
       ...shapingProblems(definition, table, structure),
       ...heirsOutside(structure?.heirs, grouped).map((heir) => strayHeir(table.source, heir)),
       ...(description ? targetTableProblems(definition, table, description) : []),
+      ...(structure && opened && !description ? createdTableProblems(table, structure) : []),
       ...(description ? referenceProblems(table, description, (name) => writers.get(name) ?? []) : []),
       ...(oversized.get(table.id) ?? []),
     ];

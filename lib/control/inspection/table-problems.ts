@@ -3,16 +3,16 @@
 import { listed } from '../../general/text.ts';
 import type { Definition } from '../../model/definition/definition.ts';
 import { isDatabase, readsLog } from '../../model/definition/definition.ts';
-import type { Mask } from '../../model/definition/table-entry.ts';
 import { namesItsTarget } from '../../model/definition/table-patterns.ts';
 import { TargetFailure } from '../../model/failures.ts';
 import { keyColumnsOf } from '../../model/schema/key-columns.ts';
 import type { SourceTable } from '../../model/schema/structure.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
-import { keptColumn, sourceNameOf } from '../../model/shaping/column-rules.ts';
+import { areMaskedAlike, keptColumn, shapeColumns, sourceNameOf } from '../../model/shaping/column-rules.ts';
+import { maskProblems } from '../../model/shaping/mask-fit.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import { isBag, tableOptions } from '../../model/shaping/planned-table.ts';
-import { keyRuleProblems, ruleProblems } from '../../model/shaping/rule-problems.ts';
+import { keyRuleProblems, ruleProblems, unmetRuleProblems } from '../../model/shaping/rule-problems.ts';
 import { checkColumns } from './target-table.ts';
 
 /** Rows of two tables in one are a surprise, unless the definition asks for that. */
@@ -38,7 +38,9 @@ export function shapingProblems(
   structure: SourceTable | undefined,
 ): string[] {
   const lacksKey = table.keyless === false && table.rowKey?.length === 0;
+  const entry = definition.tables.find(({ source }) => source === table.source);
   return [
+    ...(structure && entry ? unmetRuleProblems(entry, [table]) : []),
     ...(structure ? ruleProblems(table, structure.columns) : []),
     ...keyRuleProblems(table, table.rowKey ?? []),
     ...(isBag(table) ? bagProblems(definition, table) : []),
@@ -51,7 +53,7 @@ export function shapingProblems(
 }
 
 export function targetTableProblems(definition: Definition, table: PlannedTable, target: TableDescription): string[] {
-  const problems = checkColumns(definition, table, target);
+  const problems = [...checkColumns(definition, table, target), ...maskProblems(table, target)];
   try {
     if (!isBag(table)) keyColumnsOf(target, { key: tableOptions(table, definition.groupColumn).key });
   } catch (error) {
@@ -61,10 +63,7 @@ export function targetTableProblems(definition: Definition, table: PlannedTable,
   return problems;
 }
 
-function maskOf(table: PlannedTable, targetName: string): Mask | 'left-out' | 'plain' {
-  const kept = keptColumn(table, sourceNameOf(table, targetName));
-  return kept ? (kept.mask ?? 'plain') : 'left-out';
-}
+const keptAs = (table: PlannedTable, targetName: string) => keptColumn(table, sourceNameOf(table, targetName));
 
 /** `writersOf` answers the task's tables that write to a target table. */
 export function referenceProblems(
@@ -79,9 +78,14 @@ export function referenceProblems(
       writersOf(key.parent).flatMap((parent) =>
         key.columns.flatMap((column, at) => {
           const referred = key.parentColumns[at] as string;
-          const [own, parents] = [maskOf(table, column), maskOf(parent, referred)];
-          if (own === 'null' || own === 'left-out' || (own === parents && own !== 'redact')) return [];
-          return `"${column}" of ${table.source} refers to "${referred}" of ${parent.source} (${key.name}), but their rules would leave no row its parent. Hash both or neither, or mask "${column}" as null.`;
+          const [own, parents] = [keptAs(table, column), keptAs(parent, referred)];
+          if (!own || own.mask === 'null' || typeof own.mask === 'object' || (parents && areMaskedAlike(own, parents)))
+            return [];
+          const remedy =
+            own.mask && own.mask === parents?.mask && own.digits !== parents.digits
+              ? 'Give both columns one length at the target'
+              : 'Hash both or neither';
+          return `"${column}" of ${table.source} refers to "${referred}" of ${parent.source} (${key.name}), but their rules would leave no row its parent. ${remedy}, or mask "${column}" as null.`;
         }),
       ),
     );
@@ -98,4 +102,12 @@ export function referenceProblems(
 export function withExceptHint({ source, pattern }: PlannedTable, problems: string[]): string[] {
   const hint = ` Or leave it out: add "${source}" to the "except" of "${pattern}".`;
   return problems.map((problem, at) => (pattern && at === problems.length - 1 ? problem + hint : problem));
+}
+
+/** A created table has room for every mask but a value of another type. */
+export function createdTableProblems(table: PlannedTable, { columns }: SourceTable): string[] {
+  const typed = shapeColumns(table, columns).flatMap(({ type, ...column }) =>
+    type ? { ...column, type, computed: false } : [],
+  );
+  return maskProblems(table, { columns: typed, primaryKey: [] });
 }

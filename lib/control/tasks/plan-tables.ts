@@ -4,18 +4,19 @@ import { groupBy } from '../../general/collections.ts';
 import type { Definition, TableDefinition } from '../../model/definition/definition.ts';
 import { isDatabase, setsRowsAside } from '../../model/definition/definition.ts';
 import type { TableEntry } from '../../model/definition/table-entry.ts';
-import { hasRules, isPattern } from '../../model/definition/table-entry.ts';
+import { hasRules, isPattern, withheldNames } from '../../model/definition/table-entry.ts';
 import type { Candidate } from '../../model/definition/table-patterns.ts';
 import {
   defaultTarget,
   likelyName,
   matchPatterns,
   namesItsTarget,
+  patternsOver,
   tableOf,
 } from '../../model/definition/table-patterns.ts';
 import type { Plan } from '../../model/relations/plan.ts';
 import type { ListedTable } from '../../model/schema/names.ts';
-import { qualifiedName, splitName } from '../../model/schema/names.ts';
+import { findRelation, qualifiedName, splitName } from '../../model/schema/names.ts';
 import type { PlannedTable, TableFacts } from '../../model/shaping/planned-table.ts';
 import type { Services } from '../../ports/services.ts';
 
@@ -47,9 +48,22 @@ function factsFor(
 ): TableFacts {
   const cameLater = old ? old.cameLater : table.cameLater;
   const firstSync = Number(isDatabase(definition.source) && (definition.initialSync === 'full' || Boolean(cameLater)));
-  const anew = { grouped: table.grouped ?? false, pattern: table.pattern, cameLater };
+  const anew = { grouped: table.grouped ?? false, pattern: table.pattern, cameLater, hashDigits: undefined };
   if (!old) return { id: services.newId().slice(0, 12), sync: firstSync, ...anew };
-  const { source, target, key, keyless, columns, excludeColumns, rename, mask, where, dirtyThreshold, ...facts } = old;
+  const {
+    source,
+    target,
+    key,
+    keyless,
+    columns,
+    excludeColumns,
+    rename,
+    mask,
+    where,
+    dirtyThreshold,
+    foundIn,
+    ...facts
+  } = old;
   const kept = { ...facts, pattern: table.pattern, knownColumns: hasRules(table) ? old.knownColumns : undefined };
   // A sync number that a table has passed asks for nothing.
   if (!isDatabase(definition.source) || (!firstSync && !old.resync)) return { ...kept, sync: 0, resync: undefined };
@@ -57,10 +71,15 @@ function factsFor(
   return { ...kept, sync: old.sync || firstSync };
 }
 
-/** Tables that patterns took stay, also if the source has lost them: only a start or an `except` lets one go. */
-function withOldMatches(listing: ListedTable[], old: Plan | undefined): Candidate[] {
-  const listed = new Set(listing.map(qualifiedName));
-  const unlisted = (old?.tables ?? []).filter(({ source, pattern }) => pattern && !listed.has(source));
+/**
+ * Tables that patterns took stay, also if the source has lost them: only a start or an `except` lets one go. So does one
+ * whose own entry has gone, if a pattern meets it.
+ */
+function withOldMatches(listing: ListedTable[] | undefined, old: Plan | undefined): Candidate[] {
+  const listed = new Set(listing?.map(qualifiedName));
+  const unlisted = (old?.tables ?? []).filter(({ source, pattern }) =>
+    pattern ? !listed.has(source) : !listing && splitName(source).schema,
+  );
   const asCandidate = ({ source, pattern }: PlannedTable) => ({
     schema: '',
     ...splitName(source),
@@ -68,7 +87,7 @@ function withOldMatches(listing: ListedTable[], old: Plan | undefined): Candidat
     estimatedRows: 0,
     takenBy: pattern,
   });
-  return [...listing, ...unlisted.map(asCandidate)];
+  return [...(listing ?? []), ...unlisted.map(asCandidate)];
 }
 
 export interface PlannedTables extends Pick<Plan, 'tables' | 'resolvedPatterns'> {
@@ -83,10 +102,19 @@ export function planTables(
   listing?: ListedTable[],
 ): PlannedTables {
   const known = new Map(old?.tables.map((table) => [table.source, table]));
-  const { taken, excepted } = matchPatterns(definition.tables, withOldMatches(listing ?? [], old));
-  const named = definition.tables.filter(({ source }) => !isPattern(source)).map((entry) => tableOf(definition, entry));
+  const { taken, excepted } = matchPatterns(definition.tables, withOldMatches(listing, old));
+  const withholding = definition.tables.filter((entry) => isPattern(entry.source) && withheldNames(entry).length > 0);
+  function namedTable(entry: TableEntry) {
+    const isBare = withholding.length > 0 && !splitName(entry.source).schema;
+    const foundIn = isBare
+      ? (findRelation(listing ?? [], entry.source, true)?.schema ?? known.get(entry.source)?.foundIn)
+      : undefined;
+    const patterns = patternsOver(withholding, foundIn ? `${foundIn}.${entry.source}` : entry.source);
+    return { ...tableOf(definition, entry, entry.source, patterns), foundIn };
+  }
+  const named = definition.tables.filter(({ source }) => !isPattern(source)).map(namedTable);
   const matched = [...taken].map(([source, entry]) => ({
-    ...tableOf(definition, entry, source),
+    ...tableOf(definition, entry, source, patternsOver(withholding, source)),
     pattern: entry.source,
     // Also while it is the only member, since a table's key cannot change when the next one comes.
     grouped: namesItsTarget(entry) && setsRowsAside(definition),

@@ -1,17 +1,21 @@
 // What may change in a task that exists.
 
 import { isDeepStrictEqual } from 'node:util';
+import { unique } from '../../general/collections.ts';
 import { listed } from '../../general/text.ts';
 import { addressOf } from '../../model/definition/address.ts';
 import type { Definition, TableDefinition } from '../../model/definition/definition.ts';
 import type { Rules } from '../../model/definition/table-entry.ts';
-import { namedBy, RULE_FIELDS } from '../../model/definition/table-entry.ts';
+import { namedBy, RULE_FIELDS, withholds } from '../../model/definition/table-entry.ts';
+import { matchesTable, patternsOver, tableOf } from '../../model/definition/table-patterns.ts';
 import { Problem } from '../../model/problem.ts';
 import type { Plan } from '../../model/relations/plan.ts';
 import { laneOf } from '../../model/relations/relations.ts';
+import type { RuledTable } from '../../model/shaping/column-rules.ts';
 import { keptColumns } from '../../model/shaping/column-rules.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
+import { exposedColumns } from '../../model/shaping/withheld.ts';
 import type { Effect } from '../../model/state/effects.ts';
 import { drifted } from '../../model/state/gaps.ts';
 import { awaitsEmptying, needsSync } from '../../model/state/sync.ts';
@@ -74,6 +78,8 @@ export function frozenChanges(task: Task, old: Definition, next: Definition, tab
 
 const rulesOf = (table: Rules) => RULE_FIELDS.map((field) => (namedBy(table, field).length > 0 ? table[field] : null));
 
+const shapingOf = (table: PlannedTable) => [rulesOf(table), table.hashDigits];
+
 const RULES_CHANGED =
   'Its rules for columns or rows have changed, and the target has rows that the old ones shaped. Repair or resync the table.';
 
@@ -83,7 +89,7 @@ export function driftOfRules(task: Task, tables: Table[], next: Plan): Effect[] 
   const changed = tables.filter((table) => {
     const planned = bySource.get(table.planned.source);
     const hasRows = table.record.backlog !== null || (task.status !== 'ready' && !awaitsEmptying(table));
-    return planned && hasRows && differs(rulesOf(planned), rulesOf(table.planned));
+    return planned && hasRows && differs(shapingOf(planned), shapingOf(table.planned));
   });
   return changed.map(({ planned }) => markDrift(next, planned.id, RULES_CHANGED));
 }
@@ -97,13 +103,29 @@ export const markDrift = (plan: Plan, table: string, message: string): Effect =>
 /** Renaming or hashing a key column changes the key as the target has it. */
 const keyOf = (table: PlannedTable) => [table.key, isBag(table), keptColumns(table, table.key ?? table.rowKey ?? [])];
 
-/** Refuses what would strand dirty or held rows, and answers the clean-up of the tables that go. */
-export function checkTables(
-  task: Task,
-  tables: Table[],
-  { definition, tables: kept }: Plan,
-  confirm: boolean,
-): Effect[] {
+/** A task that was never started has withheld nothing yet. */
+function exposures(task: Task, { definition, tables }: Plan): string[] {
+  const bySource = new Map(tables.map((table) => [table.source, table]));
+  function successorsOf(old: PlannedTable): RuledTable[] {
+    const kept = bySource.get(old.source);
+    if (kept) return [kept];
+    // Under another spelling, or taken by a pattern at the next start, it would begin anew.
+    const name = old.foundIn ? `${old.foundIn}.${old.source}` : old.source;
+    const respelt = tables.filter(
+      ({ id, source }) => !task.byId.has(id) && (matchesTable(source, name) || matchesTable(name, source)),
+    );
+    const [taking, ...others] = patternsOver(definition.tables, name);
+    return respelt.length > 0 || !taking ? respelt : [tableOf(definition, taking, name, others)];
+  }
+  return (task.status === 'ready' ? [] : task.tables.filter(withholds)).flatMap((old) => {
+    const columns = unique(successorsOf(old).flatMap((next) => exposedColumns(old, next)));
+    return columns.length > 0 ? `${listed(columns, 50)} of ${old.source}` : [];
+  });
+}
+
+/** Refuses what would strand dirty or held rows or copy what was withheld, and answers the clean-up of the tables that go. */
+export function checkTables(task: Task, tables: Table[], plan: Plan, confirm: boolean): Effect[] {
+  const { definition, tables: kept } = plan;
   const bySource = new Map(kept.map((table) => [table.source, table]));
   const rekeyed = tables.filter(({ planned, record }) => {
     const next = bySource.get(planned.source);
@@ -121,11 +143,13 @@ export function checkTables(
     );
   }
   const removed = tables.filter(({ planned }) => !bySource.has(planned.source));
-  const loss = confirm ? undefined : lossOf(removed);
-  if (loss) {
-    const names = listed(removed.map(({ planned }) => planned.source));
-    throw new Problem(409, `Removing ${names} loses ${loss}. Send ?confirm=true to go ahead.`, { needsConfirm: true });
-  }
+  const [loss, exposed] = [lossOf(removed), exposures(task, plan)];
+  const warnings = [
+    ...(exposed.length > 0 ? [`This would copy what has been withheld: ${exposed.join('; ')}.`] : []),
+    ...(loss ? [`Removing ${listed(removed.map(({ planned }) => planned.source))} loses ${loss}.`] : []),
+  ];
+  if (warnings.length > 0 && !confirm)
+    throw new Problem(409, `${warnings.join(' ')} Send ?confirm=true to go ahead.`, { needsConfirm: true });
   return cleanUpOf(task, removed);
 }
 

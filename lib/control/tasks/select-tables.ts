@@ -2,14 +2,15 @@
 
 import { listed, plural } from '../../general/text.ts';
 import { addressOf } from '../../model/definition/address.ts';
-import type { Definition } from '../../model/definition/definition.ts';
+import type { DatabaseSourceDefinition, Definition } from '../../model/definition/definition.ts';
 import { isDatabase, MAX_TABLES } from '../../model/definition/definition.ts';
-import { hasPatterns } from '../../model/definition/table-patterns.ts';
+import { alteredThrough, hasPatterns } from '../../model/definition/table-patterns.ts';
 import type { Plan } from '../../model/relations/plan.ts';
 import type { ListedTable } from '../../model/schema/names.ts';
 import { findRelation, qualifiedName } from '../../model/schema/names.ts';
 import type { Services } from '../../ports/services.ts';
 import { noting } from '../inspection/noting.ts';
+import { checkExceptions } from './exceptions.ts';
 import { planTables } from './plan-tables.ts';
 
 export interface TableSelection {
@@ -19,6 +20,7 @@ export interface TableSelection {
   gone: Set<string>;
   /** The source could not be listed. */
   problems: string[];
+  exceptionProblems: string[];
 }
 
 /** Within one database, a pattern would otherwise take the copies too, and then the copies of those. */
@@ -37,6 +39,15 @@ function withoutOwnTargets(
   return listing.filter((listed) => !isCopy.has(listed));
 }
 
+/** One that the task has already stays, since only a start or an `except` lets a table go. */
+function withoutWorkingTables({ tables }: Plan, listing: ListedTable[]): ListedTable[] {
+  const [names, taken] = [new Set(listing.map(qualifiedName)), new Set(tables.map(({ source }) => source))];
+  return listing.filter((listed) => {
+    const table = alteredThrough(listed.table);
+    return !table || !names.has(qualifiedName({ ...listed, table })) || taken.has(qualifiedName(listed));
+  });
+}
+
 /** `definition` is the plan's, with its secrets. */
 export async function selectTables(
   services: Services,
@@ -46,20 +57,29 @@ export async function selectTables(
 ): Promise<TableSelection> {
   const { source } = definition;
   const problems: string[] = [];
-  const listing =
-    isDatabase(source) && hasPatterns(definition)
-      ? await noting(problems, async () => (await services.source(source, incarnation)).listTables())
-      : undefined;
-  if (!listing) return { plan, excepted: [], gone: new Set(), problems };
+  async function read(place: DatabaseSourceDefinition) {
+    const database = await services.source(place, incarnation);
+    const listing = await database.listTables();
+    return { listing, ...(await checkExceptions(database, plan, listing)) };
+  }
+  const found = isDatabase(source) && hasPatterns(definition) ? await noting(problems, () => read(source)) : undefined;
+  if (!found) return { plan, excepted: [], gone: new Set(), problems, exceptionProblems: [] };
+  const { listing, problems: exceptionProblems, ...exceptions } = found;
   const { excepted, ...selected } = planTables(
     services,
     definition,
     plan,
-    withoutOwnTargets(services, definition, plan, listing),
+    withoutOwnTargets(services, definition, plan, withoutWorkingTables(plan, listing)),
   );
   const listed = new Set(listing.map(qualifiedName));
   const gone = selected.tables.filter(({ pattern, source }) => pattern && !listed.has(source));
-  return { plan: { ...plan, ...selected }, excepted, gone: new Set(gone.map(({ source }) => source)), problems };
+  return {
+    plan: { ...plan, ...selected, ...exceptions },
+    excepted,
+    gone: new Set(gone.map(({ source }) => source)),
+    problems,
+    exceptionProblems,
+  };
 }
 
 export function countProblems({ tables, definition }: Plan): string[] {

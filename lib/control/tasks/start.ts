@@ -10,7 +10,7 @@ import { lookAtSource } from '../catalogue/look.ts';
 import { noting } from '../inspection/noting.ts';
 import { beginCapture, changedMeanwhile, gapProblems } from './begin-capture.ts';
 import { prepareTables, refuseIf } from './prepare.ts';
-import { cleanUpOf, markDrift } from './redefinition.ts';
+import { cleanUpOf, driftOfRules, markDrift } from './redefinition.ts';
 import { startOptions, survey } from './survey.ts';
 
 const UNALIGNED = 'Its target is another table than before, and gets no full sync, so it may lack earlier changes.';
@@ -39,6 +39,10 @@ export async function startTask(
   });
   refuseIf(problems);
 
+  const before = found.tables.flatMap(({ planned: { id }, record }) => {
+    const stored = task.byId.get(id);
+    return stored ? [{ planned: stored, record }] : [];
+  });
   return changeTask(services, task, (current) => {
     if (current.planId !== task.planId) throw changedMeanwhile();
     // A paused task's reader may have found its log lost just now, and the task would run with nobody reading.
@@ -50,6 +54,7 @@ export async function startTask(
       effects: [
         ...(change.effects ?? []),
         ...cleanUpOf(task, found.dropped),
+        ...driftOfRules(task, before, plan),
         ...found.inspection.unaligned.map((id) => markDrift(plan, id, UNALIGNED)),
       ],
       plan: JSON.stringify(plan) === JSON.stringify(task.plan) ? undefined : plan,

@@ -4,9 +4,13 @@ import { unique } from '../../general/collections.ts';
 import { plural } from '../../general/text.ts';
 import type { Definition } from '../../model/definition/definition.ts';
 import { MAX_TABLES } from '../../model/definition/definition.ts';
+import { hasRules, isPattern } from '../../model/definition/table-entry.ts';
+import { patternsOver } from '../../model/definition/table-patterns.ts';
 import type { Plan } from '../../model/relations/plan.ts';
 import { indexPlan } from '../../model/relations/plan.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import { unmetRuleProblems } from '../../model/shaping/rule-problems.ts';
+import { lookalikeTest } from '../../model/shaping/withheld.ts';
 import { idsOf } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Task } from '../../model/state/task.ts';
@@ -59,6 +63,33 @@ function reasonAgainst({ tableProblems, occupied, otherWriters }: Inspection, ta
   return `Its target ${table.target} has rows, which its full sync would remove. Empty it, or name the table in the definition and confirm that.`;
 }
 
+/** By their source: the new tables that may be a shadow, a backup or a new name of what a rule withholds, and why. */
+function lookalikes(task: Task, selected: Plan, { tables, structures }: Inspection): [string, string][] {
+  const wasLeft = new Set(task.plan.leftAlone?.map(({ source }) => source));
+  const isLater = ({ id, source, pattern, cameLater }: PlannedTable) =>
+    pattern && !task.byId.has(id) && (cameLater || wasLeft.has(source));
+  // The stored ones too: a renamed table has left by now, and only it knows its columns' other names.
+  const others = [
+    ...tables.filter((table) => !isLater(table)),
+    ...selected.tables.filter(({ id }) => task.byId.has(id)),
+  ];
+  const reasonFor = lookalikeTest(selected.definition, others, selected.excepted);
+  return tables.filter(isLater).flatMap((table) => {
+    const reason = reasonFor(table, structures.get(table.source)?.columns.map(({ name }) => name) ?? []);
+    return reason ? [[table.source, reason] as [string, string]] : [];
+  });
+}
+
+function unmetPatternRules({ definition, tables }: Plan, stored: Plan): string[] {
+  return definition.tables
+    .filter((entry) => isPattern(entry.source) && hasRules(entry))
+    .flatMap((entry) => {
+      const isOwn = ({ pattern, source }: PlannedTable) =>
+        pattern === entry.source || patternsOver([entry], source).length > 0;
+      return unmetRuleProblems(entry, [...tables, ...stored.tables].filter(isOwn));
+    });
+}
+
 /** Answers the plan with its lanes, and adds what keeps them from being written to the inspection's problems. */
 async function relationsAmong(
   services: Services,
@@ -89,6 +120,7 @@ export async function survey(
     excepted,
     gone,
     problems,
+    exceptionProblems,
   } = await selectTables(services, definition, task.incarnation, given);
   const all = await loadTables(services, task, indexPlan(selected).tables);
   const dropped = check === 'all' ? all.filter((table) => gone.has(table.planned.source) && !lossOf([table])) : [];
@@ -123,10 +155,18 @@ export async function survey(
       const reason = reasonAgainst(inspection, planned);
       if (reason) leftAlone.set(planned.source, reason);
     }
+    for (const [source, reason] of lookalikes(task, selected, inspection)) leftAlone.set(source, reason);
     if (leftAlone.size > before) continue;
     const left = [...leftAlone].map(([source, reason]) => ({ source, reason }));
     const plan = { ...related, leftAlone: left.length > 0 ? left : undefined };
-    const general = [...problems, ...(problems.length > 0 ? [] : countProblems(plan)), ...inspection.problems];
+    const isSeen = problems.length + inspection.problems.length === 0;
+    const general = [
+      ...problems,
+      ...exceptionProblems,
+      ...(problems.length > 0 ? [] : countProblems(plan)),
+      ...inspection.problems,
+      ...(isSeen ? unmetPatternRules(plan, task.plan) : []),
+    ];
     const inspected = tables.map(({ record }, at) => ({ record, planned: inspection.tables[at] as PlannedTable }));
     return { plan, inspection, problems: unique(general), tables: inspected, excepted, dropped };
   }

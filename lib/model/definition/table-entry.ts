@@ -16,14 +16,20 @@ const byColumn = <Rule extends z.ZodType>(rule: Rule) =>
     .record(identifier, rule)
     .refine((rules) => Object.keys(rules).length <= MOST_COLUMNS, `expected at most ${MOST_COLUMNS} columns`);
 
-export const MASKS = ['null', 'redact', 'hash'] as const;
-export type Mask = (typeof MASKS)[number];
-
 const operand = z.union([
   z.string().max(1000),
   z.boolean(),
   z.number().refine((number) => Math.abs(number) <= Number.MAX_SAFE_INTEGER, 'write a number this large as text'),
 ]);
+
+/** `keep` lifts a pattern's mask for one table. */
+export const MASKS = ['hash', 'email', 'redact', 'null', 'keep'] as const;
+/** YAML reads an unquoted `null` as no value, so that means the mask of that name too. */
+const maskSchema = z.union([z.enum(MASKS), z.null(), z.strictObject({ value: operand })], {
+  error: `expected ${MASKS.join(', ')} or an object with a value`,
+});
+export type Mask = Exclude<z.output<typeof maskSchema>, 'keep' | null>;
+
 const operands = z.array(operand).min(1).max(MOST_OPERANDS);
 const testsSchema = z
   .strictObject({
@@ -58,8 +64,7 @@ const fields = z.strictObject({
   columns: z.array(identifier).min(1).max(MOST_COLUMNS).optional(),
   excludeColumns: z.array(identifier).max(MOST_COLUMNS).optional(),
   rename: byColumn(identifier).optional(),
-  /** YAML reads an unquoted `null` as no value, so that means the mask of that name too. */
-  mask: byColumn(z.enum(MASKS).nullable()).optional(),
+  mask: byColumn(maskSchema).optional(),
   where: byColumn(conditionSchema).optional(),
   dirtyThreshold: threshold.optional(),
 });
@@ -86,7 +91,19 @@ export function namedBy(rules: Rules, field: keyof Rules): string[] {
 
 export const hasRules = (rules: Rules) => RULE_FIELDS.some((field) => namedBy(rules, field).length > 0);
 export const hasFilter = (rules: Rules) => namedBy(rules, 'where').length > 0;
-export const hashes = ({ mask = {} }: Rules) => Object.values(mask).includes('hash');
+export const isHashing = (mask: unknown) => mask === 'hash' || mask === 'email';
+export const hashes = ({ mask = {} }: Rules) => Object.values(mask).some(isHashing);
+
+/** The masks that hide a value, by the names of their columns. */
+export const masksOf = ({ mask = {} }: Rules) =>
+  Object.entries(mask).flatMap(([name, one]): [string, Mask][] => (one === 'keep' ? [] : [[name, one ?? 'null']]));
+
+/** The columns that a rule withholds by their names. */
+export const withheldNames = (rules: Rules) => [
+  ...(rules.excludeColumns ?? []),
+  ...masksOf(rules).map(([name]) => name),
+];
 
 /** Some of what the source sends must not be seen. */
-export const withholds = (rules: Rules) => hasRules({ ...rules, rename: undefined });
+export const withholds = (rules: Rules) =>
+  withheldNames(rules).length > 0 || Boolean(rules.columns) || hasFilter(rules);

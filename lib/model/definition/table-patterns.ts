@@ -4,7 +4,7 @@ import { groupBy, unique } from '../../general/collections.ts';
 import type { ListedTable } from '../schema/names.ts';
 import { candidateNames, findRelation, qualifiedName, splitName } from '../schema/names.ts';
 import type { Definition, TableDefinition } from './definition.ts';
-import { isPattern, type TableEntry } from './table-entry.ts';
+import { isPattern, masksOf, type Rules, type TableEntry } from './table-entry.ts';
 
 /** `*` stands for any text, and case does not count. */
 function matchesText(pattern: string, text: string): boolean {
@@ -34,10 +34,36 @@ export function defaultTarget({ source, target }: Ends, name: string): string {
   return source.type === 'postgres' && target.type === 'postgres' && schema.toLowerCase() !== 'public' ? name : table;
 }
 
-/** The entry, for one of the tables that it selects. */
-export function tableOf(ends: Ends, { except: _, ...entry }: TableEntry, source = entry.source): TableDefinition {
+const isExcepted = ({ except = [] }: TableEntry, name: string) => except.some((pattern) => matchesTable(pattern, name));
+
+/** The patterns that hold for a table. While its schema is not known, it may be in any. */
+export const patternsOver = (entries: TableEntry[], name: string) =>
+  entries.filter((entry) => {
+    const source = splitName(name).schema ? entry.source : splitName(entry.source).table;
+    return isPattern(entry.source) && matchesTable(source, name) && !isExcepted(entry, name);
+  });
+
+/** Each column gets the mask or the exclusion of the first of these entries that has one for it. */
+function withholdingOf([own, ...others]: [TableEntry, ...TableEntry[]]): Pick<Rules, 'mask' | 'excludeColumns'> {
+  let { mask, excludeColumns } = own;
+  for (const other of others) {
+    const ruled = new Set([...Object.keys(mask ?? {}), ...(excludeColumns ?? [])].map((name) => name.toLowerCase()));
+    const isNew = (name: string) => !ruled.has(name.toLowerCase());
+    const [masks, excluded] = [
+      masksOf(other).filter(([name]) => isNew(name)),
+      other.excludeColumns?.filter(isNew) ?? [],
+    ];
+    if (masks.length > 0) mask = { ...mask, ...Object.fromEntries(masks) };
+    if (excluded.length > 0) excludeColumns = [...(excludeColumns ?? []), ...excluded];
+  }
+  return { ...(mask && { mask }), ...(excludeColumns && { excludeColumns }) };
+}
+
+/** The entry, for one of the tables that it selects, with what `patterns` withhold of that table. */
+export function tableOf(ends: Ends, given: TableEntry, source: string, patterns: TableEntry[]): TableDefinition {
+  const { except: _, ...entry } = given;
   const target = entry.target?.split('*').join(splitName(source).table) ?? defaultTarget(ends, source);
-  return { ...entry, source, target };
+  return { ...entry, ...withholdingOf([entry, ...patterns]), source, target };
 }
 
 /** Its `target` is one table, so the tables that have it are meant to be a group. */
@@ -47,6 +73,19 @@ export const hasPatterns = ({ tables }: Pick<Definition, 'tables'>) => tables.so
 
 /** Rowkeeper keeps these in a target, which may be another task's source. */
 const isRowkeepers = ({ table }: ListedTable) => /^_?rowkeeper_/i.test(table);
+
+/** How gh-ost, pt-online-schema-change, Spirit, LHM, Meta's OnlineSchemaChange and pg-osc name their copies of a table. */
+const WORKING_NAMES = [
+  /^_(.+)_\d{14}_del$/,
+  /^_+(.+)_(?:gho|ghc|ghk|del|new|old|chkpnt)$/,
+  /^(?:lhmn|lhma(?:_\d+)+|__osc_(?:new|old|chg))_(.+)$/,
+  /^pgosc_(?:op_table|at|st)_(.+?)(?:_[\da-f]{6})?$/,
+];
+
+/** The table that an online schema tool would be altering, if this is one of its working tables. */
+export function alteredThrough(table: string): string | undefined {
+  return WORKING_NAMES.map((pattern) => pattern.exec(table)?.[1]).find(Boolean);
+}
 
 /** `takenBy` is the pattern that took a table earlier, perhaps for the name of one of its partitions. */
 export type Candidate = ListedTable & { takenBy?: string };
@@ -75,7 +114,7 @@ export function matchPatterns(entries: TableEntry[], listing: Candidate[]): Matc
     const meeting = patterns.filter(({ source }) =>
       parts.some((part) => part.takenBy === source || meets(source, part)),
     );
-    const taking = meeting.find(({ except }) => !except?.some((pattern) => matchesTable(pattern, name)));
+    const taking = meeting.find((entry) => !isExcepted(entry, name));
     if (taking) matches.taken.set(name, taking);
     else if (meeting.length > 0) matches.excepted.push(name);
   }

@@ -1,15 +1,15 @@
 // Which of a source's cascades the writer can do again from the task's own tables.
 
-import { hasFilter } from '../definition/table-entry.ts';
+import { hasFilter, isHashing } from '../definition/table-entry.ts';
 import type { ForeignKey, KeyAction } from '../schema/foreign-keys.ts';
 import type { KeptColumn, RuledTable } from '../shaping/column-rules.ts';
-import { keptColumn } from '../shaping/column-rules.ts';
+import { areMaskedAlike, keptColumn } from '../shaping/column-rules.ts';
 import type { ColumnType } from '../values/column.ts';
 
 /** The collation under which a child may spell its parent's key otherwise. An enum's labels have one spelling. */
 export const looseCollationOf = (type: ColumnType | undefined) => (type?.labels ? undefined : type?.collation);
 
-const tellsValue = (column: KeptColumn | undefined) => column !== undefined && (column.mask ?? 'hash') === 'hash';
+const tellsValue = (column: KeptColumn | undefined) => column !== undefined && (!column.mask || isHashing(column.mask));
 
 /** Whether a child's copy still tells its parent's: both have the key's columns as they are, or both hashed. */
 export function carriesKey(
@@ -19,7 +19,7 @@ export function carriesKey(
 ): boolean {
   return columns.every((name, at) => {
     const [own, referred] = [keptColumn(child, name), keptColumn(parent, parentColumns[at] as string)];
-    return tellsValue(own) && tellsValue(referred) && own?.mask === referred?.mask;
+    return own && referred && areMaskedAlike(own, referred);
   });
 }
 

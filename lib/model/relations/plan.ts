@@ -1,6 +1,7 @@
 import type { Definition } from '../definition/definition.ts';
 import type { PlannedTable } from '../shaping/planned-table.ts';
 import { TASK_TABLE } from '../shaping/planned-table.ts';
+import type { ExceptedTable } from '../shaping/withheld.ts';
 import type { KnownTargets } from './known-targets.ts';
 import type { PlanRelations } from './relations.ts';
 
@@ -19,6 +20,9 @@ export interface Plan {
   targets?: KnownTargets;
   /** The patterns that have been resolved against the source. */
   resolvedPatterns?: string[];
+  /** The exceptions without `*` that have named a table, so that one which is dropped later is not taken for a typo. */
+  metExceptions?: string[];
+  excepted?: ExceptedTable[];
   /** Tables that came later and could not join. */
   leftAlone?: { source: string; reason: string }[];
 }

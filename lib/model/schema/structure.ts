@@ -7,6 +7,8 @@ export interface Generated {
   engine: 'postgres' | 'mysql';
   /** Missing where it needs a function or a type that another database may lack. */
   expression?: string;
+  /** The columns that it is computed from. */
+  inputs?: string[];
   isStored: boolean;
   /** Its values come neither with changes nor with pages, so only a target that computes them can have them. */
   isUnlogged?: boolean;
@@ -21,6 +23,10 @@ export interface SourceColumn {
   id?: number;
   /** How the source computes it. The expression is good for that engine only. */
   generated?: Generated;
+  /** As in `TargetColumn`. */
+  labels?: string[];
+  /** The source orders its texts by their bytes. */
+  sortsByBytes?: boolean;
 }
 
 export interface SourceTable {

@@ -12,6 +12,8 @@ export interface TableDescription {
   location?: TableLocation;
   columns: TargetColumn[];
   primaryKey: string[];
+  /** Its unique indexes, each with every column that decides whether two rows clash. */
+  uniques?: { name: string; columns: string[]; countsNulls?: boolean }[];
   /** Those from it and those to it. */
   foreignKeys: ForeignKey[];
   /** Those that are switched on. */

@@ -1,20 +1,26 @@
 // What `columns`, `excludeColumns`, `rename` and `mask` make of a table's columns.
+
 import { unique } from '../../general/collections.ts';
 import type { Mask, Rules } from '../definition/table-entry.ts';
+import { isHashing, masksOf, withheldNames } from '../definition/table-entry.ts';
 import type { ColumnChange, SchemaNotice, SourceColumn, SourceTable } from '../schema/structure.ts';
-import type { ColumnType } from '../values/column.ts';
 import { matchColumn } from '../values/column.ts';
-import { holdersOf, type KnownColumn, presentName } from './known-columns.ts';
+import { hasSuspects, holdersOf, type KnownColumn, presentName } from './known-columns.ts';
+import { maskedType } from './masks.ts';
 
 export interface RuledTable extends Rules {
   /** Kept for a table that has rules. */
   knownColumns?: KnownColumn[];
+  /** By the name in `mask`, for each hash whose column at the target is too narrow for all its digits. */
+  hashDigits?: Record<string, number>;
 }
 
 export interface KeptColumn {
   /** At the target. */
   name: string;
   mask?: Mask;
+  /** See `hashDigits`. */
+  digits?: number;
 }
 
 /** Every name that the column of a rule has had, the likeliest first. */
@@ -33,24 +39,62 @@ function placesOf({ knownColumns = [] }: RuledTable, name: string, names: string
 export const findRuled = (table: RuledTable, ruled: string, names: string[]) =>
   namesOf(table, ruled).flatMap((name) => placesOf(table, name, names));
 
-/** Parallel to `names`, which are the source's. A column that is left out has nothing. */
-export function keptColumns(table: RuledTable, names: string[]): (KeptColumn | undefined)[] {
+const hasName = (names: string[], name: string) => names.some((one) => one.toLowerCase() === name.toLowerCase());
+
+/** After a swap of names, `keep` would otherwise pass to the masked column that took its name. */
+const isLifted = ({ mask = {}, knownColumns = [] }: RuledTable, name: string) =>
+  holdersOf(knownColumns, name).length <= 1 &&
+  hasName(
+    Object.keys(mask).filter((ruled) => mask[ruled] === 'keep'),
+    name,
+  );
+
+/** For a column that no rule names: the withheld ones whose values it may hold. It is left out while there are any. */
+export function withheldIn(table: RuledTable, name: string, seen = [name]): string[] {
+  const suspected = holdersOf(table.knownColumns ?? [], name).flatMap(({ inputs = [], mayBe = [] }) => [
+    ...inputs,
+    ...mayBe,
+  ]);
+  if (suspected.length === 0) return [];
+  const isNamed = (ruled: string) => findRuled(table, ruled, [name]).length > 0;
+  if (isLifted(table, name) || hasName(table.columns ?? [], name) || withheldNames(table).some(isNamed)) return [];
+  return unique(suspected).filter((other) => {
+    const [kept] = ruledColumns(table, [other]);
+    return !kept || kept.mask || (!seen.includes(other) && withheldIn(table, other, [...seen, other]).length > 0);
+  });
+}
+
+function ruledColumns(table: RuledTable, names: string[]): (KeptColumn | undefined)[] {
   const find = (ruled: string) => findRuled(table, ruled, names);
   const chosen = table.columns && new Set(table.columns.map((ruled) => find(ruled)[0]));
   const renamed = new Map(Object.entries(table.rename ?? {}).map(([ruled, name]) => [find(ruled)[0], name]));
   // What withholds holds for all of a column's names, so that no order of renames lets a value through.
   const excluded = new Set(table.excludeColumns?.flatMap(find));
   const masks = new Map(
-    Object.entries(table.mask ?? {}).flatMap(([ruled, mask]) => find(ruled).map((at) => [at, mask ?? 'null'] as const)),
+    masksOf(table).flatMap(([ruled, mask]) =>
+      find(ruled).map((at) => [at, { mask, digits: table.hashDigits?.[ruled] }] as const),
+    ),
   );
   const taken = new Set(Object.values(table.rename ?? {}));
   return names.map((name, at) => {
-    if (excluded.has(at) || (chosen && !chosen.has(at))) return undefined;
+    const isWithheld = (excluded.has(at) || masks.has(at)) && !isLifted(table, name);
+    if ((isWithheld && excluded.has(at)) || (chosen && !chosen.has(at))) return undefined;
     // A column that the source adds under a renamed one's new name must not be written in its place.
     const isDisplaced = taken.has(name) && [...renamed].some(([other, to]) => other !== undefined && to === name);
-    return { name: renamed.get(at) ?? (isDisplaced ? `${name}_at_source` : name), mask: masks.get(at) };
+    return { name: renamed.get(at) ?? (isDisplaced ? `${name}_at_source` : name), ...(isWithheld && masks.get(at)) };
   });
 }
+
+/** Parallel to `names`, which are the source's. A column that is left out has nothing. */
+export function keptColumns(table: RuledTable, names: string[]): (KeptColumn | undefined)[] {
+  const kept = ruledColumns(table, names);
+  if (!hasSuspects(table)) return kept;
+  return kept.map((column, at) => (withheldIn(table, names[at] as string).length > 0 ? undefined : column));
+}
+
+/** Whether the two give equal values for equal ones, and different values for different ones. */
+export const areMaskedAlike = (one: KeptColumn, other: KeptColumn) =>
+  one.mask === other.mask && one.digits === other.digits && (!one.mask || isHashing(one.mask));
 
 export const keptColumn = (table: RuledTable, name: string) => keptColumns(table, [name])[0];
 
@@ -75,10 +119,6 @@ export const targetNameOf = (table: RuledTable, name: string) =>
 export function sourceNameOf(table: RuledTable, name: string): string {
   const renames = Object.entries(table.rename ?? {}).map(([from, to]) => ({ from, name: to }));
   return sourceNameNow(table, matchColumn(renames, name)?.from ?? name);
-}
-
-export function maskedType<Type extends ColumnType | null | undefined>(type: Type, mask?: Mask): ColumnType | Type {
-  return mask === 'hash' || mask === 'redact' ? { kind: 'text', length: 64 } : type;
 }
 
 /** The columns as the target gets them. */

@@ -10,6 +10,10 @@ export interface KnownColumn {
   id?: number;
   type?: ColumnType;
   isDropped?: true;
+  /** The columns that it is computed from. */
+  inputs?: string[];
+  /** Without ids: the columns that went as it came, any of which it may be under a new name. */
+  mayBe?: string[];
 }
 
 export const presentName = ({ names }: KnownColumn) => names.at(-1) as string;
@@ -23,11 +27,36 @@ export function holdersOf(known: KnownColumn[], name: string): KnownColumn[] {
   return [...holders.filter(({ isDropped }) => !isDropped), ...holders.filter(({ isDropped }) => isDropped)];
 }
 
-const seenAs = (old: KnownColumn | undefined, { name, id, type }: Omit<SourceColumn, 'nullable'>): KnownColumn => ({
-  names: [...(old?.names.filter((one) => one !== name) ?? []), name],
-  id: id ?? old?.id,
-  type: type ?? old?.type,
-});
+function seenAs(
+  old: KnownColumn | undefined,
+  { name, id, type, generated }: Omit<SourceColumn, 'nullable'>,
+): KnownColumn {
+  // A statement's text need not repeat the collation.
+  const collation = type?.native ? undefined : old?.type?.collation;
+  return {
+    names: [...(old?.names.filter((one) => one !== name) ?? []), name],
+    id: id ?? old?.id,
+    type: type ? { ...type, ...(collation && { collation }) } : old?.type,
+    inputs: generated?.inputs ?? old?.inputs,
+    mayBe: old?.mayBe,
+  };
+}
+
+/** A log tells of a new column, but only the catalogue says what it is computed from. */
+export const withInputs = (known: KnownColumn[], columns: SourceColumn[]) =>
+  known.map((one) => ({
+    ...one,
+    inputs: columns.find(({ name }) => one.names.includes(name))?.generated?.inputs ?? one.inputs,
+  }));
+
+export const hasSuspects = ({ knownColumns = [] }: { knownColumns?: KnownColumn[] }) =>
+  knownColumns.some(({ inputs, mayBe }) => inputs ?? mayBe);
+
+function suspected(before: KnownColumn[], column: KnownColumn, gone: string[]): KnownColumn {
+  const mayBe = gone.filter((name) => !column.names.includes(name));
+  const isUnknown = column.id === undefined && holdersOf(before, presentName(column)).length === 0;
+  return isUnknown && mayBe.length > 0 ? { ...column, mayBe } : column;
+}
 
 /**
  * What is known once the table has been seen with exactly these columns, in the table's order.
@@ -57,19 +86,33 @@ export function afterSeeing(known: KnownColumn[], columns: Omit<SourceColumn, 'n
     const inPlace = living[previous ? living.indexOf(previous) + 1 : 0];
     olds[at] ??= claim((old) => old === inPlace && mayBe(old, id));
   }
+  const gone = living.map(presentName).filter((name) => !columns.some((column) => column.name === name));
   return [
-    ...columns.map((column, at) => seenAs(olds[at], column)),
+    ...columns.map((column, at) => suspected(known, seenAs(olds[at], column), gone)),
     ...[...unclaimed].map((old): KnownColumn => ({ ...old, isDropped: true })),
   ];
 }
 
-/** What is known after a statement of the source's. Applying it again changes nothing. */
-export function afterAlter(known: KnownColumn[], change: ColumnChange): KnownColumn[] {
+function afterChange(known: KnownColumn[], change: ColumnChange): KnownColumn[] {
   const name = change.kind === 'rename' ? change.from : change.kind === 'drop' ? change.name : change.column.name;
   const old = known.find((one) => !one.isDropped && presentName(one).toLowerCase() === name.toLowerCase());
   const withOld = (next: KnownColumn) => (old ? known.map((one) => (one === old ? next : one)) : [...known, next]);
   if (change.kind === 'drop') return old ? withOld({ ...old, isDropped: true }) : known;
   if (change.kind !== 'rename') return withOld(seenAs(old, change.column));
-  if (!old && holdersOf(known, change.from).some(({ names }) => names.includes(change.to))) return known;
+  // A look at the catalogue has come before the statement, and guessed rightly.
+  const guessed = !old && holdersOf(known, change.from).find(({ names }) => names.includes(change.to));
+  if (guessed) return known.map((one) => (one === guessed ? { ...one, mayBe: undefined } : one));
   return withOld(seenAs(old ?? { names: [change.from] }, { name: change.to, type: change.type }));
 }
+
+/** What is known after a statement of the source's. Applying it again changes nothing. */
+export function afterAlter(known: KnownColumn[], changes: ColumnChange[]): KnownColumn[] {
+  const added = changes.flatMap((change) => (change.kind === 'add' ? change.column.name : []));
+  const dropped = changes.flatMap((change) => (change.kind === 'drop' ? change.name : []));
+  return changes
+    .reduce(afterChange, known)
+    .map((column) => (added.includes(presentName(column)) ? suspected(known, column, dropped) : column));
+}
+
+export const livingNames = ({ knownColumns = [] }: { knownColumns?: KnownColumn[] }) =>
+  knownColumns.filter(({ isDropped }) => !isDropped).map(presentName);

@@ -28,6 +28,10 @@ export interface TableFacts {
   rowKey?: string[];
   /** Kept for a table that has rules, so that they follow their columns. */
   knownColumns?: KnownColumn[];
+  /** As in `RuledTable`. It never grows, or a row's key would change when its column is widened. */
+  hashDigits?: Record<string, number>;
+  /** The schema that a `source` without one was found in, for the patterns that may hold for it. */
+  foundIn?: string;
   /** When a start had no time to create its target, so that its writer does. */
   awaitsCreation?: number;
 }

@@ -1,21 +1,19 @@
 // A table's rules, applied to one row. The work that depends only on its columns is done once for each Shape.
-import { createHmac } from 'node:crypto';
+
 import { getOrMake } from '../../general/collections.ts';
-import type { Mask } from '../definition/table-entry.ts';
 import type { ColumnType } from '../values/column.ts';
 import { comparable } from '../values/comparable.ts';
 import type { FormatOptions } from '../values/format-options.ts';
 import type { Image, Shape, Value } from '../values/image.ts';
 import { interpreterFor } from '../values/interpret.ts';
 import { BadValue } from '../values/values.ts';
-import { findRuled, keptColumns, maskedType, type RuledTable } from './column-rules.ts';
+import { findRuled, type KeptColumn, keptColumns, type RuledTable } from './column-rules.ts';
 import { holdersOf } from './known-columns.ts';
+import { fixedTextOf, hashed, maskedType } from './masks.ts';
 import { testFor, typeImpliedBy } from './row-filter.ts';
 
-const REDACTED_TEXT = 'REDACTED';
-
 export interface ShapingSettings {
-  /** Needed where a mask is `hash`. */
+  /** Needed where a mask is `hash` or `email`. */
   hashSecret?: string;
   formatOptions: FormatOptions;
 }
@@ -88,17 +86,18 @@ export class RowShaper {
     };
   }
 
-  private cellOf(shape: Shape, at: number, mask: Mask | undefined): Cell<Value> {
+  private cellOf(shape: Shape, { at, mask, digits }: KeptColumn & { at: number }): Cell<Value> {
     if (!mask) return (values) => values[at] ?? null;
     if (mask === 'null') return () => null;
-    if (mask === 'redact') return (values) => (values[at] == null ? null : REDACTED_TEXT);
+    const fixed = fixedTextOf(mask);
+    if (fixed !== undefined) return (values) => (values[at] == null ? null : fixed);
     const { hashSecret } = this.settings;
     if (!hashSecret) throw new Error('A column is to be hashed, but the task has no secret for that');
     const type = this.typeAt(shape, at);
     const read = this.decoded(shape, at, type);
     return (values) => {
       const value = read(values);
-      return value === null ? null : createHmac('sha256', hashSecret).update(comparable(value, type)).digest('hex');
+      return value === null ? null : hashed(mask, hashSecret, comparable(value, type), digits);
     };
   }
 
@@ -115,7 +114,7 @@ export class RowShaper {
         ...(types && { types: kept.map(({ at, mask }) => maskedType(types[at] ?? null, mask)) }),
         ...(stillUnchanged.length > 0 && { unchanged: stillUnchanged }),
       },
-      cells: kept.map(({ at, mask }) => this.cellOf(shape, at, mask)),
+      cells: kept.map((column) => this.cellOf(shape, column)),
     };
   }
 

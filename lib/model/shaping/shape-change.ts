@@ -3,11 +3,11 @@
 import { getOrMake } from '../../general/collections.ts';
 import { toJson } from '../../general/json.ts';
 import type { Change, RowChange } from '../changes/change.ts';
-import { hasFilter } from '../definition/table-entry.ts';
+import { hasFilter, withheldNames } from '../definition/table-entry.ts';
 import type { SchemaNotice } from '../schema/structure.ts';
 import type { Image, Shape } from '../values/image.ts';
 import { findRuled, shapeNotice } from './column-rules.ts';
-import { presentName } from './known-columns.ts';
+import { livingNames } from './known-columns.ts';
 import type { PlannedTable } from './planned-table.ts';
 import { isBag } from './planned-table.ts';
 import { RowShaper, type ShapingSettings, Unshapeable } from './row-shaper.ts';
@@ -77,8 +77,7 @@ export class ChangeShaper {
 
   private isPartial({ columns, unchanged, absentAreNull }: Shape): boolean {
     if (unchanged || absentAreNull || this.feed.sendsWholeRows) return unchanged !== undefined;
-    const expected = (this.table.knownColumns ?? []).filter(({ isDropped }) => !isDropped).map(presentName);
-    return expected.some((name) => findRuled(this.table, name, columns).length === 0);
+    return livingNames(this.table).some((name) => findRuled(this.table, name, columns).length === 0);
   }
 
   /** The key's columns alone, since the rest of a row that the filter leaves out is withheld. */
@@ -152,12 +151,7 @@ export class ChangeShaper {
 
   private unshapeable(change: RowChange, message: string): Change {
     const { columns } = change.shape;
-    const masked = Object.keys(this.table.mask ?? {});
-    const withoutMasked = {
-      ...this.table,
-      mask: undefined,
-      excludeColumns: [...(this.table.excludeColumns ?? []), ...masked],
-    };
+    const withoutMasked = { ...this.table, mask: undefined, excludeColumns: withheldNames(this.table) };
     const key = new RowShaper(withoutMasked, { formatOptions: {} }).shape(this.keyOf(change));
     const row = Object.fromEntries(key.shape.columns.map((name, at) => [name, key.values[at]]));
     return { op: 'malformed', transaction: change.transaction, raw: toJson({ op: change.op, row, columns }), message };

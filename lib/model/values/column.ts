@@ -53,6 +53,8 @@ export interface TargetColumn {
   nullable: boolean;
   /** The target computes it, so it is never written. */
   computed: boolean;
+  /** Those of an enum that is a type of the user's own, in order. */
+  labels?: string[];
 }
 
 /** By exact name, else by the only name that differs just in case. */

@@ -11,7 +11,6 @@ const NUMBER = /^-?\d+(\.\d+)?$/;
 export const isMoment = (text: string) => /^\d{4}-/.test(text) && canonicalMoment(text) !== undefined;
 export const isDecimal = (text: string) => NUMBER.test(canonicalNumber(text));
 export const isNumeric = ({ kind }: ColumnType) => kind === 'integer' || kind === 'decimal' || kind === 'float';
-export const isTemporal = ({ kind }: ColumnType) => kind === 'date' || kind === 'timestamp' || kind === 'timestamptz';
 
 const withoutTrailingZeros = (text: string) =>
   text.replace(/\.(\d*[1-9])?0*$/, (_, digits) => (digits ? `.${digits}` : ''));
@@ -71,8 +70,13 @@ export function comparable(text: string, type: ColumnType | undefined): string {
   }
 }
 
-function compareNumbers(a: string, b: string): number {
-  if (!NUMBER.test(a) || !NUMBER.test(b)) return Number(a) - Number(b);
+/** As in PostgreSQL, NaN is greater than any other number. */
+const rankOf = (text: string) => ({ '-Infinity': -1, Infinity: 1, NaN: 2 })[text] ?? 0;
+
+/** Of two `comparable` numbers: negative if `a` is less, and NaN if one is no number. */
+export function compareNumbers(a: string, b: string): number {
+  if (rankOf(a) || rankOf(b)) return rankOf(a) - rankOf(b);
+  if (!NUMBER.test(a) || !NUMBER.test(b)) return Number.NaN;
   const places = Math.max(...[a, b].map((number) => number.split('.')[1]?.length ?? 0));
   const scaled = (number: string) => {
     const [whole, fraction = ''] = number.split('.');
@@ -80,7 +84,3 @@ function compareNumbers(a: string, b: string): number {
   };
   return Number(scaled(a) - scaled(b));
 }
-
-/** Of two `comparable` values: negative if `a` is less, and NaN if they have no order. Text goes by its bytes. */
-export const compareValues = (a: string, b: string, type: ColumnType) =>
-  isNumeric(type) ? compareNumbers(a, b) : Buffer.compare(Buffer.from(a), Buffer.from(b));

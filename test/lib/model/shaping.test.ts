@@ -5,7 +5,7 @@ import { keptColumns, shapeNotice } from '../../../lib/model/shaping/column-rule
 import { afterAlter, afterSeeing } from '../../../lib/model/shaping/known-columns.ts';
 import { testFor } from '../../../lib/model/shaping/row-filter.ts';
 import { RowShaper } from '../../../lib/model/shaping/row-shaper.ts';
-import { keyRuleProblems, ruleProblems } from '../../../lib/model/shaping/rule-problems.ts';
+import { keyRuleProblems, ruleProblems, unmetRuleProblems } from '../../../lib/model/shaping/rule-problems.ts';
 import { ChangeShaper } from '../../../lib/model/shaping/shape-change.ts';
 
 const SETTINGS = { hashSecret: 'secret', formatOptions: { timestamps: 'micros' } };
@@ -60,8 +60,8 @@ test('rules follow their columns, by id, by place or by statement', () => {
     { kind: 'add', column: { name: 'name' } },
   ];
   const byId = afterSeeing(afterSeeing([], withIds(before)), withIds(after));
-  const byPlace = [before, after.slice(0, 3), after].reduce(afterSeeing, []);
-  for (const knownColumns of [byId, byPlace, statements.reduce(afterAlter, afterSeeing([], before))]) {
+  const byPlace = [before, named('id', 'label', 'ssn'), after.slice(0, 3), after].reduce(afterSeeing, []);
+  for (const knownColumns of [byId, byPlace, afterAlter(afterSeeing([], before), statements)]) {
     const table = { ...rules, knownColumns };
     expect(targetNames(table, ['id', 'label', 'tax_id', 'name'])).toEqual(['id', 'full_name', undefined, undefined]);
     expect(targetNames(table, ['id', 'name', 'ssn'])).toEqual(['id', 'full_name', undefined]);
@@ -74,10 +74,33 @@ test('a column that comes after a withheld one was dropped is copied', () => {
   expect(targetNames({ excludeColumns: ['ssn'], knownColumns }, ['id', 'nick'])).toEqual(['id', 'nick']);
 });
 
+test('without ids, a column that comes as a withheld one goes is withheld until a rule names it', () => {
+  const seen = [named('id', 'name', 'ssn'), named('id', 'tax_id', 'label')].reduce(afterSeeing, []);
+  const altered = afterAlter(afterSeeing([], named('id', 'ssn')), [
+    { kind: 'add', column: { name: 'tax_id' } },
+    { kind: 'drop', name: 'ssn' },
+  ]);
+  for (const knownColumns of [seen, altered]) {
+    expect(targetNames({ mask: { ssn: 'hash' }, knownColumns }, ['id', 'tax_id'])).toEqual(['id', undefined]);
+    expect(targetNames({ mask: { ssn: 'hash', tax_id: 'keep' }, knownColumns }, ['tax_id'])).toEqual(['tax_id']);
+  }
+});
+
+test('after a swap of names, keep does not pass to the masked column', () => {
+  const ids = (...names) => names.map((name, id) => ({ name, id }));
+  const knownColumns = [ids('secret', 'open'), ids('open', 'secret')].reduce(afterSeeing, []);
+  expect(keptColumns({ mask: { secret: 'hash', open: 'keep' }, knownColumns }, ['open'])[0].mask).toBe('hash');
+});
+
 test('a start is told of rules that cannot mean what they say', () => {
   const columns = [{ name: 'id', type: { kind: 'integer' } }, ...named('a', 'b')];
-  const table = { source: 't', mask: { id: 'redact', snn: 'null' }, rename: { a: 'b' }, where: { id: 'seven' } };
-  expect([...ruleProblems(table, columns), ...keyRuleProblems(table, ['id'])]).toEqual([
+  const rules = { source: 't', mask: { id: 'redact', snn: 'null' }, rename: { a: 'b' }, where: { id: 'seven' } };
+  const table = { ...rules, knownColumns: afterSeeing([], columns) };
+  expect([
+    ...unmetRuleProblems(rules, [table]),
+    ...ruleProblems(table, columns),
+    ...keyRuleProblems(table, ['id']),
+  ]).toEqual([
     expect.stringContaining('names "snn", which the source table lacks'),
     expect.stringContaining('compares the integer column "id" with "seven"'),
     expect.stringContaining('the name "b", which another has'),

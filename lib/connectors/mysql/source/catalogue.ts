@@ -1,6 +1,8 @@
 // What a MySQL source's catalogue says beyond what a target needs: how columns get their values, and partitions.
+
 import { groupBy, unique } from '../../../general/collections.ts';
 import type { CatalogueColumn, Partition } from '../../../model/schema/catalogue.ts';
+import { columnsIn } from '../../../model/schema/names.ts';
 import type { MysqlTable } from '../catalog.ts';
 import { literal, type MysqlClient, quote, select } from '../pool.ts';
 
@@ -26,13 +28,19 @@ export async function sourceColumns(client: MysqlClient, tables: MysqlTable[]) {
   const filled = "(generation_expression <> '' or column_default <> 'NULL')";
   const facts = await factsOf(client, tables, `column_name, ${EXPRESSION}, extra`, 'columns', filled);
   return (table: MysqlTable): CatalogueColumn[] =>
-    table.columns.map(({ name, type, nullable }) => {
+    table.columns.map(({ name, type, nullable, collation }) => {
       const fact = facts.get(table.name)?.find(([, column]) => column === name);
       const [, , expression, extra = ''] = fact ?? [];
       const generated = expression
-        ? { engine: 'mysql' as const, expression, isStored: !/virtual/i.test(extra) }
+        ? {
+            engine: 'mysql' as const,
+            expression,
+            inputs: columnsIn(expression, table.columns),
+            isStored: !/virtual/i.test(extra),
+          }
         : undefined;
-      return { name, type, nullable, generated, fillsOldRows: !nullable || fact !== undefined };
+      const sortsByBytes = /^(utf8|ascii)\w*_bin$/.test(collation ?? '') || undefined;
+      return { name, type, nullable, generated, sortsByBytes, fillsOldRows: !nullable || fact !== undefined };
     });
 }
 

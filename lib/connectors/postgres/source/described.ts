@@ -1,7 +1,9 @@
 // A table as a source needs it described: with its generated columns, its unique indexes and its heirs.
+
 import { groupBy } from '../../../general/collections.ts';
 import type { TableDefinition } from '../../../model/definition/definition.ts';
 import type { CatalogueColumn } from '../../../model/schema/catalogue.ts';
+import { columnsIn } from '../../../model/schema/names.ts';
 import type { Generated } from '../../../model/schema/structure.ts';
 import { describePostgres, type PostgresTable } from '../catalog.ts';
 import { type PostgresPool, select } from '../pool.ts';
@@ -34,7 +36,13 @@ const COLUMNS = `
     where a.attgenerated <> '' and adrelid = a.attrelid and adnum = a.attnum and not exists (
       select 1 from pg_depend p left join pg_attribute input on (input.attrelid, input.attnum) = (p.refobjid, p.refobjsubid)
       where ((p.classid, p.objid) = ('pg_attrdef'::regclass, d.oid) or (p.classid, p.objid, p.objsubid) = ('pg_class'::regclass, adrelid, adnum))
-        and (p.refobjid <> adrelid and p.refobjid >= 16384 or input.atttypid >= 16384)))
+        and (p.refobjid <> adrelid and p.refobjid >= 16384 or input.atttypid >= 16384))),
+    (select pg_get_expr(adbin, adrelid) from pg_attrdef where a.attgenerated <> '' and adrelid = a.attrelid and adnum = a.attnum),
+    case a.attcollation when 0 then a.atttypid = 'uuid'::regtype else (
+      select case when c.collprovider = 'd' then (select datcollate::text from pg_database d
+          where datname = current_database() and to_jsonb(d) ->> 'datlocprovider' is distinct from 'i')
+        when c.collprovider = 'b' then 'C' else c.collcollate::text end ~* '^(C|POSIX|C\\.utf-?8)$'
+      from pg_collation c where c.oid = a.attcollation) end
   from pg_attribute a where a.attrelid = any($1::oid[]) and a.attnum > 0 and not a.attisdropped`;
 
 /** By their `source`. With `isLogged`, their changes come from the log. */
@@ -60,15 +68,19 @@ export function describeSourceTables(
     function extended(table: PostgresTable): DescribedTable {
       const [storage = '', heirs = '[]', uniqueIndexes = '[]'] = tableRows.get(table.oid) ?? [];
       const facts = new Map(columnRows.get(table.oid)?.map(([, number, ...row]) => [Number(number), row]));
-      const sourceColumns = table.columns.map(({ name, type, nullable, number }): CatalogueColumn => {
-        const [alteredBy, hasMissing, kind, expression] = facts.get(number) ?? [];
-        const generated = kind ? generatedOf(kind, expression ?? undefined) : undefined;
+      const sourceColumns = table.columns.map(({ name, type, nullable, number, labels }): CatalogueColumn => {
+        const [alteredBy, hasMissing, kind, expression, computation, sortsByBytes] = facts.get(number) ?? [];
+        const generated = kind
+          ? { ...generatedOf(kind, expression ?? undefined), inputs: columnsIn(computation ?? '', table.columns) }
+          : undefined;
         return {
           name,
           type,
           nullable,
           id: number,
           generated,
+          labels,
+          sortsByBytes: (sortsByBytes === 't' && !type.collation) || undefined,
           alteredBy: alteredBy ?? undefined,
           fillsOldRows: hasMissing === 't',
         };

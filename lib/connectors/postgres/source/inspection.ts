@@ -38,7 +38,7 @@ async function examine(pool: PostgresPool, slot: string | undefined, tables: Tab
 const structureOf = ({ name, sourceColumns, primaryKey, location, heirs, triggers }: DescribedTable): SourceTable => ({
   name,
   triggers,
-  columns: sourceColumns.map(({ name, type, nullable, id, generated }) => ({ name, type, nullable, id, generated })),
+  columns: sourceColumns.map(({ alteredBy, fillsOldRows, ...column }) => column),
   primaryKey,
   location,
   heirs,
