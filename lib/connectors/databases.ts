@@ -1,4 +1,5 @@
 import { getOrMake, once } from '../general/collections.ts';
+import type { DatabaseDefinition } from '../ports/audit.ts';
 import type { Blobs, Secrets } from '../ports/aws.ts';
 import type { Services } from '../ports/services.ts';
 import type { MysqlPool } from './mysql/pool.ts';
@@ -19,13 +20,15 @@ const load = {
   postgresSource: once(() => import('./postgres/source/source.ts')),
   mysqlAudit: once(() => import('./mysql/audit/audit.ts')),
   postgresAudit: once(() => import('./postgres/audit/audit.ts')),
+  mysqlStructure: once(() => import('./mysql/structure/editor.ts')),
+  postgresStructure: once(() => import('./postgres/structure/editor.ts')),
 };
 
 /** Pools are shared by everything with the same address. */
 export function connectors(
   secrets: Secrets,
   bucket: (name: string) => Blobs,
-): Pick<Services, 'target' | 'source' | 'audit'> & { close(): Promise<void> } {
+): Pick<Services, 'target' | 'source' | 'audit' | 'sourceStructure' | 'targetStructure'> & { close(): Promise<void> } {
   const pools = new Map<string, PostgresPool | MysqlPool>();
   let isClosed = false;
 
@@ -46,7 +49,20 @@ export function connectors(
   const mysql = async (role: Role, connection: Connection, purpose = 'main') =>
     poolOf((await load.mysqlPool()).MysqlPool, role, connection, purpose);
 
+  /** An index's build keeps its connection for long, so it has a pool of its own. */
+  async function structure(role: Role, definition: DatabaseDefinition) {
+    if (definition.type === 'mysql')
+      return (await load.mysqlStructure()).mysqlStructure(await mysql(role, definition, 'structure'), SIDES[role]);
+    const { postgresStructure } = await load.postgresStructure();
+    return postgresStructure(await postgres(role, definition, 'structure'), SIDES[role], {
+      legacy: definition.type === 'gaussdb',
+    });
+  }
+
   return {
+    sourceStructure: (definition) => structure('source', definition),
+    targetStructure: (definition) => structure('target', definition),
+
     async target(definition) {
       if (definition.type === 'hive') return (await load.hiveTarget()).hiveTarget(definition.url, bucket);
       if (definition.type === 'mysql') {

@@ -3,6 +3,7 @@ import type { Audit, DatabaseDefinition } from './audit.ts';
 import type { Account, Blobs, Items, Messenger, Queues, Schedules, Secrets } from './aws.ts';
 import type { Robots } from './robots.ts';
 import type { Source } from './source.ts';
+import type { StructureEditor, StructureReader } from './structure.ts';
 import type { Target } from './target.ts';
 
 export interface Clock {
@@ -47,4 +48,6 @@ export interface Services {
   target(definition: TargetDefinition): Promise<Target>;
   source(definition: DatabaseSourceDefinition, incarnation: string): Promise<Source>;
   audit(definition: DatabaseDefinition, role: 'source' | 'target'): Promise<Audit>;
+  sourceStructure(definition: DatabaseSourceDefinition): Promise<StructureReader>;
+  targetStructure(definition: Exclude<TargetDefinition, { type: 'hive' }>): Promise<StructureEditor>;
 }

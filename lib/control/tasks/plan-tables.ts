@@ -60,6 +60,7 @@ function factsFor(
     rename,
     mask,
     where,
+    types,
     dirtyThreshold,
     foundIn,
     ...facts

@@ -66,6 +66,15 @@ export const sourceSchema = z
 
 /** Default: skip those that the source table has too, and fire the others. */
 const triggers = z.enum(['skip', 'fire']).optional();
+/** For a database source. */
+const shaping = {
+  /** Default: `complete`. A `bare` table gets only its columns, in the plainest types, and its key. */
+  create: z.enum(['complete', 'bare']).optional(),
+  /** Default: `keep`. */
+  names: z.enum(['keep', 'lower']).optional(),
+  /** Default: `dirty`. */
+  zeroDates: z.enum(['dirty', 'null']).optional(),
+};
 const onlyIsolates = z.literal('isolate').default('isolate');
 export const targetSchema = z
   .discriminatedUnion('type', [
@@ -75,6 +84,7 @@ export const targetSchema = z
       mode: z.enum(['upsert', 'copy', 'load']).default('upsert'),
       onBatchFailure: z.enum(['isolate', 'quarantine']).default('isolate'),
       triggers,
+      ...shaping,
     }),
     z.strictObject({
       type: z.literal('mysql'),
@@ -82,6 +92,7 @@ export const targetSchema = z
       mode: z.literal('upsert').default('upsert'),
       onBatchFailure: onlyIsolates,
       triggers,
+      ...shaping,
     }),
     z.strictObject({ type: z.literal('hive'), url: urlWith('webhdfs', 'swebhdfs', 'http', 'https', 's3') }),
   ])

@@ -66,6 +66,8 @@ const fields = z.strictObject({
   rename: byColumn(identifier).optional(),
   mask: byColumn(maskSchema).optional(),
   where: byColumn(conditionSchema).optional(),
+  /** The type of a created table's column, as the target spells it. */
+  types: byColumn(z.string().min(1).max(200)).optional(),
   dirtyThreshold: threshold.optional(),
 });
 

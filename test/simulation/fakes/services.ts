@@ -4,6 +4,7 @@ import type { MemoryAws } from './aws.ts';
 import type { Database } from './database.ts';
 import { notSimulated, type Outside } from './outside.ts';
 import { memorySource } from './source.ts';
+import { noStructure } from './structure.ts';
 import { memoryTarget } from './target.ts';
 
 export interface Surroundings {
@@ -41,6 +42,8 @@ export function servicesIn(world: Surroundings, outside: Outside): Services {
     robots: {} as Services['robots'],
     target: async (definition) => memoryTarget(databaseAt(definition), outside),
     source: async (definition) => memorySource(databaseAt(definition), outside),
+    sourceStructure: async () => noStructure,
+    targetStructure: async () => noStructure,
     audit: async (definition, role) => memoryAudit(databaseAt(definition), role, outside),
   };
 }
