@@ -2,17 +2,14 @@
 // have (`wanted.ts`), and how that differs from what it has (`differences.ts`), are pure functions of it.
 // It is plain JSON, so that it can be stored.
 
+import type { Engine, SqlDialect } from '../expressions/dialect.ts';
 import type { ForeignKey } from '../schema/foreign-keys.ts';
 import type { ColumnType } from '../values/column.ts';
 
-export type Engine = 'postgres' | 'mysql';
+export type { Engine };
 
 /** What a server is, and what it has to offer. */
-export interface Dialect {
-  engine: Engine;
-  variant?: 'mariadb' | 'gaussdb';
-  /** 100 times the major version, and the minor one: 1500, 804, 1011. */
-  version: number;
+export interface Dialect extends SqlDialect {
   /** Where a table goes that is named without a schema. */
   defaultSchema: string;
   schemas: string[];
