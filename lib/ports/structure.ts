@@ -25,6 +25,8 @@ export interface StructureReader {
 
 /** No text from a catalog ever becomes a statement of its own. */
 export interface StructureEditor extends StructureReader {
+  /** A statement that alters a column states all of it anew, and so undoes another that was spelt from the same column. */
+  restatesColumns?: boolean;
   /** As an operator would run them, one after the other, each with its semicolon. It asks the database nothing. */
   statementsFor(alteration: Alteration, dialect: Dialect): string[];
   /**

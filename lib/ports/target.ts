@@ -2,7 +2,7 @@ import { listed } from '../general/text.ts';
 import { TargetFailure } from '../model/failures.ts';
 import type { ForeignKey } from '../model/schema/foreign-keys.ts';
 import type { ColumnChange, SourceTable } from '../model/schema/structure.ts';
-import type { Alteration, TableDescription, TableOptions } from '../model/schema/target-table.ts';
+import type { TableDescription, TableOptions } from '../model/schema/target-table.ts';
 import type { ColumnType } from '../model/values/column.ts';
 import type { Value } from '../model/values/image.ts';
 import type { Rejection } from '../model/values/rejection.ts';
@@ -187,8 +187,6 @@ export interface DatabaseTarget {
    * target as it was because the change does not fit.
    */
   alter(name: string, change: Exclude<ColumnChange, { kind: 'drop' }>): Promise<boolean>;
-  /** The SQL that makes these alterations and leaves all else about each column as it is, for an operator to run. */
-  sqlToAlter(name: string, alterations: Alteration[]): Promise<string>;
 }
 
 export interface LogEntry {

@@ -1,19 +1,19 @@
 // The statement that would let the target take a group of dirty rows.
 
-import { groupBy } from '../../general/collections.ts';
+import { groupBy, unique } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { TargetFailure } from '../../model/failures.ts';
-import type { SourceFacts } from '../../model/schema/remedies.ts';
-import { alterationsFor } from '../../model/schema/remedies.ts';
 import type { SourceColumn } from '../../model/schema/structure.ts';
-import type { TableDescription } from '../../model/schema/target-table.ts';
 import type { CauseCount, Table } from '../../model/state/table.ts';
 import { dirtyPartition } from '../../model/state/table.ts';
 import type { Task } from '../../model/state/task.ts';
+import { reconciled } from '../../model/structure/offered.ts';
+import type { SourceFacts } from '../../model/structure/remedies.ts';
+import { alterationsFor } from '../../model/structure/remedies.ts';
+import type { TableStructure } from '../../model/structure/structure.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import type { Services } from '../../ports/services.ts';
-import type { DatabaseTarget } from '../../ports/target.ts';
-import { targetOf } from '../../store/credentials.ts';
+import { revealed } from '../../store/credentials.ts';
 import type { DirtyItem } from '../../store/dirty-rows.ts';
 import { changeOf, dirtyPages } from '../../store/dirty-rows.ts';
 import { loadStructure } from '../../store/structures.ts';
@@ -49,18 +49,9 @@ async function factsOf(services: Services, task: Task, table: Table): Promise<So
   return { columns: [...columns, ...(await columnsOfDirtyRows(services, task, table))], changes };
 }
 
-async function remedyFor(
-  target: DatabaseTarget,
-  { name, columns }: TableDescription,
-  counted: CauseCount,
-  facts: SourceFacts,
-): Promise<Remedy> {
-  const alterations = alterationsFor(columns, counted, facts);
-  const type = counted.cause === 'too-long' ? matchColumn(columns, counted.column ?? '')?.type : undefined;
-  return {
-    limit: type?.kind === 'text' ? type.length : undefined,
-    remedy: alterations.length > 0 ? await target.sqlToAlter(name, alterations) : undefined,
-  };
+function limitOf({ columns }: TableStructure, { cause, column }: CauseCount): number | undefined {
+  const type = cause === 'too-long' ? matchColumn(columns, column ?? '')?.type : undefined;
+  return type?.kind === 'text' ? type.length : undefined;
 }
 
 /** For the tables' own counts. A target that does not answer leaves them without, since the counts matter most then. */
@@ -75,16 +66,29 @@ export async function remediesFor(
     ({ table }) => table,
   );
   if (byTable.size === 0) return remedies;
+  const { target } = await revealed(services, task);
+  if (target.type === 'hive') return remedies;
   try {
-    const target = await targetOf(services, task);
-    if (target.kind !== 'database') return remedies;
-    const described = await target.describe([...byTable.keys()].map(({ planned }) => planned.target));
-    await mapAll([...byTable], async ([table, causes]) => {
-      const description = described.get(table.planned.target);
-      if (!description) return;
+    const editor = await services.targetStructure(target);
+    const { tables, dialect } = await editor.read(unique([...byTable.keys()].map(({ planned }) => planned.target)));
+    const offers = await mapAll([...byTable], async ([table, causes]) => {
+      const actual = tables[table.planned.target];
+      if (!actual) return [];
       const facts = await factsOf(services, task, table);
-      for (const { counted } of causes) remedies.set(counted, await remedyFor(target, description, counted, facts));
-    });
+      return causes.map(({ counted }) => ({
+        counted,
+        actual,
+        alterations: alterationsFor(actual, counted, facts, dialect),
+      }));
+    }).then((each) => each.flat());
+    const together = reconciled(
+      offers.map(({ alterations }) => alterations),
+      editor.restatesColumns,
+    );
+    for (const [at, { counted, actual }] of offers.entries()) {
+      const statements = together[at]?.flatMap((one) => editor.statementsFor(one, dialect));
+      remedies.set(counted, { limit: limitOf(actual, counted), remedy: statements?.join(' ') || undefined });
+    }
   } catch (error) {
     if (!(error instanceof TargetFailure)) throw error;
   }

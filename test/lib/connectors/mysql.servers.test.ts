@@ -95,22 +95,6 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
     expect(await db.rows('select distinct collation(id) from ascii_bin')).toEqual(['ascii_bin']);
   });
 
-  test('an offered statement changes one thing about a column, and keeps the rest', async () => {
-    const db =
-      await database(`create table t (id int primary key, name varchar(5) collate utf8mb4_bin not null default 'anon' comment 'is NOT NULL',
-    code varchar(5) unique, n int unsigned not null default 7) character set latin1; insert into t (id, name) values (1, '中文')`);
-    const { target } = await connectTarget(db);
-    const definition = async () => (await db.rows('show create table t'))[0];
-    const before = await definition();
-    const retype = (name, type) => ({ kind: 'retype', column: { name, type } });
-    await db.run(await target.sqlToAlter('t', [retype('name', { kind: 'text' }), retype('code', { kind: 'text' })]));
-    await db.run(await target.sqlToAlter('t', [{ kind: 'allow-null', name: 'n' }]));
-    expect(await definition()).toBe(
-      before.replaceAll('varchar(5)', 'varchar(255)').replace('unsigned NOT NULL', 'unsigned'),
-    );
-    expect(await db.rows('select name from t')).toEqual(['中文']);
-  });
-
   test('a row larger than a packet is dirty, and the connection lives', async () => {
     const db = await database('create table t (id int primary key, v longtext)');
     const [limit] = await db.rows('select @@max_allowed_packet');

@@ -46,14 +46,3 @@ test('a policy that hides nothing can still refuse a row', async () => {
   ];
   expect(await apply('t', writes)).toEqual(['ok', 'other', 'ok']);
 });
-
-test('a column that is widened keeps its collation', async () => {
-  const database = await debian('create table t (id int primary key, v varchar(2) collate "C")');
-  const { target } = await connectTarget(database);
-  await database.run(await target.sqlToAlter('t', [{ kind: 'retype', column: { name: 'v', type: { kind: 'text' } } }]));
-  expect(
-    await database.rows(
-      "select data_type, collation_name from information_schema.columns where table_name = 't' and column_name = 'v'",
-    ),
-  ).toEqual(['text|C']);
-});

@@ -84,6 +84,5 @@ export function memoryTarget(database: Database, { call, atEnd }: Outside): Data
     findCommitted: (table, lookup) => reading((transaction) => find(transaction, table, lookup)),
     create: notSimulated,
     alter: notSimulated,
-    sqlToAlter: notSimulated,
   };
 }

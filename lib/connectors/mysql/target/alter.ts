@@ -15,7 +15,6 @@ export async function declarer(client: MysqlClient): Promise<(column: SourceColu
   return ({ type }, isKey = false) => mysqlDeclaration(type, collations, isKey);
 }
 
-/** See `DatabaseTarget.sqlToAlter`. */
 export async function alterSql(client: MysqlClient, table: MysqlTable, alterations: Alteration[]): Promise<string> {
   const [declare, lines] = [await declarer(client), await definitionLines(client, table)];
 

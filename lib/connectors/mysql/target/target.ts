@@ -107,7 +107,5 @@ export function mysqlTarget(pool: MysqlPool, aside: MysqlPool): DatabaseTarget {
         return false;
       return alterColumns(table.columns, change, async (one) => pool.execute(await sqlToAlter(table, [one])));
     },
-
-    sqlToAlter: async (name, alterations) => sqlToAlter(await describeOne(name), alterations),
   } satisfies DatabaseTarget);
 }

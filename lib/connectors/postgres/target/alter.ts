@@ -10,7 +10,6 @@ const OWN_COLLATION = `
     join pg_namespace n on n.oid = c.collnamespace
   where a.attrelid = $1 and a.attname = $2 and a.attcollation <> t.typcollation`;
 
-/** See `DatabaseTarget.sqlToAlter`. */
 export async function alterSql(
   db: Queryable,
   table: PostgresTable,

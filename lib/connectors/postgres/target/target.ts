@@ -146,7 +146,5 @@ export function postgresTarget(
         select(pool, await alterSql(pool, table, [one], declare)),
       );
     },
-
-    sqlToAlter: async (name, alterations) => alterSql(pool, await describeOne(name), alterations, declare),
   } satisfies DatabaseTarget);
 }

@@ -1,13 +1,15 @@
 // What would let the target take a group of dirty rows, where there is an obvious answer.
 
-import type { ColumnType, TargetColumn } from '../values/column.ts';
+import { latestName } from '../schema/renames.ts';
+import type { ColumnChange, SourceColumn } from '../schema/structure.ts';
+import { holds } from '../schema/widening.ts';
+import type { ColumnType } from '../values/column.ts';
 import { matchColumn } from '../values/column.ts';
 import type { Rejection } from '../values/rejection.ts';
 import { mayRound } from '../values/rounding.ts';
-import { latestName } from './renames.ts';
-import type { ColumnChange, SourceColumn } from './structure.ts';
-import type { Alteration } from './target-table.ts';
-import { holds } from './widening.ts';
+import type { Alteration } from './alterations.ts';
+import { adding, allowingNull, nameOf, widening } from './column-changes.ts';
+import type { ColumnStructure, Dialect, TableStructure } from './structure.ts';
 
 const MOST_DIGITS = 65;
 const MORE_DIGITS = 10;
@@ -20,7 +22,7 @@ export interface SourceFacts {
 }
 
 /** The renames that the target has yet to follow, each from the name that it has to the latest one. */
-function renamesFor(target: TargetColumn[], changes: ColumnChange[]): Map<string, string> {
+function renamesFor(target: ColumnStructure[], changes: ColumnChange[]): Map<string, string> {
   const columns = target.map(({ name }) => ({ own: name, name }));
   for (const change of changes) {
     if (change.kind !== 'rename' || matchColumn(columns, change.to)) continue;
@@ -39,14 +41,19 @@ function declared(name: string, { columns, changes }: SourceFacts): ColumnType |
 }
 
 /** Every column that is missing, at once. A renamed one is not added again, which would leave its values behind. */
-function forMissing(target: TargetColumn[], source: SourceFacts): Alteration[] {
-  const renames = renamesFor(target, source.changes);
-  const present = target.map(({ name }) => ({ name: renames.get(name) ?? name }));
-  const alterations: Alteration[] = [...renames].map(([from, to]) => ({ kind: 'rename', from, to }));
+function forMissing(table: TableStructure, source: SourceFacts, dialect: Dialect): Alteration[] {
+  const renames = renamesFor(table.columns, source.changes);
+  const present = table.columns.map(({ name }) => ({ name: renames.get(name) ?? name }));
+  const alterations: Alteration[] = [...renames].map(([from, to]) => ({
+    kind: 'rename-column',
+    table: nameOf(table),
+    from,
+    to,
+  }));
   for (const { name } of source.columns) {
     if (matchColumn(present, name) || matchColumn(present, latestName(name, source.changes))) continue;
     present.push({ name });
-    alterations.push({ kind: 'add', column: { name, type: declared(name, source), nullable: true } });
+    alterations.push(adding(table, { name, type: declared(name, source), nullable: true }, dialect));
   }
   return alterations;
 }
@@ -70,19 +77,20 @@ function widerType(own: ColumnType, source: ColumnType | undefined, cause: Rejec
 }
 
 export function alterationsFor(
-  target: TargetColumn[],
+  table: TableStructure,
   { cause, column: name }: Pick<Rejection, 'cause' | 'column'>,
   source: SourceFacts,
+  dialect: Dialect,
 ): Alteration[] {
   if (name === null) return [];
   if (cause === 'schema')
-    return forMissing(target, { ...source, columns: [...source.columns, { name, nullable: true }] });
-  const column = matchColumn(target, name);
+    return forMissing(table, { ...source, columns: [...source.columns, { name, nullable: true }] }, dialect);
+  const column = matchColumn(table.columns, name);
   if (!column) return [];
-  if (cause === 'not-null') return column.nullable ? [] : [{ kind: 'allow-null', name: column.name }];
+  if (cause === 'not-null') return column.nullable ? [] : [allowingNull(table, column)];
   const given = declared(name, source);
   const isRoundedKey = cause === 'unique' && given && mayRound(column.type, given);
   const type =
     (cause === 'too-long' || cause === 'out-of-range' || isRoundedKey) && widerType(column.type, given, cause);
-  return type ? [{ kind: 'retype', column: { name: column.name, type, nullable: column.nullable } }] : [];
+  return type ? [widening(table, column, type, dialect)] : [];
 }
