@@ -6,6 +6,7 @@ import { addDoctor } from './commands/doctor.ts';
 import { addInit } from './commands/init.ts';
 import { addLocal } from './commands/local.ts';
 import { addPlan } from './commands/plan.ts';
+import { addSchema } from './commands/schema.ts';
 import { addSend } from './commands/send.ts';
 import { addTaskCommands } from './commands/tasks.ts';
 import { addVerifyCommands } from './commands/verify.ts';
@@ -22,6 +23,7 @@ for (const add of [
   addTaskCommands,
   addSend,
   addDirtyCommands,
+  addSchema,
   addVerifyCommands,
   addAlertCommands,
   addDoctor,

@@ -16,11 +16,17 @@ export function tasksReport(tasks: Task[]): string {
   return formatTable(head, rows) + notes(tasks.map(({ id, error }) => [id, error]));
 }
 
-function noteOf({ fullSync, resyncPending, nextAttemptAt, attempt, waitingFor }: Table): string {
+function buildingNote({ done, total, current, share }: NonNullable<Table['building']>): string {
+  const percent = share === null ? '' : ` (${Math.floor(100 * share)}%)`;
+  return `built ${done} of ${total} indexes and constraints${current ? `, now ${current}${percent}` : ''}`;
+}
+
+function noteOf({ building, fullSync, resyncPending, nextAttemptAt, attempt, waitingFor }: Table): string {
   if (nextAttemptAt) return `attempt ${attempt} at ${nextAttemptAt.slice(11, 19)} UTC`;
   if (waitingFor.length > 0) return `waits for ${waitingFor.join(', ')}`;
   if (resyncPending) return 'resync pending';
-  return fullSync ? `copied ${fullSync.done} of about ${fullSync.total}` : '';
+  if (fullSync) return `copied ${fullSync.done} of about ${fullSync.total}`;
+  return building ? buildingNote(building) : '';
 }
 
 export function tablesReport(tables: Table[]): string {
@@ -42,6 +48,7 @@ export function tablesReport(tables: Table[]): string {
   return (
     formatTable(['table', 'status', 'health', 'lag', 'read', 'written', 'dirty', 'held', 'threshold', ''], rows) +
     notes(tables.map(({ source, error }) => [source, error])) +
+    notes(tables.map(({ source, building }) => [source, building?.error ?? null])) +
     notes(tables.map(({ source, drift }) => [`${source} may differ from its source`, drift]))
   );
 }

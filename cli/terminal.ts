@@ -12,6 +12,12 @@ export const inert = (text: string) =>
 
 export const say = (text = '') => void process.stdout.write(`${inert(text)}\n`);
 
+export const indented = (text: string) => text.replace(/^/gm, '    ');
+
+/** No lines where there is nothing to list. */
+export const bulleted = (title: string, items: string[] = []) =>
+  items.length > 0 ? [title, ...items.map((item) => `  ${item}`)] : [];
+
 export function formatTable(head: string[], rows: Cell[][]): string {
   const border =
     'top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid';

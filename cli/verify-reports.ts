@@ -1,7 +1,7 @@
 import type { Difference, Operation } from '../client/index.ts';
 import { plural } from '../lib/general/text.ts';
 import { differencesIn } from '../lib/model/state/verification.ts';
-import { formatTable } from './terminal.ts';
+import { bulleted, formatTable } from './terminal.ts';
 
 type Result = NonNullable<Operation['result']>;
 
@@ -32,6 +32,6 @@ export function verifyReport(result: Result, differences: Difference[], { repair
 export function cutoverReport(result: Result, differences: Difference[]): string {
   const verdict = result.ready
     ? ["Ready: the target equals the source, and its sequences are past the source's."]
-    : ['Not ready:', ...(result.problems ?? []).map((problem) => `  ${problem}`)];
-  return [...findings(result, differences), ...verdict].join('\n');
+    : bulleted('Not ready:', result.problems);
+  return [...findings(result, differences), ...bulleted('Warnings:', result.warnings), ...verdict].join('\n');
 }

@@ -96,6 +96,9 @@ function taskClient(client: ClientOptions, id: string) {
     verify: (body: Confirm & { tables?: string[]; repair?: boolean } = {}) => post<Api.Operation>('/verify', body),
     differences: (id: string, page?: Api.PageOptions) =>
       list<Api.Difference>(`/operations/${encodeURIComponent(id)}/differences`)(page),
+    /** What the target's schema lacks or has otherwise, the blocking differences first. */
+    schema: list<Api.SchemaDifference>('/schema'),
+    applySchema: (body: Confirm & { tables?: string[] }) => post<Api.Operation>('/schema/apply', body),
     cutover: () => post<Api.Operation>('/cutover'),
     catchUp: () => post<Api.Operation>('/catch-up'),
 

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type * as planning from '../lib/api/planning-schemas.ts';
 import type * as schemas from '../lib/api/schemas.ts';
+import type { schemaDifferenceSchema } from '../lib/api/structure-schemas.ts';
 import type { differenceSchema } from '../lib/api/verify-schemas.ts';
 import type { channelSchema } from '../lib/model/definition/alert-settings.ts';
 import type { userSchema } from '../lib/store/users.ts';
@@ -23,6 +24,7 @@ export type Column = z.output<typeof schemas.columnSchema>;
 export type CauseCount = z.output<typeof schemas.causeSchema>;
 export type Operation = z.output<typeof schemas.operationSchema>;
 export type Difference = z.output<typeof differenceSchema>;
+export type SchemaDifference = z.output<typeof schemaDifferenceSchema>;
 export type Alert = z.output<typeof schemas.alertSchema>;
 export type InboxAlert = z.output<typeof schemas.inboxSchema>;
 export type Delivery = z.output<typeof schemas.deliverySchema>;

@@ -53,7 +53,7 @@ function addWait(program: Command): void {
 function addCutover(program: Command): void {
   const command = program
     .command('cutover <task>')
-    .description("catch up, verify, and move the target's sequences on; exit code 3 if it is not ready");
+    .description('catch up, verify, add the foreign keys and move the sequences on; exit code 3 if it is not ready');
   remote(command, async ({ client, options, show }, id = '') => {
     const task = client.task(id);
     const operation = await finish(task, await task.cutover());

@@ -17,6 +17,9 @@ export interface Place {
   mode?: string;
   onBatchFailure?: string;
   triggers?: string;
+  create?: string;
+  names?: string;
+  zeroDates?: string;
 }
 
 export interface ChannelDraft extends Partial<Record<'users' | 'departments' | 'roles' | 'custom', string[]>> {

@@ -13,6 +13,7 @@ import { useSession } from '../session.ts';
 import { forgetUnsavedWork, useUnsavedWork } from '../unsaved.ts';
 import { ChannelsSection } from './channels.tsx';
 import { type Draft, definitionOf, draftOf, NEW_DRAFT } from './draft.ts';
+import { PlanSection } from './plan.tsx';
 import { Fields, Section } from './section.tsx';
 import { SourceSection } from './source.tsx';
 import { repeatedRule } from './table-draft.ts';
@@ -21,6 +22,8 @@ import { TargetSection } from './target.tsx';
 import { ChecksSection, FailuresSection } from './upkeep.tsx';
 
 const TASK_ID = /^[a-z0-9][a-z0-9-]{0,39}$/;
+/** A plan needs an id, though no task need have it. */
+const UNNAMED = 'not-yet-named';
 
 /** What the API could not place at a field: the id is in the address, and a repeated rule never reaches it. */
 function ownRejection(id: string, { tables }: Draft): Rejection | undefined {
@@ -131,6 +134,7 @@ export function Editor({ title, stored, dirtyTables = [], reload }: Props) {
           <FailuresSection {...section} />
           <ChecksSection {...section} />
           <ChannelsSection {...section} />
+          <PlanSection id={TASK_ID.test(id) ? id : UNNAMED} draft={draft} />
         </SpaceBetween>
       </Locked>
     </SaveForm>

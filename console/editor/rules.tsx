@@ -108,7 +108,7 @@ interface Props {
   hasDirtyRows: boolean;
 }
 
-function AddButtons({ table: { rename, mask, where }, set }: Pick<Props, 'table' | 'set'>) {
+function AddButtons({ table: { rename, types, mask, where }, set }: Pick<Props, 'table' | 'set'>) {
   const disabled = useIsLocked();
   const add = (text: string, fields: Partial<TableDraft>) => (
     <Action iconName="add-plus" disabled={disabled} onClick={() => set(fields)}>
@@ -118,6 +118,7 @@ function AddButtons({ table: { rename, mask, where }, set }: Pick<Props, 'table'
   return (
     <SpaceBetween direction="horizontal" size="xs">
       {add(t('addRename'), { rename: [...rename, { column: '', value: '' }] })}
+      {add(t('addType'), { types: [...types, { column: '', value: '' }] })}
       {add(t('addMask'), { mask: [...mask, { column: '', value: 'hash' }] })}
       {add(t('addCondition'), { where: [...where, { column: '', operator: 'equals', value: '' }] })}
     </SpaceBetween>
@@ -135,6 +136,14 @@ export function TableRules({ path, table, set, taskThreshold, isFrozen, hasDirty
       onChange={(names) => set({ [name]: names.length > 0 ? names : undefined })}
     />
   );
+  const texts = (name: 'rename' | 'types', label: string, valueLabel: string) =>
+    table[name].length > 0 && (
+      <RuleList path={`${path}.${name}`} label={label} rules={table[name]} onChange={(rules) => set({ [name]: rules })}>
+        {({ value }, setRule) => (
+          <TextField label={valueLabel} value={value} onChange={(next) => setRule({ value: next })} />
+        )}
+      </RuleList>
+    );
   return (
     <SpaceBetween size="s">
       <Fields>
@@ -158,18 +167,8 @@ export function TableRules({ path, table, set, taskThreshold, isFrozen, hasDirty
             value={table.keyless}
             onChange={(keyless) => set({ keyless: keyless || undefined, key: undefined })}
           />
-          {table.rename.length > 0 && (
-            <RuleList
-              path={`${path}.rename`}
-              label={t('renamedColumn')}
-              rules={table.rename}
-              onChange={(rename) => set({ rename })}
-            >
-              {({ value }, setRule) => (
-                <TextField label={t('newName')} value={value} onChange={(next) => setRule({ value: next })} />
-              )}
-            </RuleList>
-          )}
+          {texts('rename', t('renamedColumn'), t('newName'))}
+          {texts('types', t('typedColumn'), t('targetType'))}
           {table.mask.length > 0 && (
             <RuleList
               path={`${path}.mask`}

@@ -23,7 +23,8 @@ export interface Condition {
   value: unknown;
 }
 
-export interface TableDraft extends Partial<Omit<Entry, 'rename' | 'mask' | 'where'>> {
+export interface TableDraft extends Partial<Omit<Entry, 'rename' | 'types' | 'mask' | 'where'>> {
+  types: ColumnRule[];
   rename: ColumnRule[];
   mask: MaskRule[];
   where: Condition[];
@@ -35,13 +36,14 @@ let lastId = 0;
 export const newTable = (source = ''): TableDraft => ({
   source,
   rename: [],
+  types: [],
   mask: [],
   where: [],
   line: { id: ++lastId, isStored: false, hasDefaultTarget: true },
 });
 
-const renamesOf = (rename: Entry['rename'] = {}) =>
-  Object.entries(rename).map(([column, value]) => ({ column, value }));
+const rulesOf = (byColumn: Record<string, string> = {}) =>
+  Object.entries(byColumn).map(([column, value]) => ({ column, value }));
 
 const masksOf = (masks: Entry['mask'] = {}) =>
   Object.entries(masks).map(
@@ -60,12 +62,19 @@ const conditionsOf = (where: Entry['where'] = {}) =>
 
 export function storedTables(entries: Entry[]): TableDraft[] {
   const byTarget = groupBy(entries, ({ target }) => target);
-  return entries.map(({ rename, mask, where, ...entry }) => {
+  return entries.map(({ rename, types, mask, where, ...entry }) => {
     const { source, target } = entry;
     // The API fills in the default, so a target that only repeats its source's name was not chosen.
     const hasDefaultTarget = !target || (`.${source}`.endsWith(`.${target}`) && byTarget.get(target)?.length === 1);
     const line = { id: ++lastId, isStored: true, hasDefaultTarget };
-    return { ...entry, rename: renamesOf(rename), mask: masksOf(mask), where: conditionsOf(where), line };
+    return {
+      ...entry,
+      rename: rulesOf(rename),
+      types: rulesOf(types),
+      mask: masksOf(mask),
+      where: conditionsOf(where),
+      line,
+    };
   });
 }
 
@@ -86,9 +95,10 @@ function testOf(conditions: Condition[]) {
   );
 }
 
-export const tableOf = ({ rename, mask, where, line: _, ...entry }: TableDraft) => ({
+export const tableOf = ({ rename, types, mask, where, line: _, ...entry }: TableDraft) => ({
   ...entry,
   rename: recordOf(rename.map(({ column, value }) => [column, value])),
+  types: recordOf(types.map(({ column, value }) => [column, value])),
   mask: recordOf(mask.map(({ column, value, fixed = '' }) => [column, value === 'value' ? { value: fixed } : value])),
   where: recordOf(
     [...groupBy(where, ({ column }) => column)].map(([column, conditions]) => [column, testOf(conditions)]),
@@ -98,11 +108,12 @@ export const tableOf = ({ rename, mask, where, line: _, ...entry }: TableDraft) 
 const testName = ({ column, operator }: Condition) => `${operator === 'equals' ? 'in' : operator} ${column}`;
 
 /** The first rule that a later one would replace without a word, as a path below its table. */
-export function repeatedRule({ rename, mask, where }: TableDraft): string | undefined {
+export function repeatedRule({ rename, types, mask, where }: TableDraft): string | undefined {
   const repeatIn = <Rule>(rules: Rule[], nameOf: (rule: Rule) => string) =>
     [...groupBy(rules, nameOf).values()].find((same) => same.length > 1)?.[0];
   const repeats = {
     rename: repeatIn(rename, ({ column }) => column),
+    types: repeatIn(types, ({ column }) => column),
     mask: repeatIn(mask, ({ column }) => column),
     where: repeatIn(where, testName),
   };

@@ -15,8 +15,20 @@ const PAGE_SIZE = 10;
 
 const pageOf = (place: number) => Math.floor(place / PAGE_SIZE) + 1;
 
-const countRules = ({ key, keyless, columns, excludeColumns, dirtyThreshold, rename, mask, where }: TableDraft) =>
-  [key, keyless, columns, excludeColumns?.length, dirtyThreshold, ...rename, ...mask, ...where].filter(Boolean).length;
+const countRules = ({
+  key,
+  keyless,
+  columns,
+  excludeColumns,
+  dirtyThreshold,
+  rename,
+  types,
+  mask,
+  where,
+}: TableDraft) =>
+  [key, keyless, columns, excludeColumns?.length, dirtyThreshold, ...rename, ...types, ...mask, ...where].filter(
+    Boolean,
+  ).length;
 
 function TableLine({
   place,

@@ -5,8 +5,18 @@ import type { Place, SectionProps } from './draft.ts';
 import { addressOf } from './draft.ts';
 import { Fields, Section } from './section.tsx';
 
-const targetOfType = (type: string, old: Place): Place =>
-  type === 'hive' ? { type, url: old.url ?? '' } : { type, ...addressOf(old), triggers: old.triggers, mode: 'upsert' };
+function targetOfType(type: string, old: Place): Place {
+  if (type === 'hive') return { type, url: old.url ?? '' };
+  const { triggers, create, names, zeroDates } = old;
+  return { type, ...addressOf(old), triggers, create, names, zeroDates, mode: 'upsert' };
+}
+
+/** Each with its label, the text of its default, and its other value with that one's text. */
+const CREATION_OPTIONS = [
+  ['create', 'createTables', 'createFull', 'bare', 'createBare'],
+  ['names', 'targetNames', 'namesKept', 'lower', 'namesLower'],
+  ['zeroDates', 'zeroDates', 'zeroDatesDirty', 'null', 'zeroDatesNull'],
+] as const;
 
 export function TargetSection(section: SectionProps) {
   const { draft, change, isRunning } = section;
@@ -56,6 +66,20 @@ export function TargetSection(section: SectionProps) {
               onChange={(triggers) => set({ triggers })}
             />
           )}
+          {target.type !== 'hive' &&
+            CREATION_OPTIONS.map(([name, label, defaultText, other, otherText]) => (
+              <ChoiceField<string | undefined>
+                key={name}
+                label={t(label)}
+                path={`target.${name}`}
+                value={target[name] === other ? other : undefined}
+                choices={[
+                  [undefined, t(defaultText)],
+                  [other, t(otherText)],
+                ]}
+                onChange={(value) => set({ [name]: value })}
+              />
+            ))}
           <ChoiceField
             label={t('consistency')}
             value={draft.consistency}

@@ -9,6 +9,8 @@ export interface Outcome {
 
 type Result = NonNullable<Operation['result']>;
 
+const WARNINGS_SHOWN = 10;
+
 const judged = (isClean: boolean, ...sentences: (string | false)[]): Outcome => ({
   type: isClean ? 'success' : 'warning',
   text: sentences.filter(Boolean).join('\n'),
@@ -47,6 +49,12 @@ function verified({
   return judged(isEqual, t('compared', { rows, found: counts || t('noDifference') }), ...problems);
 }
 
+/** The Schema tab has them all. */
+const firstOf = (warnings: string[]) => [
+  ...warnings.slice(0, WARNINGS_SHOWN),
+  warnings.length > WARNINGS_SHOWN && t('moreWarnings', { count: warnings.length - WARNINGS_SHOWN }),
+];
+
 const OUTCOMES: Record<Operation['action'], (result: Result) => Outcome> = {
   ignore: handled,
   retry: handled,
@@ -61,8 +69,16 @@ const OUTCOMES: Record<Operation['action'], (result: Result) => Outcome> = {
     ),
   verify: verified,
   'catch-up': () => judged(true, t('caughtUp')),
-  cutover: ({ ready = false, problems = [] }) =>
-    judged(ready, t(ready ? 'cutoverReady' : 'cutoverNotReady'), ...problems),
+  cutover: ({ ready = false, problems = [], warnings = [] }) =>
+    judged(
+      ready && warnings.length === 0,
+      t(ready ? 'cutoverReady' : 'cutoverNotReady'),
+      ...problems,
+      warnings.length > 0 && t('cutoverWarnings'),
+      ...firstOf(warnings),
+    ),
+  'schema-apply': ({ problems = [] }) =>
+    judged(problems.length === 0, t(problems.length === 0 ? 'schemaApplied' : 'schemaRefused'), ...problems),
 };
 
 export function operationOutcome({ action, status }: Operation, result: Result): Outcome {

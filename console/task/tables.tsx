@@ -17,7 +17,17 @@ const STOPPED: Table['status'][] = ['handling-dirty', 'retrying', 'aborted'];
 const urgencyOf = (tables: Table[]) =>
   Math.max(...tables.map((table) => gravityOf(table) + STOPPED.indexOf(table.status)));
 
-function StatusCell({ status, attempt, nextAttemptAt, fullSync, resyncPending, waitingFor, error }: Table) {
+function Building({ done, total, current, share, error }: NonNullable<Table['building']>) {
+  const text = t('builtOf', { done, total });
+  return (
+    <>
+      <ProgressBar ariaLabel={text} value={percentOf({ done: done + (share ?? 0), total })} />
+      <Note>{[text, current && t('buildingNow', { name: current }), error].filter(Boolean).join('\n')}</Note>
+    </>
+  );
+}
+
+function StatusCell({ status, attempt, nextAttemptAt, fullSync, building, resyncPending, waitingFor, error }: Table) {
   const notes = [
     nextAttemptAt && t('attemptAt', { attempt, time: time(nextAttemptAt) }),
     resyncPending ? t('resyncPending') : fullSync && fullSync.total > 0 && t('copiedOf', fullSync),
@@ -28,6 +38,7 @@ function StatusCell({ status, attempt, nextAttemptAt, fullSync, resyncPending, w
     <div>
       <Status status={status} />
       {status === 'full-sync' && fullSync && <ProgressBar ariaLabel={t('full-sync')} value={percentOf(fullSync)} />}
+      {building && !fullSync && <Building {...building} />}
       {notes.filter(Boolean).map((note) => (
         <Note key={String(note)}>{note}</Note>
       ))}

@@ -12,6 +12,7 @@ import { usePanel } from '../parts/panel.tsx';
 import { hasDatabaseSource, loadShownTask, ShownTaskContext } from '../parts/shown-task.ts';
 import { Health } from '../parts/status.tsx';
 import { goTo, linkTo } from '../routing.ts';
+import { SchemaTab } from '../schema/schema-tab.tsx';
 import { useApi, useSession } from '../session.ts';
 import { VerifyTab } from '../verify/verify-tab.tsx';
 import { ActivityTab } from './activity.tsx';
@@ -35,6 +36,7 @@ export function TaskPage({ id, tab = 'activity', subject }: { id: string; tab?: 
     );
 
   const { task } = shown;
+  const hasSchema = hasDatabaseSource(task) && task.definition.target.type !== 'hive';
   const tabs = [
     { id: 'activity', label: t('activity'), content: <ActivityTab /> },
     {
@@ -43,6 +45,7 @@ export function TaskPage({ id, tab = 'activity', subject }: { id: string; tab?: 
       content: <DirtyTab key={subject} table={subject} onOpen={open} />,
     },
     ...(hasDatabaseSource(task) ? [{ id: 'verify', label: t('verify'), content: <VerifyTab chosen={subject} /> }] : []),
+    ...(hasSchema ? [{ id: 'schema', label: t('schemaTab'), content: <SchemaTab /> }] : []),
     { id: 'alerts', label: t('alerts'), content: <AlertsTab /> },
     { id: 'logs', label: t('logs'), content: <LogsTab /> },
     { id: 'operations', label: t('operations'), content: <OperationsTab /> },

@@ -2,6 +2,7 @@ import { ACTIONS } from './actions.ts';
 import { COMMON } from './common.ts';
 import { DIRTY } from './dirty.ts';
 import { EDITOR } from './editor.ts';
+import { SCHEMA } from './schema.ts';
 import { STATUSES } from './statuses.ts';
 import { TASKS } from './tasks.ts';
 import { USERS } from './users.ts';
@@ -13,6 +14,7 @@ export const TEXTS = {
   ...COMMON,
   ...DIRTY,
   ...EDITOR,
+  ...SCHEMA,
   ...STATUSES,
   ...TASKS,
   ...USERS,

@@ -23,8 +23,8 @@ export const VERIFY = {
     '将清除以下表的偏差标记，不做任何检查或修复。',
   ],
   cutoverWarning: [
-    "Stop the writes at the source first. A cut-over catches up, verifies every table, and moves the target's sequences past the source's. The task goes on running.",
-    '请先停止来源端的写入。割接将追平变更、校验全部表，并把目标端的序列推进到来源端之后。任务会继续运行。',
+    "Stop the writes at the source first. A cut-over catches up, verifies every table, adds the foreign keys of created tables, and moves the target's sequences past the source's. The task goes on running.",
+    '请先停止来源端的写入。割接将追平变更、校验全部表、为自动创建的表添加外键，并把目标端的序列推进到来源端之后。任务会继续运行。',
   ],
   cutoverReady: ['Ready: the application can switch to the target.', '已就绪：应用可以切换到目标端。'],
   cutoverNotReady: ['Not ready:', '尚未就绪：'],

@@ -1,5 +1,6 @@
 // The requests and answers of the routes that look at databases before a task is started.
 import { z } from 'zod';
+import { COLUMN_RULES } from '../control/tasks/preview-columns.ts';
 import { sourceSchema, targetSchema, taskIdSchema } from '../model/definition/definition.ts';
 import { identifier } from '../model/definition/table-entry.ts';
 
@@ -48,7 +49,21 @@ export const startPlanSchema = z
             'create: makes the target table. empty: removes its rows, then copies. copy: fills an empty table. follow: applies changes only. skip: left out by `except`. refuse: see `problems`',
           ),
         keyless: z.boolean(),
-        problems,
+        problems: problems.describe('Those that the plan has not given before'),
+        sql: z
+          .array(z.string())
+          .describe('For a created table: all that is run at once, after its first copy and at the cut-over'),
+        columns: z.array(
+          z.object({
+            name: z.string(),
+            target: z.string().nullable().describe('Null for a column that is not copied'),
+            type: z.string().nullable().describe("The target's; null where it has no such column"),
+            rules: z
+              .array(z.enum(COLUMN_RULES))
+              .describe('A mask goes by its name. withheld: it may hold the values of a masked or excluded column'),
+          }),
+        ),
+        truncated: z.literal(true).optional().describe('The answer had no room for its `sql` and `columns`'),
       }),
     ),
   })

@@ -67,6 +67,14 @@ export const tableSchema = z
     dirtyThreshold: count,
     resyncPending: z.boolean(),
     fullSync: progress.nullable().describe('The total is an estimate'),
+    building: progress
+      .extend({
+        current: text.describe('The one that is being built'),
+        share: z.number().nullable().describe('How much of that one is built, from 0 to 1, where the target tells'),
+        error: text,
+      })
+      .nullable()
+      .describe('The indexes and constraints that a created table gets after its first copy'),
     actions: z.array(z.enum(TABLE_ACTIONS)),
     refusals: z
       .partialRecord(z.enum(TABLE_ACTIONS), z.enum(Object.keys(REFUSALS) as Refusal[]))
@@ -139,6 +147,7 @@ export const operationSchema = z
         repaired: count,
         ready: z.boolean(),
         problems: z.array(z.string()),
+        warnings: z.array(z.string()).describe("A cut-over's differences of the schema that are not blocking"),
         url: z.string().describe("An export's file, or the keys that an ignore took"),
         error: z.string(),
       })

@@ -1,23 +1,15 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: this is the syntax of a definition file
-import { execFile } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { readDefinition } from '../../cli/definition-file.ts';
 import { startPostgres } from '../../scripts/servers.ts';
+import { commandLineOf } from '../support/cli.ts';
 import { databasesOn } from '../support/databases.ts';
 import { embeddedRuntime, scratchFolder } from '../support/runtime.ts';
 
 const rig = embeddedRuntime();
 const database = databasesOn(startPostgres);
-
-function rowkeeper(words, { input = '', ...environment } = {}) {
-  const env = { ...process.env, ROWKEEPER_URL: rig.runtime.url, ROWKEEPER_TOKEN: rig.runtime.token, ...environment };
-  return new Promise((resolve) =>
-    execFile(process.execPath, ['--import', 'tsx', 'cli/main.ts', ...words], { env }, (error, out, err) =>
-      resolve({ code: error?.code ?? 0, text: out + err }),
-    ).stdin.end(input),
-  );
-}
+const rowkeeper = commandLineOf(rig);
 
 test('from two URLs to a plan, with no password in the file', async () => {
   const source = await database('create table a (id int primary key); create table loose (v text)');

@@ -13,6 +13,8 @@ const SOURCE = `create schema shop;
   create table shop.customers (id int primary key, name text, email text, country text);
   create table shop.orders (id int primary key, status text, quantity int);
   create table shop.products (id int primary key, sku text);
+  create index on shop.orders (status, quantity);
+  create view shop.open_orders as select * from shop.orders where status = 'placed';
   insert into shop.customers select n, case when n > 120 then 'Northern Lights Trading Company ' else 'Customer ' end || n,
     'buyer' || n || '@example.com', 'NO' from generate_series(1, 160) n;
   insert into shop.orders select n, case when n % 150 > 0 then 'placed' end, n % 400 from generate_series(1, 900) n;
@@ -21,7 +23,7 @@ const TARGET = `create table customers (id int primary key, name varchar(24), em
   create table orders (id int primary key, status text not null, quantity int check (quantity > 0));
   create table products (id int primary key, sku text)`;
 
-const TABS = ['', '/verify', '/alerts', '/logs', '/operations', '/edit', '/dirty', '/dirty/shop.customers'];
+const TABS = ['', '/verify', '/schema', '/alerts', '/logs', '/operations', '/edit', '/dirty', '/dirty/shop.customers'];
 const PATHS = ['tasks', 'new', 'inbox', 'settings', 'users', ...TABS.map((tab) => `tasks/shop${tab}`)];
 /** What is opened on a page before it is looked at. */
 const OPENED = {

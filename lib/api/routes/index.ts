@@ -5,6 +5,7 @@ import { checkupRoutes } from './checkups.ts';
 import { dirtyRoutes } from './dirty.ts';
 import { eventsRoute } from './events.ts';
 import { planningRoutes } from './planning.ts';
+import { structureRoutes } from './structure.ts';
 import { tableRoutes } from './tables.ts';
 import { taskRoutes } from './tasks.ts';
 import { testAlertRoutes } from './test-alerts.ts';
@@ -33,6 +34,7 @@ export const ROUTES: Route[] = [
   ...tableRoutes,
   ...dirtyRoutes,
   ...verifyRoutes,
+  ...structureRoutes,
   ...activityRoutes,
   ...testAlertRoutes,
   ...userRoutes,

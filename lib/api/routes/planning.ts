@@ -5,6 +5,20 @@ import { discoverSchema, discoverySchema, startPlanSchema } from '../planning-sc
 import { route } from '../route.ts';
 import { validate } from '../validate.ts';
 
+const DETAIL_BYTES = 4_000_000;
+
+type Plan = Awaited<ReturnType<typeof previewStart>>;
+
+/** A thousand wide tables would pass the size of an answer, and then nothing of the plan would be seen. */
+function fitted(plan: Plan) {
+  let size = 0;
+  const tables = plan.tables.map((table) => {
+    size += Buffer.byteLength(JSON.stringify(table));
+    return size > DETAIL_BYTES ? { ...table, sql: [], columns: [], truncated: true as const } : table;
+  });
+  return { ...plan, tables };
+}
+
 export const planningRoutes = [
   route({
     at: 'POST /v1/discover',
@@ -20,9 +34,9 @@ export const planningRoutes = [
     access: 'admin',
     body: definitionSchema,
     answer: startPlanSchema,
-    handle({ services, params, body }) {
+    async handle({ services, params, body }) {
       const id = validate(taskIdSchema, params.task, 'The task id');
-      return previewStart(services, id, { ...body, name: body.name ?? id });
+      return fitted(await previewStart(services, id, { ...body, name: body.name ?? id }));
     },
   }),
 ];

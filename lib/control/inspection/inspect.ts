@@ -18,6 +18,7 @@ import type { Table, TableRecord } from '../../model/state/table.ts';
 import type { TaskIdentity } from '../../model/stored/keys.ts';
 import type { Services } from '../../ports/services.ts';
 import type { DatabaseTarget, Target } from '../../ports/target.ts';
+import type { StructureComparison } from '../../store/compare-structures.ts';
 import type { Beginning } from './beginning.ts';
 import { beginningOf } from './beginning.ts';
 import { inspectSource } from './inspect-source.ts';
@@ -50,6 +51,8 @@ export interface Inspection {
   otherWriters: Map<string, string[]>;
   /** The target tables to create, by name. */
   missing: Map<string, SourceTable>;
+  /** Set where tables are to be created. */
+  comparison?: StructureComparison;
   /** The ids of the tables whose rows at the target a first full sync would remove. */
   occupied: Set<string>;
   /** The ids of the tables whose target is new to them, and gets no full sync. */

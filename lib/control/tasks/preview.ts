@@ -1,5 +1,6 @@
 // What a start of a definition would do. Nothing is stored, and neither database is changed.
 
+import { groupBy } from '../../general/collections.ts';
 import type { Definition } from '../../model/definition/definition.ts';
 import type { Plan } from '../../model/relations/plan.ts';
 import { indexPlan } from '../../model/relations/plan.ts';
@@ -7,15 +8,21 @@ import { isBag } from '../../model/shaping/planned-table.ts';
 import { awaitsEmptying, needsSync } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Task } from '../../model/state/task.ts';
+import { alterationsOf } from '../../model/structure/differences.ts';
+import { firstTimeOnly } from '../../model/structure/offered.ts';
 import type { Services } from '../../ports/services.ts';
 import { restore, revealed } from '../../store/credentials.ts';
 import { loadTask } from '../../store/tasks.ts';
+import type { Inspection } from '../inspection/inspect.ts';
+import { withExceptHint } from '../inspection/table-problems.ts';
+import { statementsOf } from '../structure/listing.ts';
 import { newTaskRecord } from './define.ts';
 import { planTables, withDefaultTargets } from './plan-tables.ts';
 import { warningsOf } from './prepare.ts';
+import { previewColumns } from './preview-columns.ts';
 import { afterMove } from './redefinition.ts';
 import type { Survey } from './survey.ts';
-import { everyProblem, problemsOfTable, startOptions, survey } from './survey.ts';
+import { everyProblem, startOptions, survey } from './survey.ts';
 
 export type PlannedAction = 'create' | 'empty' | 'copy' | 'follow' | 'skip' | 'refuse';
 
@@ -25,6 +32,19 @@ function actionOf({ inspection }: Survey, table: Table): PlannedAction {
   if (inspection.missing.has(target)) return 'create';
   if (inspection.occupied.has(id) || (table.planned.resync && awaitsEmptying(table))) return 'empty';
   return needsSync(table) ? 'copy' : 'follow';
+}
+
+/** By the target of each table that would be created. A type that several need is created for the first. */
+function creations({ comparison, missing }: Inspection): Map<string | null, string[]> {
+  if (!comparison) return new Map();
+  const creating = comparison.differences.filter(({ target }) => target !== null && missing.has(target));
+  const isFirst = firstTimeOnly();
+  return new Map(
+    [...groupBy(creating, ({ target }) => target)].map(([target, own]) => [
+      target,
+      statementsOf(comparison, alterationsOf(own).filter(isFirst)),
+    ]),
+  );
 }
 
 /** A task that exists only for the length of the request. */
@@ -52,12 +72,17 @@ export async function previewStart(services: Services, id: string, given: Defini
   );
 
   const { inspection } = found;
+  const statements = creations(inspection);
+  const told = new Set(found.problems);
+  const untold = (problems: string[]) => problems.filter((problem) => told.size < told.add(problem).size);
   const skipped = (source: string, problems: string[] = []) => ({
     source,
     target: null,
     action: 'skip' as const,
     keyless: false,
     problems,
+    sql: [],
+    columns: [],
   });
   return {
     canStart: everyProblem(found).length === 0,
@@ -69,7 +94,9 @@ export async function previewStart(services: Services, id: string, given: Defini
         target: table.planned.target,
         action: actionOf(found, table),
         keyless: isBag(table.planned),
-        problems: problemsOfTable(inspection, table.planned),
+        problems: withExceptHint(table.planned, untold(inspection.tableProblems.get(table.planned.id) ?? [])),
+        sql: statements.get(table.planned.target) ?? [],
+        columns: previewColumns(inspection, table.planned),
       })),
       ...(found.plan.leftAlone ?? []).map(({ source, reason }) => skipped(source, [reason])),
       ...found.excepted.map((source) => skipped(source)),

@@ -9,6 +9,7 @@ export const OPERATION_ACTIONS = [
   'catch-up',
   'verify',
   'cutover',
+  'schema-apply',
 ] as const;
 
 export const OPERATION_STATUSES = ['queued', 'running', 'done', 'failed'] as const;
