@@ -96,10 +96,10 @@ export async function viewOperation(
   services: Services,
   operation: Operation,
 ): Promise<z.input<typeof operationSchema>> {
-  const { status, progress, counts, findings, error, blob, isOver } = summarise(operation);
+  const { status, progress, counts, findings, problems, error, blob, isOver } = summarise(operation);
   const { sk: id, action, by, createdAt } = operation;
   const outcome = findings ?? {
-    ...(action !== 'catch-up' && { rows: progress.done }),
+    ...(problems ? { problems } : action !== 'catch-up' && { rows: progress.done }),
     ...(TALLIED.includes(action) && counts),
   };
   // Signed now, so that the link is short-lived however late it is asked for.

@@ -8,12 +8,16 @@ import type { Task } from '../model/state/task.ts';
 import type { TaskIdentity } from '../model/stored/keys.ts';
 import { identityOf } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
+import { hasStructure } from '../store/compare-structures.ts';
 import { sourceOf } from '../store/credentials.ts';
+import { loadFollowed } from '../store/followed-structure.ts';
 import { refreshRelations } from '../store/relations.ts';
 import { sendRetry, sendToTable } from '../store/send.ts';
 import { loadTables } from '../store/tables.ts';
 import { loadTask } from '../store/tasks.ts';
 import { lookAtSource } from './catalogue/look.ts';
+import { lookAtStructure } from './structure/look.ts';
+import { requestBuild } from './structure/request.ts';
 import { dropAbandonedSlot } from './tasks/end-capture.ts';
 import { joinNewTables } from './tasks/join-tables.ts';
 import { requestVerify } from './verify/request.ts';
@@ -39,6 +43,15 @@ async function verifyRefreshed(services: Services, task: Task): Promise<void> {
   await mapAll(due, ({ planned }) => sendToTable(services, task, planned.id, { type: 'note', deltas }));
 }
 
+async function watchStructure(services: Services, task: Task): Promise<void> {
+  if (!hasStructure(task.definition)) return;
+  const hasCreated = Object.values((await loadFollowed(services, task))?.tables ?? {}).some(
+    ({ isCreated }) => isCreated,
+  );
+  if (hasCreated || task.definition.schemaChanges !== 'notify')
+    await requestBuild(services, task, (await lookAtStructure(services, task)).followed);
+}
+
 async function watch(services: Services, given: Task): Promise<void> {
   if (readsLog(given.definition) && given.capture.state !== 'active') return dropAbandonedSlot(services, given);
   const source = await sourceOf(services, given);
@@ -50,6 +63,7 @@ async function watch(services: Services, given: Task): Promise<void> {
   await lookAtSource(services, task, source, 'routine');
   if (task.status !== 'running') return;
   await verifyRefreshed(services, task);
+  await watchStructure(services, task);
   if (dependsOnSource(task)) await refreshRelations(services, task);
 }
 

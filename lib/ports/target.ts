@@ -180,13 +180,6 @@ export interface DatabaseTarget {
   hasCommitted(transactionId: string): Promise<boolean>;
   /** As a transaction's `find`, but sees only what is committed. It may be called during a transaction. */
   findCommitted(table: TargetTable, lookup: Lookup): Promise<Value[][][]>;
-  /** Does nothing if the table exists. A column without a type is text. */
-  create(name: string, structure: SourceTable): Promise<void>;
-  /**
-   * Adds (nullable), renames or widens, and never narrows or drops. Safe to repeat. Answers false where it left the
-   * target as it was because the change does not fit.
-   */
-  alter(name: string, change: Exclude<ColumnChange, { kind: 'drop' }>): Promise<boolean>;
 }
 
 export interface LogEntry {

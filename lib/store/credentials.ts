@@ -141,3 +141,8 @@ export async function sourceOf(services: Services, task: Task): Promise<Source |
 export async function auditOf(services: Services, task: Task, side: 'source' | 'target'): Promise<Audit> {
   return services.audit((await revealed(services, task))[side] as DatabaseDefinition, side);
 }
+
+/** For a task whose target is a database. */
+export async function editorOf(services: Services, task: Task): Promise<StructureEditor> {
+  return services.targetStructure((await revealed(services, task)).target as Exclude<TargetDefinition, { type: 'hive' }>);
+}

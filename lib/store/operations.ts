@@ -73,6 +73,7 @@ export function summarise(operation: Operation) {
     },
     error: failed?.error,
     findings: parts.find(({ findings }) => findings)?.findings,
+    problems: parts.find(({ problems }) => problems)?.problems,
     blob: operation.ignoredKeys ?? parts[0]?.blob,
     isOver,
   };

@@ -28,6 +28,7 @@ import type { Verdicts } from '../rows/settle.ts';
 import { condense } from '../rows/settle.ts';
 import type { TableRows } from '../rows/table-rows.ts';
 import { blaming } from '../rows/trouble.ts';
+import { loosen, looseningFor } from '../structure/loosen.ts';
 import type { Writing } from '../write/attempt.ts';
 import { writeEntries } from '../write/write-entries.ts';
 import { driftOfMissed } from './bag-rows.ts';
@@ -50,6 +51,8 @@ export interface RowWork extends Pick<Verdicts, 'phase' | 'byOperator' | 'isCorr
   notes?: DoubtNotes;
   /** An earlier attempt at the same changes has rejected one. */
   hasRejected?: boolean;
+  /** How often the target has been loosened for the same changes. */
+  loosened?: number;
   /** Starts what can be done while the target works. */
   whileWriting?(): void;
 }
@@ -110,6 +113,14 @@ function verdictsOf(
   };
 }
 
+/** A row is rejected for one reason at a time, so each round may find another column. */
+const MOST_LOOSENINGS = 20;
+
+const rejectedIn = (parts: Prepared[]) =>
+  parts
+    .map(({ table, entries }) => ({ table, rejections: entries.flatMap(({ rejection }) => rejection ?? []) }))
+    .filter(({ rejections }) => rejections.length > 0);
+
 const isUnreadable = ({ changes, truncated, notices }: TableRows) =>
   !truncated && !notices?.length && changes.every(({ op }) => op === 'malformed');
 
@@ -131,7 +142,7 @@ async function prepareAll(session: LaneSession, work: RowWork, notes: DoubtNotes
 
 /** A batch that gives the same result when it is written twice just commits. Any other records its intent first. */
 export async function writeRows(session: LaneSession, work: RowWork): Promise<Written> {
-  const { phase, input, extent, progress = [], notes = new DoubtNotes(session) } = work;
+  const { phase, input, extent, progress = [], loosened = 0, notes = new DoubtNotes(session) } = work;
   const { services, task } = session;
   const taken = input?.taken ?? {};
   if (work.parts.every(isUnreadable)) {
@@ -153,6 +164,8 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
     const { entries, isRepeatable } = await writeParts({ ...writing, transaction, phase }, parts, work);
     const isRejecting = phase === 'incremental' && !work.hasRejected && entries.some(({ rejection }) => rejection);
     if (isRejecting && missesCascades(session, work.parts)) return 'misses-cascades';
+    const loosening = loosened < MOST_LOOSENINGS && (await looseningFor(session, phase, rejectedIn(parts)));
+    if (loosening) return loosening;
     if (phase !== 'full') for (const part of parts) doubtPartialRows(session, notes, part, phase);
     const judged = { ...work, expectsOrphans: work.expectsOrphans || notes.hasDoubts };
     const verdicts = parts.map((part) =>
@@ -177,6 +190,10 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
   });
   if (outcome === 'over-threshold') return { kind: outcome };
   if (outcome === 'misses-cascades') return writeRows(session, { ...work, hasRejected: true });
+  if ('differences' in outcome) {
+    await loosen(session, outcome);
+    return writeRows(session, { ...work, loosened: loosened + 1 });
+  }
   await recordOutcome(session, outcome, input);
   return { kind: 'written' };
 }

@@ -3,7 +3,7 @@
 import { groupBy } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { digest } from '../../general/text.ts';
-import { needsReceipts, RECEIPTS, receiptsBeside } from '../../model/definition/bags.ts';
+import { needsReceipts, receiptsBeside } from '../../model/definition/bags.ts';
 import { TargetFailure } from '../../model/failures.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Receipt } from '../../model/state/lane.ts';
@@ -72,7 +72,7 @@ async function leaveReceipt(
   { name, rows, table }: ReceiptBook,
   receipt: string,
 ): Promise<Receipt> {
-  const [by, columns] = [RECEIPTS.primaryKey, RECEIPTS.columns.map((column) => column.name)];
+  const [by, columns] = [RECEIPT_COLUMNS.slice(0, 1), RECEIPT_COLUMNS];
   const values = [table, receipt];
   const [refusal] = (await transaction.apply(rows, [{ op: 'upsert', key: table, columns, values }], 'retry')).values();
   if (refusal) throw new TargetFailure('unavailable', `Target: ${name} refused a row. ${refusal.message}`);

@@ -1,18 +1,19 @@
-import { SourceFailure } from '../../model/failures.ts';
-import { structureFor } from '../../model/relations/target-structure.ts';
+import { SourceFailure, TargetFailure } from '../../model/failures.ts';
 import { about, logged } from '../../model/state/deltas.ts';
 import type { Table } from '../../model/state/table.ts';
-import { sourceOf } from '../../store/credentials.ts';
+import { loadFollowed } from '../../store/followed-structure.ts';
+import { createTable } from '../../store/mend-structure.ts';
 import type { LaneSession } from '../lane/session.ts';
-import { databaseOf } from '../lane/target.ts';
+import { compareTables } from './compare.ts';
 
-/** For a table that its start had no time for. That is never a group's, nor the first of its schema. */
+/** For a table that its start had no time for. */
 export async function createTarget(session: LaneSession, table: Table): Promise<void> {
-  const { services, task } = session;
-  const { planned } = table;
-  const found = await (await sourceOf(services, task))?.inspect([planned]);
-  const structure = found && structureFor(task.definition, [planned], found.structures);
-  if (!structure) throw new SourceFailure('table-missing', `The source no longer has the table ${planned.source}.`);
-  await (await databaseOf(session)).create(planned.target, structure);
-  await session.save(about(table, { type: 'created' }, logged('INFO', `Created ${planned.target}`)));
+  const { source, target } = table.planned;
+  const comparison = await compareTables(session, await loadFollowed(session.services, session.task), [table]);
+  if (!comparison?.wanted.tables[target])
+    throw new SourceFailure('table-missing', `The source no longer has the table ${source}.`);
+  const missing = comparison.differences.find((one) => one.kind === 'table' && one.target === target);
+  const [problem] = missing ? await createTable(comparison, missing) : [];
+  if (problem) throw new TargetFailure('unavailable', problem);
+  await session.save(about(table, { type: 'created' }, logged('INFO', `Created ${target}`)));
 }

@@ -25,20 +25,23 @@ import { demandKey } from './source-table.ts';
 const MOST_NEW_COLUMNS = 50;
 const MOST_COLUMNS = 4096;
 
-async function carryOut(
-  { services, task }: LaneSession,
-  { planned }: Table,
-  change: ColumnChange,
-): Promise<SchemaCause['result']> {
-  const target = await targetOf(services, task);
-  if (task.definition.schemaChanges !== 'apply' || change.kind === 'drop' || target.kind === 'log') return 'left';
-  if (!(await target.alter(planned.target, change))) return 'unfit';
-  if (change.kind === 'rename' && change.type) {
-    await target.alter(planned.target, {
-      kind: 'retype',
-      column: { name: change.to, type: change.type, nullable: true },
-    });
-  }
+async function alterTarget({ services, task }: LaneSession, { planned }: Table, change: Exclude<ColumnChange, { kind: 'drop' }>): Promise<boolean> {
+  const editor = await editorOf(services, task);
+  const { tables, dialect } = await editor.read([planned.target]);
+  const table = tables[planned.target];
+  if (!table) throw missingTable(planned.target);
+  const alterations = following(table, change, dialect);
+  const result = alterations?.length ? await editor.alter(alterations, dialect) : undefined;
+  if (result?.kind === 'refused') throw new TargetFailure('unavailable', refusalText(result));
+  return alterations !== undefined;
+}
+
+async function carryOut(session: LaneSession, table: Table, change: ColumnChange): Promise<SchemaCause['result']> {
+  const { definition } = session.task;
+  if (definition.schemaChanges !== 'apply' || change.kind === 'drop' || !setsRowsAside(definition)) return 'left';
+  if (!(await alterTarget(session, table, change))) return 'unfit';
+  if (change.kind === 'rename' && change.type)
+    await alterTarget(session, table, { kind: 'retype', column: { name: change.to, type: change.type, nullable: true } });
   return 'applied';
 }
 

@@ -2,11 +2,10 @@
 
 import { groupBy, unique } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
-import { needsReceipts, RECEIPTS, receiptsBeside, tooLargeToCopy } from '../../model/definition/bags.ts';
+import { needsReceipts, receiptsBeside, tooLargeToCopy } from '../../model/definition/bags.ts';
 import type { DatabaseSourceDefinition, Definition } from '../../model/definition/definition.ts';
 import { isDatabase } from '../../model/definition/definition.ts';
 import { likelyName } from '../../model/definition/table-patterns.ts';
-import { structureFor } from '../../model/relations/target-structure.ts';
 import { heirsOutside, strayHeir } from '../../model/schema/catalogue.ts';
 import type { SourceTable } from '../../model/schema/structure.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
@@ -19,6 +18,7 @@ import type { TaskIdentity } from '../../model/stored/keys.ts';
 import type { Services } from '../../ports/services.ts';
 import type { DatabaseTarget, Target } from '../../ports/target.ts';
 import type { StructureComparison } from '../../store/compare-structures.ts';
+import { compareStructures } from '../../store/compare-structures.ts';
 import type { Beginning } from './beginning.ts';
 import { beginningOf } from './beginning.ts';
 import { inspectSource } from './inspect-source.ts';
@@ -49,9 +49,10 @@ export interface Inspection {
   targets: Map<string, TableDescription>;
   /** By the table's id: the other tasks that write its target. */
   otherWriters: Map<string, string[]>;
-  /** The target tables to create, by name. */
-  missing: Map<string, SourceTable>;
-  /** Set where tables are to be created. */
+  /** The target tables to create. */
+  missing: Set<string>;
+  missingReceipts: string[];
+  /** Where tables are to be created, or the source's structure is followed. */
   comparison?: StructureComparison;
   /** The ids of the tables whose rows at the target a first full sync would remove. */
   occupied: Set<string>;
@@ -89,15 +90,15 @@ async function sizeProblems(
   return new Map(await mapAll(bags, problemOf, AT_A_TIME));
 }
 
-async function missingReceipts(
+async function receiptsToCreate(
   definition: Definition,
   target: DatabaseTarget,
   tables: PlannedTable[],
   problems: string[],
-): Promise<Map<string, SourceTable>> {
+): Promise<string[]> {
   const names = needsReceipts(definition) ? unique(tables.filter(isBag).map((bag) => receiptsBeside(bag.target))) : [];
   const found = names.length > 0 ? await noting(problems, () => target.describe(names)) : undefined;
-  return new Map(names.filter((name) => !found?.has(name)).map((name) => [name, RECEIPTS]));
+  return names.filter((name) => !found?.has(name));
 }
 
 /** `definition` has its secrets. Problems are looked for in `checked`, and relations among all `tables`. */
@@ -149,6 +150,12 @@ export async function inspect(
   );
   const oversized = await sizeProblems(services, definition, incarnation, copiedBags, problems);
   const writers = groupBy(new Map([...grouped, ...own].map((table) => [table.id, table])).values(), targetName);
+  const uncreated = opened ? own.filter((table) => !described(table) && structures.has(table.source)) : [];
+  const missing = new Set([...groupBy(uncreated, targetName).values()].map(([first]) => first?.target as string));
+  const comparison =
+    problems.length === 0 && (missing.size > 0 || definition.schemaChanges !== 'notify')
+      ? await noting(problems, () => compareStructures(services, definition, [...writers.values()].flat()))
+      : undefined;
   const tableProblems = new Map<string, string[]>();
   const wasGrouped = new Set(tables.filter(({ planned }) => planned.grouped).map(({ planned }) => planned.id));
   for (const table of own) {
@@ -162,20 +169,15 @@ export async function inspect(
       ...heirsOutside(structure?.heirs, grouped).map((heir) => strayHeir(table.source, heir)),
       ...(description ? targetTableProblems(definition, table, description) : []),
       ...(structure && opened && !description ? createdTableProblems(table, structure) : []),
+      ...((missing.has(table.target) && comparison?.wanted.problems[table.target]) || []),
       ...(description ? referenceProblems(table, description, (name) => writers.get(name) ?? []) : []),
       ...(oversized.get(table.id) ?? []),
     ];
     if (all.length > 0) tableProblems.set(table.id, unique(all));
   }
 
-  const missing =
-    opened && target.kind === 'database'
-      ? await missingReceipts(definition, target, own, problems)
-      : new Map<string, SourceTable>();
-  for (const members of groupBy(opened ? own.filter((table) => !described(table)) : [], targetName).values()) {
-    const structure = structureFor(definition, members, structures);
-    if (structure) missing.set((members[0] as PlannedTable).target, structure);
-  }
+  const missingReceipts =
+    opened && target.kind === 'database' ? await receiptsToCreate(definition, target, own, problems) : [];
 
   const sound = (opened ? own : []).filter(({ id }) => problems.length === 0 && !tableProblems.has(id));
   const hasRows = async (table: PlannedTable) =>
@@ -204,6 +206,8 @@ export async function inspect(
     targets,
     otherWriters: await otherWriters(services, { id: task.id, definition }, own, targets),
     missing,
+    missingReceipts,
+    comparison,
     occupied: new Set(idsThat('empties')),
     unaligned: idsThat('unaligned'),
   };

@@ -4,10 +4,12 @@ import { indexPlan } from '../../model/relations/plan.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import { revealed, sourceOf } from '../../store/credentials.ts';
+import { loadFollowed } from '../../store/followed-structure.ts';
 import { changeFor } from '../../store/task-events.ts';
 import { changeTask } from '../../store/tasks.ts';
 import { lookAtSource } from '../catalogue/look.ts';
 import { noting } from '../inspection/noting.ts';
+import { requestBuild } from '../structure/request.ts';
 import { beginCapture, changedMeanwhile, gapProblems } from './begin-capture.ts';
 import { prepareTables, refuseIf } from './prepare.ts';
 import { cleanUpOf, driftOfRules, markDrift } from './redefinition.ts';
@@ -43,7 +45,7 @@ export async function startTask(
     const stored = task.byId.get(id);
     return stored ? [{ planned: stored, record }] : [];
   });
-  return changeTask(services, task, (current) => {
+  const started = await changeTask(services, task, (current) => {
     if (current.planId !== task.planId) throw changedMeanwhile();
     // A paused task's reader may have found its log lost just now, and the task would run with nobody reading.
     if (logSource && current.capture.state !== 'active') throw changedMeanwhile();
@@ -67,6 +69,8 @@ export async function startTask(
       ],
     };
   });
+  if (started && source) await requestBuild(services, started, await loadFollowed(services, started));
+  return started;
 }
 
 export function pauseTask(services: Services, task: Task, by: string): Promise<Task | undefined> {

@@ -12,10 +12,11 @@ import type { Table } from '../../model/state/table.ts';
 import { differencesIn } from '../../model/state/verification.ts';
 import { reportPart } from '../../store/operations.ts';
 import { sendToTable } from '../../store/send.ts';
+import { completeStructure } from '../structure/cutover.ts';
 import { moveCounters } from './counters.ts';
 import type { Invocation } from './invocation.ts';
 import type { Run, Step, TableRun } from './run.ts';
-import { nextStage, tableOf, totalOf } from './run.ts';
+import { nextStage, tableOf, totalOf, WORKED } from './run.ts';
 
 /** The operation's part that is the verifier's own. No table has such an id. */
 const OWN_PART = '-verifier';
@@ -59,7 +60,7 @@ async function obstaclesIn(invocation: Invocation, tables: Table[]): Promise<str
     if (drift && driftedAt > (tableOf(invocation.run, planned.id).since ?? driftedAt))
       problems.push(`${name} has drifted since its scan began. ${drift}`);
   }
-  return [...problems, ...(await moveCounters(invocation.services, invocation.task))];
+  return problems;
 }
 
 export function reportProgress({ services, task, run }: Invocation, end?: Partial<OperationPart>): Promise<void> {
@@ -86,7 +87,16 @@ export async function finish(invocation: Invocation): Promise<Step> {
     return drift ? [`${table.source}: ${drift}`] : [];
   });
   const others = purpose === 'cutover' ? await obstaclesIn(invocation, tables) : [];
-  const problems = [...errors, ...(purpose === 'verify' ? [] : drifts), ...others].slice(0, MOST_PROBLEMS);
+  const found = [...errors, ...(purpose === 'verify' ? [] : drifts), ...others];
+  const warnings: string[] = [];
+  if (purpose === 'cutover') {
+    run.refused ??= {};
+    const structure = await completeStructure(services, task, found.length === 0, run.refused);
+    if (structure.kind === 'building') return WORKED;
+    found.push(...structure.problems, ...(await moveCounters(services, task)));
+    warnings.push(...structure.warnings.slice(0, MOST_PROBLEMS));
+  }
+  const problems = found.slice(0, MOST_PROBLEMS);
 
   await mapAll(run.tables, (table) =>
     task.byId.has(table.id)
@@ -95,7 +105,7 @@ export async function finish(invocation: Invocation): Promise<Step> {
   );
   const findings = {
     ...totalOf(run),
-    ...(purpose === 'cutover' && { ready: problems.length === 0 }),
+    ...(purpose === 'cutover' && { ready: problems.length === 0, warnings }),
     ...((purpose === 'cutover' || problems.length > 0) && { problems }),
   };
   // A cut-over has answered its question also where a table could not be compared.

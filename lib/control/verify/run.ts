@@ -92,6 +92,8 @@ export interface Run {
   failures: number;
   /** Invocations in a row that ran out of time or memory within one step. */
   deaths: number;
+  /** The statements that the target has refused a cut-over, by their ids. */
+  refused?: Record<string, string>;
 }
 
 export const tableOf = (run: Run, id: string) => run.tables.find((table) => table.id === id) as TableRun;

@@ -2,7 +2,6 @@
 
 import { plural } from '../../general/text.ts';
 import { splitName } from '../schema/names.ts';
-import type { SourceTable } from '../schema/structure.ts';
 import type { Definition } from './definition.ts';
 
 /** Its full sync reads one snapshot, which cannot outlive one run of the writer. */
@@ -27,13 +26,8 @@ export function receiptsBeside(target: string): string {
   return `${schema ? `${schema}.` : ''}rowkeeper_receipts`;
 }
 
-export const RECEIPTS: SourceTable = {
-  columns: [
-    { name: 'table_id', type: { kind: 'text', length: 64 }, nullable: false },
-    { name: 'receipt', type: { kind: 'text', length: 64 }, nullable: true },
-  ],
-  primaryKey: ['table_id'],
-};
+/** The first is the key. */
+export const RECEIPT_COLUMNS = ['table_id', 'receipt'];
 
 export const MISSED_ROW =
   'A row that the source updated or deleted was not found at the target, where it may stand with other values.';

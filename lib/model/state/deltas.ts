@@ -1,6 +1,7 @@
 // What a step came to. Steps answer deltas, and only `sumDeltas` turns them into records.
 
 import type { Departure } from '../schema/structure.ts';
+import type { Building } from './building.ts';
 import type { Doubts, Reading } from './doubts.ts';
 import type { Effect, LogLine } from './effects.ts';
 import type { Job, JobCounts } from './jobs.ts';
@@ -35,6 +36,7 @@ export type TableDelta =
   /** Its rows are to be copied again, without emptying the target. */
   | { type: 'refresh' }
   | { type: 'refresh-later'; columns: string[] }
+  | { type: 'building'; building?: Building }
   | { type: 'verify-due'; isDue: boolean }
   | { type: 'departed'; departure: Departure | undefined }
   | { type: 'drifted'; message: string }

@@ -18,6 +18,7 @@ export const OPERATION_STATUSES = ['queued', 'running', 'done', 'failed'] as con
 export interface Findings extends Record<'rows' | 'missing' | 'extra' | 'different' | 'dirty' | 'repaired', number> {
   ready?: boolean;
   problems?: string[];
+  warnings?: string[];
 }
 
 /** One table's share of an operation. Each table sets its own, so none waits for another. */
@@ -31,6 +32,8 @@ export interface OperationPart {
   skipped?: number;
   error?: string;
   findings?: Findings;
+  /** What the target refused of a schema's differences. */
+  problems?: string[];
   /** How many files hold the keys that an ignore took. */
   keyFiles?: number;
   /** An export's file. */

@@ -273,6 +273,8 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
       return afterCatchingUp(table);
     case 'refresh':
       return { fields: { needsRefresh: true, awaitedColumns: undefined, ...(isRefreshing(table) && { sync: null }) } };
+    case 'building':
+      return { fields: { building: delta.building } };
     case 'verify-due':
       return { fields: { needsVerify: delta.isDue } };
     case 'departed':

@@ -5,6 +5,7 @@ import type { TaskIdentity } from '../stored/keys.ts';
 import { blobPrefixOf } from '../stored/keys.ts';
 import type { Item, Stowed } from '../stored/stored.ts';
 import type { DirtyCause } from '../values/rejection.ts';
+import type { Building } from './building.ts';
 import type { Doubts, Reading } from './doubts.ts';
 import type { Job } from './jobs.ts';
 import type { KeyWatch } from './key-watch.ts';
@@ -101,6 +102,7 @@ export interface TableRecord extends Item, TableState, DirtySummary {
   reading?: Reading;
   /** The `awaitsCreation` that has been seen to. */
   createdFor?: number;
+  building?: Building;
   needsRefresh: boolean;
   /** It is refreshed once its target has these. */
   awaitedColumns?: string[];

@@ -57,3 +57,18 @@ export function widening(
   };
   return { kind: 'alter-column', table: nameOf(table), actual, wanted, aspects: ['type'] };
 }
+
+/** What a source's change means for a table. Nothing is narrowed or dropped: undefined if it would have to be. */
+export function following(table: TableStructure, change: Exclude<ColumnChange, { kind: 'drop' }>, dialect: Dialect): Alteration[] | undefined {
+  if (!isColumnName(change.kind === 'rename' ? change.to : change.column.name, dialect)) return undefined;
+  if (change.kind === 'rename') {
+    const [from, to] = [matchColumn(table.columns, change.from), matchColumn(table.columns, change.to)];
+    if (from && !to) return [{ kind: 'rename-column', table: nameOf(table), from: from.name, to: change.to }];
+    return (from === to ? from : !(from && to)) ? [] : undefined;
+  }
+  const { name, type } = change.column;
+  const existing = matchColumn(table.columns, name);
+  if (!existing) return [adding(table, change.column, dialect)];
+  if (change.kind === 'add' || !type || holds(existing.type, type)) return [];
+  return holds(type, existing.type) ? [widening(table, existing, type, dialect)] : undefined;
+}

@@ -49,3 +49,7 @@ export interface Difference {
   /** Only the target has it, and it is not known to refuse the source's rows. Users are not shown it. */
   isTargetsOwn?: boolean;
 }
+
+/** What an operator's apply runs. */
+export const isApplied = ({ isTargetsOwn, consequence, alterations }: Difference) =>
+  !isTargetsOwn && consequence !== 'destroys' && alterations.length > 0;

@@ -78,34 +78,5 @@ export function mysqlTarget(pool: MysqlPool, aside: MysqlPool): DatabaseTarget {
     // Its transactions give no id to ask about.
     hasCommitted: async () => false,
     findCommitted: (table, lookup) => aside.using((client) => findRows(client, contextOf(table), lookup)),
-
-    async create(name, { columns, primaryKey, indexes = [] }) {
-      const { schema, table } = splitName(name);
-      const declare = await pool.using(declarer);
-      const typed = (column: SourceColumn) =>
-        `${quote(column.name)} ${declare(column, [primaryKey, ...indexes].flat().includes(column.name))}`;
-      const plain = (column: SourceColumn) => `${typed(column)} ${column.nullable ? 'null' : 'not null'}`;
-      const computed = ({ generated, ...column }: SourceColumn) =>
-        generated
-          ? `${typed(column)} as (${generated.expression}) ${generated.isStored ? 'stored' : 'virtual'}`
-          : plain(column);
-      const sql = `${schema ? `${quote(schema)}.` : ''}${quote(table)}`;
-      const keyed = primaryKey.length > 0 ? [`primary key (${primaryKey.map(quote)})`] : [];
-      const create = (parts: string[]) =>
-        pool.execute(
-          `create table if not exists ${sql} (${[...parts, ...keyed, ...indexes.map((names) => `key (${names.map(quote)})`)]}) character set utf8mb4`,
-        );
-      // MySQL and MariaDB each have functions that the other lacks. The source's own values come in any case.
-      await create(columns.map(computed)).catch((error) =>
-        columns.some(({ generated }) => generated) ? create(columns.map(plain)) : Promise.reject(error),
-      );
-    },
-
-    async alter(name, change) {
-      const table = await describeOne(name);
-      if (!/^[^\0\u{10000}-\u{10FFFF}]{0,63}[^\0 ]$/u.test(change.kind === 'rename' ? change.to : change.column.name))
-        return false;
-      return alterColumns(table.columns, change, async (one) => pool.execute(await sqlToAlter(table, [one])));
-    },
   } satisfies DatabaseTarget);
 }

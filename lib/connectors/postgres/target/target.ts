@@ -117,34 +117,5 @@ export function postgresTarget(
         await client.query('rollback');
         return rows;
       }),
-
-    async create(name, { columns, primaryKey, indexes = [], collated = [] }) {
-      const { schema, table } = splitName(name);
-      if (schema && (await select(pool, 'select 1 from pg_namespace where nspname = $1', [schema])).length === 0) {
-        await select(pool, `create schema ${quote(schema)}`);
-      }
-      const parts = columns.map(
-        (column) => `${quote(column.name)} ${declare(column)}${computing(column)}${column.nullable ? '' : ' not null'}`,
-      );
-      const sql = `${schema ? `${quote(schema)}.` : ''}${quote(table)}`;
-      if (primaryKey.length > 0) parts.push(`primary key (${primaryKey.map(quote)})`);
-      if (indexes.length + collated.length > 0 && (await describe([name])).size > 0) return;
-      const indexing = [...indexes.map((names) => names.map(quote)), ...collated.map(folded)].map(
-        (parts) => `create index on ${sql} (${parts})`,
-      );
-      await pool.using((client) =>
-        client.query([`create table if not exists ${sql} (${parts})`, ...indexing].join(';')),
-      );
-    },
-
-    async alter(name, change) {
-      const table = await describeOne(name);
-      // PostgreSQL would cut a longer name, and the column would never match.
-      const newName = change.kind === 'rename' ? change.to : change.column.name;
-      if (Buffer.byteLength(newName) > 63 || !/^[^\0]+$/.test(newName)) return false;
-      return alterColumns(table.columns, change, async (one) =>
-        select(pool, await alterSql(pool, table, [one], declare)),
-      );
-    },
   } satisfies DatabaseTarget);
 }

@@ -1,0 +1,164 @@
+// Pays what Rowkeeper owes a target: a created table's indexes and constraints after its copy, and what the source has
+// changed since. It runs beside the writers, so no table's changes wait for an index.
+
+import { isDeepStrictEqual } from 'node:util';
+import { groupBy } from '../../general/collections.ts';
+import { mapAll } from '../../general/concurrency.ts';
+import { SourceFailure, TargetFailure } from '../../model/failures.ts';
+import type { Building, StructureMessage } from '../../model/state/building.ts';
+import { pauseSeconds } from '../../model/state/building.ts';
+import type { TableDelta } from '../../model/state/deltas.ts';
+import { logged } from '../../model/state/deltas.ts';
+import { hasSettled } from '../../model/state/doubts.ts';
+import { isSyncing, needsSync } from '../../model/state/sync.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Task } from '../../model/state/task.ts';
+import type { Debt, Followed, FollowedTable } from '../../model/structure/following.ts';
+import { owedAmong } from '../../model/structure/following.ts';
+import type { Services } from '../../ports/services.ts';
+import { changeFollowed } from '../../store/followed-structure.ts';
+import type { Unfinished } from '../../store/mend-structure.ts';
+import { mendStructure, refusalText } from '../../store/mend-structure.ts';
+import { sendToTable } from '../../store/send.ts';
+import { loadTables } from '../../store/tables.ts';
+import { loadTask } from '../../store/tasks.ts';
+import { requestWatermark } from '../../store/watermarks.ts';
+import { lookAtStructure } from './look.ts';
+import { holdLease, sendStructure } from './request.ts';
+
+export const INVOCATION_MS = 15_000;
+const RETRY_MS = { first: 50_000, longest: 6 * 3_600_000 };
+
+const waitsForRows = ({ consequence }: Debt) => consequence === 'tightens' || consequence === 'destroys';
+
+/** `members` are the tables that write to the debt's target. */
+function isDue(debt: Debt, members: Table[]): boolean {
+  if (debt.consequence === 'loosens') return true;
+  const { watermark } = debt;
+  if (!waitsForRows(debt)) return !members.some(needsSync);
+  return watermark !== undefined && members.every((table) => !isSyncing(table) && hasSettled(table, watermark));
+}
+
+const withTables = (followed: Followed, change: (table: FollowedTable, target: string) => FollowedTable): Followed => ({
+  ...followed,
+  tables: Object.fromEntries(Object.entries(followed.tables).map(([target, table]) => [target, change(table, target)])),
+});
+
+/** Asked for after the look that found a debt, so every change from before the source's statement is ahead of it. */
+function withWatermarks(services: Services, task: Task): Promise<Followed | undefined> {
+  const lacksOne = (debt: Debt) => waitsForRows(debt) && debt.watermark === undefined;
+  return changeFollowed(services, task, async (old) => {
+    const asking = task.tables.filter(({ target }) => Object.values(old?.tables[target]?.debts ?? {}).some(lacksOne));
+    if (!old || asking.length === 0) return undefined;
+    const watermark = await requestWatermark(
+      services,
+      task,
+      asking.map(({ id }) => id),
+    );
+    const targets = new Set(asking.map(({ target }) => target));
+    const marked = (debts: FollowedTable['debts']) =>
+      Object.fromEntries(
+        Object.entries(debts).map(([subject, debt]) => [subject, lacksOne(debt) ? { ...debt, watermark } : debt]),
+      );
+    return withTables(old, (table, target) => (targets.has(target) ? { ...table, debts: marked(table.debts) } : table));
+  });
+}
+
+/** A unique index that fails has read its whole table, so it is tried ever more rarely. */
+function afterRefusals(table: FollowedTable, { refusals, left }: Unfinished, now: number): FollowedTable {
+  const [first] = refusals;
+  if (!first || left > 0) return table;
+  const times = refusals.every(({ isLocked }) => isLocked) ? 0 : (table.refused?.times ?? 0) + 1;
+  const until = now + Math.min(RETRY_MS.longest, RETRY_MS.first * 2 ** times);
+  return { ...table, refused: { times, until, message: refusalText(first) } };
+}
+
+function buildingOf(old: Building | undefined, owed: number, unfinished: Unfinished | undefined): Building | undefined {
+  if (!unfinished) return undefined;
+  const { left, running, refusals } = unfinished;
+  const total = Math.max(old?.total ?? 0, owed, left + refusals.length);
+  const error = refusals[0] ? refusalText(refusals[0]) : null;
+  return {
+    done: total - left - refusals.length,
+    total,
+    current: running?.name ?? null,
+    share: running?.share ?? null,
+    error,
+  };
+}
+
+async function report(services: Services, task: Task, { planned, record }: Table, building: Building | undefined) {
+  if (isDeepStrictEqual(building, record.building)) return;
+  const deltas: TableDelta[] = [{ type: 'building', building }];
+  if (building?.error && building.error !== record.building?.error) deltas.push(logged('WARN', building.error));
+  await sendToTable(services, task, planned.id, { type: 'note', deltas });
+}
+
+/** Answers whether there is more to do soon. */
+async function build(services: Services, task: Task): Promise<boolean> {
+  const stored = await withWatermarks(services, task);
+  const now = services.clock.now();
+  const debtsOf = (target: string) => {
+    const { debts = {}, refused } = stored?.tables[target] ?? {};
+    return refused && now < refused.until ? [] : Object.values(debts);
+  };
+  const owing = task.tables.filter(({ target }) => debtsOf(target).length > 0);
+  const byTarget = groupBy(await loadTables(services, task, owing), ({ planned }) => planned.target);
+  const isComing = (members: Table[]) => members.every(({ record }) => record.mode === 'working');
+  const ready = [...byTarget].filter(([target, members]) => debtsOf(target).some((debt) => isDue(debt, members)));
+  if (ready.length === 0) return [...byTarget.values()].some(isComing);
+
+  const { comparison, followed } = await lookAtStructure(services, task);
+  const due = owedAmong(followed, comparison.differences).filter(({ difference: { target }, debt }) => {
+    const members = byTarget.get(target as string);
+    return members && comparison.actual.tables[target as string] && isDue(debt, members);
+  });
+  const differences = due.map(({ difference }) => difference);
+  const unfinished = await mendStructure(services.clock, comparison, differences, { forMs: INVOCATION_MS });
+  const dueOf = groupBy(differences, ({ target }) => target);
+  await changeFollowed(
+    services,
+    task,
+    (old) =>
+      old &&
+      withTables(old, (table, target) => {
+        const left = unfinished.get(target);
+        if (left) return afterRefusals(table, left, services.clock.now());
+        const paid = new Set(dueOf.get(target)?.map(({ subject }) => subject));
+        const debts = Object.entries(table.debts).filter(([subject]) => !paid.has(subject));
+        return paid.size > 0 ? { ...table, debts: Object.fromEntries(debts), refused: undefined } : table;
+      }),
+  );
+  await mapAll(ready, ([target, members]) =>
+    mapAll(members, (table) =>
+      report(
+        services,
+        task,
+        table,
+        buildingOf(table.record.building, dueOf.get(target)?.length ?? 0, unfinished.get(target)),
+      ),
+    ),
+  );
+  // A debt that is due and has nothing to mend waits for its table's writer, and the next look finds it again.
+  return (
+    differences.length > 0 ||
+    [...byTarget].some(([target, members]) => isComing(members) && !ready.some(([one]) => one === target))
+  );
+}
+
+export async function runBuilder(
+  services: Services,
+  message: Extract<StructureMessage, { type: 'build' }>,
+): Promise<void> {
+  const task = await loadTask(services, message.task);
+  if (!task || !(await holdLease(services, task, message.run))) return;
+  const hasMore =
+    task.status === 'running' &&
+    (await build(services, task).catch((error) => {
+      // The reader and the tables report a database that cannot be reached, and the watch asks again.
+      if (error instanceof SourceFailure || error instanceof TargetFailure) return false;
+      throw error;
+    }));
+  if (hasMore) await sendStructure(services, message, pauseSeconds(message.since, services.clock.now()));
+  else await holdLease(services, task, message.run, 0);
+}

@@ -1,0 +1,88 @@
+// Runs the statements that mend differences, for as long as its caller has.
+
+import { groupBy } from '../general/collections.ts';
+import { mapAll } from '../general/concurrency.ts';
+import { digest, shorten } from '../general/text.ts';
+import type { Alteration } from '../model/structure/alterations.ts';
+import type { Difference } from '../model/structure/difference.ts';
+import { alterationsOf } from '../model/structure/differences.ts';
+import { addsForeignKey } from '../model/structure/following.ts';
+import type { Clock } from '../ports/services.ts';
+import type { Refusal } from '../ports/structure.ts';
+import type { StructureComparison } from './compare-structures.ts';
+
+/** Fewer than a pool has connections. */
+const TABLES_AT_A_TIME = 3;
+const SHORTEST_WAIT_MS = 1000;
+const READS_THE_TABLE: Alteration['kind'][] = ['add-index', 'add-check', 'add-foreign-key', 'alter-column'];
+
+export interface Unfinished {
+  /** How many of its alterations are still to be made, less those that were refused. */
+  left: number;
+  /** The one that the database is at. */
+  running?: { name: string; share?: number };
+  refusals: (Refusal & { id: string })[];
+}
+
+export const refusalText = ({ sql, message, isLocked }: Refusal) =>
+  `${isLocked ? 'A lock at the target keeps back' : 'The target refuses'} ${shorten(sql, 1000)} ${message}`;
+
+const nameOf = (alteration: Alteration) =>
+  'index' in alteration
+    ? alteration.index.name
+    : 'check' in alteration
+      ? alteration.check.name
+      : 'key' in alteration
+        ? alteration.key.name
+        : 'wanted' in alteration
+          ? alteration.wanted.name
+          : alteration.kind;
+
+/** Answers what is left, by the tables' `target`. `refused` are the ids of earlier refusals, which are not tried again. */
+export async function mendStructure(
+  clock: Clock,
+  { editor, actual: { dialect } }: Pick<StructureComparison, 'editor' | 'actual'>,
+  differences: Difference[],
+  { forMs, refused = [] }: { forMs: number; refused?: string[] },
+): Promise<Map<string | null, Unfinished>> {
+  const deadline = clock.now() + forMs;
+  const unfinished = new Map<string | null, Unfinished>();
+
+  async function mendTable(target: string | null, own: Difference[], mayBegin: boolean): Promise<void> {
+    const state = unfinished.get(target) ?? { left: 0, refusals: [] };
+    for (const alteration of alterationsOf(own)) {
+      const id = digest(editor.statementsFor(alteration, dialect).join());
+      if (refused.includes(id)) continue;
+      const isHeld = !mayBegin || state.left > 0 || clock.now() > deadline;
+      const result = isHeld
+        ? undefined
+        : await (READS_THE_TABLE.includes(alteration.kind)
+            ? editor.build(alteration, dialect, Math.max(SHORTEST_WAIT_MS, deadline - clock.now()))
+            : editor.alter([alteration], dialect));
+      if (result?.kind === 'running') state.running = { name: nameOf(alteration), share: result.share };
+      if (result?.kind === 'refused') state.refusals.push({ ...result, id });
+      else if (result?.kind !== 'done') state.left++;
+    }
+    if (state.left + state.refusals.length > 0) unfinished.set(target, state);
+  }
+
+  const byTable = (some: Difference[]) => groupBy(some, ({ target }) => target);
+  await mapAll(
+    byTable(differences.filter((one) => !addsForeignKey(one))),
+    ([target, own]) => mendTable(target, own, true),
+    TABLES_AT_A_TIME,
+  );
+  // A key needs its parent's unique index, and locks two tables, so that two at once could deadlock.
+  const hasIndexes = [...unfinished.values()].every(({ left }) => left === 0);
+  for (const [target, own] of byTable(differences.filter(addsForeignKey))) await mendTable(target, own, hasIndexes);
+  return unfinished;
+}
+
+/** For the difference of a missing table. Answers the problems. */
+export async function createTable(
+  { editor, actual }: StructureComparison,
+  { alterations }: Difference,
+): Promise<string[]> {
+  const result = await editor.alter(alterations, actual.dialect);
+  return result.kind === 'refused' ? [refusalText(result)] : [];
+}
