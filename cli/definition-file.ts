@@ -5,14 +5,24 @@ import type { DefinitionInput } from '../client/index.ts';
 import { isObject } from '../lib/general/json.ts';
 import { decodeUtf8 } from '../lib/general/utf8.ts';
 import { CliError } from './exit.ts';
-import { fillVariables, markVariables } from './variables.ts';
+import { fillVariables, markVariables, SpeltNumber } from './variables.ts';
 
-/** YAML reads the code in `where: { zip: 01234 }` as 1234, which a text column would never equal. */
-function keepLeadingZeros(document: Document): void {
+/** YAML reads `01234` as 1234 and `1.10` as 1.1, which a text column would never equal. */
+function keepSpellings(document: Document): void {
+  const knowsTypes = ['url', 'secretArn'].some((field) => document.hasIn(['source', field]));
   visit(document, {
-    Scalar(_, scalar, ancestors) {
-      const isFilter = ancestors.some((node) => isPair(node) && String(node.key) === 'where');
-      if (isFilter && /^0\d+$/.test(scalar.source ?? '')) scalar.value = scalar.source;
+    Scalar(place, scalar, ancestors) {
+      const { value, source } = scalar;
+      if (typeof value !== 'number' || source === undefined || source === String(value)) return;
+      const [rule, , test] = ancestors
+        .filter(isPair)
+        .map(({ key }) => String(key))
+        .slice(1);
+      // With no column type to go by, a filter compares as its operand is written, and either guess could drop rows.
+      const isEquality = rule === 'where' && place !== 'key' && !/^[gl]te?$/.test(test ?? '');
+      if (isEquality && !knowsTypes && !/^-?\d+$/.test(source))
+        throw new CliError(`In "where", ${source} could be text or a number. Put it in quotes, or write ${value}.`);
+      scalar.value = place === 'key' ? source : new SpeltNumber(source, value);
     },
   });
 }
@@ -25,7 +35,7 @@ export async function readDefinition(file: string, environment = process.env): P
   const [error] = document.errors;
   // The rest of its message quotes the file, which may hold a password.
   if (error) throw new CliError(`Cannot read ${file}: ${error.message.split('\n')[0]?.replace(/:$/, '')}.`);
-  keepLeadingZeros(document);
+  keepSpellings(document);
   const definition = fillVariables(document.toJS(), environment);
   if (!isObject(definition)) throw new CliError(`${file} must hold one task definition, with "target" and "tables".`);
   return definition;

@@ -22,8 +22,20 @@ function fillText(text: string, environment: NodeJS.ProcessEnv): string {
 
 type Path = PropertyKey[];
 
-function mapTexts(node: unknown, change: (text: string, path?: Path) => unknown, path: Path = []): unknown {
-  if (typeof node === 'string') return change(node, path);
+/** A number that does not print as it was written. Like a variable, it is text unless its field takes none. */
+export class SpeltNumber {
+  constructor(
+    readonly text: string,
+    readonly value: number,
+  ) {}
+}
+
+function mapTexts(
+  node: unknown,
+  change: (text: string | SpeltNumber, path?: Path) => unknown,
+  path: Path = [],
+): unknown {
+  if (typeof node === 'string' || node instanceof SpeltNumber) return change(node, path);
   if (Array.isArray(node)) return node.map((item, at) => mapTexts(item, change, [...path, at]));
   if (!isObject(node)) return node;
   const entries = Object.entries(node).map(([name, value]) => [change(name), mapTexts(value, change, [...path, name])]);
@@ -37,10 +49,13 @@ function typed(text: string): unknown {
 
 /** A value stays text unless its field takes none, so that a name or a password of digits is still text. */
 export function fillVariables(document: unknown, environment: NodeJS.ProcessEnv): unknown {
-  const asText = mapTexts(document, (text) => fillText(text, environment));
-  const refused = new Set(definitionSchema.safeParse(asText).error?.issues.map(({ path }) => path.join('\n')));
-  return mapTexts(document, (text, path) => {
-    const filled = fillText(text, environment);
-    return filled !== text && path && refused.has(path.join('\n')) ? typed(filled) : filled;
+  const textOf = (given: string | SpeltNumber) =>
+    typeof given === 'string' ? fillText(given, environment) : given.text;
+  const { error } = definitionSchema.safeParse(mapTexts(document, textOf));
+  const refused = new Set(error?.issues.map(({ path }) => path.join('\n')));
+  return mapTexts(document, (given, path) => {
+    const text = textOf(given);
+    if (text === given || !path || !refused.has(path.join('\n'))) return text;
+    return typeof given === 'string' ? typed(text) : given.value;
   });
 }

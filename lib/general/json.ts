@@ -19,7 +19,9 @@ export const isObject = (value: unknown): value is JsonObject =>
 export const isNumber = (value: unknown) =>
   typeof value === 'number' || (typeof value === 'string' && value.startsWith(MARK));
 
-export const toJson = (value: unknown) => JSON.stringify(value).replace(MARKED, '$1');
+/** `respell` is given each number that a double would print otherwise. */
+export const toJson = (value: unknown, respell = (digits: string) => digits) =>
+  JSON.stringify(value).replace(MARKED, (_, digits) => respell(digits));
 
 export function toValue(value: unknown): string | null {
   if (typeof value === 'string')

@@ -119,7 +119,15 @@ test('a password from the environment is encoded for its URL', async () => {
   });
 });
 
-test("a filter's code keeps its leading zeros", async () => {
+test('a number keeps its spelling wherever text may be meant', async () => {
+  const spelt =
+    'id: 1.10\nsource: { url: u }\ntables: [{ source: 1e3, rename: { 2.0: 0x1F }, where: { v: 1.10, w: 1.5, n: 12345678901234567891 } }]';
+  expect(await readDefinition(saved('spelt.yaml', spelt))).toEqual({
+    id: '1.10',
+    source: { url: 'u' },
+    tables: [{ source: '1e3', rename: { '2.0': '0x1F' }, where: { v: '1.10', w: 1.5, n: '12345678901234567891' } }],
+  });
+  await expect(readDefinition(saved('pushed.yaml', 'tables: [{ where: { v: 1.10 } }]'))).rejects.toThrow('write 1.1.');
   const file = saved('task.yaml', 'dirtyThreshold: 010\ntables: [{ where: { zip: 01234, n: { in: [007, 70, 0] } } }]');
   expect(await readDefinition(file)).toEqual({
     dirtyThreshold: 10,

@@ -4,34 +4,22 @@ import type { Value } from '../../model/values/image.ts';
 import type { Address } from '../sql/address.ts';
 import type { DriverError } from '../sql/faults.ts';
 import { type DriverPool, poolSize, SILENCE_SECONDS, SqlPool } from '../sql/pool.ts';
+import { execute, select } from './queries.ts';
 
-const SESSION = `set session time_zone = '+00:00', innodb_lock_wait_timeout = 20, lock_wait_timeout = 20, autocommit = 1`;
+export { execute, select };
+
+// A server's own sql_select_limit would cut results short without a word.
+const SESSION = `set session time_zone = '+00:00', innodb_lock_wait_timeout = 20, lock_wait_timeout = 20, autocommit = 1,
+  sql_select_limit = 18446744073709551615`;
 // RDS's default mode cuts values silently. A zero in an auto-increment column is a value like any other.
 const TARGET_MODE = 'STRICT_ALL_TABLES,NO_ZERO_DATE,NO_ZERO_IN_DATE,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION';
 const KEEP_ALIVE_MS = 10_000;
 const ACCESS_DENIED = 1045;
-export const QUERY_TIMEOUT_MS = 100_000;
 
 export const quote = (name: string) => mysql.escapeId(name, true);
 export const literal = (text: Value) => mysql.escape(text);
 
 export type MysqlClient = mysql.PoolConnection;
-
-/** Each field as the server's own text, with no conversion. */
-export const asText = {
-  rowsAsArray: true,
-  typeCast: (field: { string(encoding: 'utf8'): Value }) => field.string('utf8'),
-};
-
-export async function select(client: MysqlClient, sql: string): Promise<Value[][]> {
-  const [rows] = await client.query({ sql, timeout: QUERY_TIMEOUT_MS, ...asText });
-  return rows as Value[][];
-}
-
-export async function execute(client: MysqlClient, sql: string): Promise<number> {
-  const [result] = await client.query<mysql.ResultSetHeader>({ sql, timeout: QUERY_TIMEOUT_MS });
-  return result.affectedRows;
-}
 
 export function connectionOptions({ parameters, ssl, ...address }: Address): mysql.ConnectionOptions {
   return {

@@ -15,7 +15,9 @@ import {
   withoutPadding,
 } from '../../model/values/values.ts';
 import type { MysqlColumn } from './catalog.ts';
+import { jsonSql } from './json.ts';
 import { literal, quote } from './pool.ts';
+import { asBase64 } from './queries.ts';
 
 const WELL_KNOWN_TEXT = /^(POINT|LINESTRING|POLYGON|MULTI[A-Z]+|GEOMETRYCOLLECTION) ?(\(|EMPTY)/i;
 /** Also PostgreSQL's interval, as far as it counts no months. */
@@ -106,7 +108,7 @@ function labelled(labels: string[]): Encoder {
   };
 }
 
-/** Answers SQL literals. */
+/** Answers SQL constants. */
 export function literalEncoder({ type }: MysqlColumn): Encoder {
   switch (type.kind) {
     case 'integer':
@@ -119,6 +121,8 @@ export function literalEncoder({ type }: MysqlColumn): Encoder {
       return binary(type);
     case 'bit':
       return bits;
+    case 'json':
+      return jsonSql;
     case 'date':
       return (text) => moment(dateOf(text));
     case 'timestamp':
@@ -131,9 +135,9 @@ export function literalEncoder({ type }: MysqlColumn): Encoder {
   }
 }
 
-/** An expression that reads the column as Rowkeeper's text. */
+/** A field of a select list that reads the column as Rowkeeper's text. */
 export function readExpression({ name, type, declaration }: MysqlColumn): string {
-  if (type.kind === 'binary') return `replace(to_base64(${quote(name)}), '\\n', '')`;
+  if (type.kind === 'binary') return asBase64(quote(name));
   if (type.kind === 'bit') return `lpad(bin(${quote(name)}), ${type.length}, '0')`;
   // A float is otherwise printed with six digits only.
   if (type.kind === 'float') return `${quote(name)} + 0e0`;

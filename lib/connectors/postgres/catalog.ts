@@ -79,7 +79,7 @@ const columnsQuery = (legacy: boolean) => `
         ? 'null, null, null'
         : `a.attidentity, a.attgenerated,
     (select oid::regcollation::text from pg_collation where oid = a.attcollation and not collisdeterministic)`
-    }
+    }, ''::text is null
   from pg_attribute a
     join pg_type t on t.oid = a.atttypid
     join pg_type d on d.oid = case t.typtype when 'd' then t.typbasetype else t.oid end
@@ -98,11 +98,13 @@ const CONSTRAINTS = `
   from pg_index i join pg_class c on c.oid = i.indexrelid
   where i.indrelid = any($1::oid[]) and i.indisunique and not i.indisprimary`;
 
-function columnOf(row: string[]): PostgresColumn {
+function columnOf(row: string[], legacy: boolean): PostgresColumn {
   const [, number, name = '', notNull, typeName = '', typeKind, typeOid, cast = '', modifier, sized = ''] = row;
-  const [fromSequence, labels, identity, generated, looseCollation = null] = row.slice(10);
+  const [fromSequence, labels, identity, generated, looseCollation = null, emptyIsNull] = row.slice(10);
   // A type of the user's own cannot be declared in another database.
   const type = postgresType(typeName, Number(modifier), Number(typeOid) < FIRST_USER_OID ? sized : undefined);
+  if (legacy && type.native) type.native.isFork = true;
+  if (emptyIsNull === 't') type.emptyIsNull = true;
   return {
     name,
     number: Number(number),
@@ -172,7 +174,7 @@ export async function describePostgres(
   const indexesOf = await describeIndexes(db, unique(oids), legacy);
   return new Map(
     found.map(({ name, relation }) => {
-      const columns = (columnRows.get(relation.oid) ?? []).map(columnOf);
+      const columns = (columnRows.get(relation.oid) ?? []).map((row) => columnOf(row, legacy));
       const named = (number: string) => columns.find((column) => column.number === Number(number))?.name ?? [];
       const constraints = (constraintRows.get(relation.oid) ?? []).map(
         ([, kind, name = '', numbers, deferrable, expression = null]) => ({

@@ -5,8 +5,16 @@ import type { ColumnType } from '../../model/values/column.ts';
 import type { Value } from '../../model/values/image.ts';
 import { checkedMoment, checkedTime, dateOf, inUtc, timeInUtc } from '../../model/values/moments.ts';
 import { canonicalNumber } from '../../model/values/numbers.ts';
+import { mayRound } from '../../model/values/rounding.ts';
 import type { Encoder } from '../../model/values/values.ts';
-import { BadValue, base64ToHex, flagAsNumber, wellFormed, withItsSpaces } from '../../model/values/values.ts';
+import {
+  BadValue,
+  base64ToHex,
+  flagAsNumber,
+  mayCutSpaces,
+  wellFormed,
+  withItsSpaces,
+} from '../../model/values/values.ts';
 import type { PostgresColumn } from './catalog.ts';
 
 function text(value: string): string {
@@ -51,6 +59,17 @@ function arrayEncoder(element: ColumnType): Encoder {
 
 /** From Rowkeeper's text to PostgreSQL's input. */
 export function encoderFor(type: ColumnType): Encoder {
+  const encode = encoderOfKind(type);
+  if (!type.emptyIsNull) return encode;
+  return (value) => {
+    if (value !== '') return encode(value);
+    throw new BadValue(
+      'The database would store an empty value as NULL. One in PostgreSQL compatibility mode keeps it.',
+    );
+  };
+}
+
+function encoderOfKind(type: ColumnType): Encoder {
   switch (type.kind) {
     case 'binary':
       return (value) => `\\x${base64ToHex(value)}`;
@@ -87,4 +106,12 @@ export function encodeOrNull(column: PostgresColumn, text: Value | undefined): V
     if (error instanceof BadValue) return null;
     throw error;
   }
+}
+
+/** Whether the column takes PostgreSQL's text of `from` unchanged or refuses it, so that no encoder need see it. */
+export function readsSameText(to: ColumnType, from: ColumnType): boolean {
+  if (to.kind !== from.kind || to.emptyIsNull) return false;
+  if (to.element && from.element) return readsSameText(to.element, from.element);
+  if (silentlyCut(to)) return to.native?.sql === from.native?.sql;
+  return !mayRound(to, from) && !mayCutSpaces(to, from);
 }

@@ -12,7 +12,7 @@ import { LOST_FILTER_COLUMN } from '../../model/shaping/shape-change.ts';
 import { bagRowId } from '../../model/state/key-watch.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
 import { matchColumn } from '../../model/values/column.ts';
-import { comparable } from '../../model/values/comparable.ts';
+import { comparableByValue } from '../../model/values/comparable.ts';
 import { shapeOf } from '../../model/values/hints.ts';
 import type { Hint, Image, Shape, Value } from '../../model/values/image.ts';
 import { interpreterFor } from '../../model/values/interpret.ts';
@@ -47,7 +47,7 @@ type Columns = Value[][];
 
 async function rowsOf({ key, identify }: Reading, columns: ComparedColumn[], own: Columns, stored: Columns) {
   const spelt = columns.map(({ target }, at) =>
-    (stored[at] ?? []).map((text) => text && comparable(text, target?.type)),
+    (stored[at] ?? []).map((text) => text && comparableByValue(text, target?.type)),
   );
   const places = (key ?? columns).map((column) => columns.indexOf(column));
   const pick = (from: Columns, row: number) => places.map((at) => from[at]?.[row] ?? null);

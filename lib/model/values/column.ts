@@ -33,7 +33,13 @@ export interface ColumnType {
   /** The engine's name for how its texts compare. Missing where only the same text is equal. */
   collation?: string;
   /** The engine's own declaration, such as `character varying(32)`, good for that engine only. */
-  native?: { engine: 'postgres' | 'mysql'; sql: string };
+  native?: {
+    engine: 'postgres' | 'mysql';
+    sql: string /** The server only speaks that engine's SQL, and may store the type otherwise. */;
+    isFork?: boolean;
+  };
+  /** The server would store an empty value as NULL, as Oracle does. */
+  emptyIsNull?: boolean;
   /** Characters of text, bytes of binary, bits of bit; missing where unlimited. */
   length?: number;
   /** Digits of a decimal, or of a time's fraction. */
@@ -65,7 +71,29 @@ export function matchColumn<Column extends { name: string }>(columns: Column[], 
   return alike.length === 1 ? alike[0] : undefined;
 }
 
-/** Whether PostgreSQL's binary values of one mean the same in the other. The kind `other` has types that hold a local id. */
+/**
+ * The kinds whose bytes every version of PostgreSQL reads alike, or refuses. An interval is none: the bytes of
+ * infinity are a finite one before version 17. Arrays, and types such as regclass, hold ids of their own database.
+ */
+const STABLE_BYTES: ColumnKind[] = [
+  'boolean',
+  'integer',
+  'decimal',
+  'float',
+  'text',
+  'binary',
+  'bit',
+  'json',
+  'uuid',
+  'date',
+  'time',
+  'timetz',
+  'timestamp',
+  'timestamptz',
+];
+
+/** Whether PostgreSQL's binary values of one are known to mean the same in the other. */
 export const areSameBytes = (one: ColumnType, other: ColumnType) =>
-  [one, other].every(({ kind, native }) => native?.engine === 'postgres' && kind !== 'other' && kind !== 'array') &&
-  one.native?.sql === other.native?.sql;
+  [one, other].every(
+    ({ kind, native }) => native?.engine === 'postgres' && !native.isFork && STABLE_BYTES.includes(kind),
+  ) && one.native?.sql === other.native?.sql;

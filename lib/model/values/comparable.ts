@@ -3,7 +3,7 @@
 import { isObject, JsonError, parseExactly, toJson } from '../../general/json.ts';
 import type { ColumnType } from './column.ts';
 import { inUtc } from './moments.ts';
-import { canonicalNumber } from './numbers.ts';
+import { canonicalNumber, isDouble } from './numbers.ts';
 import { BadValue, flagAsNumber, withoutPadding } from './values.ts';
 
 const NUMBER = /^-?\d+(\.\d+)?$/;
@@ -35,9 +35,9 @@ function withSortedKeys(value: unknown): unknown {
   );
 }
 
-function canonicalJson(text: string): string {
+function canonicalJson(text: string, respell?: (digits: string) => string): string {
   try {
-    return toJson(withSortedKeys(parseExactly(text)));
+    return toJson(withSortedKeys(parseExactly(text)), respell);
   } catch (error) {
     if (error instanceof JsonError) return text;
     throw error;
@@ -69,6 +69,12 @@ export function comparable(text: string, type: ColumnType | undefined): string {
       return text;
   }
 }
+
+/** Also the same for 1.5 and 1.50 inside JSON. A mask's hash tells those apart, and must not change. */
+export const comparableByValue = (text: string, type: ColumnType | undefined) =>
+  type?.kind === 'json'
+    ? canonicalJson(text, (digits) => (isDouble(digits) ? String(Number(digits)) : canonicalNumber(digits)))
+    : comparable(text, type);
 
 /** As in PostgreSQL, NaN is greater than any other number. */
 const rankOf = (text: string) => ({ '-Infinity': -1, Infinity: 1, NaN: 2 })[text] ?? 0;

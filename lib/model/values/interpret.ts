@@ -32,6 +32,7 @@ import {
   storedGeometry,
 } from './geometry.ts';
 import type { Hint } from './image.ts';
+import { roundingTest } from './rounding.ts';
 import { fromZone } from './time-zones.ts';
 import type { Encoder } from './values.ts';
 import { BadValue, isBase64 } from './values.ts';
@@ -41,7 +42,7 @@ export interface InterpretOptions extends FormatOptions {
   copies?: boolean;
 }
 
-type Interpret = (text: string, type: ColumnType, options: InterpretOptions) => string | undefined;
+type Interpret = (text: string, type: ColumnType, options: InterpretOptions, source?: ColumnType) => string | undefined;
 
 const takesJson = ({ kind, variant }: ColumnType) => kind === 'json' || variant === 'json';
 const takesText = (type: ColumnType) => type.kind === 'text' && !takesJson(type);
@@ -49,7 +50,7 @@ const isNumeric = ({ kind }: ColumnType) => kind === 'decimal' || kind === 'inte
 
 const debeziumNumber =
   (timeUnit?: 'micros'): Interpret =>
-  (text, { kind }, { timestamps }) => {
+  (text, { kind }, { timestamps }, source) => {
     if (!isInteger(text)) return text;
     if (kind === 'date') return dateFromDays(text);
     if (kind === 'interval') return timeFromCount(text, 'micros');
@@ -62,8 +63,14 @@ const debeziumNumber =
         'Without a schema, an integer time could count milli-, micro- or nanoseconds. Set formatOptions.timestamps, then retry.',
       );
     }
-    if (kind === 'time') return timeFromCount(text, unit);
-    const timestamp = timestampFromEpoch(text, unit);
+    const timestamp = (kind === 'time' ? timeFromCount : timestampFromEpoch)(text, unit);
+    // A coarser count than the setting says lands in 1970, with a fraction that the source's column cannot have.
+    if (timestamp && source?.kind.startsWith('time') && roundingTest(source)?.(timestamp)) {
+      throw new BadValue(
+        `Read as ${unit}, the time is finer than the source's column. Correct formatOptions.timestamps, or have Debezium send schemas.`,
+      );
+    }
+    if (kind === 'time') return timestamp;
     // A finer count than the setting says lands tens of thousands of years away.
     if (timestamp && /^\d{4}-.*\d$/.test(timestamp)) return timestamp;
     throw new BadValue(
@@ -71,7 +78,7 @@ const debeziumNumber =
     );
   };
 
-const debeziumText: Interpret = (text, type, { decimals }) => {
+const debeziumText: Interpret = (text, type, { decimals }, source) => {
   if (type.kind === 'date' || type.kind.startsWith('timestamp')) return fromSignedYear(text);
   if (type.kind === 'bit') return bitsFromNumber(numberFromBits(text) ?? '', type.length);
   if (!isNumeric(type) || decimals === 'string' || !text || !isBase64(text)) return text;
@@ -80,7 +87,9 @@ const debeziumText: Interpret = (text, type, { decimals }) => {
       'Without a schema, this text reads both as a number and as base64. Set formatOptions.decimals, then retry.',
     );
   }
-  const scale = type.kind === 'integer' ? 0 : type.scale;
+  // The digits were scaled by the source's column. The target's stands in for it only where that is not known.
+  const scaled = source && isNumeric(source) ? source : type;
+  const scale = scaled.kind === 'integer' ? 0 : scaled.scale;
   if (scale === undefined) {
     throw new BadValue(
       "A base64 decimal needs a scale. Give the column the source's scale, or have Debezium send schemas.",
@@ -205,7 +214,7 @@ export function interpreterFor(
   const interpret = INTERPRETERS[hint] as Interpret;
   return (text) => {
     try {
-      const result = interpret(text, type, options);
+      const result = interpret(text, type, options, source);
       if (result !== undefined) return result;
     } catch (error) {
       if (!(error instanceof JsonError)) throw error;

@@ -15,3 +15,6 @@ export function canonicalNumber(text: string, scale?: number): string {
   const number = places <= 0 ? padded : `${padded.slice(0, -places)}.${padded.slice(-places)}`.replace(/\.?0*$/, '');
   return sign === '-' ? `-${number}` : number;
 }
+
+/** Whether the nearest double prints as the same number. */
+export const isDouble = (text: string) => canonicalNumber(String(Number(text))) === canonicalNumber(text);

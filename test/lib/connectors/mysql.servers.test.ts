@@ -1,4 +1,6 @@
+import mysql from 'mysql2/promise';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { select } from '../../../lib/connectors/mysql/queries.ts';
 import { MYSQL_SERVERS } from '../../../scripts/servers.ts';
 import { behindWire, databasesOn } from '../../support/databases.ts';
 import { connectTarget, targetContract, write } from './contract.ts';
@@ -109,6 +111,13 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
       before.replaceAll('varchar(5)', 'varchar(255)').replace('unsigned NOT NULL', 'unsigned'),
     );
     expect(await db.rows('select name from t')).toEqual(['中文']);
+  });
+
+  test('a read that the server answers with NULL and a warning fails', async () => {
+    const client = await mysql.createPool((await database()).url).getConnection();
+    onTestFinished(() => client.destroy());
+    await expect(select(client, "select repeat('x', @@max_allowed_packet + 1)")).rejects.toThrow('max_allowed_packet');
+    expect(await select(client, "select 'x' + 1")).toEqual([['1']]);
   });
 
   test('a row larger than a packet is dirty, and the connection lives', async () => {

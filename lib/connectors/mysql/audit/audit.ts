@@ -5,7 +5,8 @@ import { type AuditDialect, keyedReading, RowBatch, type Side, scopeColumns, tab
 import { failingAs } from '../../sql/faults.ts';
 import { PAGE_SIZE } from '../../sql/paging.ts';
 import { describeMysql, type MysqlColumn, type MysqlTable } from '../catalog.ts';
-import { asText, literal, type MysqlPool, QUERY_TIMEOUT_MS } from '../pool.ts';
+import { literal, type MysqlPool } from '../pool.ts';
+import { startQuery } from '../queries.ts';
 import { readExpression } from '../values.ts';
 import { advanceCounter, countersOf } from './counters.ts';
 import { equalsKey, keyLiteral, plain, storedAs } from './values.ts';
@@ -62,11 +63,13 @@ function scopeOf(table: MysqlTable, scope: RowScope): string {
 async function* stream(pool: MysqlPool, sql: string): AsyncGenerator<Value[]> {
   const client = await pool.connect();
   const connection = client.connection as unknown as Connection;
-  const rows = connection.query({ sql, timeout: QUERY_TIMEOUT_MS, ...asText }).stream({ highWaterMark: 4 });
+  const { query, assertWhole } = startQuery(client, sql);
+  const rows = query.stream({ highWaterMark: 4 });
   const fail = (error: Error) => rows.destroy(error);
   connection.once('error', fail);
   try {
     yield* rows;
+    await assertWhole();
   } finally {
     connection.off('error', fail);
     if (rows.readableEnded) client.release();

@@ -26,10 +26,9 @@ export function keyLiteral(column: MysqlColumn, text: Value | undefined): string
 export const equalsKey = (key: MysqlColumn[], values: Value[]) =>
   `(${key.map((column, at) => `${plain(column)} = ${keyLiteral(column, values[at])}`).join(' and ')})`;
 
-/** For what only the server knows: MySQL rounds a fraction of a second that MariaDB cuts, and respells JSON. */
+/** For what only the server knows: MySQL rounds a fraction of a second that MariaDB cuts. */
 function serversSpelling(column: MysqlColumn, text: string): string | undefined {
   const { kind, precision = 0 } = column.type;
-  if (kind === 'json') return `if(json_valid(${literal(text)}), concat(cast(${literal(text)} as json)), null)`;
   if (kind === 'other' && /^inet[46]$/.test(column.declaration))
     return `cast(${literal(text)} as ${column.declaration})`;
   const isTooPrecise = kind.startsWith('time') && (text.match(/\.(\d+)/)?.[1]?.length ?? 0) > precision;

@@ -2,7 +2,8 @@ import type { Socket } from 'node:net';
 import type { Connection } from 'mysql2';
 import type { Value } from '../../../model/values/image.ts';
 import { PAGE_SIZE } from '../../sql/paging.ts';
-import { asText, type MysqlClient, QUERY_TIMEOUT_MS } from '../pool.ts';
+import type { MysqlClient } from '../pool.ts';
+import { startQuery } from '../queries.ts';
 
 export interface RowPage {
   rows: Value[][];
@@ -12,7 +13,7 @@ export interface RowPage {
 
 /**
  * A query's rows, a page at a time, while the server waits. Leaving before the last page ends the connection, since
- * nothing else stops the server from sending the rest.
+ * nothing else stops the server from sending the rest. Warnings come only at the end, so `sql` wraps no long value in a function.
  */
 export async function* rowPages(client: MysqlClient, sql: string): AsyncGenerator<RowPage> {
   const connection = client.connection as unknown as Connection & { stream: Socket };
@@ -24,7 +25,8 @@ export async function* rowPages(client: MysqlClient, sql: string): AsyncGenerato
     wake();
   }
   connection.once('error', fail);
-  const query = connection.query({ sql, timeout: QUERY_TIMEOUT_MS, ...asText }).on('error', fail);
+  const { query, assertWhole } = startQuery(client, sql);
+  query.on('error', fail);
   query.on('result', (row: Value[]) => {
     for (const value of row) page.size += (value?.length ?? 0) + 8;
     page.rows.push(row);
@@ -40,6 +42,7 @@ export async function* rowPages(client: MysqlClient, sql: string): AsyncGenerato
     for (;;) {
       if (!failure && !page.isLast && page.size < PAGE_SIZE) await new Promise<void>((resolve) => (wake = resolve));
       if (failure) throw failure;
+      if (page.isLast) await assertWhole();
       yield page;
       if (page.isLast) return;
       page = { rows: [], size: 0, isLast: false };

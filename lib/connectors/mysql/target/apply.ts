@@ -12,7 +12,7 @@ import { literalEncoder } from '../values.ts';
 import { isResetByUpsert, type TableContext } from './context.ts';
 import { assertRefusal, isAboutSetup } from './rejections.ts';
 import type { Statement } from './statements.ts';
-import { beyondPacket, type Sender, STATEMENT_SIZE, sizeOf, Trials } from './trials.ts';
+import { type Sender, STATEMENT_SIZE, sizeOf, Trials } from './trials.ts';
 import { RunWriter } from './write-runs.ts';
 
 /** Sends nothing more once a statement is refused. */
@@ -27,13 +27,10 @@ class UntilRefused implements Sender {
 
   async narrowDown(writes: EncodedWrite[], statement: Statement): Promise<void> {
     if (this.isRefused) return;
-    const sql = statement(writes);
-    if (writes.length === 1 && (await beyondPacket(this.client, sql))) this.isRefused = true;
-    else
-      await execute(this.client, sql).catch(async (error) => {
-        await assertRefusal(this.client, error);
-        this.isRefused = true;
-      });
+    await execute(this.client, statement(writes)).catch(async (error) => {
+      await assertRefusal(this.client, error);
+      this.isRefused = true;
+    });
   }
 }
 

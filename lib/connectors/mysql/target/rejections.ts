@@ -4,6 +4,7 @@ import type { DirtyCause, Rejection } from '../../../model/values/rejection.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import type { MysqlTable } from '../catalog.ts';
 import type { MysqlCheck } from '../checks.ts';
+import { BEYOND_PACKET } from '../long-values.ts';
 import type { MysqlClient } from '../pool.ts';
 
 /** A subquery gave several rows, which is how a statement is made to fail on a condition. */
@@ -11,9 +12,9 @@ export const SEVERAL_ROWS = 1242;
 
 // By number: the driver names MariaDB's codes after MySQL's.
 const ERRORS: Partial<Record<DirtyCause, number[]>> = {
-  'too-long': [1406],
+  'too-long': [1406, BEYOND_PACKET],
   'out-of-range': [1264, 1690],
-  'bad-value': [1265, 1292, 1366, 1367, 1411, 1416, 1525, 1300, 1267, 3140, 3157, 3988, 4078],
+  'bad-value': [1265, 1292, 1366, 1367, 1411, 1416, 1525, 1300, 1267, 3140, 3141, 3157, 3988, 4078],
   'not-null': [1048, 1364],
   unique: [1062, 1586],
   'foreign-key': [1216, 1217, 1451, 1452],

@@ -4,8 +4,11 @@ import { chunks, chunksByWeight, groupBy, sum } from '../../../general/collectio
 import type { Value } from '../../../model/values/image.ts';
 import type { Lookup } from '../../../ports/target.ts';
 import { assertRemoved } from '../../../ports/target.ts';
+import type { DriverError } from '../../sql/faults.ts';
 import { labelled } from '../audit/values.ts';
 import type { MysqlColumn } from '../catalog.ts';
+import { withDoubles } from '../json.ts';
+import { BEYOND_PACKET } from '../long-values.ts';
 import { execute, literal, type MysqlClient, quote, select } from '../pool.ts';
 import { literalOrNull, readExpression } from '../values.ts';
 import type { TableContext } from './context.ts';
@@ -18,7 +21,9 @@ const LONGEST_INDEXED = 100;
 /** The value as the column stores it. */
 function stored({ type, declaration }: MysqlColumn, value: string): string {
   const { kind, precision = 0, scale = 0 } = type;
-  if (kind === 'integer' || kind === 'bit') return `${value} + 0`;
+  if (kind === 'integer') return `${value} + 0`;
+  // In a sum, MySQL reads a literal of 64 bits as signed.
+  if (kind === 'bit') return `cast(${value} as unsigned)`;
   if (kind === 'decimal') return `cast(${value} as decimal(65, ${scale}))`;
   if (kind === 'float') {
     const decimals = declaration.match(/,(\d+)\)/)?.[1];
@@ -47,6 +52,19 @@ function spellingOfValues(columns: MysqlColumn[], values: Value[]): string {
       return stored(column, literalOrNull(column, labels ? labelled(column, labels, value) : value));
     }),
   );
+}
+
+/** A row that the server cannot be sent was never written, and equals none. */
+async function spelt(client: MysqlClient, fields: string[]): Promise<string[]> {
+  try {
+    return (await select(client, `select ${fields.map((field, at) => `${field} as c${at}`)}`))[0] as string[];
+  } catch (error) {
+    if ((error as DriverError).errno !== BEYOND_PACKET) throw error;
+    if (fields.length === 1) return ['none'];
+    const spellings: string[] = [];
+    for (const field of fields) spellings.push(...(await spelt(client, [field])));
+    return spellings;
+  }
 }
 
 /** Conditions that an index can serve, and that spare most rows their spelling. */
@@ -78,10 +96,7 @@ async function removeSome(client: MysqlClient, context: TableContext, { by, valu
   const spellings: string[] = [];
   const fields = values.map((row) => spellingOfValues(sought, row));
   for (const some of chunksByWeight(fields, STATEMENT_SIZE, ({ length }) => length))
-    for (const query of chunks(some, FIELDS_A_QUERY)) {
-      const [row = []] = await select(client, `select ${query.map((field, at) => `${field} as c${at}`)}`);
-      spellings.push(...(row as string[]));
-    }
+    for (const query of chunks(some, FIELDS_A_QUERY)) spellings.push(...(await spelt(client, query)));
   const [narrow, all] = [narrowing(sought, values), [...sought, ...others]];
   const read = [spellingOfRow(sought), spellingOfRow(all), ...others.map(readExpression)];
   const found = await select(
@@ -98,16 +113,25 @@ async function removeSome(client: MysqlClient, context: TableContext, { by, valu
   return spellings.map((spelling) => bySpelling.get(spelling)?.pop()?.slice(2));
 }
 
-/** See `TargetTransaction.removeEqual`. */
-export async function removeEqual(
-  client: MysqlClient,
-  context: TableContext,
-  lookup: Lookup,
-): Promise<(Value[] | undefined)[]> {
+async function removeAll(client: MysqlClient, context: TableContext, lookup: Lookup): Promise<(Value[] | undefined)[]> {
   const removed: (Value[] | undefined)[] = [];
   const weigh = (row: Value[]) =>
     Math.max(STATEMENT_SIZE / ROWS_A_STATEMENT, sum(row.map((value) => Math.min(value?.length ?? 0, LONGEST_INDEXED))));
   for (const values of chunksByWeight(lookup.values, STATEMENT_SIZE, weigh))
     removed.push(...(await removeSome(client, context, { ...lookup, values })));
+  return removed;
+}
+
+/** See `TargetTransaction.removeEqual`. */
+export async function removeEqual(client: MysqlClient, context: TableContext, lookup: Lookup) {
+  const removed = await removeAll(client, context, lookup);
+  // A row that was loaded from a dump holds the same JSON numbers in another spelling.
+  const isJson = lookup.by.map((name) => context.column(name).type.kind === 'json');
+  const respelt = lookup.values.flatMap((row, place) => {
+    const values = removed[place] ? row : row.map((value, at) => (value && isJson[at] ? withDoubles(value) : value));
+    return values.some((value, at) => value !== row[at]) ? [{ place, values }] : [];
+  });
+  const late = await removeAll(client, context, { ...lookup, values: respelt.map(({ values }) => values) });
+  for (const [at, { place }] of respelt.entries()) removed[place] = late[at];
   return removed;
 }

@@ -13,12 +13,18 @@ export const SOUGHT_A_STATEMENT = 500;
 /** The field of the given rows that holds their values at this place. */
 export const field = (at: number) => `rowkeeper_${at}`;
 
-/** A table of rows of literals. Fractions go as text: a union gives all its rows one type of number, and would round some. */
+/** A union gives all its rows one type. It would round some fractions, and turn JSON into text that is parsed again. */
+function unitable(column: MysqlColumn | undefined, value: string): string {
+  const kind = column?.type.kind;
+  if (kind === 'json') return `cast(${value} as json)`;
+  return kind === 'decimal' || kind === 'float' ? `'${value}'` : value;
+}
+
+/** A table of rows of literals. */
 function givenRows(columns: MysqlColumn[], rows: Value[][]): string {
-  const isQuoted = columns.map(({ type }) => type.kind === 'decimal' || type.kind === 'float');
   const lists = rows.map((values, row) =>
     values.map((value, at) => {
-      const literal = value !== null && isQuoted[at] ? `'${value}'` : (value ?? 'null');
+      const literal = value === null ? 'null' : unitable(columns[at], value);
       return row === 0 ? `${literal} as ${field(at)}` : literal;
     }),
   );

@@ -6,7 +6,7 @@ import type { Write } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import type { EncodedWrite } from '../../sql/writes.ts';
 import { checksOf, type MysqlCheck } from '../checks.ts';
-import { execute, type MysqlClient, select } from '../pool.ts';
+import { execute, type MysqlClient } from '../pool.ts';
 import type { TableContext } from './context.ts';
 import { beyondColumnLimits, Predictor, repeatsAmong } from './predict.ts';
 import { assertRefusal, isAboutData, rejectionFor, SEVERAL_ROWS } from './rejections.ts';
@@ -28,15 +28,6 @@ export function sizeOf({ values }: EncodedWrite): number {
   let size = 0;
   for (const value of values) size += (value?.length ?? 4) + 1;
   return size;
-}
-
-/** The server would answer by closing the connection, which looks like an outage. */
-export async function beyondPacket(client: MysqlClient, sql: string): Promise<Rejection | undefined> {
-  if (sql.length <= STATEMENT_SIZE) return undefined;
-  const [[limit] = []] = await select(client, 'select @@max_allowed_packet');
-  if (Buffer.byteLength(sql) + 1 < Number(limit)) return undefined;
-  const message = `The row is larger than the server's max_allowed_packet of ${limit} bytes. Raise that, then retry.`;
-  return { cause: 'too-long', column: null, code: null, message };
 }
 
 /** Sends statements for rows. */
@@ -179,10 +170,7 @@ export class Trials implements Sender {
   /** Throws what is no row's fault. */
   private async refusalOf(writes: EncodedWrite[], statement: Statement): Promise<Rejection | undefined> {
     const { client, context } = this;
-    const sql = statement(writes);
-    const tooLarge = writes.length === 1 && (await beyondPacket(client, sql));
-    if (tooLarge) return tooLarge;
-    const error = await execute(client, sql).then(
+    const error = await execute(client, statement(writes)).then(
       () => undefined,
       (failure: DriverError) => failure,
     );

@@ -2,11 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { PoolClient } from 'pg';
 import { TargetFailure } from '../../../model/failures.ts';
 import { areSameBytes } from '../../../model/values/column.ts';
-import { mayRound } from '../../../model/values/rounding.ts';
-import { mayCutSpaces } from '../../../model/values/values.ts';
 import type { TargetTable, TargetTransaction } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
+import { readsSameText } from '../encode.ts';
 import { isRowsFault } from '../errors.ts';
 import { type PostgresPool, quote, SETTINGS, select } from '../pool.ts';
 import type { WriteMode } from './apply.ts';
@@ -49,8 +48,7 @@ function writing(client: PoolClient, pool: PostgresPool, settings: WriteMode, as
       if (asReplica && context.table.deferrables.length > 0) return false;
       const readsAlike = names.every((name, at) => {
         const [to, from] = [context.column(name).type, types[at]];
-        if (isBinary) return from !== undefined && areSameBytes(to, from);
-        return to.kind === from?.kind && !mayRound(to, from) && !mayCutSpaces(to, from);
+        return from !== undefined && (isBinary ? areSameBytes : readsSameText)(to, from);
       });
       if (!pool.takesCopy || !readsAlike || !isKeyGuarded(context) || context.table.hasRules) return false;
       await client.query('savepoint copying');

@@ -7,6 +7,7 @@ const VARIABLES = `'version', 'server_id', 'server_uuid', 'hostname', 'read_only
   'log_bin', 'binlog_format', 'binlog_row_image', 'binlog_row_metadata', 'binlog_row_value_options',
   'binlog_transaction_compression', 'log_slave_updates', 'log_replica_updates', 'binlog_expire_logs_seconds',
   'expire_logs_days', 'innodb_native_foreign_keys', 'basedir'`;
+const POINT_TRIES = 50;
 
 export interface Server {
   identity: string;
@@ -60,11 +61,24 @@ export async function endOfLog(client: MysqlClient, server: Server): Promise<Poi
  */
 export async function endOfCommitted(client: MysqlClient, server: Server): Promise<Point> {
   if (!server.isMariadb) return endOfLog(client, server);
-  const status = Object.fromEntries(await select(client, "show session status like 'binlog_snapshot_%'"));
-  const [file, offset] = [status.Binlog_snapshot_file, Number(status.Binlog_snapshot_position)];
-  const [[gtids] = []] = await select(client, `select binlog_gtid_pos(${client.escape(file)}, ${offset})`);
-  if (gtids == null) throw new SourceFailure('network', `Source: ${file} was purged while its end was looked up`);
-  return { server: server.identity, file, offset, gtids };
+  for (let tries = 0; tries < POINT_TRIES; tries++) {
+    const status = Object.fromEntries(await select(client, "show session status like 'binlog_snapshot_%'"));
+    const [file, offset] = [status.Binlog_snapshot_file, Number(status.Binlog_snapshot_position)];
+    const point = { server: server.identity, file, offset };
+    const [[gtids, latest] = []] = await select(
+      client,
+      `select ${tries === 0 ? `binlog_gtid_pos(${client.escape(file)}, ${offset})` : 'null'}, @@gtid_binlog_pos`,
+    );
+    if (gtids != null) return { ...point, gtids };
+    // That function answers NULL once the file holds a row larger than max_allowed_packet, so it is asked only once.
+    // The latest GTIDs are the point's if nothing has been logged since.
+    const end = await logStatus(client, server);
+    if (end.file === file && end.offset === offset) return { ...point, gtids: latest ?? '' };
+  }
+  throw new SourceFailure(
+    'network',
+    'Source: MariaDB cannot tell its place in a log that holds a row larger than max_allowed_packet. Run FLUSH BINARY LOGS.',
+  );
 }
 
 export async function logFiles(client: MysqlClient): Promise<{ file: string; size: number }[]> {

@@ -1,10 +1,12 @@
 // For each column, a function from its bytes in a row to the text that `readExpression` gives for it in a full sync.
+
 import { inflateRawSync, inflateSync } from 'node:zlib';
+import { doubleText } from '../../../doubles.ts';
 import { type Bytes, bytesForBits } from './bytes.ts';
 import type { Charsets, Undecoded } from './charsets.ts';
 import type { Field } from './field-types.ts';
 import { jsonText } from './json.ts';
-import { bitsOf, decimalReader, doubleText, integerReader } from './numbers.ts';
+import { bitsOf, decimalReader, integerReader } from './numbers.ts';
 import { readDate, readDatetime, readTime, readTimestamp, readYear } from './times.ts';
 
 export type FieldReader = (bytes: Bytes) => string | Undecoded;

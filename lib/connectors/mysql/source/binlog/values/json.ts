@@ -1,8 +1,9 @@
 // MySQL's binary JSON, as the text that the server prints. Nothing passes through an object, which would put
 // numeric keys first, and lose the difference between 1, 1.0 and 1.00.
+import { jsonDouble } from '../../../doubles.ts';
 import { Bytes } from './bytes.ts';
 import { fieldTypeOf } from './field-types.ts';
-import { decimalReader, doubleText, integerReader } from './numbers.ts';
+import { decimalReader, integerReader } from './numbers.ts';
 import { packedTimeText } from './times.ts';
 
 const [SMALL_OBJECT, LARGE_OBJECT, SMALL_ARRAY, LARGE_ARRAY, LITERAL] = [0, 1, 2, 3, 4];
@@ -17,11 +18,6 @@ function readLength(bytes: Bytes): number {
     length += (byte & 127) * unit;
     if (byte < 128) return length;
   }
-}
-
-function jsonDouble(number: number): string {
-  const text = Object.is(number, -0) ? '-0' : doubleText(number);
-  return /[.e]/.test(text) ? text : `${text}.0`;
 }
 
 /** An SQL value that JSON has no type for. */

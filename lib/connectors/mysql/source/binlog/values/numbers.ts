@@ -3,8 +3,6 @@ import { type Bytes, padded } from './bytes.ts';
 
 const GROUP_DIGITS = 9;
 const BYTES_FOR_DIGITS = [0, 1, 1, 2, 2, 3, 3, 4, 4, 4];
-const LARGEST_PLAIN_EXPONENT = 14;
-const SMALLEST_PLAIN_EXPONENT = -15;
 
 export function integerReader(width: number, isUnsigned: boolean): (bytes: Bytes) => string {
   if (width === 8 && isUnsigned) return (bytes) => String(bytes.buffer.readBigUInt64LE(bytes.skip(8)));
@@ -33,17 +31,6 @@ export function decimalReader(precision: number, scale: number): (bytes: Bytes) 
     const integer = digits.slice(0, whole).replace(/^0+/, '') || '0';
     return `${isNegative ? '-' : ''}${integer}${scale > 0 ? `.${digits.slice(whole)}` : ''}`;
   };
-}
-
-/** The server and JavaScript choose the same digits, but change to an exponent at other sizes. */
-export function doubleText(number: number): string {
-  const size = Math.abs(number);
-  if (size === 0 || (size >= 1e-6 && size < 1e15)) return String(number);
-  const [mantissa = '', power] = size.toExponential().split('e');
-  const [exponent, sign] = [Number(power), number < 0 ? '-' : ''];
-  if (exponent > LARGEST_PLAIN_EXPONENT && !Number.isInteger(size)) return String(number);
-  if (exponent > LARGEST_PLAIN_EXPONENT || exponent < SMALLEST_PLAIN_EXPONENT) return `${sign}${mantissa}e${exponent}`;
-  return `${sign}0.${'0'.repeat(-exponent - 1)}${mantissa.replace('.', '')}`;
 }
 
 /** Of a big-endian number of any width. */
