@@ -1,5 +1,5 @@
 // Generated values of every type, by copy, log and repair, into every target. Each arrives exactly or is dirty.
-import { describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { startMariadb, startMysql, startPostgres } from '../../../scripts/servers.ts';
 import { seeded } from '../../simulation/random.ts';
 import { databasesOn } from '../../support/databases.ts';
@@ -152,19 +152,23 @@ describe("MySQL's JSON", () => {
   });
 });
 
-describe('values near max_allowed_packet', () => {
-  const DIGESTS = (table) => `select id, md5(b), md5(s) from ${table} order by id`;
+const digestsOf = (table) => `select id, md5(b), md5(s), md5(l) from ${table} order by id`;
+
+describe.each(SERVERS.slice(1))('values near the max_allowed_packet of %s', (_, newDatabase) => {
+  beforeAll(async () => (await newDatabase()).run('set global max_allowed_packet = 1048576'));
 
   test('are copied, followed, verified and repaired, with a key and without', async () => {
-    const row = (id) => `(${id}, repeat(x'00ff27', 4400000), repeat('''\\\\"é\\n', 1500000))`;
-    const source = await mariadb(`create table t (id int primary key, b longblob, s longtext);
-      create table bag (id int, b longblob, s longtext); insert into t values ${row(1)}; insert into bag select * from t`);
-    const target = await mariadb();
+    const row = (id) =>
+      `(${id}, repeat(x'00ff27', 340000), repeat('''\\\\"é\\n', 170000), repeat(convert('é' using latin1), 400000))`;
+    const source =
+      await newDatabase(`create table t (id int primary key, b longblob, s longtext, l longtext character set latin1);
+      create table bag (id int, b longblob, s longtext, l longtext character set latin1); insert into t values ${row(1)}; insert into bag select * from t`);
+    const target = await newDatabase();
     const task = await following(rig, source, target, ['t', { source: 'bag', keyless: true }]);
     const expectEqual = async () => {
       await task.done(task.catchUp());
       for (const table of ['t', 'bag'])
-        expect(await target.rows(DIGESTS(table))).toEqual(await source.rows(DIGESTS(table)));
+        expect(await target.rows(digestsOf(table))).toEqual(await source.rows(digestsOf(table)));
     };
     await expectEqual();
     await source.run('update t set id = 2; update bag set id = 2');
@@ -174,15 +178,15 @@ describe('values near max_allowed_packet', () => {
     await task.repair();
     await expectEqual();
     expect(await task.compare()).toMatchObject(CLEAN);
-  }, 120_000);
+  });
 
   test('one that cannot fit is dirty, and stops nothing else', async () => {
     const source = await postgres(
       'create table t (id int primary key, b bytea, s text); create table bag (like t); alter table bag replica identity full',
     );
-    const target = await mariadb();
+    const target = await newDatabase();
     const task = await following(rig, source, target, ['t', { source: 'bag', keyless: true }]);
-    await source.run("insert into t values (1, null, repeat('x', 17000000)), (2, 'b', 's'); insert into bag table t");
+    await source.run("insert into t values (1, null, repeat('x', 1100000)), (2, 'b', 's'); insert into bag table t");
     await task.done(task.catchUp());
     expect(await task.dirtyRows()).toMatchObject(
       range(2, () => ({ cause: 'too-long', message: expect.stringContaining('max_allowed_packet') })),
@@ -190,5 +194,5 @@ describe('values near max_allowed_packet', () => {
     await source.run('delete from bag');
     await task.done(task.catchUp());
     expect([await target.rows('select id from t'), await target.rows('select id from bag')]).toEqual([['2'], []]);
-  }, 120_000);
+  });
 });
