@@ -33,6 +33,8 @@ export interface NamedIndex extends Index {
 export interface MysqlTable extends TableDescription, Relation {
   sql: string;
   engine: string | null;
+  /** MariaDB keeps its rows' history in it. */
+  isVersioned: boolean;
   estimatedRows: number;
   foreignKeys: MysqlForeignKey[];
   columns: MysqlColumn[];
@@ -117,11 +119,12 @@ export async function describeMysql(
     list.length > 0 ? `table_schema in (${list.map(literal)})` : 'table_schema = database()';
   const relations = (
     await rowsOf(`select table_schema, table_name, table_schema = database(), engine, table_rows,
-        concat_ws(' ', @@hostname, @@port, @@server_id, @@datadir), version()
+        concat_ws(' ', @@hostname, @@port, @@server_id, @@datadir), version(), table_type
       from information_schema.tables t
       where (${inSchemas(schemas)}${schemas.length > 0 ? ' or table_schema = database()' : ''})
         and lower(table_name) in (${candidateNames(names).map(literal)})`)
-  ).map(([schema = '', table = '', visible, engine = null, rows, server = '', version = '']) => ({
+  ).map(([schema = '', table = '', visible, engine = null, rows, server = '', version = '', type]) => ({
+    isVersioned: type === 'SYSTEM VERSIONED',
     isMariadb: version.includes('MariaDB'),
     identity: `${server} ${schema} ${table}`,
     location: { instance: server, database: server, overlaps: [`${schema}.${table}`] },

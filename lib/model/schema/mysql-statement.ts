@@ -15,24 +15,25 @@ export type StatementEffect =
   | { kind: 'columns'; table: TableName; changes: ColumnChange[] }
   /** The rows that are there may get values which no row event tells, in these columns or else in any. */
   | { kind: 'fill'; table: TableName; columns?: string[]; retyped?: SourceColumn[] }
-  /** Foreign keys from it or to it may have changed, or the names of their columns. */
-  | { kind: 'foreign-keys'; table: TableName }
+  /** Foreign keys from it or to it may have changed, or the names of their columns. It gets keys with an action to `actingParents`. */
+  | { kind: 'foreign-keys'; table: TableName; actingParents?: TableName[] }
   /** Empty if it was only dropped. */
   | { kind: 'key'; table: TableName; primaryKey: string[] }
   /** Rows come or go with no row event. `by` is the clause, such as DROP PARTITION. */
   | { kind: 'unlogged-rows'; table: TableName; by: string }
   | { kind: 'drop-schema'; schema: string }
-  /** It writes rows, or calls what may. `names` are those that stand before a dot, as a database's does. */
-  | { kind: 'write'; names: string[] };
+  /** It writes rows, or calls what may. */
+  | { kind: 'write' };
 
 const NOT_A_COLUMN = /^(index|key|primary|unique|foreign|constraint|check|fulltext|spatial|partition|system|period)$/i;
 const GIVES_A_VALUE = /(^| )(default (?!null)|not null|as \(|auto_increment|serial|primary key)/i;
 const COMPUTES = /(^| )(as \(|auto_increment|serial)/i;
 const MOVES_ROWS =
   /^((drop|truncate|exchange|discard|import|convert) partition|(discard|import) tablespace|convert table)\b/i;
+const ACTS = / on (delete|update) (cascade|set null)/i;
 const WRITES = /^(insert|update|delete|replace|load|select|do|call|with|\()$/i;
 
-function takeName(tokens: string[]): TableName {
+export function takeName(tokens: string[]): TableName {
   const [first, , second] = tokens.splice(0, tokens[1] === '.' ? 3 : 1);
   // MariaDB takes a limit for the lock after a name.
   if (takePhrase(tokens, 'wait')) tokens.shift();
@@ -114,14 +115,19 @@ function newName(table: TableName, [...clause]: string[]): StatementEffect[] {
 }
 
 function foreignKeyEffects(table: TableName, clauses: string[][]): StatementEffect[] {
-  const parents = clauses.flatMap((clause) =>
-    clause.flatMap((token, at) => (token.toLowerCase() === 'references' ? takeName(clause.slice(at + 1)) : [])),
-  );
+  const parentsIn = (clause: string[]) =>
+    clause
+      .flatMap((token, at) => (token.toLowerCase() === 'references' ? takeName(clause.slice(at + 1)) : []))
+      .map(({ schema = table.schema, name }) => ({ schema, name }));
+  const parents = clauses.flatMap(parentsIn);
   const mayChangeKey = (clause: string[]) =>
     takePhrase([...clause], 'drop foreign', 'drop constraint') || columnChangesOf(clause)[0]?.kind === 'rename';
   if (parents.length === 0 && !clauses.some(mayChangeKey)) return [];
-  const named = parents.map(({ schema = table.schema, name }) => ({ schema, name }));
-  return [table, ...named].map((one) => ({ kind: 'foreign-keys', table: one }));
+  const actingParents = clauses.filter((clause) => ACTS.test(clause.join(' '))).flatMap(parentsIn);
+  return [
+    { kind: 'foreign-keys', table, actingParents },
+    ...parents.map((parent) => ({ kind: 'foreign-keys' as const, table: parent })),
+  ];
 }
 
 function alterEffects(tokens: string[], dropsRefusedRows: boolean): StatementEffect[] {
@@ -131,6 +137,9 @@ function alterEffects(tokens: string[], dropsRefusedRows: boolean): StatementEff
   const changes = clauses.flatMap(columnChangesOf);
   const effects: StatementEffect[] = clauses.flatMap((clause) => unloggedRows(table, clause));
   if (dropsRefusedRows) effects.push({ kind: 'unlogged-rows', table, by: 'ALTER IGNORE' });
+  // The log then tells of a delete as an update, and of each old version as an insert.
+  if (clauses.some(([...clause]) => takePhrase(clause, 'add system versioning', 'with system versioning')))
+    effects.push({ kind: 'unlogged-rows', table, by: 'SYSTEM VERSIONING' });
   if (changes.length > 0) effects.push({ kind: 'columns', table, changes });
   const filled = clauses.flatMap(filledBy);
   if (clauses.some(([...clause]) => takePhrase(clause, 'convert to'))) effects.push({ kind: 'fill', table });
@@ -141,13 +150,17 @@ function alterEffects(tokens: string[], dropsRefusedRows: boolean): StatementEff
   return [...effects, ...foreignKeyEffects(table, clauses), ...clauses.flatMap((clause) => newName(table, clause))];
 }
 
+/** MariaDB's SET STATEMENT … FOR stands before the statement itself. */
+export const withoutSettings = (tokens: string[]) =>
+  takePhrase(tokens, 'set statement')
+    ? tokens.slice(tokens.findIndex((token) => token.toLowerCase() === 'for') + 1)
+    : tokens;
+
 /** In the order in which they happen. A statement that touches no table's rows, columns or name has none. */
 export function effectsOf(sql: string): StatementEffect[] {
-  const tokens = tokensOf(sql);
+  const tokens = withoutSettings(tokensOf(sql));
   const take = (...phrases: string[]) => takePhrase(tokens, ...phrases);
-  if (take('set statement')) tokens.splice(0, tokens.findIndex((token) => token.toLowerCase() === 'for') + 1);
-  if (WRITES.test(tokens[0] ?? ''))
-    return [{ kind: 'write', names: tokens.filter((_, at) => tokens[at + 1] === '.').map(unquote) }];
+  if (WRITES.test(tokens[0] ?? '')) return [{ kind: 'write' }];
   if (take('truncate table', 'truncate')) return [{ kind: 'truncate', table: takeName(tokens) }];
   if (take('alter table', 'alter online table')) return alterEffects(tokens, false);
   if (take('alter ignore table', 'alter online ignore table')) return alterEffects(tokens, true);

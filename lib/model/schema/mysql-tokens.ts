@@ -6,8 +6,8 @@ const KEPT = String.raw`\x60(?:[^\x60]|\x60\x60)*\x60|'(?:[^'\\]|''|\\[\s\S])*'|
 const TOKEN = new RegExp(`${SKIPPED}|(${KEPT})`, 'gu');
 const LONGEST_STATEMENT = 200_000;
 
-export const tokensOf = (sql: string): string[] =>
-  [...sql.slice(0, LONGEST_STATEMENT).matchAll(TOKEN)].flatMap(([, token]) => token ?? []);
+export const tokensOf = (sql: string, longest = LONGEST_STATEMENT): string[] =>
+  [...sql.slice(0, longest).matchAll(TOKEN)].flatMap(([, token]) => token ?? []);
 
 /** Double quotes enclose a name under the mode ANSI_QUOTES. */
 export function unquote(token = ''): string {

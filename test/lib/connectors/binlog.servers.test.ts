@@ -50,7 +50,7 @@ describe.each(MYSQL_SERVERS)('%s', (name, start) => {
   test('a table of the same name in another database is not read, and two readers do not meet', async () => {
     const [one, two] = [await followed(), await followed()];
     await Promise.all([one.run("insert into t values (1, 'one')"), two.run("insert into t values (2, 'two')")]);
-    await one.run("set binlog_format = 'STATEMENT'; insert into other values (1, 'x')");
+    await one.run("set binlog_format = 'STATEMENT'; insert into t values (3, 'x')");
     const [stopped, story] = await Promise.allSettled([one.reader.story(), two.reader.story()]);
     expect(stopped.reason).toMatchObject(lost(/binlog_format = ROW/));
     expect(story.value).toEqual(['t insert 2|two']);

@@ -2,7 +2,7 @@ import type { TableDefinition } from '../../../model/definition/definition.ts';
 import type { Source } from '../../../ports/source.ts';
 import { asSourceFailure, failingAs } from '../../sql/faults.ts';
 import { columnsNamed, keyProblems, missingSourceTable } from '../../sql/paging.ts';
-import { describeMysql, type MysqlColumn } from '../catalog.ts';
+import { describeMysql, type MysqlColumn, type MysqlTable } from '../catalog.ts';
 import type { MysqlPool } from '../pool.ts';
 import { canonicalTexts } from '../target/identify.ts';
 import { sourceColumns, sourcePartitions } from './catalogue.ts';
@@ -10,7 +10,11 @@ import { unsafeKeyProblems } from './keys.ts';
 import { listTables } from './listing.ts';
 import { readPage, readReferring, readRows } from './reading.ts';
 
-export function mysqlSource(pool: MysqlPool): Source & Required<Pick<Source, 'catalogue'>> {
+/** `obstacleOf` tells why a table's changes cannot be followed. */
+export function mysqlSource(
+  pool: MysqlPool,
+  obstacleOf?: (table: MysqlTable) => string | undefined,
+): Source & Required<Pick<Source, 'catalogue'>> {
   const describe = (tables: TableDefinition[]) =>
     pool.using((client) =>
       describeMysql(
@@ -52,6 +56,7 @@ export function mysqlSource(pool: MysqlPool): Source & Required<Pick<Source, 'ca
         const entry = {
           primaryKey: found.primaryKey,
           keyProblem,
+          obstacle: obstacleOf?.(found),
           columns: columnsOf(found),
           partitions: partitionsOf(found),
         };

@@ -1,8 +1,10 @@
 // What following a binary log needs of the server, of the user and of each table.
 
+import { unique } from '../../../../general/collections.ts';
+import { hasAction } from '../../../../model/schema/foreign-keys.ts';
 import type { DriverError } from '../../../sql/faults.ts';
-import type { MysqlTable } from '../../catalog.ts';
-import { literal, type MysqlClient, quote, select } from '../../pool.ts';
+import { describeMysql, type MysqlTable } from '../../catalog.ts';
+import { type MysqlClient, quote, select } from '../../pool.ts';
 import { logStatus, type Server } from './server.ts';
 
 const OLDEST = { mysql: 80_000, mariadb: 100_500 };
@@ -14,7 +16,7 @@ const SETTINGS = {
   binlog_row_value_options: '',
   binlog_transaction_compression: 'OFF',
 };
-const UNLOGGED_ENGINES = /^(federated|mrg_myisam|connect|spider)$/i;
+export const UNLOGGED_ENGINES = /^(federated|mrg_myisam|connect|spider)$/i;
 const DATABASE_DENIED = 1044;
 const DENIED = [DATABASE_DENIED, 1142, 1143, 1227, 1370];
 
@@ -81,12 +83,33 @@ export async function serverProblems(client: MysqlClient, server: Server, tables
   return problems;
 }
 
-async function isVersioned(client: MysqlClient, { schema, table }: MysqlTable): Promise<boolean> {
-  const [[type] = []] = await select(
-    client,
-    `select table_type from information_schema.tables where table_schema = ${literal(schema)} and table_name = ${literal(table)}`,
-  );
-  return type === 'SYSTEM VERSIONED';
+/** Why the log does not tell of its rows as they are. */
+export function obstacleOf({ name, engine, isVersioned }: MysqlTable): string | undefined {
+  if (engine === null || UNLOGGED_ENGINES.test(engine))
+    return `${name} has no rows of its own, so the binary log has none of its changes. Follow the tables behind it.`;
+  if (!isVersioned) return undefined;
+  return `${name} is system-versioned, so the binary log mixes its rows with their history. Drop its versioning, or leave it out of the task.`;
+}
+
+/** A parent that the user cannot see hides its own foreign keys, and so the cascades that pass through it. */
+export async function hiddenParentProblems(client: MysqlClient, tables: MysqlTable[]): Promise<string[]> {
+  const [known, problems] = [new Set(tables.map(({ name }) => name)), [] as string[]];
+  for (let children = tables; children.length > 0; ) {
+    const keys = children.flatMap(({ name, foreignKeys }) =>
+      foreignKeys.filter((key) => key.child === name && hasAction(key)),
+    );
+    const parents = unique(keys.map(({ parent }) => parent)).filter((name) => !known.has(name));
+    const described = await describeMysql(client, parents);
+    for (const name of parents) {
+      known.add(name);
+      if (!described.has(name))
+        problems.push(
+          `Changes of ${name} cascade to the task's tables, and the user cannot see what cascades to it. Run GRANT SELECT ON ${name.split('.').map(quote).join('.')} TO ${await currentUser(client)}.`,
+        );
+    }
+    children = [...described.values()];
+  }
+  return problems;
 }
 
 /** Asks to lock a table that is not there, so that no writer is held up. The privilege is checked first. */
@@ -103,13 +126,9 @@ export async function loggedTableProblems(
   isBag: boolean,
 ): Promise<string[]> {
   const { name, sql, schema, engine, columns } = table;
-  if (engine === null || UNLOGGED_ENGINES.test(engine))
-    return [`${name} has no rows of its own, so the binary log has none of its changes. Follow the tables behind it.`];
+  const obstacle = obstacleOf(table);
+  if (obstacle) return [obstacle];
   const problems: string[] = [];
-  if (server.isMariadb && (await isVersioned(client, table)))
-    problems.push(
-      `${name} is system-versioned, so the binary log mixes its rows with their history. Leave it out of the task.`,
-    );
   if (columns.some(({ declaration }) => declaration.includes('mariadb-5.3')))
     problems.push(
       `${name} has times in an old format, which the binary log does not describe. Run ALTER TABLE ${sql} FORCE.`,

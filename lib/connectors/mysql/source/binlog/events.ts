@@ -34,12 +34,19 @@ export interface Statement {
   original?: { collation: number; bytes: Buffer };
 }
 
-type Meaning =
+/** Rows of a compressed transaction, of which only the table is known. */
+export interface UnreadRows {
+  kind: 'unread';
+  table: string;
+}
+
+export type Meaning =
   | Rows
+  | UnreadRows
   | Statement
   /** A group that is not yet `isOpen` ends with its first statement, unless that is BEGIN. */
   | { kind: 'begin'; gtid: string | undefined; isOpen: boolean; isVoid: boolean }
-  | { kind: 'commit' | 'prepare' | 'other' }
+  | { kind: 'commit' | 'prepare' | 'compressed' | 'other' }
   | { kind: 'new-file'; gtidsBefore: string };
 
 export type LogEvent = Meaning & {
@@ -161,10 +168,7 @@ export class EventReader {
     } else if (type === LOAD_DATA) {
       const [schema = '', sql = ''] = body.toString('utf8', 26 + body.readUInt16LE(11)).split('\0');
       return { kind: 'statement', schema, sql };
-    } else if (type === COMPRESSED_TRANSACTION)
-      throw logLost(
-        'The binary log holds a compressed transaction, which cannot be read. Set binlog_transaction_compression = OFF, in every session.',
-      );
+    } else if (type === COMPRESSED_TRANSACTION) return { kind: 'compressed' };
     else if (type === INCIDENT)
       throw logLost(
         "The source has noted that its binary log lacks changes. Find the incident in the source's error log.",

@@ -10,7 +10,7 @@ import { candidateNames, findRelation, splitName } from '../../../../model/schem
 import type { SchemaNotice } from '../../../../model/schema/structure.ts';
 import type { LoggedTable } from '../../../../ports/change-log.ts';
 import { literal, type MysqlPool } from '../../pool.ts';
-import { logLost, type Server } from './server.ts';
+import type { Server } from './server.ts';
 
 /** For each table that has lost its name, the one it has now; null if it is gone. Names are `database.table`. */
 export type Whereabouts = Record<string, string | null>;
@@ -97,7 +97,7 @@ export class FollowedTables {
 
   /** `schema` is the database of the statement's session. */
   apply(effect: StatementEffect, schema: string): TableChange[] {
-    if (effect.kind === 'write') return this.refuseWrite([schema, ...effect.names]);
+    if (effect.kind === 'write') return [];
     if (effect.kind === 'drop-schema') {
       const present = [...this.byName.keys()].flatMap((own) => (own in this.moved ? (this.moved[own] ?? []) : own));
       return present
@@ -130,16 +130,6 @@ export class FollowedTables {
         return changes.length > 0 ? noticed(table, { kind: 'alter', changes }) : [];
       }
     }
-  }
-
-  /** A statement can reach a table through a view, a trigger or a function, so naming its database is enough. */
-  private refuseWrite(names: string[]): TableChange[] {
-    const schemas = new Set(this.schemas.map((schema) => this.fold(schema)));
-    const schema = names.find((name) => schemas.has(this.fold(name)));
-    if (schema === undefined) return [];
-    throw logLost(
-      `The binary log holds a statement in place of the rows that it changed in ${schema}. Set binlog_format = ROW, in every session.`,
-    );
   }
 
   private drop(name: string): TableChange[] {

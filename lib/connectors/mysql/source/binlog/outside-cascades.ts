@@ -66,12 +66,32 @@ export class OutsideCascades {
 
   private referredIn = (table: string) => unique(this.graph.keysTo(table).flatMap((key) => key.parentColumns));
 
-  /** Whether a change of one table can cascade to the other. */
-  reaches(from: string, to: string): boolean {
+  private reachedFrom(from: string): Set<string> {
     const childrenOf = (table: string) => this.graph.keysTo(table).map(({ child }) => this.followed.fold(child));
     const reached = new Set(childrenOf(from));
     for (const table of reached) for (const child of childrenOf(table)) reached.add(child);
-    return reached.has(this.followed.fold(to));
+    return reached;
+  }
+
+  /** Whether a change of one table can cascade to the other. */
+  reaches(from: string, to: string): boolean {
+    return this.reachedFrom(from).has(this.followed.fold(to));
+  }
+
+  /** Whether it is one of the task's tables, or can cascade to one. */
+  async touchesTask(from: string): Promise<boolean> {
+    if (!this.isLoaded) await this.load();
+    return [from, ...this.reachedFrom(from)].some((table) => this.followed.named(table));
+  }
+
+  /** Keys are read as they are now, so the cascades of one that has come and gone since cannot be followed. */
+  async noticesOfNewKey(child: string, parent: string): Promise<TableChange[]> {
+    if (!this.isLoaded) await this.load();
+    if (this.reaches(parent, child)) return [];
+    const reason = `A foreign key from ${child} to ${parent} was added and is gone again, so its cascades may have been missed.`;
+    return [child, ...this.reachedFrom(child)].flatMap((table) =>
+      noticed(this.followed.named(table), { kind: 'drift', reason }),
+    );
   }
 
   /**

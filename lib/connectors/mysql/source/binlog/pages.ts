@@ -1,10 +1,11 @@
 // Turns the transactions of a binary log into pages of the task's changes.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Change, RowChange, SourceTransaction } from '../../../../model/changes/change.ts';
-import { effectsOf } from '../../../../model/schema/mysql-statement.ts';
+import { effectsOf, type TableName } from '../../../../model/schema/mysql-statement.ts';
 import { sortable } from '../../../../model/stored/keys.ts';
 import type { LoggedChange, LoggedTable, LogPage, LogStart } from '../../../../ports/change-log.ts';
 import type { MysqlPool } from '../../pool.ts';
+import { compressedRows } from './compressed.ts';
 import type { Contents } from './contents.ts';
 import type { Rows, Statement } from './events.ts';
 import { FollowedTables } from './followed.ts';
@@ -13,6 +14,7 @@ import { OutsideCascades } from './outside-cascades.ts';
 import type { Place } from './place.ts';
 import { type Blank, RowReader } from './rows.ts';
 import type { Server } from './server.ts';
+import { StatementWrites } from './statement-writes.ts';
 import type { EventStream } from './stream.ts';
 import { qualifiedName } from './table-map.ts';
 import { Assembler, type Gap, type Transaction } from './transactions.ts';
@@ -52,6 +54,7 @@ export class Pager {
   private readonly followed: FollowedTables;
   private readonly outside: OutsideCascades;
   private readonly logged: LoggedCascades;
+  private readonly writes: StatementWrites;
   private readonly readers = new WeakMap<LoggedTable, RowReader>();
   private readonly parentReaders = new Map<string, RowReader>();
   private taskReadAt = Number.NEGATIVE_INFINITY;
@@ -65,6 +68,7 @@ export class Pager {
     this.followed = new FollowedTables(reading.pool, reading.server, reading.place.moved);
     this.outside = new OutsideCascades(reading.pool, this.followed, reading.start.isAppendOnly);
     this.logged = new LoggedCascades(this.outside);
+    this.writes = new StatementWrites(reading.pool, this.followed, this.outside);
   }
 
   async *pages(): AsyncGenerator<LogPage, never> {
@@ -103,6 +107,7 @@ export class Pager {
     for await (const piece of contents.committedBy(source)) {
       for (const content of piece) {
         if (content.kind === 'rows') yield* this.pagesOfRows(await this.logged.sift(content), within);
+        else if (content.kind === 'unread') await this.demandUnconcerned(content.table);
         else {
           // A statement may rename a table, which the place before it must not know of.
           yield await this.turnPage();
@@ -111,6 +116,10 @@ export class Pager {
       }
     }
     yield* this.pagesOfRows(this.logged.release(), within);
+  }
+
+  private async demandUnconcerned(table: string): Promise<void> {
+    if (await this.outside.touchesTask(table)) throw compressedRows(`with rows of ${table}`);
   }
 
   private async *pagesOfRows(events: SiftedRows[], within: Within): AsyncGenerator<LogPage> {
@@ -178,7 +187,12 @@ export class Pager {
       : [];
     const effects = effectsOf(text);
     if (effects.some(({ kind }) => ['foreign-keys', 'create', 'rename'].includes(kind))) this.outside.forget();
+    if (effects.some(({ kind }) => kind === 'write')) await this.writes.demandHarmless(text, schema);
     const changes = effects.flatMap((effect) => this.followed.apply(effect, schema));
+    const nameOf = (table: TableName) => `${table.schema ?? schema}.${table.name}`;
+    for (const { table, actingParents = [] } of effects.filter((effect) => effect.kind === 'foreign-keys'))
+      for (const parent of actingParents)
+        changes.push(...(await this.outside.noticesOfNewKey(nameOf(table), nameOf(parent))));
     for (const [at, { table, change }] of changes.entries())
       this.add(table, change, within, within.step + at, sql.length);
     within.step += STATEMENT_STEPS;

@@ -56,7 +56,7 @@ export class RowReader {
     const readers = await Promise.all(
       fields.map((field) => fieldReader(field, catalogued.get(field.name)?.declaration, charsets)),
     );
-    const isShown = fields.map((field) => !INTERNAL_COLUMN.test(field.name));
+    const isShown = fields.map(({ name }) => catalogued.has(name) || !INTERNAL_COLUMN.test(name));
     const logged = fields
       .filter((_, at) => isShown[at])
       .map((field) => ({

@@ -1,10 +1,12 @@
 // A table without a key is copied from one snapshot, and then needs exactly the transactions that it did not see.
+import type { Socket } from 'node:net';
 import mysql from 'mysql2/promise';
 import type { SourceTransaction } from '../../../../model/changes/change.ts';
 import type { TableDefinition } from '../../../../model/definition/definition.ts';
 import { shapeOf } from '../../../../model/values/hints.ts';
 import type { PageTaker } from '../../../../ports/source.ts';
 import type { DriverError } from '../../../sql/faults.ts';
+import { givingWay } from '../../../sql/giving-way.ts';
 import { copiedColumns, missingSourceTable } from '../../../sql/paging.ts';
 import { describeMysql, type MysqlTable } from '../../catalog.ts';
 import { connectionOptions, execute, type MysqlClient, type MysqlPool } from '../../pool.ts';
@@ -47,6 +49,16 @@ async function beginSnapshot(pool: MysqlPool, client: MysqlClient, table: MysqlT
   return server.isMariadb ? begin() : whileLocked(pool, table, begin);
 }
 
+/** Other sessions are hidden from most users, but a read queues behind one that waits to alter the table. */
+const isAwaited = (pool: MysqlPool, { sql }: MysqlTable) =>
+  pool
+    .select(`/*M! set statement lock_wait_timeout = ${LOCK_WAIT_SECONDS} for */
+      select /*+ set_var(lock_wait_timeout = ${LOCK_WAIT_SECONDS}) */ 1 from ${sql} limit 0`)
+    .then(
+      () => false,
+      ({ errno }: DriverError) => errno === LOCK_TIMED_OUT,
+    );
+
 export function readSnapshot(pool: MysqlPool, table: TableDefinition, onPage: PageTaker): Promise<string | undefined> {
   return pool
     .using(async (client) => {
@@ -55,9 +67,15 @@ export function readSnapshot(pool: MysqlPool, table: TableDefinition, onPage: Pa
       const columns = copiedColumns(described.columns, table);
       const shape = shapeOf(columns);
       const mark = await beginSnapshot(pool, client, described);
-      for await (const { rows } of rowPages(client, `select ${columns.map(readExpression)} from ${described.sql}`))
-        if (rows.length > 0) await onPage(shape, rows);
-      await execute(client, 'commit');
+      const holder = {
+        isInTheWay: () => isAwaited(pool, described),
+        cut: () => (client.connection as unknown as { stream: Socket }).stream.destroy(),
+      };
+      await givingWay(holder, async () => {
+        for await (const { rows } of rowPages(client, `select ${columns.map(readExpression)} from ${described.sql}`))
+          if (rows.length > 0) await onPage(shape, rows);
+        await execute(client, 'commit');
+      });
       return mark;
     })
     .catch((error: DriverError) => {

@@ -4,14 +4,14 @@ import { asSourceFailure, failingAs } from '../../../sql/faults.ts';
 import { describeMysql } from '../../catalog.ts';
 import type { MysqlPool } from '../../pool.ts';
 import { mysqlSource } from '../source.ts';
-import { loggedTableProblems, retentionNotices, serverProblems } from './checks.ts';
+import { hiddenParentProblems, loggedTableProblems, obstacleOf, retentionNotices, serverProblems } from './checks.ts';
 import { demandLog, firstToken, openBinlog } from './log.ts';
 import { describeServer } from './server.ts';
 import { readSnapshot, snapshotSaw } from './snapshot.ts';
 
 /** A MySQL source whose changes Rowkeeper reads itself. It makes nothing at the source, so there is nothing to release. */
 export function binlogSource(pool: MysqlPool): Source {
-  const plain = mysqlSource(pool);
+  const plain = mysqlSource(pool, obstacleOf);
   const mayFail = failingAs(asSourceFailure, {
     ...plain,
 
@@ -31,7 +31,10 @@ export function binlogSource(pool: MysqlPool): Source {
         return {
           ...inspection,
           tableProblems,
-          problems: await serverProblems(client, server, [...described.values()]),
+          problems: [
+            ...(await serverProblems(client, server, [...described.values()])),
+            ...(await hiddenParentProblems(client, [...described.values()])),
+          ],
         };
       });
     },
@@ -39,8 +42,8 @@ export function binlogSource(pool: MysqlPool): Source {
     // The log tells of columns and partitions itself, in order with the rows.
     async catalogue(tables) {
       const entries = [...(await plain.catalogue(tables)).tables].map(
-        ([source, { primaryKey, keyProblem }]) =>
-          [source, { primaryKey, keyProblem, columns: [] }] as [string, CatalogueEntry],
+        ([source, { primaryKey, keyProblem, obstacle }]) =>
+          [source, { primaryKey, keyProblem, obstacle, columns: [] }] as [string, CatalogueEntry],
       );
       const notices = await pool.using(async (client) => retentionNotices(client, await describeServer(client)));
       return { tables: new Map(entries), notices };

@@ -6,6 +6,7 @@ import ZongJi, { type AnyBinlogEvent } from '@vlasky/zongji';
 import { SourceFailure } from '../../../../model/failures.ts';
 import type { DriverError } from '../../../sql/faults.ts';
 import { connectionOptions, type MysqlPool } from '../../pool.ts';
+import { eventsWithin } from './compressed.ts';
 import { EventReader, isLeftToLibrary, type LogEvent } from './events.ts';
 import type { Point } from './point.ts';
 import { logLost, type Server } from './server.ts';
@@ -54,12 +55,15 @@ export class EventStream {
   private socket: Socket | undefined;
   private readonly news = new EventEmitter();
 
-  private constructor(private readonly client: ZongJi) {}
+  private constructor(
+    private readonly client: ZongJi,
+    private readonly pool: MysqlPool,
+  ) {}
 
   /** By GTID if the point has them. Resolves once the server has begun to send. */
   static async open(pool: MysqlPool, server: Server, { file, offset, gtids }: Point): Promise<EventStream> {
     const client = new ZongJi(connectionOptions(await pool.address()));
-    const stream = new EventStream(client);
+    const stream = new EventStream(client, pool);
     client.on('error', (error) => stream.fail(explained(error)));
     client.on('ready', () => stream.listen());
     // The server ends the connection of a replica whose id another one gives, so each connection has its own.
@@ -137,7 +141,11 @@ export class EventStream {
     const { events } = this;
     [this.events, this.bytes] = [[], 0];
     this.socket?.resume();
-    return events;
+    if (events.every(({ kind }) => kind !== 'compressed')) return events;
+    const listed: LogEvent[][] = [];
+    for (const event of events)
+      listed.push(event.kind === 'compressed' ? await eventsWithin(this.pool, event) : [event]);
+    return listed.flat();
   }
 
   close(): void {

@@ -1,7 +1,7 @@
 // Groups events into transactions. The log can hold rows that were rolled back, and says so only after them, so
 // nothing of a transaction is handed on before its end has been seen.
 import { tokensOf, unquote } from '../../../../model/schema/mysql-tokens.ts';
-import type { LogEvent, Rows, Statement } from './events.ts';
+import type { LogEvent, Rows, Statement, UnreadRows } from './events.ts';
 import { anonymousId } from './point.ts';
 
 /** A larger transaction is let go as it arrives, and read a second time. */
@@ -9,7 +9,7 @@ const MOST_KEPT_BYTES = 8_000_000;
 const EVENT_OVERHEAD_BYTES = 400;
 const CONTROL = /^(BEGIN$|COMMIT$|ROLLBACK$|ROLLBACK TO |SAVEPOINT |XA (START|END|COMMIT|ROLLBACK) )/;
 
-export type Content = Rows | Statement;
+export type Content = Rows | UnreadRows | Statement;
 
 /** Under XA, the rows are logged when they are prepared, and the verdict later, as a transaction of its own. */
 export type Ending = { kind: 'commit' } | { kind: 'xa-prepare' | 'xa-commit' | 'xa-rollback'; xid: string };
@@ -40,7 +40,7 @@ export interface Gap {
 }
 
 export const isContent = (event: LogEvent): event is LogEvent & Content =>
-  event.kind === 'rows' || (event.kind === 'statement' && !CONTROL.test(event.sql));
+  event.kind === 'rows' || event.kind === 'unread' || (event.kind === 'statement' && !CONTROL.test(event.sql));
 
 const startOf = ({ end, size }: LogEvent) => (end > 0 ? end - size : undefined);
 
@@ -85,7 +85,7 @@ class OpenTransaction {
     if (event.kind === 'commit') return { kind: 'commit' };
     if (event.kind === 'prepare') return { kind: 'xa-prepare', xid: this.xid };
     if (event.kind === 'statement' && CONTROL.test(event.sql)) return this.control(event.sql);
-    if (event.kind !== 'rows' && event.kind !== 'statement') return undefined;
+    if (!isContent(event)) return undefined;
     if (!this.begin.isVoid) this.keep(event, event.kind === 'rows' ? event.images.length : event.size);
     return this.isOpen ? undefined : { kind: 'commit' };
   }
