@@ -52,6 +52,8 @@ export interface Source {
   catalogue?(tables: TableDefinition[]): Promise<Catalogue>;
   /** Whether a new partition may hold rows that no change has told of. Without this, each may. */
   broughtRows?(partition: Partition): Promise<boolean>;
+  /** Whether a partition has ever had a row. Without this, each may have. */
+  hasHeldRows?(partition: Partition): Promise<boolean>;
   /** Whether a partition with new storage was only compacted since that `Catalogue.mark`. Without this, none was. */
   keptRows?(partition: Partition, mark: string): Promise<boolean>;
   /** Every table and partition that the user can see, in order of name, but no view and none of the system's. */

@@ -123,12 +123,12 @@ export class PostgresPool extends SqlPool<pg.PoolClient> implements Queryable {
   }
 
   /** A connection in the replication protocol. The caller ends it. */
-  async replicate(): Promise<pg.Client> {
+  async replicate(encoding = 'UTF8'): Promise<pg.Client> {
     const config = { ...clientConfig(await this.address()), replication: 'database', query_timeout: undefined };
     const client = new pg.Client(config).on('error', () => {}).on('end', () => this.replicating.delete(client));
     this.replicating.add(client);
     await client.connect();
-    await client.query(setAll);
+    await client.query(`${setAll};set client_encoding = ${pg.escapeLiteral(encoding)}`);
     return client;
   }
 

@@ -25,6 +25,9 @@ const MYSQL_SYNTAX_ERROR = 1064;
 const mayQuoteValues = ({ code = '', sqlState = code, errno, routine }: DriverError) =>
   /^(22|23|45|P0|01)...$/.test(sqlState) || routine === 'exec_stmt_raise' || errno === MYSQL_SYNTAX_ERROR;
 
+/** PostgreSQL has text that it cannot put into the other end's encoding. */
+export const isUntranslatable = ({ code }: DriverError) => code === '22021' || code === '22P05';
+
 const MYSQL_FAULTS: Record<number, Fault> = {
   1213: 'conflict',
   1927: 'disconnected',
@@ -48,6 +51,8 @@ const isDriverError = (error: unknown): error is DriverError =>
 const told = (place: string, error: DriverError) => {
   const { code, errno, message } = error;
   const shown = errno && errno > 0 ? errno : code;
+  if (isUntranslatable(error))
+    return `${place}: a text cannot be translated between the database's encoding and UTF-8 (${code}). Correct the value.`;
   if (mayQuoteValues(error)) return `${place}: a value was refused (${shown})`;
   if (/SSL|certificate|secure connection/i.test(message))
     return `${place}: ${message}. TLS is verified unless the URL's sslmode says otherwise.`;
@@ -62,7 +67,8 @@ export function asTargetFailure(error: unknown): unknown {
 
 export function asSourceFailure(error: unknown): unknown {
   if (!isDriverError(error)) return error;
-  const fault = faultOf(error);
+  // One table's text must not stop the others.
+  const fault = isUntranslatable(error) ? 'table-missing' : faultOf(error);
   return new SourceFailure(fault === 'refused' || fault === 'table-missing' ? fault : 'network', told('Source', error));
 }
 

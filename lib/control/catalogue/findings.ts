@@ -1,10 +1,12 @@
 // What two looks at one table come to.
+
 import { listed } from '../../general/text.ts';
 import { readsLog } from '../../model/definition/definition.ts';
 import type { CatalogueEntry, Partition } from '../../model/schema/catalogue.ts';
 import { filledColumns, hasNewKey, heirsOutside, partitionChanges, strayHeir } from '../../model/schema/catalogue.ts';
 import type { SchemaNotice } from '../../model/schema/structure.ts';
 import { shapeNotice } from '../../model/shaping/column-rules.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
 import type { TableDelta } from '../../model/state/deltas.ts';
 import { drifted, missedChanges, REPLACED, UNSENT_WHILE_AWAY } from '../../model/state/gaps.ts';
 import { awaitsEmptying, needsSync } from '../../model/state/sync.ts';
@@ -35,6 +37,21 @@ async function filtered(
   const kept: Partition[] = [];
   for (const partition of partitions) if (await test(partition)) kept.push(partition);
   return kept;
+}
+
+/** Partitions that had rows before the slot followed them, and so may have had updates and deletes that it missed. */
+async function ofLatePartitions(
+  { source, table }: Comparison,
+  before: CatalogueEntry,
+  after: CatalogueEntry,
+): Promise<SchemaNotice[]> {
+  const { added } = partitionChanges(before, after);
+  const joined = (after.partitions ?? []).filter((one) => one.isUnfollowed || (one.followedAs && added.includes(one)));
+  const late = await filtered(joined, async (one) => (await source.hasHeldRows?.(one)) ?? true);
+  if (late.length === 0) return [];
+  const reason = `The partition ${namesOf(late)} was written to before its updates and deletes were published`;
+  // A refresh empties a bag first, but leaves a keyed table the rows that were deleted.
+  return [isBag(table.planned) ? { kind: 'refresh', reason } : drift(`${reason}.`)];
 }
 
 async function ofPartitions(
@@ -77,6 +94,7 @@ async function ofAlterations(
   if (columns.length > 0) found.push({ kind: 'refresh', reason: 'ALTER TABLE gave rows new values', columns });
   const heirs = heirsOutside(after.heirs, task.tables).filter((heir) => !before.heirs?.includes(heir));
   found.push(...heirs.map((heir) => drift(strayHeir(table.planned.source, heir))));
+  found.push(...(await ofLatePartitions(comparison, before, after)));
   return [...found, ...(await ofPartitions(comparison, before, after))].map((one) => shapeNotice(table.planned, one));
 }
 

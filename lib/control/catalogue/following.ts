@@ -8,11 +8,17 @@ import type { SeenTables } from '../../store/catalogue.ts';
 /** A request has 29 seconds. */
 const WAIT_MS = { joining: 10_000, returning: 2000 };
 
+const identitiesIn = (tables: SeenTables) =>
+  Object.values(tables).flatMap(({ identity, partitions = [] }) => [
+    identity,
+    ...partitions.map((one) => one.followedAs),
+  ]);
+
 /** It carries no table that it would harm, and none that has left the task or lost its name to another. */
 export async function unfollowUnwanted(slot: SourceSlot, seen: SeenTables, next: SeenTables): Promise<void> {
   const harmed = Object.values(next).flatMap(({ identity, obstacle }) => (obstacle ? identity : []));
-  const kept = new Set(Object.values(next).map(({ identity }) => identity));
-  const gone = Object.values(seen).flatMap(({ identity }) => (kept.has(identity) ? [] : identity));
+  const kept = new Set(identitiesIn(next));
+  const gone = identitiesIn(seen).filter((identity) => !kept.has(identity));
   const unwanted = [...harmed, ...gone].filter((identity) => identity !== undefined);
   if (unwanted.length > 0) await slot.unfollow(unwanted);
 }

@@ -21,6 +21,10 @@ export interface Partition {
   storage?: string;
   /** The transaction that gave it that storage. */
   storedBy?: string;
+  /** Set where the log has its updates and deletes only once the slot follows it by itself, under this identity. */
+  followedAs?: string;
+  /** The slot does not follow it so yet. */
+  isUnfollowed?: boolean;
 }
 
 /** An engine leaves out what it cannot tell, and what its log tells by itself. */

@@ -11,7 +11,8 @@ const SERVER = `
     rolsuper or rolreplication or exists (select 1 from pg_roles r where r.rolname = 'rds_replication' and pg_has_role(r.oid, 'member')),
     has_database_privilege(current_database(), 'CREATE') or exists (select 1 from pg_publication where pubname = $1),
     (select count(*) from pg_replication_slots where slot_name <> $1) < current_setting('max_replication_slots')::int,
-    current_setting('server_version_num')::int >= 130000
+    current_setting('server_version_num')::int >= 130000,
+    current_setting('synchronous_standby_names') ~* '[*]|\\mrowkeeper\\M'
   from pg_roles where rolname = current_user`;
 
 const ACCESS = `
@@ -21,8 +22,8 @@ const ACCESS = `
   from pg_class where oid = any($1::oid[])`;
 
 /**
- * One row for each table or partition: its replica identity, the columns of the index behind it, and a virtual
- * column if it has one. pg_partition_tree would wait for any table that is being altered.
+ * One row for each table or partition: its replica identity, the columns of the index behind it, a virtual column if
+ * it has one, and whether it is a partition that the log leaves out. pg_partition_tree would wait for any table that is being altered.
  */
 const IDENTITIES = `
   with recursive tree (root, oid) as (
@@ -32,13 +33,16 @@ const IDENTITIES = `
   select root, c.oid::regclass::text, c.relreplident, array_to_json(array(
     select a.attname from pg_index i join pg_attribute a on a.attrelid = i.indrelid and a.attnum = any(i.indkey)
     where i.indrelid = c.oid and i.indimmediate and case c.relreplident when 'd' then i.indisprimary when 'i' then i.indisreplident end)),
-    (select min(attname::text) from pg_attribute where attrelid = c.oid and attgenerated = 'v' and not attisdropped), c.relkind
+    (select min(attname::text) from pg_attribute where attrelid = c.oid and attgenerated = 'v' and not attisdropped), c.relkind,
+    c.oid <> root and (c.relkind = 'f' or c.relkind = 'r' and c.relpersistence <> 'p'), c.oid
   from tree join pg_class c using (oid) order by c.oid`;
 
 export async function serverProblems(db: Queryable, slot: string): Promise<string[]> {
-  const [[walLevel, user, database, mayReplicate, mayPublish, hasFreeSlot, isRecent] = []] = await select(db, SERVER, [
-    slot,
-  ]);
+  const [[walLevel, user, database, mayReplicate, mayPublish, hasFreeSlot, isRecent, awaitsReader] = []] = await select(
+    db,
+    SERVER,
+    [slot],
+  );
   return [
     isRecent === 'f' && 'Logical replication needs PostgreSQL 13 or later at the source.',
     walLevel !== 'logical' &&
@@ -49,6 +53,8 @@ export async function serverProblems(db: Queryable, slot: string): Promise<strin
       `The source user cannot create a publication. Run: GRANT CREATE ON DATABASE ${database} TO ${user};`,
     hasFreeSlot === 'f' &&
       'The source has no free replication slot. Raise max_replication_slots, or drop a slot that is not used.',
+    awaitsReader === 't' &&
+      "The source's synchronous_standby_names would take Rowkeeper for a standby, so the application's commits would wait for it. List the standbys there by name.",
   ].filter((problem) => problem !== false);
 }
 
@@ -78,11 +84,21 @@ export async function accessProblems(
 
 interface IdentityProblem {
   message: string;
-  /** While the table is published, the application's own updates and deletes of it fail. */
+  /** While the table is published, the application's own updates and deletes of it fail, or the log leaves them out. */
   isHarmful: boolean;
 }
 
-function identityProblemOf([, name, identity, json, virtual, kind]: Value[], key: string[]): IdentityProblem[] {
+function identityProblemOf(
+  [, name, identity, json, virtual, kind, isUnlogged]: Value[],
+  key: string[],
+): IdentityProblem[] {
+  if (isUnlogged === 't') {
+    const message =
+      kind === 'f'
+        ? `The partition ${name} is a foreign table, so its changes are not logged here. Detach it.`
+        : `The partition ${name} is not logged, so it has no changes to read. Run: ALTER TABLE ${name} SET LOGGED;`;
+    return [{ message, isHarmful: true }];
+  }
   const holdsRows = kind === 'r';
   if (identity === 'f') {
     const message = `The replica identity of ${name} holds the virtual column "${virtual}", which cannot be published. Make that column stored or, if the table has a primary key, run: ALTER TABLE ${name} REPLICA IDENTITY DEFAULT;`;
@@ -104,4 +120,11 @@ export async function identityProblems(
   return new Map(
     tables.map(({ table: { oid }, key }) => [oid, (rows.get(oid) ?? []).flatMap((row) => identityProblemOf(row, key))]),
   );
+}
+
+/** Those that hold rows, and that publishing would not harm. */
+export async function publishablePartitions(db: Queryable, roots: string[]): Promise<{ oid: string; sql: string }[]> {
+  return (await select(db, IDENTITIES, [roots]))
+    .filter((row) => row[5] === 'r' && !identityProblemOf(row, []).some(({ isHarmful }) => isHarmful))
+    .map((row) => ({ oid: row.at(-1) as string, sql: row[1] as string }));
 }

@@ -5,6 +5,7 @@ import { sortable } from '../../../model/stored/keys.ts';
 import type { LogPage, LogStart } from '../../../ports/change-log.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { BulkLines } from './bulk-lines.ts';
+import type { ServerEncoding } from './encoding.ts';
 import { HEADER_BYTES, messageEnd, OVERSIZED } from './framing.ts';
 import { MessageCursor, type RelationMessage, TAGS } from './pgoutput.ts';
 import { Relation } from './relation.ts';
@@ -23,7 +24,7 @@ const BULK_AFTER = 32;
  * the next change. Tables' high-water marks are stored in this spelling.
  */
 export class Decoder {
-  private readonly cursor = new MessageCursor();
+  private readonly cursor: MessageCursor;
   private readonly relations = new Map<number, Relation>();
   private transaction: SourceTransaction | undefined;
   private prefix = '';
@@ -41,7 +42,9 @@ export class Decoder {
     private readonly describe: (message: RelationMessage) => Promise<PostgresTable | undefined>,
     private readonly start: LogStart,
     private readonly timeline: number,
+    private readonly encoding?: ServerEncoding,
   ) {
+    this.cursor = new MessageCursor(encoding && 'latin1');
     this.readTo = lsnOf(start.resumeFrom ?? '');
   }
 
@@ -69,6 +72,8 @@ export class Decoder {
     // A large value's buffer is let go before its change is packed.
     cursor.bytes = Buffer.alloc(0);
     this.page = { changes: [] };
+    if (this.encoding)
+      for (const logged of page.changes) logged.change = await this.encoding.translateChange(logged.change as Change);
     return page;
   }
 
@@ -120,7 +125,7 @@ export class Decoder {
     const { bulk, cursor, size } = this;
     if (this.streak?.relation !== relation) this.endStreak();
     this.streak ??= { relation, length: 0 };
-    if (++this.streak.length <= BULK_AFTER || !relation.bulkLayout) return false;
+    if (++this.streak.length <= BULK_AFTER || !relation.bulkLayout || this.encoding) return false;
     if (!bulk.findsRoomFor(size)) this.closeBulk();
     if (bulk.findsRoomFor(size) && bulk.add(cursor.bytes, cursor.at + 1, relation.readers)) return true;
     this.closeBulk();
@@ -154,6 +159,9 @@ export class Decoder {
     this.closeBulk();
     this.cursor.byte();
     const message = this.cursor.relation();
+    const spelt = async (name: string) => (await this.encoding?.translate(name)) ?? name;
+    [message.schema, message.table] = [await spelt(message.schema), await spelt(message.table)];
+    for (const column of message.columns) column.name = await spelt(column.name);
     const relation = new Relation(message, await this.describe(message));
     if (this.relations.get(message.oid)?.isSameAs(relation)) return;
     this.relations.set(message.oid, relation);

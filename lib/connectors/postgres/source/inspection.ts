@@ -1,7 +1,7 @@
 // What a start and the catalogue watch ask of a PostgreSQL source.
 
 import type { TableDefinition } from '../../../model/definition/definition.ts';
-import type { Catalogue, CatalogueEntry } from '../../../model/schema/catalogue.ts';
+import type { Catalogue, CatalogueEntry, Partition } from '../../../model/schema/catalogue.ts';
 import type { SourceTable } from '../../../model/schema/structure.ts';
 import { matchColumn } from '../../../model/values/column.ts';
 import type { SourceInspection } from '../../../ports/source.ts';
@@ -11,8 +11,8 @@ import type { PostgresPool } from '../pool.ts';
 import { accessProblems, identityProblems, serverProblems } from './checks.ts';
 import { type DescribedTable, describeSourceTables } from './described.ts';
 import { keyProblem, viewKeyProblem } from './key-checks.ts';
-import { oldestRunning, partitionsOf } from './partitions.ts';
-import { publishedTables } from './publication.ts';
+import { oidOf, oldestRunning, partitionsOf } from './partitions.ts';
+import { publicationsOf, publishedTables } from './publication.ts';
 
 /** A key that names a column which has been renamed since is the primary key, or else a problem of its own. */
 function keyOf({ keyless, key }: TableDefinition, table: DescribedTable): string[] {
@@ -64,6 +64,9 @@ export async function inspectTables(
   };
 }
 
+const exposed = ({ name }: DescribedTable) =>
+  `Updates of a new partition of ${name} fail until it has a replica identity, so give it one as you create it. A new task is not limited so.`;
+
 export async function readCatalogue(
   pool: PostgresPool,
   slot: string | undefined,
@@ -74,21 +77,36 @@ export async function readCatalogue(
   const partitioned = found.filter(({ table }) => table.relationKind === 'p').map(({ table }) => table.oid);
   const partitions = await partitionsOf(pool, partitioned);
   const published = slot ? await publishedTables(pool, slot) : undefined;
+  const hasOnePublication = slot && partitioned.length > 0 && (await publicationsOf(pool, slot)).length === 1;
+
+  const isBare = (table: DescribedTable) => table.relationKind === 'p' && table.primaryKey.length === 0;
+
+  function partitionsIn(table: DescribedTable): Partition[] | undefined {
+    const [own, isFollowed] = [partitions.get(table.oid), published?.byPartition.has(table.oid)];
+    // A table that is about to be published counts too, or a partition that is detached next would stay published.
+    if (!published || hasOnePublication || !(isFollowed || isBare(table))) return own;
+    return own?.map((one) => ({
+      ...one,
+      followedAs: oidOf(one),
+      isUnfollowed: isFollowed && !published.whole.has(oidOf(one)),
+    }));
+  }
 
   function entryOf({ table, key, access, identity }: (typeof found)[number]): CatalogueEntry {
-    const isUnfollowed = published && !published.has(table.oid);
+    const isUnfollowed = published && !published.whole.has(table.oid) && !published.byPartition.has(table.oid);
+    const isExposed = hasOnePublication && isBare(table);
     const harm = identity.find(({ isHarmful }) => isHarmful)?.message;
     return {
       identity: table.oid,
       primaryKey: table.primaryKey,
       columns: table.sourceColumns,
       storage: table.storage,
-      partitions: partitions.get(table.oid),
+      partitions: partitionsIn(table),
       heirs: table.heirs,
       isUnfollowed,
       obstacle: harm ?? (isUnfollowed ? access[0] : undefined),
       keyProblem: keyProblem(table, key) ?? identity[0]?.message,
-      notices: access,
+      notices: isExposed ? [...access, exposed(table)] : access,
     };
   }
   return { tables: new Map(found.map((one) => [one.given.source, entryOf(one)])), notices: [], mark };

@@ -5,6 +5,8 @@ import { asSourceFailure, failingAs } from '../../sql/faults.ts';
 import { describePostgres } from '../catalog.ts';
 import { type PostgresPool, select } from '../pool.ts';
 import { Decoder } from './decoder.ts';
+import { ServerEncoding } from './encoding.ts';
+import { publicationsOf } from './publication.ts';
 import { demandSlot, IN_USE } from './slot.ts';
 import { ReplicationStream } from './stream.ts';
 import { continueHistory, lsnOf, sortableLsn, tokenOf } from './timeline.ts';
@@ -30,14 +32,15 @@ async function describeByOid(pool: PostgresPool, oid: number) {
 
 export async function openLog(pool: PostgresPool, slot: string, start: LogStart): Promise<ChangeLog | undefined> {
   await demandSlot(pool, slot);
-  const client = await pool.replicate();
+  const [publications, encoding] = [await publicationsOf(pool, slot), await ServerEncoding.of(pool)];
+  const client = await pool.replicate(encoding?.name);
   const stream = new ReplicationStream(client);
   const { timeline, readTo } = await continueHistory(client, start).catch((error) => {
     stream.close();
     throw error;
   });
   await stream.start(
-    `START_REPLICATION SLOT ${slot} LOGICAL 0/0 (proto_version '1', publication_names '${slot}')`,
+    `START_REPLICATION SLOT ${slot} LOGICAL 0/0 (proto_version '1', publication_names '${publications}')`,
     SILENCE_MS,
   );
   if (stream.failure) {
@@ -47,7 +50,12 @@ export async function openLog(pool: PostgresPool, slot: string, start: LogStart)
   }
   // The reply tells where an idle source stands.
   stream.report();
-  const decoder = new Decoder(({ oid }) => describeByOid(pool, oid), { ...start, resumeFrom: readTo }, timeline);
+  const decoder = new Decoder(
+    ({ oid }) => describeByOid(pool, oid),
+    { ...start, resumeFrom: readTo },
+    timeline,
+    encoding,
+  );
 
   const calls = failingAs(asSourceFailure, {
     async read(waitMs) {

@@ -25,12 +25,22 @@ export async function partitionsOf(db: Queryable, oids: string[]): Promise<Map<s
   );
 }
 
+export const oidOf = ({ id }: Partition) => id.split(':')[0] as string;
+
+/** Also by a transaction that is still open. A vacuum can give the space back, but leaves the count. */
+export async function hasHeldRows(pool: PostgresPool, partition: Partition): Promise<boolean> {
+  const oid = oidOf(partition);
+  return (await probe(pool, `select pg_relation_size(${oid}) + pg_stat_get_tuples_inserted(${oid}) > 0`)) !== 'no';
+}
+
 /** Of a partition that was made in its place, the log lacks only rows that the same transaction gave it first. */
 export async function broughtRows(pool: PostgresPool, { id, name }: Partition): Promise<boolean> {
   const [oid, ...attachments] = id.split(':');
   const own = `'${attachments.at(-1)}'::xid`;
   const wasMadeInPlace = [
     `(select xmin = ${own} from pg_type where typrelid = ${oid})`,
+    // One that was filled while unlogged got new storage when it was made logged.
+    `(select relfilenode = oid from pg_class where oid = ${oid})`,
     ...attachments.map((xid) => `age('${xid}'::xid) >= age(${own})`),
   ].join(' and ');
   return (
@@ -45,8 +55,8 @@ export async function oldestRunning(db: Queryable): Promise<string> {
 }
 
 /** VACUUM FULL and CLUSTER keep each row's transaction, so a row from before the last look shows that nothing truncated it. */
-export async function keptRows(pool: PostgresPool, { id, name }: Partition, mark: string): Promise<boolean> {
-  const [oid] = id.split(':');
+export async function keptRows(pool: PostgresPool, partition: Partition, mark: string): Promise<boolean> {
+  const [oid, { name }] = [oidOf(partition), partition];
   // From 14 on, a truncate leaves the count of rows unknown.
   const wasNeverUsed = `select reltuples = 0 and pg_stat_get_tuples_inserted(oid) = 0
     and current_setting('server_version_num')::int >= 140000 from pg_class where oid = ${oid}`;

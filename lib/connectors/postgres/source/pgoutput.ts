@@ -37,6 +37,9 @@ export class MessageCursor {
   bytes: Buffer = Buffer.alloc(0);
   at = 0;
 
+  /** Text is UTF-8 unless this says otherwise. */
+  constructor(private readonly charset?: BufferEncoding) {}
+
   private skip(count: number): number {
     this.at += count;
     return this.at - count;
@@ -57,7 +60,7 @@ export class MessageCursor {
 
   private name(): string {
     const end = this.bytes.indexOf(0, this.at);
-    return this.bytes.toString('utf8', this.skip(end + 1 - this.at), end);
+    return this.bytes.toString(this.charset, this.skip(end + 1 - this.at), end);
   }
 
   begin(): { commitLsn: string; committedAt: number; xid: number } {
@@ -100,7 +103,7 @@ export class MessageCursor {
         const start = at + 4;
         at = start + bytes.readUInt32BE(at);
         const read = readers[column];
-        tuple.push(read ? read(bytes, start, at) : bytes.toString(undefined, start, at));
+        tuple.push(read ? read(bytes, start, at) : bytes.toString(this.charset, start, at));
       } else tuple.push(kind === NULL_VALUE ? null : undefined);
     }
     this.at = at;

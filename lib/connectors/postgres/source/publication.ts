@@ -1,10 +1,15 @@
-// Rowkeeper's own publication, which says which tables its slot carries.
+// Rowkeeper's own publications, which say which tables its slot carries. A new partition inherits no replica identity
+// but a primary key, and publishing its updates would make them fail. So a partitioned table without a primary key is
+// in a second publication, of inserts and truncates, and each of its partitions joins the first once it has been checked.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { unique } from '../../../general/collections.ts';
 import { SourceFailure } from '../../../model/failures.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { type PostgresPool, type Queryable, select } from '../pool.ts';
+import { publishablePartitions } from './checks.ts';
 import { hasFeature } from './features.ts';
+import { oidOf, partitionsOf } from './partitions.ts';
 
 const CANCELLED = '57014';
 const WRITER_POLL_MS = 100;
@@ -22,39 +27,110 @@ export async function patiently(pool: PostgresPool, sql: string): Promise<void> 
   }
 }
 
+const insertsOnly = (name: string) => `${name}_inserts`;
+
+/** All that Rowkeeper makes for the slot of this name. */
+export const publicationNames = (name: string) => [name, insertsOnly(name)];
+
+/** A slot cannot decode log from before a publication existed, so one that was made without the second stays so. */
+export async function publicationsOf(db: Queryable, name: string): Promise<string[]> {
+  const sql = 'select pubname from pg_publication where pubname = any($1) order by 1';
+  return (await select(db, sql, [publicationNames(name)])).flat() as string[];
+}
+
 /** The SQL names of its tables, by their oids. */
-export async function publishedTables(db: Queryable, name: string): Promise<Map<string, string>> {
+async function membersOf(db: Queryable, publication: string): Promise<Map<string, string>> {
   const rows = await select(
     db,
     'select prrelid, prrelid::regclass from pg_publication_rel r join pg_publication p on p.oid = r.prpubid where pubname = $1',
-    [name],
+    [publication],
   );
   return new Map(rows as [string, string][]);
 }
+
+export const publishedTables = async (db: Queryable, name: string) => ({
+  whole: await membersOf(db, name),
+  byPartition: await membersOf(db, insertsOnly(name)),
+});
 
 /** From 18 on, publishing a table whose replica identity holds an unpublished column makes its updates fail. */
 const optionsFor = async (db: Queryable) =>
   `publish_via_partition_root = true${(await hasFeature(db, 'generatedColumnsInLog')) ? ', publish_generated_columns = stored' : ''}`;
 
-export async function createPublication(pool: PostgresPool, name: string): Promise<void> {
-  const existing = await select(pool, 'select 1 from pg_publication where pubname = $1', [name]);
-  if (existing.length === 0) await patiently(pool, `create publication ${name} with (${await optionsFor(pool)})`);
+/** Only while there is no slot. */
+export async function createPublications(pool: PostgresPool, name: string): Promise<void> {
+  const [existing, options] = [await publicationsOf(pool, name), await optionsFor(pool)];
+  for (const one of publicationNames(name).filter((one) => !existing.includes(one)))
+    await patiently(
+      pool,
+      `create publication ${one} with (${options}${one === name ? '' : ", publish = 'insert, truncate'"})`,
+    );
 }
 
+/** Tables that inherit have replica identities of their own, which nobody has checked. */
+const altering = (publication: string, verb: 'add' | 'drop', tables: string[]) =>
+  tables.length > 0
+    ? [`alter publication ${publication} ${verb} table ${unique(tables).map((sql) => `only ${sql}`)}`]
+    : [];
+
+/** Partitioned, and with no primary key to hand down. */
+const BARE_ROOTS = `
+  select oid, oid::regclass from pg_class c where oid = any($1::oid[]) and relkind = 'p'
+    and not exists (select 1 from pg_index where indrelid = c.oid and indisprimary and indimmediate)`;
+
+/** A table that has lost its primary key since it was published goes over to being published by partition. */
+async function additions(
+  pool: PostgresPool,
+  name: string,
+  tables: PostgresTable[],
+  hasBoth: boolean,
+): Promise<string[]> {
+  const { whole, byPartition } = await publishedTables(pool, name);
+  const added = tables.filter(({ oid }) => !whole.has(oid) && !byPartition.has(oid));
+  const asked = hasBoth ? [...whole.keys(), ...added.map(({ oid }) => oid)] : [];
+  const bare = new Map((await select(pool, BARE_ROOTS, [asked])) as [string, string][]);
+  const partitions = await publishablePartitions(pool, [...bare.keys(), ...byPartition.keys()]);
+  return [
+    ...altering(insertsOnly(name), 'add', [...bare.values()]),
+    ...altering(
+      name,
+      'drop',
+      [...bare.keys()].flatMap((oid) => whole.get(oid) ?? []),
+    ),
+    ...altering(name, 'add', [
+      ...added.flatMap(({ oid, sql }) => (bare.has(oid) ? [] : sql)),
+      ...partitions.flatMap(({ oid, sql }) => (whole.has(oid) ? [] : sql)),
+    ]),
+  ];
+}
+
+/** Also publishes the partitions that have come to the tables which it has already. */
 export async function publish(pool: PostgresPool, name: string, tables: PostgresTable[]): Promise<void> {
-  const published = await publishedTables(pool, name);
-  const setOptions = `alter publication ${name} set (${await optionsFor(pool)})`;
-  // Tables that inherit have replica identities of their own, which nobody has checked.
-  const added = [...new Set(tables.filter(({ oid }) => !published.has(oid)).map(({ sql }) => `only ${sql}`))];
-  if (added.length > 0) await patiently(pool, `${setOptions}; alter publication ${name} add table ${added}`);
+  const [publications, options] = [await publicationsOf(pool, name), await optionsFor(pool)];
+  const setOptions = unique([name, ...publications]).map((one) => `alter publication ${one} set (${options})`);
+  const added = await additions(pool, name, tables, publications.length > 1);
+  if (added.length > 0) await patiently(pool, [...setOptions, ...added].join(';'));
   // Stamps the publication with a transaction id that is newer than that of any writer which the addition missed.
-  await patiently(pool, setOptions);
+  await patiently(pool, setOptions.join(';'));
 }
 
 export async function unpublish(pool: PostgresPool, name: string, oids: string[]): Promise<void> {
-  const published = await publishedTables(pool, name);
-  const dropped = oids.filter((oid) => published.has(oid)).map((oid) => `only ${published.get(oid)}`);
-  if (dropped.length > 0) await patiently(pool, `alter publication ${name} drop table ${dropped}`);
+  const { whole, byPartition } = await publishedTables(pool, name);
+  const roots = oids.filter((oid) => byPartition.has(oid));
+  const partitions = [...(await partitionsOf(pool, roots)).values()].flat().map(oidOf);
+  const dropped = [
+    ...altering(
+      insertsOnly(name),
+      'drop',
+      roots.flatMap((oid) => byPartition.get(oid) ?? []),
+    ),
+    ...altering(
+      name,
+      'drop',
+      [...oids, ...partitions].flatMap((oid) => whole.get(oid) ?? []),
+    ),
+  ];
+  if (dropped.length > 0) await patiently(pool, dropped.join(';'));
 }
 
 /** Transactions that have written to the table, and began writing before the publication was last stamped. */

@@ -5,13 +5,14 @@ import type { DriverError } from '../../sql/faults.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { type PostgresPool, select } from '../pool.ts';
 import { hasFeature } from './features.ts';
-import { createPublication, patiently, publish } from './publication.ts';
+import { createPublications, patiently, publicationNames, publish } from './publication.ts';
 
 export const IN_USE = '55006';
 
 export const slotName = (incarnation: string) => `rowkeeper_${incarnation}`;
 
-export const removalSql = (name: string) => `SELECT pg_drop_replication_slot('${name}'); DROP PUBLICATION ${name};`;
+export const removalSql = (name: string) =>
+  `SELECT pg_drop_replication_slot('${name}'); DROP PUBLICATION IF EXISTS ${publicationNames(name).join(', ')};`;
 
 const slotLost = (name: string) =>
   new SourceFailure(
@@ -33,9 +34,10 @@ export async function demandSlot(pool: PostgresPool, name: string): Promise<numb
 
 /** The publication comes first: a slot cannot decode log from before its publication existed. */
 export async function createSlot(pool: PostgresPool, name: string, tables: PostgresTable[]): Promise<void> {
-  await createPublication(pool, name);
+  const exists = (await select(pool, 'select 1 from pg_replication_slots where slot_name = $1', [name])).length > 0;
+  if (!exists) await createPublications(pool, name);
   await publish(pool, name, tables);
-  if ((await select(pool, 'select 1 from pg_replication_slots where slot_name = $1', [name])).length > 0) return;
+  if (exists) return;
   // A standby that is set up for it keeps a copy of such a slot, which goes on when the standby is promoted.
   const failover = (await hasFeature(pool, 'failoverSlots')) ? ', failover => true' : '';
   await patiently(pool, `select pg_create_logical_replication_slot('${name}', 'pgoutput'${failover})`);
@@ -58,5 +60,5 @@ export async function dropSlot(pool: PostgresPool, name: string): Promise<void> 
       await sleep(100);
     }
   }
-  await select(pool, `drop publication if exists ${name}`);
+  await select(pool, `drop publication if exists ${publicationNames(name)}`);
 }

@@ -4,6 +4,7 @@ import type { SourceTransaction } from '../../../model/changes/change.ts';
 import { parseCopy } from '../../../model/values/copy-text.ts';
 import { shapeOf } from '../../../model/values/hints.ts';
 import type { PageTaker } from '../../../ports/source.ts';
+import { givingWay } from '../../sql/giving-way.ts';
 import { PAGE_SIZE } from '../../sql/paging.ts';
 import type { PostgresColumn } from '../catalog.ts';
 import { type PostgresPool, quote, select } from '../pool.ts';
@@ -12,7 +13,8 @@ import { readPostgresRows } from '../types.ts';
 const NEWLINE = 10;
 
 /** The log's end is asked for after the snapshot is taken, so every commit that the snapshot sees lies before it. */
-const MARK = `select txid_current_snapshot() || '@' || (pg_current_wal_insert_lsn() - '0/0')`;
+const MARK = `select txid_current_snapshot() || '@' || (pg_current_wal_insert_lsn() - '0/0'), pg_backend_pid()`;
+const WAITERS = 'select 1 from pg_locks where not granted and $1 = any(pg_blocking_pids(pid))';
 
 async function* wholeLines(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   let parts: Buffer[] = [];
@@ -38,12 +40,20 @@ export function readSnapshot(
   return pool.using(async (client) => {
     // The lock comes before the snapshot: to an older one, a table that was truncated or rewritten since looks empty.
     await client.query(`begin isolation level repeatable read read only; lock table ${from} in access share mode`);
-    const [[mark] = []] = await select(client, MARK);
+    const [[mark, pid] = []] = await select(client, MARK);
     await client.query('set local statement_timeout = 0');
-    const copy = client.query(copyTo(`copy (select ${columns.map(({ name }) => quote(name))} from ${from}) to stdout`));
-    for await (const lines of wholeLines(copy.on('error', () => {})))
-      await onPage(shape, readPostgresRows(types, parseCopy(lines)));
-    await client.query('commit');
+    const holder = {
+      isInTheWay: async () => (await select(pool, WAITERS, [pid])).length > 0,
+      cut: () => client.connection.stream.destroy(),
+    };
+    await givingWay(holder, async () => {
+      const copy = client.query(
+        copyTo(`copy (select ${columns.map(({ name }) => quote(name))} from ${from}) to stdout`),
+      );
+      for await (const lines of wholeLines(copy.on('error', () => {})))
+        await onPage(shape, readPostgresRows(types, parseCopy(lines)));
+      await client.query('commit');
+    });
     return mark as string;
   });
 }

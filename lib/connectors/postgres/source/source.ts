@@ -15,7 +15,7 @@ import { inspectTables, readCatalogue } from './inspection.ts';
 import { listTables } from './listing.ts';
 import { openLog } from './log.ts';
 import { readBinaryPage, readPage } from './page.ts';
-import { broughtRows, keptRows } from './partitions.ts';
+import { broughtRows, hasHeldRows, keptRows } from './partitions.ts';
 import { outwaitEarlierWriters, publish, unpublish } from './publication.ts';
 import { createSlot, demandSlot, dropSlot, removalSql, slotName } from './slot.ts';
 import { readSnapshot, snapshotSaw } from './snapshot.ts';
@@ -78,6 +78,7 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
     inspect: (tables) => inspectTables(pool, slot, tables),
     catalogue: (tables) => readCatalogue(pool, slot, tables),
     broughtRows: (partition) => broughtRows(pool, partition),
+    hasHeldRows: (partition) => hasHeldRows(pool, partition),
     keptRows: (partition, mark) => keptRows(pool, partition, mark),
     listTables: () => listTables(pool),
 
