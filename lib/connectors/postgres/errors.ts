@@ -1,5 +1,7 @@
 // Whose fault an error is, is found by trying. These say only where trying cannot tell, or needs more proof.
 
+import { type DriverError, isUntranslatable } from '../sql/faults.ts';
+
 /** The connection, a conflict, a limit or a read-only server. The next row might succeed by chance. */
 export const INTERRUPTION = '^(08|25|40|53|57|58|72|55P03|55006)';
 const INTERRUPTIONS = new RegExp(INTERRUPTION);
@@ -18,3 +20,6 @@ export const mayBeRowsFault = ({ code, severity }: Failed) =>
 
 /** Where there is no other row to try. */
 export const isRowsFault = (error: Failed) => mayBeRowsFault(error) && !isAboutSetup(error.code as string);
+
+/** Of a search at the source. A row that it has but cannot give as UTF-8 must not pass for one that it lacks. */
+export const isSourceKeysFault = (error: DriverError) => isRowsFault(error) && !isUntranslatable(error);

@@ -4,7 +4,7 @@ import type { Audit, AuditedTable, Bound, RowScope } from '../../../ports/audit.
 import { type AuditDialect, keyedReading, RowBatch, type Side, scopeColumns, tableFailingAs } from '../../sql/audit.ts';
 import { type DriverError, failingAs } from '../../sql/faults.ts';
 import { describePostgres, type PostgresColumn, type PostgresTable } from '../catalog.ts';
-import { isRowsFault } from '../errors.ts';
+import { isRowsFault, isSourceKeysFault } from '../errors.ts';
 import { type PostgresPool, quote, select } from '../pool.ts';
 import { readPostgresRows } from '../types.ts';
 import { advanceSequence, sequencesOf } from './sequences.ts';
@@ -41,10 +41,14 @@ function scopeOf(table: PostgresTable, scope: RowScope): string {
 
 function collect(pool: PostgresPool, text: string): Promise<RowBatch> {
   const batch = new RowBatch();
-  const query = new pg.Query({ text, rowMode: 'array' } as pg.QueryArrayConfig).on('row', batch.add);
+  const config = { text, rowMode: 'array' } as pg.QueryArrayConfig;
   return pool.using(
     (client) =>
-      new Promise((resolve, reject) => client.query(query.on('error', reject).on('end', () => resolve(batch)))),
+      new Promise((resolve, reject) => {
+        // Under a query timeout the driver tells of an error by the callback alone, and sends no event.
+        const query = new pg.Query(config, undefined, (error) => (error ? reject(error) : resolve(batch)));
+        client.query(query.on('row', batch.add));
+      }),
   );
 }
 
@@ -91,7 +95,7 @@ export function postgresAudit(pool: PostgresPool, side: Side, { legacy }: { lega
       upTo: (key, bound) => compared(key, '<=', bound),
       among: (key, keys) =>
         `(${key.map(plain)}) in (select ${key.map((_, at) => `c${at}`)} from ${keysTable(key, keys)})`,
-      isKeysFault: (error) => isRowsFault(error as DriverError),
+      isKeysFault: (error) => (side.name === 'source' ? isSourceKeysFault : isRowsFault)(error as DriverError),
       collect: (sql) => collect(pool, sql),
       select: (sql) => select(pool, sql),
       digests: legacy ? undefined : digestsFor(JSON.parse(collations ?? '{}')),

@@ -7,7 +7,7 @@ import type { DriverError } from '../../sql/faults.ts';
 import { asSourceFailure, failingAs } from '../../sql/faults.ts';
 import { columnsNamed, copiedColumns, missingSourceTable, pagingKey, readCursor } from '../../sql/paging.ts';
 import { encodeOrNull } from '../encode.ts';
-import { isRowsFault } from '../errors.ts';
+import { isSourceKeysFault } from '../errors.ts';
 import { type PostgresPool, quote, select } from '../pool.ts';
 import { readPostgresRows } from '../types.ts';
 import { describeSourceTables } from './described.ts';
@@ -126,7 +126,9 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
         from (select ${fields}, generate_series(0, ${keys.length - 1}) as n) v join ${from} t on ${matches}`;
       const values = key.map((column, at) => keys.map((one) => encodeOrNull(column, one[at])));
       // A key that the source cannot read never came from it, so the target's rows will do.
-      const rows = await select(pool, sql, values).catch((error) => (isRowsFault(error) ? [] : Promise.reject(error)));
+      const rows = await select(pool, sql, values).catch((error) =>
+        isSourceKeysFault(error) ? [] : Promise.reject(error),
+      );
       const byPlace = new Map(readPostgresRows(types, rows).map((row) => [Number(row.pop()), row]));
       const shape = shapeOf(columns);
       return keys.map((_, at) => byPlace.get(at)).map((row) => row && { shape, values: row });
