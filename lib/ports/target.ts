@@ -1,7 +1,6 @@
 import { listed } from '../general/text.ts';
 import { TargetFailure } from '../model/failures.ts';
 import type { ForeignKey } from '../model/schema/foreign-keys.ts';
-import type { ColumnChange, SourceTable } from '../model/schema/structure.ts';
 import type { TableDescription, TableOptions } from '../model/schema/target-table.ts';
 import type { ColumnType } from '../model/values/column.ts';
 import type { Value } from '../model/values/image.ts';

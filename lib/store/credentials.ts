@@ -2,7 +2,7 @@
 
 import { digest } from '../general/text.ts';
 import type { Channel, RobotChannel } from '../model/definition/alert-settings.ts';
-import type { DatabaseSourceDefinition, Definition } from '../model/definition/definition.ts';
+import type { DatabaseSourceDefinition, Definition, TargetDefinition } from '../model/definition/definition.ts';
 import { isDatabase } from '../model/definition/definition.ts';
 import { ServiceFailure } from '../model/failures.ts';
 import { Problem } from '../model/problem.ts';
@@ -10,6 +10,7 @@ import type { Task } from '../model/state/task.ts';
 import type { Audit, DatabaseDefinition } from '../ports/audit.ts';
 import type { Services } from '../ports/services.ts';
 import type { Source } from '../ports/source.ts';
+import type { StructureEditor } from '../ports/structure.ts';
 import type { Target } from '../ports/target.ts';
 import { cached } from './documents.ts';
 
@@ -144,5 +145,7 @@ export async function auditOf(services: Services, task: Task, side: 'source' | '
 
 /** For a task whose target is a database. */
 export async function editorOf(services: Services, task: Task): Promise<StructureEditor> {
-  return services.targetStructure((await revealed(services, task)).target as Exclude<TargetDefinition, { type: 'hive' }>);
+  return services.targetStructure(
+    (await revealed(services, task)).target as Exclude<TargetDefinition, { type: 'hive' }>,
+  );
 }

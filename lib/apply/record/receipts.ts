@@ -3,7 +3,7 @@
 import { groupBy } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { digest } from '../../general/text.ts';
-import { needsReceipts, receiptsBeside } from '../../model/definition/bags.ts';
+import { needsReceipts, RECEIPT_COLUMNS, receiptsBeside } from '../../model/definition/bags.ts';
 import { TargetFailure } from '../../model/failures.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Receipt } from '../../model/state/lane.ts';

@@ -97,7 +97,8 @@ export async function loosen(session: LaneSession, { comparison, differences, ta
     const message = refusals[0] ? refusalText(refusals[0]) : `The target is still altering ${running?.name ?? target}.`;
     throw new TableTrouble(
       idsOf(tables.filter(({ planned }) => planned.target === target)),
-      new TargetFailure('unavailable', message), false,
+      new TargetFailure('unavailable', message),
+      false,
     );
   }
   await session.save(

@@ -2,7 +2,9 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { shorten } from '../../general/text.ts';
+import { setsRowsAside } from '../../model/definition/definition.ts';
 import { hasRules } from '../../model/definition/table-entry.ts';
+import { TargetFailure } from '../../model/failures.ts';
 import { changesBetween, isSameKey, keyAfter } from '../../model/schema/catalogue.ts';
 import { compareColumns } from '../../model/schema/compare-columns.ts';
 import { narrowestAfter, narrowestWith } from '../../model/schema/narrowest.ts';
@@ -12,11 +14,14 @@ import { shapeColumns, shapeStructure } from '../../model/shaping/column-rules.t
 import { afterSeeing } from '../../model/shaping/known-columns.ts';
 import { laterExclusion } from '../../model/shaping/stored-changes.ts';
 import type { Table } from '../../model/state/table.ts';
+import { following } from '../../model/structure/column-changes.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import type { Shape } from '../../model/values/image.ts';
 import type { Source } from '../../ports/source.ts';
-import { targetOf } from '../../store/credentials.ts';
+import { missingTable } from '../../ports/target.ts';
+import { editorOf, targetOf } from '../../store/credentials.ts';
 import { learnColumns } from '../../store/known-columns.ts';
+import { refusalText } from '../../store/mend-structure.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { columnOf, type SchemaCause, tellOfChange } from './schema-alerts.ts';
 import { demandKey } from './source-table.ts';
@@ -25,7 +30,11 @@ import { demandKey } from './source-table.ts';
 const MOST_NEW_COLUMNS = 50;
 const MOST_COLUMNS = 4096;
 
-async function alterTarget({ services, task }: LaneSession, { planned }: Table, change: Exclude<ColumnChange, { kind: 'drop' }>): Promise<boolean> {
+async function alterTarget(
+  { services, task }: LaneSession,
+  { planned }: Table,
+  change: Exclude<ColumnChange, { kind: 'drop' }>,
+): Promise<boolean> {
   const editor = await editorOf(services, task);
   const { tables, dialect } = await editor.read([planned.target]);
   const table = tables[planned.target];
@@ -41,7 +50,10 @@ async function carryOut(session: LaneSession, table: Table, change: ColumnChange
   if (definition.schemaChanges !== 'apply' || change.kind === 'drop' || !setsRowsAside(definition)) return 'left';
   if (!(await alterTarget(session, table, change))) return 'unfit';
   if (change.kind === 'rename' && change.type)
-    await alterTarget(session, table, { kind: 'retype', column: { name: change.to, type: change.type, nullable: true } });
+    await alterTarget(session, table, {
+      kind: 'retype',
+      column: { name: change.to, type: change.type, nullable: true },
+    });
   return 'applied';
 }
 

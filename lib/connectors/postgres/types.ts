@@ -52,38 +52,6 @@ export function postgresType(name: string, modifier: number, sql?: string): Colu
   return type.kind.startsWith('time') ? { ...type, precision: modifier } : type;
 }
 
-const INTEGERS = ['smallint', 'integer', 'bigint'];
-
-export function postgresDeclaration(type: ColumnType | undefined): string {
-  if (!type) return 'text';
-  if (type.native?.engine === 'postgres') return type.native.sql;
-  const { kind, length, precision, scale = 0, bytes = 8, unsigned } = type;
-  switch (kind) {
-    case 'integer':
-      return INTEGERS[[2, 4, 8].findIndex((width) => width >= bytes + (unsigned ? 1 : 0))] ?? 'numeric(20)';
-    case 'decimal':
-      return precision ? `numeric(${precision},${scale})` : 'numeric';
-    case 'float':
-      return bytes === 4 ? 'real' : 'double precision';
-    case 'text':
-      return length ? `varchar(${length})` : 'text';
-    case 'binary':
-      return 'bytea';
-    case 'bit':
-      return 'varbit';
-    case 'time':
-      return type.variant === 'duration' ? 'interval' : kind;
-    case 'json':
-      return 'jsonb';
-    case 'array':
-      return `${postgresDeclaration(type.element)}[]`;
-    case 'other':
-      return 'text';
-    default:
-      return kind;
-  }
-}
-
 /** Turns PostgreSQL's output into Rowkeeper's text, where the two differ. */
 export function postgresReader({ kind, variant }: ColumnType): ((text: string) => Value) | undefined {
   if (variant === 'money') return (text) => text.replace(/[$,]/g, '');

@@ -10,8 +10,6 @@ const INTEGER_BYTES: Record<string, number> = {
   integer: 4,
   bigint: 8,
 };
-const LONGEST_VARCHAR = 4000;
-const LONGEST_KEY = 255;
 const SPATIAL = /^(geom|point|linestring|polygon|multi)/i;
 
 /** From a declaration such as `int(10) unsigned`, as the catalogue, Canal or a DDL statement gives it. */
@@ -43,49 +41,4 @@ export function mysqlType(declaration: string): ColumnType {
   if (name === 'timestamp') return { kind: 'timestamptz', precision: size ?? 0 };
   if (name === 'time') return { kind: 'time', variant: 'duration', precision: size ?? 0 };
   return { kind: name === 'date' || name === 'json' || name === 'uuid' ? name : 'other' };
-}
-
-/**
- * Text keeps its collation if that is among the server's `collations`. Any other gets a binary one, so that keys which
- * differ at the source stay apart.
- */
-export function mysqlDeclaration(type: ColumnType | undefined, collations: string[], isKey = false): string {
-  const binaryCollation = collations.includes('utf8mb4_nopad_bin') ? 'utf8mb4_nopad_bin' : 'utf8mb4_0900_bin';
-  const text = (sql: string) => `${sql} character set utf8mb4 collate ${binaryCollation}`;
-  if (type?.variant === 'json') return 'json';
-  // MySQL lacks MariaDB's UUID and INET6.
-  const isLacking = (type?.kind === 'uuid' || type?.kind === 'other') && binaryCollation !== 'utf8mb4_nopad_bin';
-  if (type?.native?.engine === 'mysql' && !isLacking) {
-    const [, declaration = '', collation] = type.native.sql.match(/^(.*) collate (\w+)$/s) ?? [];
-    return !collation || collations.includes(collation) ? type.native.sql : text(declaration);
-  }
-  const { kind = 'text', length, precision, scale = 0, bytes = 8, unsigned } = type ?? {};
-  switch (kind) {
-    case 'boolean':
-      return 'tinyint(1)';
-    case 'integer':
-      return `${bytes <= 2 ? 'smallint' : bytes <= 4 ? 'int' : 'bigint'}${unsigned ? ' unsigned' : ''}`;
-    case 'decimal':
-      return precision && precision <= 65 && scale >= 0 && scale <= 30
-        ? `decimal(${precision},${scale})`
-        : 'decimal(65,30)';
-    case 'float':
-      return 'double';
-    case 'binary':
-      if (type?.variant === 'geometry') return 'geometry';
-      return isKey ? `varbinary(${length ?? LONGEST_KEY})` : 'longblob';
-    case 'uuid':
-      return 'char(36)';
-    case 'date':
-    case 'json':
-      return kind;
-    case 'time':
-      return 'time(6)';
-    case 'timestamp':
-    case 'timestamptz':
-      return 'datetime(6)';
-    default:
-      if (kind === 'text' && length && length <= LONGEST_VARCHAR) return text(`varchar(${length})`);
-      return text(isKey ? `varchar(${LONGEST_KEY})` : 'longtext');
-  }
 }

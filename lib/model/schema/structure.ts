@@ -40,10 +40,6 @@ export interface SourceTable {
   location?: TableLocation;
   /** The tables that inherit from it, with their schemas. Its readers see their rows as its own. */
   heirs?: string[];
-  /** For a table that Rowkeeper creates: the columns that its rows are looked up by, beside the key. */
-  indexes?: string[][];
-  /** Those in which a row is also looked up by other spellings of a text. */
-  collated?: string[];
 }
 
 /** The columns that its changes and its pages carry. */

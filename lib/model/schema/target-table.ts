@@ -1,7 +1,7 @@
 import type { TargetColumn } from '../values/column.ts';
 import type { ForeignKey, Trigger } from './foreign-keys.ts';
 import type { TableLocation } from './location.ts';
-import type { ColumnChange, SourceColumn } from './structure.ts';
+import type { SourceColumn } from './structure.ts';
 
 export interface TableDescription {
   /** Qualified, and the same however the table was named. */
@@ -23,9 +23,6 @@ export interface TableDescription {
   /** Some constraint can wait until a transaction ends. */
   canDefer: boolean;
 }
-
-/** A change to a target's column, which never narrows or drops it. */
-export type Alteration = Exclude<ColumnChange, { kind: 'drop' }> | { kind: 'allow-null'; name: string };
 
 export interface TableOptions {
   /** Columns that identify a row, to be found with `matchColumn`; they need no unique index. Default: the primary key. */

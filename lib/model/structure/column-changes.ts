@@ -1,9 +1,12 @@
 // Alterations that make room at a target for one column, where the source tells no more than that column's type.
 
-import type { SourceColumn } from '../schema/structure.ts';
+import type { ColumnChange, SourceColumn } from '../schema/structure.ts';
+import { holds } from '../schema/widening.ts';
 import type { ColumnType } from '../values/column.ts';
+import { matchColumn } from '../values/column.ts';
 import type { Alteration } from './alterations.ts';
 import { columnFor } from './columns.ts';
+import { isColumnName } from './name-limits.ts';
 import type { ColumnStructure, Dialect, ObjectName, TableStructure } from './structure.ts';
 
 /** In characters of four bytes: what MySQL's index holds, and what leaves room in its row. */
@@ -59,7 +62,11 @@ export function widening(
 }
 
 /** What a source's change means for a table. Nothing is narrowed or dropped: undefined if it would have to be. */
-export function following(table: TableStructure, change: Exclude<ColumnChange, { kind: 'drop' }>, dialect: Dialect): Alteration[] | undefined {
+export function following(
+  table: TableStructure,
+  change: Exclude<ColumnChange, { kind: 'drop' }>,
+  dialect: Dialect,
+): Alteration[] | undefined {
   if (!isColumnName(change.kind === 'rename' ? change.to : change.column.name, dialect)) return undefined;
   if (change.kind === 'rename') {
     const [from, to] = [matchColumn(table.columns, change.from), matchColumn(table.columns, change.to)];

@@ -1,3 +1,4 @@
+import { RECEIPT_COLUMNS } from '../definition/bags.ts';
 import { splitName } from '../schema/names.ts';
 import type { Alteration } from './alterations.ts';
 import { columnFor } from './columns.ts';

@@ -2,6 +2,7 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { connectors } from '../../../lib/connectors/databases.ts';
+import { following } from '../../../lib/model/structure/column-changes.ts';
 
 export function write(op, row) {
   return { op, row };
@@ -54,7 +55,16 @@ export async function connectTarget(database, settings = {}) {
       await transaction.rollback();
     }
   }
-  return { target, open, apply, inTransaction };
+  const editor = await services.targetStructure({ type: database.type, url: database.url, ...settings });
+
+  /** As `schemaChanges: apply` does. Answers false for a change that does not fit. */
+  async function follow(name, change) {
+    const { tables, dialect } = await editor.read([name]);
+    const alterations = following(tables[name], change, dialect);
+    if (alterations) expect(await editor.alter(alterations, dialect)).toEqual({ kind: 'done' });
+    return alterations !== undefined;
+  }
+  return { target, editor, follow, open, apply, inTransaction };
 }
 
 /** Makes a new database with the statements for its engine, and connects to it. */
@@ -431,21 +441,17 @@ export function targetContract(newDatabase, settings = {}) {
     expect(await database.rows('select * from c')).toEqual(['7|2']);
   });
 
-  test('it creates, adds, renames and widens, and never narrows', async () => {
-    const { database, target, apply } = await given('create table other (id int)');
+  test('it adds, renames and widens, and never narrows', async () => {
+    const { database, target, follow, apply } = await given('create table made (id int primary key, a varchar(2))');
     const text = (name, length) => ({ name, type: { kind: 'text', length }, nullable: true });
-    await target.create('made', {
-      columns: [{ name: 'id', type: { kind: 'integer', bytes: 4 }, nullable: false }, text('a', 2)],
-      primaryKey: ['id'],
-    });
     const changes = [
       { kind: 'add', column: { name: 'b', nullable: true } },
       { kind: 'rename', from: 'a', to: 'c' },
       { kind: 'retype', column: text('c', 5) },
       { kind: 'retype', column: text('c', 1) },
     ];
-    for (const change of changes.flatMap((one) => [one, one])) expect(await target.alter('made', change)).toBe(true);
-    expect(await target.alter('made', { kind: 'retype', column: { name: 'c', type: { kind: 'date' } } })).toBe(false);
+    for (const change of changes.flatMap((one) => [one, one])) expect(await follow('made', change)).toBe(true);
+    expect(await follow('made', { kind: 'retype', column: { name: 'c', type: { kind: 'date' } } })).toBe(false);
     expect(await apply('made', upserts({ id: '1', c: 'fives', b: 'free' }))).toEqual(['ok']);
     expect(await database.rows('select * from made')).toEqual(['1|fives|free']);
     expect(await target.problems(['made', 'absent'], { willCreate: false })).toEqual([

@@ -1,4 +1,6 @@
+import mysql from 'mysql2/promise';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { select } from '../../../lib/connectors/mysql/queries.ts';
 import { MYSQL_SERVERS } from '../../../scripts/servers.ts';
 import { behindWire, databasesOn } from '../../support/databases.ts';
 import { connectTarget, targetContract, write } from './contract.ts';
@@ -56,8 +58,8 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
     const db = await database(
       "create table t (id int primary key, code varchar(2) not null default 'x'); create table old (id int primary key) engine = MyISAM",
     );
-    const { target, apply } = await connectTarget(db);
-    await target.alter('t', { kind: 'retype', column: { name: 'code', type: { kind: 'text', length: 9 } } });
+    const { target, follow, apply } = await connectTarget(db);
+    await follow('t', { kind: 'retype', column: { name: 'code', type: { kind: 'text', length: 9 } } });
     await apply('t', [write('upsert', { id: '1' }), write('upsert', { id: '2', code: 'longer' })]);
     expect(await db.rows('select * from t order by id')).toEqual(['1|x', '2|longer']);
     expect(await target.problems(['t', 'old'], { willCreate: false })).toEqual([
@@ -78,9 +80,9 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
     ).toEqual(['ok', 'unique']);
   });
 
-  test('a created table keeps a collation that the server has, and otherwise keeps keys apart', async () => {
+  test('an added column keeps a collation that the server has, and otherwise keeps keys apart', async () => {
     const db = await database();
-    const { target, apply } = await connectTarget(db);
+    const { follow } = await connectTarget(db);
     for (const collation of ['ascii_bin', 'utf8mb4_unheard_of_cs']) {
       const type = {
         kind: 'text',
@@ -88,11 +90,19 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
         collation,
         native: { engine: 'mysql', sql: `varchar(9) collate ${collation}` },
       };
-      await target.create(collation, { columns: [{ name: 'id', type, nullable: false }], primaryKey: ['id'] });
-      await apply(collation, [write('upsert', { id: 'aB' }), write('upsert', { id: 'Ab' })]);
-      expect(await db.rows(`select count(*) from ${collation}`)).toEqual(['2']);
+      await db.run(`create table ${collation} (n int)`);
+      await follow(collation, { kind: 'add', column: { name: 'id', type } });
+      await db.run(`insert into ${collation} (id) values ('aB'), ('Ab')`);
+      expect(await db.rows(`select count(distinct id) from ${collation}`)).toEqual(['2']);
     }
     expect(await db.rows('select distinct collation(id) from ascii_bin')).toEqual(['ascii_bin']);
+  });
+
+  test('a read that the server answers with NULL and a warning fails', async () => {
+    const client = await mysql.createPool((await database()).url).getConnection();
+    onTestFinished(() => client.destroy());
+    await expect(select(client, "select repeat('x', @@max_allowed_packet + 1)")).rejects.toThrow('max_allowed_packet');
+    expect(await select(client, "select 'x' + 1")).toEqual([['1']]);
   });
 
   test('a row larger than a packet is dirty, and the connection lives', async () => {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { receiptsTable } from '../../../lib/model/structure/receipts.ts';
 import { startPostgres } from '../../../scripts/servers.ts';
 import { behindWire, databasesOn } from '../../support/databases.ts';
 import { connectTarget, targetContract, write } from './contract.ts';
@@ -46,17 +47,12 @@ test('quarantine sets the whole batch aside, but not in a full sync or a retry',
 
 test.each(['upsert', 'copy', 'load'])('gaussdb %s sends nothing newer than PostgreSQL 9.2', async (mode) => {
   const wire = await behindWire(await database('create table t (id date primary key, code varchar(2) unique)'));
-  const { target, apply, inTransaction } = await connectTarget(wire, { type: 'gaussdb', mode });
+  const { target, editor, follow, apply, inTransaction } = await connectTarget(wire, { type: 'gaussdb', mode });
   const row = (id, code) => ({ id, code });
   await target.problems(['t', 'absent'], { willCreate: true });
-  await target.create('made', {
-    columns: [
-      { name: 'id', type: { kind: 'integer' } },
-      { name: 'doc', type: { kind: 'json' } },
-    ],
-    primaryKey: ['id'],
-  });
-  await target.alter('made', { kind: 'add', column: { name: 'more' } });
+  const { dialect } = await editor.read([]);
+  expect(await editor.alter(receiptsTable('made', dialect), dialect)).toEqual({ kind: 'done' });
+  await follow('made', { kind: 'add', column: { name: 'doc', type: { kind: 'json' } } });
   await apply('t', [
     write('upsert', row('2027-01-01', 'a')),
     write('upsert', row('never', 'long')),

@@ -1,4 +1,5 @@
 import type { StructureEditor } from '../../../lib/ports/structure.ts';
+import { notSimulated } from './outside.ts';
 
 const dialect = {
   engine: 'postgres' as const,
@@ -8,14 +9,11 @@ const dialect = {
   collations: [],
   extensions: [],
 };
-const unexpected = () => {
-  throw new Error('No scenario alters a table through its structure');
-};
 
 /** The scenarios make both ends' tables themselves, so there is no structure to carry. */
 export const noStructure: StructureEditor = {
   read: async () => ({ dialect, tables: {}, types: [], sequences: [], extensions: [], others: [] }),
-  statementsFor: unexpected,
-  alter: unexpected,
-  build: unexpected,
+  statementsFor: notSimulated,
+  alter: notSimulated,
+  build: notSimulated,
 };

@@ -3,7 +3,7 @@ import { keyColumnsOf } from '../../../lib/model/schema/key-columns.ts';
 import type { TableDescription, TableOptions } from '../../../lib/model/schema/target-table.ts';
 import type { DatabaseTarget, TargetRights, TargetTable } from '../../../lib/ports/target.ts';
 import type { Database } from './database.ts';
-import { MUST_WAIT, notSimulated, type Outside } from './outside.ts';
+import { MUST_WAIT, type Outside } from './outside.ts';
 import { nameOf } from './rows.ts';
 import { find, type Remote, referrers, transactionOn } from './target-transaction.ts';
 import type { Transaction } from './transaction.ts';
@@ -82,7 +82,5 @@ export function memoryTarget(database: Database, { call, atEnd }: Outside): Data
         return database.committed.has(id);
       }),
     findCommitted: (table, lookup) => reading((transaction) => find(transaction, table, lookup)),
-    create: notSimulated,
-    alter: notSimulated,
   };
 }

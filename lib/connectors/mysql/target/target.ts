@@ -1,13 +1,8 @@
-import { splitName } from '../../../model/schema/names.ts';
-import type { SourceColumn } from '../../../model/schema/structure.ts';
-import type { Alteration } from '../../../model/schema/target-table.ts';
 import { type DatabaseTarget, missingTable } from '../../../ports/target.ts';
-import { alterColumns } from '../../sql/alter.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
 import { describeMysql, type MysqlTable } from '../catalog.ts';
 import { crossingsOf } from '../foreign-keys.ts';
 import { type MysqlPool, quote } from '../pool.ts';
-import { alterSql, declarer } from './alter.ts';
 import { findRows } from './find.ts';
 import { contextOf, openTable } from './table.ts';
 import { begin } from './transaction.ts';
@@ -27,9 +22,6 @@ export function mysqlTarget(pool: MysqlPool, aside: MysqlPool): DatabaseTarget {
     if (!table) throw missingTable(name);
     return table;
   }
-
-  const sqlToAlter = (table: MysqlTable, alterations: Alteration[]) =>
-    pool.using((client) => alterSql(client, table, alterations));
 
   async function problemsOf({ sql, name, engine, columns }: MysqlTable): Promise<string[]> {
     if (engine && /^(MyISAM|Aria|MEMORY|CSV|ARCHIVE)$/i.test(engine)) {

@@ -7,7 +7,7 @@ import type { DriverError } from '../../sql/faults.ts';
 import { asSourceFailure, failingAs } from '../../sql/faults.ts';
 import { columnsNamed, copiedColumns, missingSourceTable, pagingKey, readCursor } from '../../sql/paging.ts';
 import { encodeOrNull } from '../encode.ts';
-import { isRowsFault } from '../errors.ts';
+import { isSourceKeysFault } from '../errors.ts';
 import { type PostgresPool, quote, select } from '../pool.ts';
 import { readPostgresRows } from '../types.ts';
 import { describeSourceTables } from './described.ts';
@@ -15,7 +15,7 @@ import { inspectTables, readCatalogue } from './inspection.ts';
 import { listTables } from './listing.ts';
 import { openLog } from './log.ts';
 import { readBinaryPage, readPage } from './page.ts';
-import { broughtRows, keptRows } from './partitions.ts';
+import { broughtRows, hasHeldRows, keptRows } from './partitions.ts';
 import { outwaitEarlierWriters, publish, unpublish } from './publication.ts';
 import { createSlot, demandSlot, dropSlot, removalSql, slotName } from './slot.ts';
 import { readSnapshot, snapshotSaw } from './snapshot.ts';
@@ -78,6 +78,7 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
     inspect: (tables) => inspectTables(pool, slot, tables),
     catalogue: (tables) => readCatalogue(pool, slot, tables),
     broughtRows: (partition) => broughtRows(pool, partition),
+    hasHeldRows: (partition) => hasHeldRows(pool, partition),
     keptRows: (partition, mark) => keptRows(pool, partition, mark),
     listTables: () => listTables(pool),
 
@@ -125,7 +126,9 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
         from (select ${fields}, generate_series(0, ${keys.length - 1}) as n) v join ${from} t on ${matches}`;
       const values = key.map((column, at) => keys.map((one) => encodeOrNull(column, one[at])));
       // A key that the source cannot read never came from it, so the target's rows will do.
-      const rows = await select(pool, sql, values).catch((error) => (isRowsFault(error) ? [] : Promise.reject(error)));
+      const rows = await select(pool, sql, values).catch((error) =>
+        isSourceKeysFault(error) ? [] : Promise.reject(error),
+      );
       const byPlace = new Map(readPostgresRows(types, rows).map((row) => [Number(row.pop()), row]));
       const shape = shapeOf(columns);
       return keys.map((_, at) => byPlace.get(at)).map((row) => row && { shape, values: row });

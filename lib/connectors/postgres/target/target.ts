@@ -1,20 +1,16 @@
 import { unique } from '../../../general/collections.ts';
 import { TargetFailure } from '../../../model/failures.ts';
 import { splitName } from '../../../model/schema/names.ts';
-import type { SourceColumn } from '../../../model/schema/structure.ts';
 import type { TableOptions } from '../../../model/schema/target-table.ts';
 import type { DescribedTable } from '../../../ports/target.ts';
 import { type DatabaseTarget, missingTable } from '../../../ports/target.ts';
-import { alterColumns } from '../../sql/alter.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { describePostgres } from '../catalog.ts';
 import { withLocations } from '../location.ts';
-import { type PostgresPool, quote, select } from '../pool.ts';
-import { postgresDeclaration } from '../types.ts';
-import { alterSql } from './alter.ts';
+import { type PostgresPool, select } from '../pool.ts';
 import type { WriteMode } from './apply.ts';
-import { findRows, folded } from './find.ts';
+import { findRows } from './find.ts';
 import { BY_INDEX } from './plans.ts';
 import { policyProblems } from './policies.ts';
 import { rights } from './rights.ts';
@@ -34,10 +30,6 @@ const CANNOT_CREATE = `
   where not case when n.oid is null then has_database_privilege(current_database(), 'CREATE')
     else has_schema_privilege(n.oid, 'CREATE') end`;
 
-/** Always stored, since only PostgreSQL 18 has virtual columns. */
-const computing = ({ generated }: SourceColumn) =>
-  generated ? ` generated always as (${generated.expression}) stored` : '';
-
 /** `aside` serves reads during a transaction. From the same pool, writers could each hold one connection and wait for another. */
 export function postgresTarget(
   pool: PostgresPool,
@@ -46,16 +38,6 @@ export function postgresTarget(
 ): DatabaseTarget {
   const legacy = definition.type === 'gaussdb';
   const describe = (names: string[]) => pool.using((client) => describePostgres(client, names, { legacy }));
-  const declare = ({ type }: SourceColumn) => {
-    const sql = postgresDeclaration(type);
-    return legacy ? sql.replace(/^jsonb/, 'json') : sql;
-  };
-
-  async function describeOne(name: string) {
-    const table = (await describe([name])).get(name);
-    if (!table) throw missingTable(name);
-    return table;
-  }
 
   const hiddenRows = (tables: PostgresTable[]) =>
     policyProblems(
