@@ -1,7 +1,9 @@
-import { schemaDifferences } from '../../control/structure/listing.ts';
+import { applyDifferences, schemaDifferences } from '../../control/structure/listing.ts';
 import { pageOf, pageQuery, slice } from '../paging.ts';
 import { route } from '../route.ts';
-import { schemaDifferenceSchema } from '../structure-schemas.ts';
+import { operationSchema } from '../schemas.ts';
+import { schemaApplySchema, schemaDifferenceSchema } from '../structure-schemas.ts';
+import { viewOperation } from '../views.ts';
 
 export const structureRoutes = [
   route({
@@ -11,5 +13,15 @@ export const structureRoutes = [
     query: pageQuery,
     answer: pageOf(schemaDifferenceSchema),
     handle: async ({ services, task, query }) => slice(await schemaDifferences(services, await task()), query),
+  }),
+  route({
+    at: 'POST /v1/tasks/{task}/schema/apply',
+    summary: 'Run the statements that mend the differences and destroy nothing',
+    access: 'operator',
+    statuses: [202],
+    body: schemaApplySchema,
+    answer: operationSchema,
+    handle: async ({ services, task, body, caller }) =>
+      viewOperation(services, await applyDifferences(services, await task(), body, caller.id)),
   }),
 ];

@@ -2,12 +2,14 @@
 
 import { sum } from '../../general/collections.ts';
 import { SourceFailure, TargetFailure } from '../../model/failures.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import type { StructureMessage } from '../../model/state/building.ts';
 import { pauseSeconds } from '../../model/state/building.ts';
 import { hasSettled } from '../../model/state/doubts.ts';
 import type { OperationPart } from '../../model/state/operation.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Task } from '../../model/state/task.ts';
+import type { Difference } from '../../model/structure/difference.ts';
 import { isApplied } from '../../model/structure/difference.ts';
 import { alterationsOf } from '../../model/structure/differences.ts';
 import type { Services } from '../../ports/services.ts';
@@ -28,6 +30,13 @@ type Message = Extract<StructureMessage, { type: 'schema-apply' }>;
 
 /** The message must stay small, and nobody reads more. */
 const MOST_REFUSALS = 50;
+
+/** What belongs to no table goes with the whole task. */
+export function appliedTo(task: Task, tables: PlannedTable[], differences: Difference[]): Difference[] {
+  const targets = new Set(tables.map(({ target }) => target));
+  const isWhole = tables.length === task.tables.length;
+  return differences.filter((one) => isApplied(one) && (one.target === null ? isWhole : targets.has(one.target)));
+}
 
 async function step(services: Services, task: Task, message: Message): Promise<[OperationPart, Message]> {
   const { total = 0, refused = {} } = message;
@@ -54,11 +63,7 @@ async function step(services: Services, task: Task, message: Message): Promise<[
     await revealed(services, task),
     task.tables,
   )) as StructureComparison;
-  const targets = new Set<string | null>([
-    ...planned.map(({ target }) => target),
-    ...(planned.length === task.tables.length ? [null] : []),
-  ]);
-  const asked = comparison.differences.filter((one) => targets.has(one.target) && isApplied(one));
+  const asked = appliedTo(task, planned, comparison.differences);
   const { differences, problems } = await withoutStoppingKeys(services, task, comparison.wanted, asked);
   const missing = new Set(planned.map(({ target }) => target).filter((target) => !comparison.actual.tables[target]));
   if (missing.size > 0) await noteCreation(services, task, comparison, missing);

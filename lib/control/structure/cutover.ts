@@ -10,6 +10,7 @@ import { mendStructure, refusalText } from '../../store/mend-structure.ts';
 import { INVOCATION_MS } from './builder.ts';
 import { withoutStoppingKeys } from './foreign-keys.ts';
 import { lookAtStructure } from './look.ts';
+import { offersOf } from './statements.ts';
 
 export type StructureVerdict = { kind: 'building' } | { kind: 'judged'; problems: string[]; warnings: string[] };
 
@@ -22,11 +23,13 @@ async function complete(
 ): Promise<StructureVerdict> {
   const { comparison, followed } = await lookAtStructure(services, task);
   const sources = new Map(task.tables.map(({ source, target }) => [target, source]));
-  const told = ({ target, reason, alterations }: Difference) => {
-    const sql = alterations.flatMap((one) => comparison.editor.statementsFor(one, comparison.actual.dialect)).join(' ');
+  const offers = offersOf(comparison);
+  const told = (difference: Difference) => {
+    const { target, reason } = difference;
+    const sql = offers.get(difference)?.statements.join(' ');
     return `${target === null ? '' : `${sources.get(target)}: `}${reason}${sql && ` Run: ${shorten(sql, 1000)}`}`;
   };
-  const listed = comparison.differences.filter(({ isTargetsOwn }) => !isTargetsOwn);
+  const listed = [...offers.keys()];
   const owed = new Set(owedAmong(followed, comparison.differences).map(({ difference }) => difference));
   const blocking = listed.filter((one) => one.blocking && !owed.has(one));
   const keys = listed.filter((one) => addsForeignKey(one) && followed.tables[one.target as string]?.isCreated);

@@ -1,48 +1,74 @@
-// The differences of a task's schema, as users are shown them.
+// The differences of a task's schema, as users list them and ask for them to be mended.
 
-import { groupBy } from '../../general/collections.ts';
+import { groupBy, unique } from '../../general/collections.ts';
+import { listed, plural } from '../../general/text.ts';
+import { Problem } from '../../model/problem.ts';
+import type { Operation } from '../../model/state/operation.ts';
 import type { Task } from '../../model/state/task.ts';
-import type { Alteration } from '../../model/structure/alterations.ts';
-import { columnKey, firstTimeOnly, reconciled } from '../../model/structure/offered.ts';
+import { alterationsOf } from '../../model/structure/differences.ts';
 import type { Services } from '../../ports/services.ts';
-import type { StructureComparison } from '../../store/compare-structures.ts';
-import { demandComparison } from './compare-task.ts';
+import { compareStructures } from '../../store/compare-structures.ts';
+import { revealed } from '../../store/credentials.ts';
+import { tableNamed } from '../handling/selection.ts';
+import { noting } from '../inspection/noting.ts';
+import { appliedTo } from './apply.ts';
+import { withoutStoppingKeys } from './foreign-keys.ts';
+import { requestSchemaApply } from './request.ts';
+import { offersOf, statementsOf } from './statements.ts';
 
-export const statementsOf = ({ editor, actual }: StructureComparison, alterations: Alteration[]) =>
-  alterations.flatMap((one) => editor.statementsFor(one, actual.dialect));
+const STOPS_WRITING = "With this key, the target's login could no longer write the table, so add it after the move.";
 
-const columnsOf = (alterations: Alteration[]) =>
-  alterations.flatMap((one) => (one.kind === 'alter-column' ? columnKey(one) : []));
+/** Refuses unless both ends are databases that answer. */
+async function compare(services: Services, task: Task) {
+  const definition = await revealed(services, task);
+  const problems: string[] = [];
+  const found = await noting(problems, async () => {
+    const comparison = await compareStructures(services, definition, task.tables);
+    if (!comparison) return undefined;
+    const { differences } = await withoutStoppingKeys(services, task, comparison.wanted, comparison.differences);
+    return { comparison, harmless: new Set(differences) };
+  });
+  if (found) return found;
+  const { source, target } = definition;
+  throw new Problem(
+    409,
+    problems[0] ??
+      `The task ${task.id} has a ${source.type} source and a ${target.type} target. Schemas are compared only between two databases, such as PostgreSQL and MySQL.`,
+  );
+}
 
-/** The blocking ones first, and in an order in which their statements can be run. */
 export async function schemaDifferences(services: Services, task: Task) {
-  const comparison = await demandComparison(services, task);
-  const { restatesColumns } = comparison.editor;
-  const shown = comparison.differences
-    .filter(({ isTargetsOwn }) => !isTargetsOwn)
-    .sort((one, other) => Number(other.blocking) - Number(one.blocking));
-  const destroying = shown.filter(({ consequence }) => consequence === 'destroys');
-  const endangered = new Set(restatesColumns ? destroying.flatMap(({ alterations }) => columnsOf(alterations)) : []);
-  const isFirst = firstTimeOnly();
-  const isAutomatic = shown.map(
-    ({ consequence, alterations }) =>
-      consequence !== 'destroys' &&
-      alterations.length > 0 &&
-      !columnsOf(alterations).some((key) => endangered.has(key)),
-  );
-  // One that is left to a person may never be run, so no later one relies on it for a type that both need.
-  const offers = reconciled(
-    shown.map(({ alterations }, at) => (isAutomatic[at] ? alterations.filter(isFirst) : alterations)),
-    restatesColumns,
-  );
+  const { comparison, harmless } = await compare(services, task);
   const members = groupBy(task.tables, ({ target }) => target);
-  return shown.map(({ target, kind, name, reason, blocking, suggestion }, at) => ({
-    table: target === null ? null : (members.get(target)?.[0]?.source ?? null),
-    kind,
-    name,
-    reason,
-    sql: statementsOf(comparison, offers[at] ?? []).join('\n') || (suggestion ?? null),
-    blocking,
-    automatic: isAutomatic[at] as boolean,
-  }));
+  return [...offersOf(comparison)].map(([difference, { statements, isSafe }]) => {
+    const { target, kind, name, reason, blocking, suggestion = null } = difference;
+    return {
+      table: target === null ? null : (members.get(target)?.[0]?.source ?? null),
+      kind,
+      name,
+      reason: harmless.has(difference) ? reason : `${reason} ${STOPS_WRITING}`,
+      sql: statements.join('\n') || suggestion,
+      blocking,
+      automatic: isSafe && harmless.has(difference),
+    };
+  });
+}
+
+export async function applyDifferences(
+  services: Services,
+  task: Task,
+  request: { tables?: string[]; confirm?: boolean },
+  by: string,
+): Promise<Operation> {
+  const tables = request.tables ? unique(request.tables).map((name) => tableNamed(task, name)) : task.tables;
+  const { comparison, harmless } = await compare(services, task);
+  if (request.confirm) return requestSchemaApply(services, task, tables, by);
+  const applied = appliedTo(task, tables, [...harmless]);
+  const count = statementsOf(comparison, alterationsOf(applied)).length;
+  const names = unique(applied.flatMap(({ target }) => target ?? []));
+  throw new Problem(
+    409,
+    `This runs ${plural(count, 'statement')} at the target${names.length > 0 ? `, on ${listed(names)}` : ''}. None destroys anything, but a table may be locked while it is altered. Send "confirm": true to go ahead.`,
+    { needsConfirm: true },
+  );
 }

@@ -15,7 +15,7 @@ import { restore, revealed } from '../../store/credentials.ts';
 import { loadTask } from '../../store/tasks.ts';
 import type { Inspection } from '../inspection/inspect.ts';
 import { withExceptHint } from '../inspection/table-problems.ts';
-import { statementsOf } from '../structure/listing.ts';
+import { statementsOf } from '../structure/statements.ts';
 import { newTaskRecord } from './define.ts';
 import { planTables, withDefaultTargets } from './plan-tables.ts';
 import { warningsOf } from './prepare.ts';
