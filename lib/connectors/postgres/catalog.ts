@@ -52,7 +52,7 @@ export interface PostgresTable extends TableDescription, Relation {
   mayLock: boolean;
 }
 
-const FIRST_USER_OID = 16384;
+export const FIRST_USER_OID = 16384;
 
 const relationsQuery = (legacy: boolean) => `
   select c.oid, n.nspname, c.relname, pg_table_is_visible(c.oid), c.relkind, c.relhasrules,
@@ -121,12 +121,18 @@ function columnOf(row: string[], legacy: boolean): PostgresColumn {
   };
 }
 
-/** A few queries for any number of tables. `legacy` keeps to what PostgreSQL 9.2 has. */
-export async function describePostgres(
+export interface CatalogOptions {
+  /** Keeps to what PostgreSQL 9.2 has. */
+  legacy?: boolean;
+  anySchema?: boolean;
+}
+
+/** The relations that the names mean, each with its columns. */
+export async function findTables(
   db: Queryable,
   names: string[],
-  { legacy = false, anySchema = false } = {},
-): Promise<Map<string, PostgresTable>> {
+  { legacy = false, anySchema = false }: CatalogOptions,
+) {
   const rowsOf = async (sql: string, ...values: unknown[]) => (await select(db, sql, values)) as string[][];
   const exact = names.flatMap((name) => [name, name.slice(name.indexOf('.') + 1)]);
   const relations = (await rowsOf(relationsQuery(legacy), candidateNames(names), exact)).map(
@@ -165,7 +171,21 @@ export async function describePostgres(
   });
   const oids = found.map(({ relation }) => relation.oid);
   const columnRows = groupBy(await rowsOf(columnsQuery(legacy), oids), ([oid]) => oid);
-  const constraintRows = groupBy(await rowsOf(CONSTRAINTS, oids), ([oid]) => oid);
+  return found.map((one) => ({
+    ...one,
+    columns: (columnRows.get(one.relation.oid) ?? []).map((row) => columnOf(row, legacy)),
+  }));
+}
+
+/** A few queries for any number of tables. */
+export async function describePostgres(
+  db: Queryable,
+  names: string[],
+  { legacy = false, anySchema = false }: CatalogOptions = {},
+): Promise<Map<string, PostgresTable>> {
+  const found = await findTables(db, names, { legacy, anySchema });
+  const oids = found.map(({ relation }) => relation.oid);
+  const constraintRows = groupBy((await select(db, CONSTRAINTS, [oids])) as string[][], ([oid]) => oid);
 
   const related = unique(found.filter(({ relation }) => relation.mayHaveRelations).map(({ relation }) => relation.oid));
   const foreignKeysOf = await describeForeignKeys(db, related, legacy);
@@ -173,8 +193,7 @@ export async function describePostgres(
   const deferrablesOf = await describeDeferrables(db, related, legacy);
   const indexesOf = await describeIndexes(db, unique(oids), legacy);
   return new Map(
-    found.map(({ name, relation }) => {
-      const columns = (columnRows.get(relation.oid) ?? []).map((row) => columnOf(row, legacy));
+    found.map(({ name, relation, columns }) => {
       const named = (number: string) => columns.find((column) => column.number === Number(number))?.name ?? [];
       const constraints = (constraintRows.get(relation.oid) ?? []).map(
         ([, kind, name = '', numbers, deferrable, expression = null]) => ({

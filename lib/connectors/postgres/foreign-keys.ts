@@ -34,7 +34,7 @@ export interface PostgresForeignKey extends ForeignKey {
 export const refersTo = ({ operator, left, right, collation }: Comparison, child: string, parent: string) =>
   `${parent}::${left} operator(${operator}) ${child}::${right}${collation ? ` collate ${collation}` : ''}`;
 
-const ACTIONS: Record<string, KeyAction> = { c: 'cascade', n: 'set-null', d: 'set-default' };
+export const ACTIONS: Record<string, KeyAction> = { c: 'cascade', n: 'set-null', d: 'set-default' };
 
 /** The asked table where the relation is in its tree, else the relation's own root. */
 const owner = (relation: string, legacy: boolean) => `
@@ -45,14 +45,14 @@ const leaves = (relation: string, legacy: boolean) =>
   legacy ? '1' : `greatest(1, (select count(*) from pg_partition_tree(${relation}) where isleaf))`;
 
 /** Read from the row as JSON, since older servers lack the field. */
-const newerField = (name: string) => `nullif(to_jsonb(k) -> '${name}', 'null')`;
+export const newerField = (name: string) => `nullif(to_jsonb(k) -> '${name}', 'null')`;
 
 /** A copy that a partition inherits counts only where the asked table has no part in the original. */
 const IS_OWN = `coalesce(${newerField('conenforced')}, 'true') = 'true' and not exists (
   select 1 from pg_constraint up, tree whole
   where up.oid = k.conparentid and whole.root = tree.root and whole.part in (up.conrelid, up.confrelid))`;
 
-const NULLED_COLUMNS = `(select json_agg(attname order by attnum) from pg_attribute
+export const NULLED_COLUMNS = `(select json_agg(attname order by attnum) from pg_attribute
   where attrelid = k.conrelid and ${newerField('confdelsetcols')} @> to_jsonb(attnum))`;
 
 const DEFAULTS = `case when 'd' in (k.confdeltype, k.confupdtype) then array_to_json(array(

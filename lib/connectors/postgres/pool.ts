@@ -53,10 +53,10 @@ export function arrayLiteral(values: Value[]): string {
 
 const setAll = SETTINGS.map((setting) => `set ${setting}`).join(';');
 
-/** Older servers and GaussDB lack some of the limits, so only those that the server has are set. */
-function limitsFor(role: Role): string {
-  const wanted = Object.entries(LIMITS[role]).map(([name, value]) => `('${name}', '${value}')`);
-  return `select set_config(name, wanted.value, false) from pg_settings join (values ${wanted}) wanted (name, value) using (name)`;
+/** Older servers and GaussDB lack some settings, so only those that the server has are set. */
+export function setting(values: Record<string, string>, scope: 'transaction' | 'session'): string {
+  const wanted = Object.entries(values).map(([name, value]) => `('${name}', '${value}')`);
+  return `select set_config(name, wanted.value, ${scope === 'transaction'}) from pg_settings join (values ${wanted}) wanted (name, value) using (name)`;
 }
 
 function clientConfig({ parameters, password, ...address }: Address): pg.ClientConfig {
@@ -103,7 +103,7 @@ export class PostgresPool extends SqlPool<pg.PoolClient> implements Queryable {
   }
 
   protected prepare(client: pg.PoolClient) {
-    return client.query(`${setAll};${limitsFor(this.role)}`);
+    return client.query(`${setAll};${setting(LIMITS[this.role], 'session')}`);
   }
 
   protected ping(client: pg.PoolClient) {

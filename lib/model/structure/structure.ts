@@ -65,7 +65,7 @@ export interface ColumnStructure {
   type: ColumnType;
   /** The type as the catalog prints it, without its collation. A type of the user's own is qualified. */
   declaration: string;
-  /** Missing where it is the default of a PostgreSQL type. */
+  /** Missing where it is the default of a PostgreSQL type. One of the user's own is qualified, with both names quoted. */
   collation?: string;
   nullable: boolean;
   default?: Expression;
@@ -104,6 +104,8 @@ export interface IndexStructure extends MayBeLeftOut {
   include?: string[];
   /** PostgreSQL has it as a constraint, and not only as an index. */
   isConstraint?: boolean;
+  /** It is the primary key of a partition whose table has none. */
+  isPrimary?: boolean;
   deferral?: 'immediate' | 'deferred';
   nullsAreEqual?: boolean;
   /** Storage parameters, as the catalog prints them. They make no difference. */
@@ -155,6 +157,8 @@ export interface Partitioning extends MayBeLeftOut {
 export interface TableStructure extends ObjectName, Constraints {
   columns: ColumnStructure[];
   primaryKey: string[];
+  /** What else PostgreSQL's primary key has. */
+  primaryKeyIndex?: Pick<IndexStructure, 'name' | 'include' | 'deferral'>;
   partitioning?: Partitioning;
   comment?: string;
   /** The names of those that are the user's own. */

@@ -1,7 +1,30 @@
 import type { StructureEditor } from '../../../ports/structure.ts';
 import type { Side } from '../../sql/audit.ts';
+import { failingAs } from '../../sql/faults.ts';
 import type { PostgresPool } from '../pool.ts';
+import { alter } from './alter.ts';
+import { build } from './build.ts';
+import { readStructure } from './read/structure.ts';
+import { printed } from './session.ts';
+import { sequelsOf, spell } from './spell/statements.ts';
 
-export function postgresStructure(_pool: PostgresPool, _side: Side, _options: { legacy: boolean }): StructureEditor {
-  throw new Error('Not built yet');
+export function postgresStructure(pool: PostgresPool, side: Side, { legacy }: { legacy: boolean }): StructureEditor {
+  return {
+    statementsFor: (alteration, dialect) =>
+      [alteration, ...sequelsOf(alteration)].flatMap((one) => spell(one, dialect)).map(printed),
+
+    ...failingAs<Omit<StructureEditor, 'statementsFor'>>(side.convert, {
+      read: (names) =>
+        pool.using(async (client) => {
+          await client.query(
+            'begin isolation level repeatable read read only; set local standard_conforming_strings = on',
+          );
+          const structure = await readStructure(client, names, legacy, side.name === 'target');
+          await client.query('commit');
+          return structure;
+        }),
+      alter: (alterations, dialect) => pool.using((client) => alter({ client, dialect }, alterations)),
+      build: (alteration, dialect, waitMs) => build(pool, alteration, dialect, waitMs),
+    }),
+  };
 }
