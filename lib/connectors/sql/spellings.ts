@@ -1,7 +1,6 @@
 // Narrows a column's texts to those that some collation may call equal to the ones sought. Only the source can tell more.
 
-/** A collation may take any other character for a letter, for several, or for none. */
-export const BEYOND_ASCII = '[^ -~]';
+import { BEYOND_ASCII } from '../../model/values/collations.ts';
 
 /**
  * What to look for among a column's folded texts: in lower case and without padding, or empty if they are beyond ASCII.

@@ -27,6 +27,8 @@ export interface ObjectName {
 /** In a wanted structure: why it is not carried. It is then listed, and never made. */
 export interface MayBeLeftOut {
   leftOut?: string;
+  /** The statements for its nearest counterpart, for a person to weigh. */
+  suggestion?: string;
 }
 
 export interface Expression extends MayBeLeftOut {
@@ -44,7 +46,7 @@ export interface SequenceOptions {
   cycles: boolean;
 }
 
-export interface SequenceStructure extends ObjectName, SequenceOptions {
+export interface SequenceStructure extends ObjectName, SequenceOptions, MayBeLeftOut {
   declaration?: string;
   /** As for a `serial`: the column that it is dropped with. */
   ownedBy?: { table: ObjectName; column: string };

@@ -36,3 +36,12 @@ export function membership(texts: string[], collation: string | undefined): Memb
   const others = all.filter((text) => !isAscii(text));
   return (text) => plain(text) || (isAscii(text) ? others : all).some((one) => compare(one, unpadded(text)) === 0);
 }
+
+/** A collation may take any other character for a letter, for several, or for none. */
+export const BEYOND_ASCII = '[^ -~]';
+
+/** In PostgreSQL: a column's text in lower case and without padding, or empty if it is beyond ASCII. */
+export function foldedSql(quotedColumn: string): string {
+  const text = `(${quotedColumn}::text COLLATE "C")`;
+  return `CASE WHEN ${text} ~ '${BEYOND_ASCII}' THEN '' ELSE lower(rtrim(${text})) END`;
+}

@@ -1,10 +1,11 @@
 import { chunks } from '../../../general/collections.ts';
+import { BEYOND_ASCII } from '../../../model/values/collations.ts';
 import type { Value } from '../../../model/values/image.ts';
 import type { Lookup, OrphanSearch } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { fromOrphans } from '../../sql/orphans.ts';
 import { isOfReferences } from '../../sql/references.ts';
-import { BEYOND_ASCII, foldsOf } from '../../sql/spellings.ts';
+import { foldsOf } from '../../sql/spellings.ts';
 import type { MysqlClient } from '../pool.ts';
 import { literal, quote, select } from '../pool.ts';
 import { literalOrNull, readExpression } from '../values.ts';

@@ -1,11 +1,12 @@
 import type { PoolClient } from 'pg';
 import { groupBy } from '../../../general/collections.ts';
+import { foldedSql } from '../../../model/values/collations.ts';
 import type { Value } from '../../../model/values/image.ts';
 import type { Lookup, OrphanSearch } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { fromOrphans } from '../../sql/orphans.ts';
 import { areSame, isOfReferences, ownKey } from '../../sql/references.ts';
-import { BEYOND_ASCII, foldsOf } from '../../sql/spellings.ts';
+import { foldsOf } from '../../sql/spellings.ts';
 import { encodeOrNull } from '../encode.ts';
 import { isRowsFault } from '../errors.ts';
 import { refersTo } from '../foreign-keys.ts';
@@ -91,15 +92,9 @@ export async function findOrphans(client: PoolClient, child: TableContext, paren
   return readPostgresRows(types, await select(client, sql));
 }
 
-/** See `foldsOf`. An index on it spares `findSpellings` reading the table. */
-export function folded(column: string): string {
-  const text = `${quote(column)}::text collate "C"`;
-  return `(case when ${text} ~ '${BEYOND_ASCII}' then '' else lower(rtrim(${text})) end)`;
-}
-
 export async function findSpellings(client: PoolClient, { table }: TableContext, column: string, texts: string[]) {
   const folds = foldsOf(texts);
-  const mayBeEqual = folds ? `${folded(column)} = any($1::text[])` : `${quote(column)} is not null`;
+  const mayBeEqual = folds ? `${foldedSql(quote(column))} = any($1::text[])` : `${quote(column)} is not null`;
   const sql = `select distinct ${quote(column)}::text collate "C" from ${table.sql} where ${mayBeEqual}`;
   return (await select(client, sql, folds ? [arrayLiteral(folds)] : [])).flat() as string[];
 }
