@@ -4,11 +4,13 @@ import { getOrMake } from '../general/collections.ts';
 import { insertsOf, positionIn } from '../model/changes/bulk.ts';
 import type { SourcedChange } from '../model/changes/change.ts';
 import { hasRules } from '../model/definition/table-entry.ts';
+import type { PartitionWrite } from '../model/schema/catalogue.ts';
 import type { Task } from '../model/state/task.ts';
 import { formatCopy } from '../model/values/copy-text.ts';
 import type { LoggedChange, LoggedTable } from '../ports/change-log.ts';
 import type { Services } from '../ports/services.ts';
 import type { BulkBatch } from '../store/bulk-batches.ts';
+import { notePartitionWrites } from '../store/partition-writes.ts';
 import { enqueue, enqueueBulk, type Origin } from './enqueue.ts';
 import type { FindTable } from './table-finder.ts';
 
@@ -49,9 +51,14 @@ function asBulk(logged: LoggedChange[]): BulkBatch | undefined {
 export async function queueLogged(
   services: Services,
   task: Task,
-  logged: LoggedChange[],
+  all: LoggedChange[],
   { find, queuedThrough, ...origin }: Origin & { find: FindTable; queuedThrough: string },
 ): Promise<void> {
+  const writes = all
+    .filter(({ partitionWrite }) => partitionWrite)
+    .map(({ partitionWrite }) => partitionWrite as PartitionWrite);
+  await notePartitionWrites(services, task, writes);
+  const logged = writes.length > 0 ? all.filter(({ partitionWrite }) => !partitionWrite) : all;
   const start = logged.findIndex(({ change }) => change.op !== 'schema');
   const first = logged[start];
   const [source = '', ...others] = first ? find(first.table) : [];

@@ -2,6 +2,7 @@
 import type { BulkInsert } from '../model/changes/bulk.ts';
 import type { Change } from '../model/changes/change.ts';
 import type { TableDefinition } from '../model/definition/definition.ts';
+import type { PartitionWrite } from '../model/schema/catalogue.ts';
 
 /** A place between two transactions. Only the log reads it. The reader stores it, so it stays under 100 KB. */
 export type ResumeToken = string;
@@ -15,6 +16,8 @@ export interface LoggedTable {
 }
 
 export interface LoggedChange {
+  /** For the catalogue watch. The change beside it is then only a placeholder, and is not queued. */
+  partitionWrite?: PartitionWrite;
   table: LoggedTable;
   /** Rises through the log, is the same when the log is read again, and compares as text. A bulk insert has its first row's. */
   position: string;

@@ -56,6 +56,8 @@ export interface Source {
   hasHeldRows?(partition: Partition): Promise<boolean>;
   /** Whether a partition with new storage was only compacted since that `Catalogue.mark`. Without this, none was. */
   keptRows?(partition: Partition, mark: string): Promise<boolean>;
+  /** Whether a partition may have been truncated or detached since this transaction wrote to it. */
+  mayHaveLostRows?(partition: Partition, transaction: string): Promise<boolean>;
   /** Every table and partition that the user can see, in order of name, but no view and none of the system's. */
   listTables(): Promise<ListedTable[]>;
   /**

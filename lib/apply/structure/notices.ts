@@ -120,6 +120,10 @@ export async function applyNotice(session: LaneSession, table: Table, notice: Sc
       return refresh(session, table, notice);
     case 'drift':
       return emptiedAt >= (notice.unlessEmptiedSince ?? Number.POSITIVE_INFINITY) ? [] : [drifted(notice.reason)];
+    case 'suspect':
+      return (await targetColumns(session, table))
+        ? [{ type: 'verify-due', isDue: true }, logged('INFO', `A verify follows. ${notice.reason}`)]
+        : [drifted(notice.reason)];
     case 'foreign-keys':
       await followForeignKeys(session);
       return [];

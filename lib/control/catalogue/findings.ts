@@ -2,24 +2,34 @@
 
 import { listed } from '../../general/text.ts';
 import { readsLog } from '../../model/definition/definition.ts';
-import type { CatalogueEntry, Partition } from '../../model/schema/catalogue.ts';
-import { filledColumns, hasNewKey, heirsOutside, partitionChanges, strayHeir } from '../../model/schema/catalogue.ts';
+import type { CatalogueEntry, Partition, PartitionWrite } from '../../model/schema/catalogue.ts';
+import {
+  filledColumns,
+  hasNewKey,
+  heirsOutside,
+  lastingPartitions,
+  partitionChanges,
+  strayHeir,
+} from '../../model/schema/catalogue.ts';
 import type { SchemaNotice } from '../../model/schema/structure.ts';
 import { shapeNotice } from '../../model/shaping/column-rules.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { TableDelta } from '../../model/state/deltas.ts';
-import { drifted, missedChanges, REPLACED, UNSENT_WHILE_AWAY } from '../../model/state/gaps.ts';
+import { drifted, missedChanges, partitionsGone, REPLACED, UNSENT_WHILE_AWAY } from '../../model/state/gaps.ts';
 import { awaitsEmptying, needsSync } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Source } from '../../ports/source.ts';
 import type { Finding, LastLook, SeenTable } from '../../store/catalogue.ts';
+import { undoneBetween, wasPutBack } from './undone.ts';
 
 export interface Comparison {
   task: Task;
   source: Source;
   last: Pick<LastLook, 'at' | 'mark' | 'emptied'>;
   table: Table;
+  /** Of all the task's tables, since the last look. */
+  writes: PartitionWrite[];
 }
 
 type Found = SchemaNotice | TableDelta;
@@ -39,17 +49,20 @@ async function filtered(
   return kept;
 }
 
-/** Partitions that had rows before the slot followed them, and so may have had updates and deletes that it missed. */
+/** Partitions that had rows while the slot did not follow them, and so may have had updates and deletes that it missed. */
 async function ofLatePartitions(
   { source, table }: Comparison,
   before: CatalogueEntry,
   after: CatalogueEntry,
 ): Promise<SchemaNotice[]> {
   const { added } = partitionChanges(before, after);
-  const joined = (after.partitions ?? []).filter((one) => one.isUnfollowed || (one.followedAs && added.includes(one)));
+  const returned = lastingPartitions(before, after).flatMap(([old, now]) => (wasPutBack(old, now) ? now : []));
+  const joined = (after.partitions ?? []).filter(
+    (one) => one.isUnfollowed || returned.includes(one) || (one.membership && added.includes(one)),
+  );
   const late = await filtered(joined, async (one) => (await source.hasHeldRows?.(one)) ?? true);
   if (late.length === 0) return [];
-  const reason = `The partition ${namesOf(late)} was written to before its updates and deletes were published`;
+  const reason = `The partition ${namesOf(late)} had rows while its updates and deletes were not published`;
   // A refresh empties a bag first, but leaves a keyed table the rows that were deleted.
   return [isBag(table.planned) ? { kind: 'refresh', reason } : drift(`${reason}.`)];
 }
@@ -64,10 +77,7 @@ async function ofPartitions(
   const truncated = await filtered(restored, async (one) => !(last.mark && (await source.keptRows?.(one, last.mark))));
   const found: SchemaNotice[] = [];
   if (attached.length > 0) found.push({ kind: 'refresh', reason: `Attaching ${namesOf(attached)} brought rows` });
-  if (removed.length > 0)
-    found.push(
-      drift(`The partition ${namesOf(removed)} was detached or dropped at the source. The target keeps its rows.`),
-    );
+  if (removed.length > 0) found.push(drift(partitionsGone(removed.map(({ name }) => name))));
   if (truncated.length === 0) return found;
   const reason = `The partition ${namesOf(truncated)} was truncated at the source. The target keeps its rows.`;
   // Truncating the table itself looks the same, and comes as a change.
@@ -95,6 +105,7 @@ async function ofAlterations(
   const heirs = heirsOutside(after.heirs, task.tables).filter((heir) => !before.heirs?.includes(heir));
   found.push(...heirs.map((heir) => drift(strayHeir(table.planned.source, heir))));
   found.push(...(await ofLatePartitions(comparison, before, after)));
+  found.push(...(await undoneBetween(comparison.source, comparison.writes, before, after)));
   return [...found, ...(await ofPartitions(comparison, before, after))].map((one) => shapeNotice(table.planned, one));
 }
 
@@ -118,7 +129,7 @@ function gapOf({ table }: Comparison, before: SeenTable | undefined, after: Cata
   if (before && before.identity !== after.identity) return REPLACED;
   // One that is only joining has missed nothing.
   const hasBegun = before !== undefined || table.record.syncedFor > 0 || table.record.counters.read > 0;
-  return before?.isUnfollowed || (after.isUnfollowed && hasBegun) ? UNFOLLOWED : undefined;
+  return before?.isUnfollowed || wasPutBack(before, after) || (after.isUnfollowed && hasBegun) ? UNFOLLOWED : undefined;
 }
 
 /** Drift shows at once, unless the end of a copy that began too early for it would clear it again. */

@@ -1,8 +1,10 @@
 // Keeps a slot to the tables that it should carry.
 import { SourceFailure } from '../../model/failures.ts';
+import { lastingPartitions, type Partition } from '../../model/schema/catalogue.ts';
+import { asWritten, type PlannedTable } from '../../model/shaping/planned-table.ts';
 import { awaitsEmptying } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
-import type { SourceSlot } from '../../ports/source.ts';
+import type { Source, SourceSlot } from '../../ports/source.ts';
 import type { SeenTables } from '../../store/catalogue.ts';
 
 /** A request has 29 seconds. */
@@ -11,7 +13,7 @@ const WAIT_MS = { joining: 10_000, returning: 2000 };
 const identitiesIn = (tables: SeenTables) =>
   Object.values(tables).flatMap(({ identity, partitions = [] }) => [
     identity,
-    ...partitions.map((one) => one.followedAs),
+    ...partitions.flatMap((one) => (one.isFollowedApart ? one.identity : [])),
   ]);
 
 /** It carries no table that it would harm, and none that has left the task or lost its name to another. */
@@ -21,6 +23,27 @@ export async function unfollowUnwanted(slot: SourceSlot, seen: SeenTables, next:
   const gone = identitiesIn(seen).filter((identity) => !kept.has(identity));
   const unwanted = [...harmed, ...gone].filter((identity) => identity !== undefined);
   if (unwanted.length > 0) await slot.unfollow(unwanted);
+}
+
+const awaitsMembership = ({ isFollowedApart, membership }: Partition) => isFollowedApart && !membership;
+
+/**
+ * For the tables and partitions that have just been followed, or moved to another publication. The next look can then
+ * tell if one was taken out and put back, and does not take the move for someone else's doing.
+ */
+export async function noteMemberships(source: Source, tables: PlannedTable[], next: SeenTables): Promise<void> {
+  const followed = tables.filter(({ id }) => {
+    const seen = next[id];
+    return seen && !seen.obstacle && (!seen.membership || seen.partitions?.some(awaitsMembership));
+  });
+  const catalogue = followed.length > 0 ? await source.catalogue?.(followed.map(asWritten)) : undefined;
+  for (const { id, source: name } of followed) {
+    const [seen, entry] = [next[id], catalogue?.tables.get(name)];
+    if (!seen || !entry?.membership || entry.identity !== seen.identity) continue;
+    if (seen.membership?.publication !== entry.membership.publication) seen.membership = entry.membership;
+    for (const [old, { membership }] of lastingPartitions(seen, entry))
+      if (membership && awaitsMembership(old)) Object.assign(old, { membership, isUnfollowed: false });
+  }
 }
 
 /** A copy waits for such transactions by itself. */

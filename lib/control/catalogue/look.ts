@@ -12,12 +12,13 @@ import type { TaskIdentity } from '../../model/stored/keys.ts';
 import type { Services } from '../../ports/services.ts';
 import type { Source } from '../../ports/source.ts';
 import { type LastLook, loadLastLook, type SeenTables, seenTablesOf, storeLook } from '../../store/catalogue.ts';
+import { forgetPartitionWrites, loadPartitionWrites } from '../../store/partition-writes.ts';
 import { sendToTable } from '../../store/send.ts';
 import { loadTables } from '../../store/tables.ts';
 import { changeTask, loadTask } from '../../store/tasks.ts';
 import { requestWatermark } from '../../store/watermarks.ts';
 import { findingsOf } from './findings.ts';
-import { demandWholeTransactions, keepOpenGaps, unfollowUnwanted } from './following.ts';
+import { demandWholeTransactions, keepOpenGaps, noteMemberships, unfollowUnwanted } from './following.ts';
 import { noticesOf } from './notices.ts';
 
 /** A table is seen before the plan that has it is stored, so another look must not take it for one that has left. */
@@ -80,6 +81,8 @@ async function lookOnce(services: Services, task: Task, source: Source, occasion
   const watched = task.tables.filter(({ id }) => occasion === 'checked' || task.status === 'running' || seen[id]);
   const at = services.clock.now();
   const emptiedBefore = source.catalogue ? await emptiedAtOf(services, task, watched, seen) : [];
+  // Read before the catalogue, or a partition that is newer than that would seem to be gone.
+  const writes = source.slot ? await loadPartitionWrites(services, task) : [];
   const catalogue = await source.catalogue?.(watched.map(asWritten));
   if (!catalogue) return 'done';
   const entryOf = ({ source: name }: PlannedTable) => catalogue.tables.get(name);
@@ -97,7 +100,10 @@ async function lookOnce(services: Services, task: Task, source: Source, occasion
     }
     await unfollowUnwanted(source.slot, seen, next);
     // Also with no table to add: an upgraded server may need other options to publish the same tables.
-    if (unfollowed.length > 0 || !isDeepStrictEqual(seen, next)) await source.slot.follow(unfollowed);
+    if (unfollowed.length > 0 || !isDeepStrictEqual(seen, next)) {
+      await source.slot.follow(unfollowed);
+      await noteMemberships(source, watched, next);
+    }
   }
 
   // Read last, so that a table whose copy is still to begin is followed by then.
@@ -112,7 +118,7 @@ async function lookOnce(services: Services, task: Task, source: Source, occasion
     );
   }
   const compare = (table: Table) =>
-    findingsOf({ task, source, last: last ?? { at }, table }, seen[table.planned.id], entryOf(table.planned));
+    findingsOf({ task, source, last: last ?? { at }, table, writes }, seen[table.planned.id], entryOf(table.planned));
   const unsent = task.status === 'ready' ? [] : (await mapAll(tables, compare, 2)).flat();
   const notices = (await noticesOf(services, task, catalogue, tables)) ?? last?.notices ?? [];
   const isSame = isDeepStrictEqual(seen, next);
@@ -122,6 +128,7 @@ async function lookOnce(services: Services, task: Task, source: Source, occasion
   const fields = { feed, at, emptied, mark: catalogue.mark, notices, unsent };
   const look = isNews ? await storeLook(services, task, last, fields, isSame ? undefined : next) : last;
   if (!look) return 'again';
+  await forgetPartitionWrites(services, task, writes);
   // Before a gap is told, since a repair relies on the reader to know the table.
   if (source.slot && occasion === 'routine') await announceIdentities(services, task, next);
   await sendFindings(services, task, look);

@@ -14,6 +14,8 @@ export interface CatalogueColumn extends SourceColumn {
 }
 
 export interface Partition {
+  /** As a table's, where the log names partitions. */
+  identity?: string;
   /** Differs once it has been detached and attached again. */
   id: string;
   name: string;
@@ -21,10 +23,30 @@ export interface Partition {
   storage?: string;
   /** The transaction that gave it that storage. */
   storedBy?: string;
-  /** Set where the log has its updates and deletes only once the slot follows it by itself, under this identity. */
-  followedAs?: string;
+  /** The log has its updates and deletes only once the slot follows it by itself. */
+  isFollowedApart?: boolean;
   /** The slot does not follow it so yet. */
   isUnfollowed?: boolean;
+  /** Where the slot does. */
+  membership?: Membership;
+}
+
+/** The log has carried rows of this partition, as rows of the table above it. */
+export interface PartitionWrite {
+  /** Both as `CatalogueEntry.identity`. */
+  table: string;
+  partition: string;
+  name: string;
+  transaction: string;
+}
+
+/** What has the log carry a table or a partition. It shows afterwards that something was changed and put back. */
+export interface Membership {
+  publication: string;
+  /** Differs once the table has been taken out and added again. */
+  entry: string;
+  /** How often someone else has altered the publication's options. */
+  alterations: number;
 }
 
 /** An engine leaves out what it cannot tell, and what its log tells by itself. */
@@ -40,6 +62,9 @@ export interface CatalogueEntry {
   heirs?: string[];
   /** The log does not carry its changes. */
   isUnfollowed?: boolean;
+  membership?: Membership;
+  /** Differs once it has been renamed or moved, also back again. */
+  namedBy?: string;
   /** Why following it would be wrong or would harm the source, with the remedy. */
   obstacle?: string;
   /** Why two of its rows could become one, with the remedy. */
@@ -89,7 +114,7 @@ export const hasNewKey = (before: CatalogueEntry, after: CatalogueEntry) =>
   !isSameKey(keyAfter(before.primaryKey, changesBetween(before.columns, after.columns)), after.primaryKey);
 
 /** The partitions that both looks saw, each as it was and as it is. */
-function lastingPartitions(before: CatalogueEntry, after: CatalogueEntry): [Partition, Partition][] {
+export function lastingPartitions(before: CatalogueEntry, after: CatalogueEntry): [Partition, Partition][] {
   const old = new Map(before.partitions?.map((partition) => [partition.id, partition]));
   return (after.partitions ?? []).flatMap((now) => (old.has(now.id) ? [[old.get(now.id) as Partition, now]] : []));
 }

@@ -85,6 +85,8 @@ export type SchemaNotice =
   | NameNotice
   /** Rows have gone with no change, unless a truncate of the whole table has come since that time. */
   | { kind: 'drift'; reason: string; unlessEmptiedSince?: number }
+  /** Changes may have been missed, or none: only a verify can tell. */
+  | { kind: 'suspect'; reason: string }
   /** Foreign keys from it or to it may have changed. */
   | { kind: 'foreign-keys' }
   /** A foreign key acted on its rows, for a parent whose change the task does not carry. */

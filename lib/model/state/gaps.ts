@@ -1,4 +1,5 @@
 // What is said of a table that may differ from its source, or has missed changes.
+import { listed } from '../../general/text.ts';
 import type { TableDelta } from './deltas.ts';
 
 export const REPLACED =
@@ -9,6 +10,9 @@ export const UNSENT_WHILE_AWAY =
 
 export const LATE_WRITE =
   'Two writers had this table at once, so a dirty row may be missing or outdated. Verify the table after handling them.';
+
+export const partitionsGone = (names: string[]) =>
+  `The partition ${listed(names)} was detached or dropped at the source. The target keeps its rows.`;
 
 export const missedCascade = (key: string, why: string) =>
   `A cascade of the source's foreign key ${key} may have missed rows, since ${why}.`;

@@ -111,6 +111,69 @@ describe.each(POSTGRES_SERVERS)('%s', (_, startServer) => {
     expect(await target.rows('select id from t order by 1')).toEqual(['2', '12', '21']);
   });
 
+  const BRIEF = 'create table brief partition of t for values from (30) to (40)';
+  const alterOurs = (command) =>
+    `do $$ begin execute format('alter publication %I ${command}', (select pubname from pg_publication)); end $$`;
+
+  test.each([
+    ['dropped', ['drop table brief'], '"brief" was detached or dropped'],
+    ['truncated', ['truncate brief'], ''],
+    [
+      'written apart',
+      [
+        'alter table t detach partition brief',
+        'delete from brief',
+        'alter table t attach partition brief for values from (30) to (40)',
+      ],
+      '',
+    ],
+  ])('between two looks: a partition that is made, filled and %s is drift', async (_, statements, reason) => {
+    const { source, task } = await replicating(PARTITIONED);
+    await task.pause();
+    for (const sql of [BRIEF, 'insert into t values (31)', ...statements]) await source.run(sql);
+    await task.start();
+    for (let looks = 0; looks < 3; looks++) await look(task);
+    await task.reaches(T, drifts(reason));
+  });
+
+  test('between two looks: a table that leaves the publication and is put back has missed changes', async () => {
+    const { source, task } = await replicating(TABLE);
+    await source.run(`${alterOurs('drop table t')}; delete from t where id = 1; ${alterOurs('add table t')}`);
+    await rig.pass(61);
+    await task.reaches(T, aborted('changes were missed'));
+  });
+
+  test('between two looks: a publication that leaves out deletes is set right, and its tables are verified', async () => {
+    const { source, target, task } = await replicating(TABLE);
+    await source.run(`${alterOurs("set (publish = ''insert'')")}; delete from t where id = 1`);
+    for (let looks = 0; looks < 3; looks++) await look(task);
+    await task.reaches(T, drifts(''));
+    await source.run('delete from t where id = 2');
+    await expect.poll(() => target.rows('select id from t')).toEqual(['1']);
+  });
+
+  test("between two looks: a producer's table that is renamed and back is verified", async () => {
+    const { source, task } = await replicating(TABLE, { changes: 'push' });
+    await source.run('alter table t rename to aside; delete from aside; alter table aside rename to t');
+    for (let looks = 0; looks < 5; looks++) await rig.pass(61);
+    await task.reaches(T, drifts(''));
+  });
+
+  test('between two looks: upkeep raises no alarm and starts no verify', async () => {
+    const { source, task } = await replicating(PARTITIONED);
+    const upkeep = [
+      'vacuum full',
+      'vacuum freeze',
+      'analyze',
+      'create index on t (id)',
+      'grant select on brief to public',
+    ];
+    for (const sql of [BRIEF, 'insert into t values (31), (2)', ...upkeep, 'insert into t values (32)'])
+      await source.run(sql);
+    for (let looks = 0; looks < 3; looks++) await look(task);
+    await task.reaches(T, { status: 'incremental', written: 5, drift: null, verifiedAt: null });
+  });
+
   test('a renamed table aborts, cannot be started, and goes on with every change once it has its name again', async () => {
     const { source, target, task } = await replicating(TABLE);
     await source.run(

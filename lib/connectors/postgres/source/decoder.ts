@@ -28,6 +28,7 @@ export class Decoder {
   private readonly relations = new Map<number, Relation>();
   private transaction: SourceTransaction | undefined;
   private prefix = '';
+  private xid = '';
   private count = 0;
   /** How many of this transaction's first changes are queued already. */
   private queuedCount = 0;
@@ -36,6 +37,8 @@ export class Decoder {
   private page: LogPage = { changes: [] };
   /** The inserts of one table that the transaction's latest changes are. */
   private streak: { relation: Relation; length: number } | undefined;
+  /** The last description since the last change. */
+  private described: Relation | undefined;
   private readonly bulk = new BulkLines();
 
   constructor(
@@ -87,6 +90,7 @@ export class Decoder {
     else if (tag === TAGS.begin) this.begin();
     else if (tag === TAGS.commit) this.end(cursor.commit());
     else if (tag === TAGS.truncate) {
+      this.described = undefined;
       const change: Change = { op: 'truncate', transaction: this.transaction };
       for (const oid of cursor.truncate()) this.add(this.relations.get(oid) as Relation, change, 2 * this.count++ + 1);
     }
@@ -97,6 +101,7 @@ export class Decoder {
     const { queuedThrough } = this.start;
     this.transaction = { id: `${xid}@${BigInt(`0x${commitLsn}`)}`, committedAt };
     this.prefix = `${commitLsn}.`;
+    this.xid = String(xid);
     this.count = 0;
     const isResumed = queuedThrough.startsWith(commitLsn);
     this.queuedCount = isResumed ? Math.ceil(Number(queuedThrough.slice(-PLACE_DIGITS)) / 2) : 0;
@@ -115,10 +120,30 @@ export class Decoder {
 
   private takeRow(op: RowChange['op']): void {
     const { cursor } = this;
-    const relation = this.relations.get(cursor.int32()) as Relation;
+    const relation = this.relationOfRow();
     if (this.count >= this.queuedCount && !(op === 'insert' && this.joinsBulk(relation)))
       this.add(relation, relation.readChange(op, cursor, this.transaction as SourceTransaction), 2 * this.count + 1);
     this.count++;
+  }
+
+  /** A partition's rows come as its root's. Only a description of it, just before its first row, tells where they lie. */
+  private relationOfRow(): Relation {
+    const relation = this.relations.get(this.cursor.int32()) as Relation;
+    const { described } = this;
+    if (!described) return relation;
+    this.described = undefined;
+    const [{ identity: table = '' }, { identity: partition = '', name }] = [relation.table, described.table];
+    if (partition === table) return relation;
+    const change: Change = { op: 'schema', notice: relation.notice, transaction: this.transaction };
+    const partitionWrite = { table, partition, name, transaction: this.xid };
+    this.page.changes.push({
+      table: relation.table,
+      change,
+      position: this.positionAt(2 * this.count),
+      size: 0,
+      partitionWrite,
+    });
+    return relation;
   }
 
   private joinsBulk(relation: Relation): boolean {
@@ -151,7 +176,7 @@ export class Decoder {
     this.cursor.byte();
     const message = `A change of over ${MOST_CHANGE_BYTES / 2 ** 20} MiB was too large to read from the log. Repair the table to copy its row.`;
     const change: Change = { op: 'malformed', raw: '', message, transaction: this.transaction };
-    this.add(this.relations.get(this.cursor.int32()) as Relation, change, 2 * this.count++ + 1);
+    this.add(this.relationOfRow(), change, 2 * this.count++ + 1);
   }
 
   /** The source describes a table again after every vacuum and grant. */
@@ -163,12 +188,17 @@ export class Decoder {
     [message.schema, message.table] = [await spelt(message.schema), await spelt(message.table)];
     for (const column of message.columns) column.name = await spelt(column.name);
     const relation = new Relation(message, await this.describe(message));
+    this.described = relation;
     if (this.relations.get(message.oid)?.isSameAs(relation)) return;
     this.relations.set(message.oid, relation);
     this.add(relation, { op: 'schema', notice: relation.notice, transaction: this.transaction }, 2 * this.count);
   }
 
   private add({ table }: Relation, change: Change | BulkInsert, place: number, size = this.size): void {
-    this.page.changes.push({ table, change, position: this.prefix + sortable(place, PLACE_DIGITS), size });
+    this.page.changes.push({ table, change, position: this.positionAt(place), size });
+  }
+
+  private positionAt(place: number): string {
+    return this.prefix + sortable(place, PLACE_DIGITS);
   }
 }

@@ -12,11 +12,13 @@ import { hasFeature } from './features.ts';
 export interface DescribedTable extends PostgresTable {
   sourceColumns: CatalogueColumn[];
   storage: string;
+  namedBy?: string;
   heirs: string[];
   /** Those that hold for every row, and are on plain columns. */
   uniqueIndexes: { name: string; columns: string[]; isDeferrable: boolean }[];
 }
 
+/** A rename also renames the table's row type, which grants, indexes and upkeep leave alone. */
 const TABLES = `
   select c.oid, c.relfilenode,
     array_to_json(array(
@@ -26,7 +28,8 @@ const TABLES = `
       select json_build_object('name', x.relname, 'isDeferrable', not i.indimmediate, 'columns', array(
         select attname from pg_attribute where attrelid = c.oid and attnum = any((i.indkey::int2[])[0:i.indnkeyatts - 1])))
       from pg_index i join pg_class x on x.oid = i.indexrelid
-      where i.indrelid = c.oid and i.indisunique and i.indisvalid and i.indpred is null and i.indexprs is null order by x.relname))
+      where i.indrelid = c.oid and i.indisunique and i.indisvalid and i.indpred is null and i.indexprs is null order by x.relname)),
+    (select xmin from pg_type where oid = c.reltype)
   from pg_class c where c.oid = any($1::oid[])`;
 
 /** An expression is given only if it needs nothing that the user made, which another database may lack. */
@@ -66,7 +69,7 @@ export function describeSourceTables(
     }
 
     function extended(table: PostgresTable): DescribedTable {
-      const [storage = '', heirs = '[]', uniqueIndexes = '[]'] = tableRows.get(table.oid) ?? [];
+      const [storage = '', heirs = '[]', uniqueIndexes = '[]', namedBy] = tableRows.get(table.oid) ?? [];
       const facts = new Map(columnRows.get(table.oid)?.map(([, number, ...row]) => [Number(number), row]));
       const sourceColumns = table.columns.map(({ name, type, nullable, number, labels }): CatalogueColumn => {
         const [alteredBy, hasMissing, kind, expression, computation, sortsByBytes] = facts.get(number) ?? [];
@@ -85,7 +88,14 @@ export function describeSourceTables(
           fillsOldRows: hasMissing === 't',
         };
       });
-      return { ...table, sourceColumns, storage, heirs: JSON.parse(heirs), uniqueIndexes: JSON.parse(uniqueIndexes) };
+      return {
+        ...table,
+        sourceColumns,
+        storage,
+        namedBy,
+        heirs: JSON.parse(heirs),
+        uniqueIndexes: JSON.parse(uniqueIndexes),
+      };
     }
     return new Map([...described].map(([source, table]) => [source, extended(table)]));
   });

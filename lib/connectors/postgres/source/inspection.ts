@@ -85,15 +85,15 @@ export async function readCatalogue(
     const [own, isFollowed] = [partitions.get(table.oid), published?.byPartition.has(table.oid)];
     // A table that is about to be published counts too, or a partition that is detached next would stay published.
     if (!published || hasOnePublication || !(isFollowed || isBare(table))) return own;
-    return own?.map((one) => ({
-      ...one,
-      followedAs: oidOf(one),
-      isUnfollowed: isFollowed && !published.whole.has(oidOf(one)),
-    }));
+    return own?.map((one) => {
+      const membership = isFollowed ? published.whole.get(oidOf(one))?.membership : undefined;
+      return { ...one, isFollowedApart: true, isUnfollowed: isFollowed && !membership, membership };
+    });
   }
 
   function entryOf({ table, key, access, identity }: (typeof found)[number]): CatalogueEntry {
-    const isUnfollowed = published && !published.whole.has(table.oid) && !published.byPartition.has(table.oid);
+    const membership = (published?.whole.get(table.oid) ?? published?.byPartition.get(table.oid))?.membership;
+    const isUnfollowed = published && !membership;
     const isExposed = hasOnePublication && isBare(table);
     const harm = identity.find(({ isHarmful }) => isHarmful)?.message;
     return {
@@ -104,6 +104,8 @@ export async function readCatalogue(
       partitions: partitionsIn(table),
       heirs: table.heirs,
       isUnfollowed,
+      membership,
+      namedBy: slot ? undefined : table.namedBy,
       obstacle: harm ?? (isUnfollowed ? access[0] : undefined),
       keyProblem: keyProblem(table, key) ?? identity[0]?.message,
       notices: isExposed ? [...access, exposed(table)] : access,

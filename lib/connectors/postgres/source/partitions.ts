@@ -20,12 +20,18 @@ export async function partitionsOf(db: Queryable, oids: string[]): Promise<Map<s
   return new Map(
     [...rows].map(([root, own]) => [
       root,
-      own.map(([, id = '', name = '', storage, storedBy]) => ({ id, name, storage, storedBy })),
+      own.map(([, id = '', name = '', storage, storedBy]) => ({
+        identity: oidOf({ id }),
+        id,
+        name,
+        storage,
+        storedBy,
+      })),
     ]),
   );
 }
 
-export const oidOf = ({ id }: Partition) => id.split(':')[0] as string;
+export const oidOf = ({ id }: Pick<Partition, 'id'>) => id.split(':')[0] as string;
 
 /** Also by a transaction that is still open. A vacuum can give the space back, but leaves the count. */
 export async function hasHeldRows(pool: PostgresPool, partition: Partition): Promise<boolean> {
@@ -62,4 +68,16 @@ export async function keptRows(pool: PostgresPool, partition: Partition, mark: s
     and current_setting('server_version_num')::int >= 140000 from pg_class where oid = ${oid}`;
   const hasOldRow = `exists (select 1 from ${name} where age(xmin) > age('${Number(mark)}'::xid))`;
   return (await probe(pool, `select (${wasNeverUsed}) or ${hasOldRow}`)) === 'yes';
+}
+
+/** Transaction ids wrap around. */
+const isLater = (xid: string | undefined, than: string) => ((Number(xid) - Number(than)) | 0) > 0;
+
+/** A table's first storage has its oid, so any other means a truncate or a rewrite. */
+export async function mayHaveLostRows(pool: PostgresPool, partition: Partition, xid: string): Promise<boolean> {
+  const [oid, ...attachments] = partition.id.split(':');
+  if (attachments.some((attachment) => isLater(attachment, xid))) return true;
+  if (partition.storage === oid || isLater(xid, partition.storedBy ?? xid)) return false;
+  // What the transaction itself wrote may have come after its own truncate.
+  return partition.storedBy === xid || !(await keptRows(pool, partition, String((Number(xid) + 1) >>> 0)));
 }

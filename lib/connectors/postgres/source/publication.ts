@@ -4,6 +4,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { unique } from '../../../general/collections.ts';
 import { SourceFailure } from '../../../model/failures.ts';
+import type { Membership } from '../../../model/schema/catalogue.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { type PostgresPool, type Queryable, select } from '../pool.ts';
@@ -38,14 +39,27 @@ export async function publicationsOf(db: Queryable, name: string): Promise<strin
   return (await select(db, sql, [publicationNames(name)])).flat() as string[];
 }
 
-/** The SQL names of its tables, by their oids. */
-async function membersOf(db: Queryable, publication: string): Promise<Map<string, string>> {
-  const rows = await select(
-    db,
-    'select prrelid, prrelid::regclass from pg_publication_rel r join pg_publication p on p.oid = r.prpubid where pubname = $1',
-    [publication],
+/**
+ * Rowkeeper writes a publication's comment whenever it sets the options. If their transactions differ, someone else
+ * has altered it since. The comment counts the earlier times, so that setting the options again does not hide them.
+ */
+const PUBLICATION = `
+  select p.oid, coalesce(substring(d.description from '[0-9]{1,9}$')::int, 0) + coalesce(not d.xmin = p.xmin, false)::int as alterations
+  from pg_publication p left join pg_description d on (d.classoid, d.objoid) = ('pg_publication'::regclass, p.oid)
+  where pubname = $1`;
+
+const MEMBERS = `
+  select prrelid, prrelid::regclass, p.oid, r.oid, alterations from (${PUBLICATION}) p join pg_publication_rel r on prpubid = p.oid`;
+
+/** By the oids of its tables. */
+async function membersOf(db: Queryable, name: string): Promise<Map<string, { sql: string; membership: Membership }>> {
+  const rows = (await select(db, MEMBERS, [name])) as [string, string, string, string, string][];
+  return new Map(
+    rows.map(([oid, sql, publication, entry, count]) => [
+      oid,
+      { sql, membership: { publication, entry, alterations: Number(count) } },
+    ]),
   );
-  return new Map(rows as [string, string][]);
 }
 
 export const publishedTables = async (db: Queryable, name: string) => ({
@@ -54,17 +68,22 @@ export const publishedTables = async (db: Queryable, name: string) => ({
 });
 
 /** From 18 on, publishing a table whose replica identity holds an unpublished column makes its updates fail. */
-const optionsFor = async (db: Queryable) =>
-  `publish_via_partition_root = true${(await hasFeature(db, 'generatedColumnsInLog')) ? ', publish_generated_columns = stored' : ''}`;
+async function optionsFor(db: Queryable, isWhole: boolean): Promise<string> {
+  const generated = (await hasFeature(db, 'generatedColumnsInLog')) ? ', publish_generated_columns = stored' : '';
+  return `publish = 'insert, ${isWhole ? 'update, delete, ' : ''}truncate', publish_via_partition_root = true${generated}`;
+}
+
+async function settingOptions(db: Queryable, publication: string, isWhole: boolean): Promise<string> {
+  const [[, alterations = 0] = []] = await select(db, PUBLICATION, [publication]);
+  return `alter publication ${publication} set (${await optionsFor(db, isWhole)});
+    comment on publication ${publication} is 'Kept by Rowkeeper. Times that others have altered it: ${alterations}'`;
+}
 
 /** Only while there is no slot. */
 export async function createPublications(pool: PostgresPool, name: string): Promise<void> {
-  const [existing, options] = [await publicationsOf(pool, name), await optionsFor(pool)];
+  const existing = await publicationsOf(pool, name);
   for (const one of publicationNames(name).filter((one) => !existing.includes(one)))
-    await patiently(
-      pool,
-      `create publication ${one} with (${options}${one === name ? '' : ", publish = 'insert, truncate'"})`,
-    );
+    await patiently(pool, `create publication ${one} with (${await optionsFor(pool, one === name)})`);
 }
 
 /** Tables that inherit have replica identities of their own, which nobody has checked. */
@@ -95,7 +114,7 @@ async function additions(
     ...altering(
       name,
       'drop',
-      [...bare.keys()].flatMap((oid) => whole.get(oid) ?? []),
+      [...bare.keys()].flatMap((oid) => whole.get(oid)?.sql ?? []),
     ),
     ...altering(name, 'add', [
       ...added.flatMap(({ oid, sql }) => (bare.has(oid) ? [] : sql)),
@@ -106,8 +125,9 @@ async function additions(
 
 /** Also publishes the partitions that have come to the tables which it has already. */
 export async function publish(pool: PostgresPool, name: string, tables: PostgresTable[]): Promise<void> {
-  const [publications, options] = [await publicationsOf(pool, name), await optionsFor(pool)];
-  const setOptions = unique([name, ...publications]).map((one) => `alter publication ${one} set (${options})`);
+  const publications = await publicationsOf(pool, name);
+  const setOptions: string[] = [];
+  for (const one of unique([name, ...publications])) setOptions.push(await settingOptions(pool, one, one === name));
   const added = await additions(pool, name, tables, publications.length > 1);
   if (added.length > 0) await patiently(pool, [...setOptions, ...added].join(';'));
   // Stamps the publication with a transaction id that is newer than that of any writer which the addition missed.
@@ -122,12 +142,12 @@ export async function unpublish(pool: PostgresPool, name: string, oids: string[]
     ...altering(
       insertsOnly(name),
       'drop',
-      roots.flatMap((oid) => byPartition.get(oid) ?? []),
+      roots.flatMap((oid) => byPartition.get(oid)?.sql ?? []),
     ),
     ...altering(
       name,
       'drop',
-      [...oids, ...partitions].flatMap((oid) => whole.get(oid) ?? []),
+      [...oids, ...partitions].flatMap((oid) => whole.get(oid)?.sql ?? []),
     ),
   ];
   if (dropped.length > 0) await patiently(pool, dropped.join(';'));

@@ -15,7 +15,7 @@ import { inspectTables, readCatalogue } from './inspection.ts';
 import { listTables } from './listing.ts';
 import { openLog } from './log.ts';
 import { readBinaryPage, readPage } from './page.ts';
-import { broughtRows, hasHeldRows, keptRows } from './partitions.ts';
+import { broughtRows, hasHeldRows, keptRows, mayHaveLostRows } from './partitions.ts';
 import { outwaitEarlierWriters, publish, unpublish } from './publication.ts';
 import { createSlot, demandSlot, dropSlot, removalSql, slotName } from './slot.ts';
 import { readSnapshot, snapshotSaw } from './snapshot.ts';
@@ -80,6 +80,7 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
     broughtRows: (partition) => broughtRows(pool, partition),
     hasHeldRows: (partition) => hasHeldRows(pool, partition),
     keptRows: (partition, mark) => keptRows(pool, partition, mark),
+    mayHaveLostRows: (partition, transaction) => mayHaveLostRows(pool, partition, transaction),
     listTables: () => listTables(pool),
 
     async capture(tables) {
