@@ -161,6 +161,17 @@ export interface TargetRights {
   toSwitchChecksOff?: string;
 }
 
+/**
+ * Locks that a transaction takes as it begins and holds to its end. A writer checks that it is still its lane's only after
+ * that, so one that stalls before its commit either commits before its successor's first write, or never.
+ */
+export interface Fence {
+  /** Any texts, one for each table that is written. */
+  names: string[];
+  /** For pages of a copy, which one writer sends side by side. An engine without `copyNew` need not share. */
+  isShared?: boolean;
+}
+
 /** A failure that is not a row's fault is thrown as a TargetFailure. */
 export interface DatabaseTarget {
   kind: 'database';
@@ -176,7 +187,7 @@ export interface DatabaseTarget {
   /** Switching checks off would skip triggers too. Skipping triggers then switches foreign keys off. */
   checksAreTriggers: boolean;
   /** For a replica, foreign keys neither judge nor act. It needs `rights`. */
-  begin(options: { asReplica: boolean }): Promise<TargetTransaction>;
+  begin(options: { asReplica: boolean; fence?: Fence }): Promise<TargetTransaction>;
   hasCommitted(transactionId: string): Promise<boolean>;
   /** As a transaction's `find`, but sees only what is committed. It may be called during a transaction. */
   findCommitted(table: TargetTable, lookup: Lookup): Promise<Value[][][]>;

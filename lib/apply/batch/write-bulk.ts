@@ -11,7 +11,7 @@ import type { Table } from '../../model/state/table.ts';
 import { openBulk } from '../../store/bulk-batches.ts';
 import type { Input, Taken } from '../lane/backlog.ts';
 import type { LaneSession } from '../lane/session.ts';
-import { openTables, repeatably } from '../lane/target.ts';
+import { fenceAround, openTables, repeatably } from '../lane/target.ts';
 import { storeOutcome } from '../record/outcome.ts';
 import { onlyWritten } from '../rows/settle.ts';
 import { blaming } from '../rows/trouble.ts';
@@ -30,7 +30,7 @@ async function copyInputs(session: LaneSession, table: Table, inputs: Input[]) {
   // Writing those twice would not come to the same.
   if (tables.isLinked(mapper) || mapper.table.description.triggers.length > 0) return undefined;
   const endsAt = session.now + STEP_MS;
-  return repeatably(session, async (transaction) => {
+  return repeatably(session, fenceAround(session, [table]), async (transaction) => {
     let [copied, fetching] = [0, inputs[0]?.bulk?.()];
     while (fetching) {
       const { layout, lines } = openBulk(await fetching);

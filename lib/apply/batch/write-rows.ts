@@ -14,7 +14,7 @@ import type { DirtyChange } from '../../store/dirty-rows.ts';
 import { missesCascades, withCascades } from '../cascades/follow.ts';
 import { DoubtNotes } from '../lane/doubt-notes.ts';
 import type { LaneSession } from '../lane/session.ts';
-import { inTransaction, openTables } from '../lane/target.ts';
+import { fenceAround, inTransaction, openTables } from '../lane/target.ts';
 import type { Consumption } from '../record/intent.ts';
 import { commitWithIntent, recordOutcome } from '../record/intent.ts';
 import { touchedWatches } from '../record/key-watches.ts';
@@ -144,12 +144,10 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
   const fits = extent && firstCut(task, parts);
   if (fits !== undefined) return { kind: 'cut', fits };
 
-  const book = await receiptBookFor(
-    session,
-    parts.map(({ table }) => table),
-  );
+  const written = parts.map(({ table }) => table);
+  const book = await receiptBookFor(session, written);
   const writing = await writingFor(session, tables, parts);
-  const outcome = await inTransaction(session, async (transaction) => {
+  const outcome = await inTransaction(session, fenceAround(session, written), async (transaction) => {
     const { entries, isRepeatable } = await writeParts({ ...writing, transaction, phase }, parts, work);
     const isRejecting = phase === 'incremental' && !work.hasRejected && entries.some(({ rejection }) => rejection);
     if (isRejecting && missesCascades(session, work.parts)) return 'misses-cascades';

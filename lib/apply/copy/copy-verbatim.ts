@@ -8,7 +8,7 @@ import type { Table } from '../../model/state/table.ts';
 import { areSameBytes, matchColumn } from '../../model/values/column.ts';
 import type { Source, UnreadPage } from '../../ports/source.ts';
 import type { LaneSession } from '../lane/session.ts';
-import { openTables, repeatably } from '../lane/target.ts';
+import { fenceAround, openTables, repeatably } from '../lane/target.ts';
 import type { Mapper } from '../rows/mapping.ts';
 
 /** After this long, progress is stored and the lane's other work gets its turn. */
@@ -41,17 +41,18 @@ export async function copyVerbatim(
   // These pages have no intent. After a crash they are written again, and a trigger would fire twice.
   if (firesTriggers(mapper.table.description, Boolean(asReplica))) return undefined;
 
-  async function copy({ shape, verbatim, count, cursor }: UnreadPage): Promise<Copied | undefined> {
+  async function copy({ shape, verbatim, count, cursor }: UnreadPage, isShared = true): Promise<Copied | undefined> {
     const columns = mapper.verbatimColumns(shape);
     if (!verbatim || !columns) return undefined;
     if (count === 0) return { count, cursor };
-    return repeatably(session, async (transaction) =>
+    return repeatably(session, { ...fenceAround(session, [table]), isShared }, async (transaction) =>
       (await transaction.copyNew?.(mapper.table, columns, verbatim)) ? { count, cursor } : undefined,
     );
   }
 
   const endsAt = session.now + STEP_MS;
-  if (!(await copy(first))) return undefined;
+  // The first page goes alone, and so waits for any that a stalled writer has yet to commit.
+  if (!(await copy(first, false))) return undefined;
   const copies: Promise<Copied | undefined>[] = [Promise.resolve(first)];
   const read = (takesBinary(mapper, first) && source.readBinaryPage) || source.readPage;
   for (let { cursor } = first; cursor !== null && session.now < endsAt; ) {

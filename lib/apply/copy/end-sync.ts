@@ -19,7 +19,7 @@ import { OpenTables } from '../lane/open-tables.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { afterSettling } from '../lane/settling.ts';
 import type { CommittedRows } from '../lane/target.ts';
-import { committedRows, databaseOf, inTransaction, openTables } from '../lane/target.ts';
+import { committedRows, databaseOf, fenceAround, inTransaction, openTables } from '../lane/target.ts';
 import { HEALS_AFTER_SYNC } from '../record/healing.ts';
 import { commitWithIntent, recordOutcome } from '../record/intent.ts';
 import { receiptBookFor, receiptFor } from '../record/receipts.ts';
@@ -98,14 +98,12 @@ async function takeOut(session: LaneSession, finder: CommittedRows, ending: Tabl
   );
   const progress = [...parts.flatMap(({ counted }) => counted), ...HEALS_AFTER_SYNC];
   const outcome = { verdicts: parts.map(({ verdicts }) => verdicts), taken: {}, progress };
-  const book = await receiptBookFor(
+  const written = tablesIn(
     session,
-    tablesIn(
-      session,
-      parts.map(({ mapper }) => mapper.planned.id),
-    ),
+    parts.map(({ mapper }) => mapper.planned.id),
   );
-  await inTransaction(session, async (transaction) => {
+  const book = await receiptBookFor(session, written);
+  await inTransaction(session, fenceAround(session, written), async (transaction) => {
     for (const part of parts.toReversed()) await remove(transaction, part);
     const receipt = await receiptFor(
       session,

@@ -2,9 +2,9 @@
 
 import { Overtaken, TargetFailure } from '../../model/failures.ts';
 import { fingerprintOf, relationsOf } from '../../model/relations/relations.ts';
-import type { Lane } from '../../model/state/lane.ts';
+import { idsOf, type Lane } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
-import type { DatabaseTarget, TargetTransaction } from '../../ports/target.ts';
+import type { DatabaseTarget, Fence, TargetTransaction } from '../../ports/target.ts';
 import { targetOf } from '../../store/credentials.ts';
 import { refreshRelations } from '../../store/relations.ts';
 import { blaming } from '../rows/trouble.ts';
@@ -39,12 +39,18 @@ export async function openTables(session: LaneSession, written: Table[]): Promis
 export const isReplica = ({ task, tables }: Lane) =>
   tables.some(({ planned }) => relationsOf(task, planned.id).asReplica);
 
-/** Runs `work`, and rolls back unless it commits. */
+/** By table and not by lane, since a stalled writer's tables may have moved to another. */
+export const fenceAround = ({ task }: Lane, written: Table[]): Fence => ({
+  names: idsOf(written).map((id) => `${task.incarnation} ${id}`),
+});
+
+/** Runs `work`, and rolls back unless it commits. Only work that writes nothing may go without a fence. */
 export async function inTransaction<T>(
   session: LaneSession,
+  fence: Fence | undefined,
   work: (transaction: TargetTransaction) => Promise<T>,
 ): Promise<T> {
-  const transaction = await (await databaseOf(session)).begin({ asReplica: isReplica(session) });
+  const transaction = await (await databaseOf(session)).begin({ asReplica: isReplica(session), fence });
   try {
     return await work(transaction);
   } finally {
@@ -55,9 +61,10 @@ export async function inTransaction<T>(
 /** For work that gives the same result if it is done twice. Nothing is committed if it answers undefined. */
 export function repeatably<T>(
   session: LaneSession,
+  fence: Fence,
   work: (transaction: TargetTransaction) => Promise<T | undefined>,
 ): Promise<T | undefined> {
-  return inTransaction(session, async (transaction) => {
+  return inTransaction(session, fence, async (transaction) => {
     const result = await work(transaction);
     if (result === undefined) return undefined;
     await session.fence();
@@ -73,7 +80,7 @@ export async function emptyTargets(
   beforeCommit?: (isDone: boolean) => Promise<void>,
 ): Promise<boolean> {
   const tables = await openTables(session, emptied);
-  const isDone = await repeatably(session, async (transaction) => {
+  const isDone = await repeatably(session, fenceAround(session, emptied), async (transaction) => {
     const isDone = await transaction.empty(emptied.map((table) => tables.mapperOf(table).table));
     await beforeCommit?.(isDone);
     return isDone;
@@ -88,7 +95,8 @@ export async function committedRows(session: LaneSession): Promise<CommittedRows
   const target = await databaseOf(session);
   return {
     find: (table, lookup) => target.findCommitted(table, lookup),
-    findSpellings: (...asked) => inTransaction(session, (transaction) => transaction.findSpellings(...asked)),
-    findOrphans: (...asked) => inTransaction(session, (transaction) => transaction.findOrphans(...asked)),
+    findSpellings: (...asked) =>
+      inTransaction(session, undefined, (transaction) => transaction.findSpellings(...asked)),
+    findOrphans: (...asked) => inTransaction(session, undefined, (transaction) => transaction.findOrphans(...asked)),
   };
 }

@@ -2,7 +2,7 @@ import type { Table } from '../../model/state/table.ts';
 import type { TargetTransaction, Write } from '../../ports/target.ts';
 import { OpenTables } from '../lane/open-tables.ts';
 import type { LaneSession } from '../lane/session.ts';
-import { databaseOf, repeatably } from '../lane/target.ts';
+import { databaseOf, fenceAround, repeatably } from '../lane/target.ts';
 import { collapse } from '../rows/collapse.ts';
 import { writeOfEntry } from '../rows/entries.ts';
 import { isRejection } from '../rows/mapping.ts';
@@ -21,15 +21,17 @@ export async function replay(session: LaneSession, { entries }: Verdicts): Promi
     if (isRejection(write)) entry.rejection = write;
     return isRejection(write) ? [] : [{ entry, write }];
   });
+  const fence = fenceAround(session, [table]);
   const writes = pending.map(({ write }) => write);
   const apply = (transaction: TargetTransaction, some: Write[]) => transaction.apply(mapper.table, some, 'retry');
   if (
     await repeatably(
       session,
+      fence,
       async (transaction) => (await apply(transaction, collapse(writes))).size === 0 || undefined,
     )
   )
     return;
-  const rejections = await repeatably(session, (transaction) => apply(transaction, writes));
+  const rejections = await repeatably(session, fence, (transaction) => apply(transaction, writes));
   for (const [at, { entry }] of pending.entries()) entry.rejection = rejections?.get(at);
 }

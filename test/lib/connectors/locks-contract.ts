@@ -1,6 +1,7 @@
 // What a check of references must see of other sessions, and keep them from. It needs a server with several.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { connectTarget } from './contract.ts';
+import { batchOf, connectTarget, write } from './contract.ts';
 import { FAMILY, REPLICA } from './replica-contract.ts';
 
 export const PASSWORD = 'scratch';
@@ -43,6 +44,27 @@ export function locksContract(newDatabase) {
       expect(await transaction.find(p, parents([], '2', '3'))).toEqual([[], [[]]]);
     }, REPLICA);
   });
+
+  test.each(['commit', 'rollback'])(
+    "a successor's delete waits for the %s of a stalled writer's insert",
+    async (end) => {
+      const database = await newDatabase(FAMILY);
+      const { target, open } = await connectTarget(database);
+      const p = await open('p');
+      const begin = (...names) => target.begin({ asReplica: false, fence: { names } });
+      const stalled = await begin('p', 'c');
+      await stalled.apply(p, await batchOf(p, [write('upsert', { id: '70' })]), 'incremental');
+      await (await begin('unrelated')).commit();
+      const succeeding = begin('p').then(async (successor) => {
+        await successor.apply(p, await batchOf(p, [write('delete', { id: '70' })]), 'incremental');
+        await successor.commit();
+      });
+      expect(await Promise.race([succeeding, sleep(300, 'waiting')])).toBe('waiting');
+      await stalled[end]();
+      await succeeding;
+      expect(await database.rows('select id from p where id = 70')).toEqual([]);
+    },
+  );
 
   test('a login that may only read a parent can look it up', async () => {
     const database = await newDatabase(FAMILY);

@@ -10,6 +10,8 @@ import type { Transaction } from './transaction.ts';
 
 export const GRANT = 'GRANT SET ON PARAMETER session_replication_role TO sink;';
 
+const FENCES = new WeakMap<Transaction, string[]>();
+
 export function describe(database: Database, name: string): TableDescription {
   const foreignKeys = database.keysAround(name);
   const { columns, key } = database.layoutOf(name);
@@ -65,11 +67,15 @@ export function memoryTarget(database: Database, { call, atEnd }: Outside): Data
     open: (name, options) => remote(() => described(name).open(options)),
     openAll: (names) => remote(() => new Map(existing(names).map((name) => [name, described(name)]))),
     rights: () => remote(() => rightsAt(database)),
-    begin: ({ asReplica }) =>
+    begin: ({ asReplica, fence }) =>
       remote(
         () => {
           if (asReplica && rightsAt(database).toSwitchChecksOff) throw new Error('A replica began without the right');
+          const names = fence?.names ?? [];
+          if ([...database.open].some((other) => FENCES.get(other)?.some((name) => names.includes(name))))
+            throw MUST_WAIT;
           const transaction = database.begin({ asReplica });
+          FENCES.set(transaction, names);
           transaction.knownKeys = knownKeys;
           atEnd(() => transaction.end());
           return transactionOn(database, transaction, remote);

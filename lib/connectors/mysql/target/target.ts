@@ -74,7 +74,7 @@ export function mysqlTarget(pool: MysqlPool, aside: MysqlPool): DatabaseTarget {
       ),
     rights: async () => ({ toSkipTriggers: 'MySQL has no way to skip a trigger.' }),
     checksAreTriggers: false,
-    begin: ({ asReplica }) => begin(pool, asReplica),
+    begin: ({ asReplica, fence }) => begin(pool, asReplica, fence),
     // Its transactions give no id to ask about.
     hasCommitted: async () => false,
     findCommitted: (table, lookup) => aside.using((client) => findRows(client, contextOf(table), lookup)),

@@ -1,7 +1,9 @@
+import { TargetFailure } from '../../../model/failures.ts';
 import type { Value } from '../../../model/values/image.ts';
 import type { Rejection } from '../../../model/values/rejection.ts';
-import type { TargetTable, TargetTransaction, Write } from '../../../ports/target.ts';
-import { asTargetFailure, failingAs } from '../../sql/faults.ts';
+import type { Fence, TargetTable, TargetTransaction, Write } from '../../../ports/target.ts';
+import { asTargetFailure, type DriverError, failingAs } from '../../sql/faults.ts';
+import { locksOf } from '../../sql/fence.ts';
 import { encodeWrites } from '../../sql/writes.ts';
 import type { MysqlClient } from '../pool.ts';
 import { execute, type MysqlPool, quote } from '../pool.ts';
@@ -38,7 +40,21 @@ async function moveRow(
   );
 }
 
-export async function begin(pool: MysqlPool, asReplica: boolean): Promise<TargetTransaction> {
+const WRONG_VALUE = 1231;
+
+/** One statement, so one round trip. A lock that is not had gives NULL, which the setting refuses. */
+async function open(client: MysqlClient, asReplica: boolean, fence: Fence | undefined): Promise<void> {
+  const locks = locksOf(fence).map((lock) => `get_lock('rowkeeper ${lock}', @@lock_wait_timeout)`);
+  const isLocked = ['true', ...locks].join(' and ');
+  await execute(client, `set autocommit = if(${isLocked}, 0, null), foreign_key_checks = ${Number(!asReplica)}`).catch(
+    (error: DriverError) => {
+      if (error.errno !== WRONG_VALUE) throw error;
+      throw new TargetFailure('transient', 'Target: an earlier transaction of this table has not ended yet');
+    },
+  );
+}
+
+export async function begin(pool: MysqlPool, asReplica: boolean, fence: Fence | undefined): Promise<TargetTransaction> {
   const client = await pool.connect();
   const live = (table: TargetTable) => contextOf(table, asReplica);
   let [isOpen, attempts] = [true, 0];
@@ -51,15 +67,19 @@ export async function begin(pool: MysqlPool, asReplica: boolean): Promise<Target
 
   async function end(statement: string): Promise<void> {
     if (!isOpen) return;
-    // The setting is the session's. If this fails the connection is destroyed, so none rests in the pool without checks.
-    if (asReplica) await execute(client, 'set foreign_key_checks = 1');
     await execute(client, statement);
     isOpen = false;
-    client.release();
+    // These are the session's, so the connection goes back to the pool only without them. Nothing need wait for that.
+    execute(
+      client,
+      `set autocommit = 1, foreign_key_checks = 1${fence ? ', @released = release_all_locks()' : ''}`,
+    ).then(
+      () => client.release(),
+      () => client.destroy(),
+    );
   }
 
-  for (const statement of ['begin', ...(asReplica ? ['set foreign_key_checks = 0'] : [])])
-    await execute(client, statement).catch((error) => Promise.reject(noting(error)));
+  await open(client, asReplica, fence).catch((error) => Promise.reject(noting(error)));
   return failingAs(noting, {
     find: (table, lookup) => findRows(client, live(table), lookup),
     findOrphans: (child, parent, search) => findOrphans(client, live(child), live(parent), search),

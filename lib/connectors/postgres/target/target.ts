@@ -108,7 +108,7 @@ export function postgresTarget(
     openAll,
     rights: () => rights(pool),
     checksAreTriggers: true,
-    begin: ({ asReplica }) => begin(pool, { ...definition, legacy }, asReplica),
+    begin: ({ asReplica, fence }) => begin(pool, { ...definition, legacy }, asReplica, fence),
     hasCommitted: (id) => hasCommitted(pool, id),
     findCommitted: (table, lookup) =>
       aside.using(async (client) => {

@@ -2,9 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { PoolClient } from 'pg';
 import { TargetFailure } from '../../../model/failures.ts';
 import { areSameBytes } from '../../../model/values/column.ts';
-import type { TargetTable, TargetTransaction } from '../../../ports/target.ts';
+import type { Fence, TargetTable, TargetTransaction } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
+import { locksOf } from '../../sql/fence.ts';
 import { readsSameText } from '../encode.ts';
 import { isRowsFault } from '../errors.ts';
 import { type PostgresPool, quote, SETTINGS, select } from '../pool.ts';
@@ -79,6 +80,7 @@ export async function begin(
   pool: PostgresPool,
   settings: WriteMode & { legacy: boolean },
   asReplica: boolean,
+  fence: Fence | undefined,
 ): Promise<TargetTransaction> {
   const client = await pool.connect();
   let [isOpen, isBroken] = [true, false];
@@ -111,7 +113,10 @@ export async function begin(
   const rollback = () => end('rollback').catch(() => {});
   // Under a stricter default, a check of references would not see what was committed since the first statement.
   const opening = ['begin isolation level read committed', ...local, 'set constraints all immediate'];
-  await client.query([...opening, ...(asReplica ? [AS_REPLICA] : [])].join(';')).catch(async (error) => {
+  const locks = locksOf(fence).map(
+    (lock) => `select pg_advisory_xact_lock${fence?.isShared ? '_shared' : ''}(${lock})`,
+  );
+  await client.query([...opening, ...(asReplica ? [AS_REPLICA] : []), ...locks].join(';')).catch(async (error) => {
     await rollback();
     throw asReplica && isDenied(error) ? new TargetFailure('unavailable', await lackOfReplicaRole(pool)) : error;
   });
