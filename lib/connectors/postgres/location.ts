@@ -7,7 +7,15 @@ import { type Queryable, select } from './pool.ts';
 /** Old servers lack the function that names the cluster, and a query that mentions it fails if it has been revoked. */
 const INSTANCE = `
   select extract(epoch from pg_postmaster_start_time()) || ' ' || current_database(), exists (
-    select 1 from pg_proc where proname = 'pg_control_system' and has_function_privilege(oid, 'execute'))`;
+    select 1 from pg_proc where proname = 'pg_control_system' and has_function_privilege(oid, 'execute')),
+    pg_is_in_recovery(), exists (select 1 from pg_class where relname = 'pg_subscription_rel')`;
+
+/** A subscriber knows its publisher by the slot that it reads. */
+const SLOTS = `select 'slot ' || slot_name from pg_replication_slots where database = current_database()`;
+const SUBSCRIBED = `
+  select nspname || '.' || relname, 'slot ' || subslotname from pg_subscription_rel join pg_subscription s on s.oid = srsubid
+    join pg_class c on c.oid = srrelid join pg_namespace n on n.oid = relnamespace
+  where subenabled`;
 
 const DATABASE = `select system_identifier || ' ' || current_database() from pg_catalog.pg_control_system()`;
 
@@ -35,14 +43,23 @@ export async function withLocations<Table extends PostgresTable>(
   tables: Map<string, Table>,
 ): Promise<Map<string, Table>> {
   if (tables.size === 0) return tables;
-  const [[instance, mayNameCluster]] = (await select(db, INSTANCE)) as [[string, string]];
+  const [[instance, mayNameCluster, isStandby, hasSubscriptions]] = (await select(db, INSTANCE)) as [
+    [string, ...string[]],
+  ];
   const database = mayNameCluster === 't' ? ((await select(db, DATABASE))[0]?.[0] ?? undefined) : undefined;
   const oids = unique([...tables.values()].map(({ oid }) => oid));
   const rows = groupBy((await select(db, OVERLAPS, [oids])) as [string, string][], ([oid]) => oid);
+  const ofLogical = async (sql: string) =>
+    hasSubscriptions === 't' ? ((await select(db, sql)) as [string, string][]) : [];
+  const cluster = database ? [database] : [];
+  const aliases = [...cluster, ...(await ofLogical(SLOTS)).flat()];
+  const subscribed = groupBy(await ofLogical(SUBSCRIBED), ([name]) => name);
   return new Map(
     [...tables].map(([asked, table]) => {
       const overlaps = rows.get(table.oid)?.map(([, name]) => name) ?? [table.name];
-      return [asked, { ...table, location: { instance, database, overlaps } }];
+      const slots = overlaps.flatMap((name) => subscribed.get(name) ?? []).map(([, slot]) => slot);
+      const upstreams = [...(isStandby === 't' ? cluster : []), ...slots];
+      return [asked, { ...table, location: { instance, database, overlaps, aliases, upstreams } }];
     }),
   );
 }

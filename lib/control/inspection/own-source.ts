@@ -1,8 +1,9 @@
 // A target that has rows in common with one of the task's source tables: a full sync would empty the source.
 
-import { getOrMake, groupBy, unique } from '../../general/collections.ts';
+import { getOrMake, unique } from '../../general/collections.ts';
 import type { Definition } from '../../model/definition/definition.ts';
 import { isDatabase } from '../../model/definition/definition.ts';
+import { reaches } from '../../model/schema/location.ts';
 import type { SourceTable } from '../../model/schema/structure.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
@@ -15,6 +16,8 @@ export interface Ends {
   /** By their `source`. It may lack some, which are then asked for if they could matter. */
   sources: Map<string, SourceTable>;
 }
+
+const IS_REPLICA = 'The source is a replica of the target. ';
 
 function problemOf(writer: PlannedTable, reader: PlannedTable, target: string, source: string): string {
   const remedy = `Give ${writer.source} another "target".`;
@@ -34,22 +37,26 @@ export async function ownSourceProblems(
   { targets, sources: known }: Ends,
 ): Promise<Map<string, string[]>> {
   const problems = new Map<string, string[]>();
-  const instance = [...targets.values()][0]?.location?.instance;
-  const isElsewhere = [...known.values()].some(({ location }) => location?.instance !== instance);
-  if (!isDatabase(place) || instance === undefined || isElsewhere) return problems;
+  const server = [...targets.values()][0]?.location;
+  if (!isDatabase(place) || !server) return problems;
+  if (known.size > 0 && ![...known.values()].some(({ location }) => reaches(server, location))) return problems;
   const unknown = tables.filter(({ source }) => !known.has(source));
   const more = unknown.length > 0 ? await (await services.source(place, incarnation)).inspect(unknown) : undefined;
   const sources = new Map([...known, ...(more?.structures ?? [])]);
-  const readers = groupBy(
-    tables.filter(({ source }) => sources.get(source)?.location?.instance === instance),
-    ({ source }) => sources.get(source)?.name,
-  );
+  const readers = new Map<string, PlannedTable[]>();
+  for (const table of tables) {
+    const { name = '', location } = sources.get(table.source) ?? {};
+    if (reaches(server, location))
+      for (const read of location?.reads ?? [name]) getOrMake(readers, read, () => []).push(table);
+  }
   for (const writer of tables) {
     const { name = '', location } = targets.get(writer.target) ?? {};
     for (const shared of location?.overlaps ?? [])
-      for (const reader of readers.get(shared) ?? [])
+      for (const reader of readers.get(shared) ?? []) {
+        const why = sources.get(reader.source)?.location?.instance === server.instance ? '' : IS_REPLICA;
         for (const { id } of unique([writer, reader]))
-          getOrMake(problems, id, () => []).push(problemOf(writer, reader, name, shared));
+          getOrMake(problems, id, () => []).push(why + problemOf(writer, reader, name, shared));
+      }
   }
   return problems;
 }

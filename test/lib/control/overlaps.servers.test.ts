@@ -1,6 +1,8 @@
 // Targets that share rows with the task's own source, or with another task's targets.
-import { describe, expect, test } from 'vitest';
-import { startMariadb, startPostgres } from '../../../scripts/servers.ts';
+import { rmSync } from 'node:fs';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { run } from '../../../scripts/servers/programs.ts';
+import { MYSQL_SERVERS, postgresTool, startMariadb, startPostgres } from '../../../scripts/servers.ts';
 import { behindWire, databasesOn } from '../../support/databases.ts';
 import { from } from '../../support/replication.ts';
 import { embeddedRuntime, refusal } from '../../support/runtime.ts';
@@ -50,6 +52,60 @@ describe("a task's own source", () => {
     const db = await mariadb(plain('a') + plain('b') + plain('c'));
     const task = await rig.define(await behindWire(db), entries({ a: 'c', b: 'a' }), from(db, 'push'));
     expect((await refusal(task.start({ confirm: true }))).message).toMatch(OWN);
+  });
+
+  test.each([{ a: 'facade' }, { facade: 'a' }])('is known through MariaDB views: %j', async (pairs) => {
+    const db = await mariadb(
+      `${plain('a')} create view front as select * from a; create view facade as select id from front x`,
+    );
+    const task = await rig.define(db, entries(pairs), from(db, 'push'));
+    expect((await refusal(task.start({ confirm: true }))).message).toMatch(OWN);
+  });
+
+  async function expectReplicaRefused(target, replica) {
+    await expect.poll(() => replica.rows('select id from a').catch(String)).toEqual(['1']);
+    const task = await rig.define(target, entries({ a: 'a' }), from(replica, 'push'));
+    expect((await refusal(task.start({ confirm: true }))).message).toContain('replica of the target');
+    await rig.start(target, entries({ a: 'copy' }), from(replica, 'push'));
+  }
+  const ONE_ROW = `${plain('a')} insert into a values (1);`;
+
+  test('is known behind a standby', async () => {
+    const [db, standby] = [await database(ONE_ROW), await startPostgres()];
+    onTestFinished(() => standby.stop());
+    await standby.crash();
+    const data = `${standby.directory}/data`;
+    rmSync(data, { recursive: true });
+    await run(postgresTool('pg_basebackup'), ['-d', db.url, '-D', data, '-R', '--checkpoint=fast', '--no-sync']);
+    await run('chown', ['-R', `--reference=${standby.directory}`, data]);
+    await standby.restart();
+    const url = Object.assign(new URL(db.url), { port: standby.port }).href;
+    await expectReplicaRefused(db, { url, rows: db.rows });
+  });
+
+  test('is known behind a subscription', async () => {
+    const [db, subscriber] = [
+      await database(`${ONE_ROW} create publication p for table a`),
+      await database(plain('a')),
+    ];
+    await db.run("select pg_create_logical_replication_slot('mirror', 'pgoutput')");
+    await subscriber.run(`create subscription mirror connection '${db.url}' publication p with (create_slot = false)`);
+    await expectReplicaRefused(db, subscriber);
+  });
+
+  test.each([MYSQL_SERVERS[0], MYSQL_SERVERS[2]])('is known behind a replica of %s', async (name, start) => {
+    const [primary, replica] = await Promise.all([start(), start(['server-id=2'])]);
+    onTestFinished(() => Promise.all([primary.stop(), replica.stop()]));
+    const [db, admin] = [await primary.database(ONE_ROW), await replica.database()];
+    const schema = new URL(db.url).pathname.slice(1);
+    await admin.run(`drop database if exists ${schema}`);
+    const [change, word, begin] =
+      name === 'MariaDB' ? ['master', 'master', 'slave'] : ['replication source', 'source', 'replica'];
+    await admin.run(
+      `change ${change} to ${word}_host = '127.0.0.1', ${word}_port = ${primary.port}, ${word}_user = 'root'; start ${begin}`,
+    );
+    const url = Object.assign(new URL(db.url), { port: replica.port }).href;
+    await expectReplicaRefused(db, { type: 'mysql', url, rows: () => admin.rows(`select id from ${schema}.a`) });
   });
 
   test.each([{ b: 'top' }, { a: 'copy' }])('refuses %j as an addition to a running task', async (pairs) => {

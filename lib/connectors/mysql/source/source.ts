@@ -3,6 +3,7 @@ import type { Source } from '../../../ports/source.ts';
 import { asSourceFailure, failingAs } from '../../sql/faults.ts';
 import { columnsNamed, keyProblems, missingSourceTable } from '../../sql/paging.ts';
 import { describeMysql, type MysqlColumn, type MysqlTable } from '../catalog.ts';
+import { withLocations } from '../location.ts';
 import type { MysqlPool } from '../pool.ts';
 import { canonicalTexts } from '../target/identify.ts';
 import { sourceColumns, sourcePartitions } from './catalogue.ts';
@@ -38,7 +39,8 @@ export function mysqlSource(
           : [`${missingSourceTable(table.source).message} If it exists, GRANT SELECT on it.`];
       const tableProblems = new Map(tables.map((table) => [table.source, problemsOf(table)]));
       const columnsOf = await pool.using((client) => sourceColumns(client, [...described.values()]));
-      const structures = [...described].map(([source, table]) => {
+      const located = await pool.using((client) => withLocations(client, described));
+      const structures = [...located].map(([source, table]) => {
         const { name, primaryKey, location, foreignKeys, triggers } = table;
         return [source, { name, columns: columnsOf(table), primaryKey, location, foreignKeys, triggers }] as const;
       });

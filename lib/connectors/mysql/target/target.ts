@@ -6,6 +6,7 @@ import { alterColumns } from '../../sql/alter.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
 import { describeMysql, type MysqlTable } from '../catalog.ts';
 import { crossingsOf } from '../foreign-keys.ts';
+import { withLocations } from '../location.ts';
 import { type MysqlPool, quote } from '../pool.ts';
 import { alterSql, declarer } from './alter.ts';
 import { findRows } from './find.ts';
@@ -55,7 +56,10 @@ export function mysqlTarget(pool: MysqlPool, aside: MysqlPool): DatabaseTarget {
 
   return failingAs(asTargetFailure, {
     kind: 'database',
-    describe,
+    async describe(names) {
+      const tables = await describe(names);
+      return pool.using((client) => withLocations(client, tables));
+    },
 
     async problems(names, { willCreate }) {
       const tables = await describe(names);
