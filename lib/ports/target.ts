@@ -243,3 +243,7 @@ export function assertRemoved(table: string, found: number, removed: number): vo
   if (removed === found) return;
   throw new TargetFailure('unavailable', `Target: ${table} let only ${removed} of ${found} rows be deleted`);
 }
+
+/** A replica's transaction is checked only against the keys that were described before it began, so it is made again. */
+export const keysHaveChanged = () =>
+  new TargetFailure('transient', 'Target: a foreign key was added while a batch was being written');

@@ -47,6 +47,10 @@ function givenUp(mapper: Mapper, link: Link, written: Entry[], before: RowsBefor
   return claims;
 }
 
+/** Under MATCH FULL, values that are partly NULL need a parent too, and can have none. */
+const needsParent = ({ isMatchFull }: Link, values: Value[]) =>
+  isMatchFull ? values.some((value) => value !== null) : !values.includes(null);
+
 async function referred(
   { transaction, asReplica }: Attempt,
   mapper: Mapper,
@@ -58,11 +62,15 @@ async function referred(
   for (const entry of written) {
     const write = entry.write as Write;
     const given = givenBy(write.columns);
-    if (entry.change.op === 'delete' || (given === 0 && (write.op === 'patch' || write.op === 'mark'))) continue;
+    if (
+      entry.change.op === 'delete' ||
+      write.op === 'delete' ||
+      (given === 0 && (write.op === 'patch' || write.op === 'mark'))
+    )
+      continue;
     // A default or the old row supplies what the write leaves out, and a live action may have changed it since.
-    const values = referenceIn(write, link.columns);
     if (entry.keyValues && (given < link.columns.length || !asReplica)) unknown.push(entry);
-    else if (values) claims.push({ entry, values });
+    else claims.push({ entry, values: link.columns.map((name) => write.values[write.columns.indexOf(name)] ?? null) });
   }
   const rows = await rowsByKey(
     transaction,
@@ -71,7 +79,7 @@ async function referred(
     link.columns,
   );
   const read = unknown.map((entry, at) => ({ entry, values: valuesIn(rows[at] ?? {}, link.columns) }));
-  return claims.concat(read.filter(({ values }) => !values.includes(null)));
+  return claims.concat(read).filter(({ values }) => needsParent(link, values));
 }
 
 /** Those of the claims for whose values the table has rows, or has none. Each value is asked for once. */
@@ -99,7 +107,8 @@ async function orphansAmong(attempt: Attempt, mapper: Mapper, link: Link, writte
   const values = claims.map(({ entry, values }) => entry.keyValues ?? values);
   const by = isBag(mapper.planned) ? link.columns : mapper.table.keyColumns;
   const found = await attempt.transaction.find(mapper.table, { by, values, columns: [], under: link.key });
-  return claims.filter((_, at) => found[at]?.length);
+  // No lookup finds a row by NULL.
+  return claims.filter((_, at) => found[at]?.length || values[at]?.includes(null));
 }
 
 async function abandoning(attempt: Attempt, link: Link, claims: Claim[]): Promise<Claim[]> {

@@ -1,6 +1,7 @@
 import { groupBy } from '../../general/collections.ts';
 import type { ForeignKey, KeyAction } from '../../model/schema/foreign-keys.ts';
 import { splitAtCommas, tokensOf, unquote } from '../../model/schema/mysql-tokens.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { MysqlClient, MysqlPool } from './pool.ts';
 import { literal, quote, select } from './pool.ts';
 
@@ -85,4 +86,23 @@ export async function foreignKeysIn(client: MysqlClient, schemas: string[]): Pro
       keys.push(foreignKeyOf(rows, rules.get(id)?.[0]?.slice(3) ?? (await declaredRules(client, rows[0] as string[]))));
   }
   return keys;
+}
+
+/** Whether one of these tables has a key, within its schema, that its description lacks. */
+export async function haveNewKeys(
+  client: MysqlClient,
+  tables: { name: string; schema: string; foreignKeys: ForeignKey[] }[],
+): Promise<boolean> {
+  for (const [schema, own] of groupBy(tables, (table) => table.schema)) {
+    const keys = await select(
+      client,
+      `select constraint_name, concat(table_schema, '.', table_name), concat(referenced_table_schema, '.', referenced_table_name)
+      from information_schema.key_column_usage where table_schema = ${literal(schema)} and referenced_table_name is not null`,
+    );
+    const described = new Map(own.map(({ name, foreignKeys }) => [name as Value | undefined, foreignKeys]));
+    for (const [name, child, parent] of keys)
+      for (const known of [described.get(child), described.get(parent)])
+        if (known?.every((key) => key.name !== name || key.child !== child)) return true;
+  }
+  return false;
 }

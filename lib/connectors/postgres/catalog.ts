@@ -6,7 +6,7 @@ import type { TargetColumn } from '../../model/values/column.ts';
 import type { Index } from '../sql/indexes.ts';
 import { type Deferrable, describeDeferrables } from './deferrables.ts';
 import type { PostgresForeignKey } from './foreign-keys.ts';
-import { describeForeignKeys } from './foreign-keys.ts';
+import { describeForeignKeys, keysVersionOf } from './foreign-keys.ts';
 import { describeIndexes } from './indexes.ts';
 import { type Queryable, quote, select } from './pool.ts';
 import { describeTriggers } from './triggers.ts';
@@ -50,6 +50,8 @@ export interface PostgresTable extends TableDescription, Relation {
   indexes: Index[][];
   /** Locking a row takes the right to update it. */
   mayLock: boolean;
+  /** From `keysVersionOf`, read before `foreignKeys`. */
+  keysVersion: string;
 }
 
 const FIRST_USER_OID = 16384;
@@ -63,7 +65,8 @@ const relationsQuery = (legacy: boolean) => `
         ? 'null'
         : `(select rn.nspname || '.' || r.relname from pg_class r join pg_namespace rn on rn.oid = r.relnamespace
       where c.relispartition and r.oid = pg_partition_root(c.oid))`
-    }, ${legacy ? 'false' : 'c.relrowsecurity'}, has_any_column_privilege(c.oid, 'UPDATE')
+    }, ${legacy ? 'false' : 'c.relrowsecurity'}, has_any_column_privilege(c.oid, 'UPDATE'),
+    case when c.relhastriggers or c.relkind = 'p' then ${keysVersionOf('c.oid')} else 0 end
   from pg_class c join pg_namespace n on n.oid = c.relnamespace
   where (lower(c.relname) = any($1::text[]) or c.relname::text = any($2::text[])) and c.relkind in ('r', 'p', 'v', 'f')`;
 
@@ -142,7 +145,9 @@ export async function describePostgres(
       root,
       rowSecurity,
       mayLock,
+      keysVersion = '0',
     ]) => ({
+      keysVersion,
       mayLock: mayLock === 't',
       hasRowSecurity: rowSecurity === 't',
       root: root ?? undefined,

@@ -34,6 +34,11 @@ export interface PostgresForeignKey extends ForeignKey {
 export const refersTo = ({ operator, left, right, collation }: Comparison, child: string, parent: string) =>
   `${parent}::${left} operator(${operator}) ${child}::${right}${collation ? ` collate ${collation}` : ''}`;
 
+/** Changes with any key from or to the table or its partitions, since a key has triggers at both its ends. */
+export const keysVersionOf = (oid: string) => `(
+  with recursive tree (part) as (select ${oid} union select inhrelid from pg_inherits join tree on inhparent = part)
+  select coalesce(sum(oid::int8), 0) from pg_trigger where tgrelid = any(array(select part from tree)) and tgisinternal)`;
+
 const ACTIONS: Record<string, KeyAction> = { c: 'cascade', n: 'set-null', d: 'set-default' };
 
 /** The asked table where the relation is in its tree, else the relation's own root. */
@@ -106,7 +111,8 @@ const foreignKeysQuery = (legacy: boolean) => `
       from pg_constraint o join pg_class r on r.oid = o.conrelid join pg_namespace n on n.oid = r.relnamespace
       where o.oid = own.original),
     cn.nspname, c.relname, pn.nspname || '.' || p.relname, ${PAIRS}, k.confdeltype, k.confupdtype, k.condeferrable,
-    ${legacy ? 'null' : NULLED_COLUMNS}, ${boundsOf('k.confrelid', 'own.parent', legacy)}, ${leaves('own.child', legacy)}, ${DEFAULTS}
+    ${legacy ? 'null' : NULLED_COLUMNS}, ${boundsOf('k.confrelid', 'own.parent', legacy)}, ${leaves('own.child', legacy)}, ${DEFAULTS},
+    k.confmatchtype
   from own join pg_constraint k on k.oid = own.oid
     join pg_class c on c.oid = own.child join pg_namespace cn on cn.oid = c.relnamespace
     join pg_class p on p.oid = own.parent join pg_namespace pn on pn.oid = p.relnamespace
@@ -126,7 +132,7 @@ function foreignKeyOf(rows: string[][]): PostgresForeignKey {
   const [first = []] = rows;
   const [schema = '', table = '', parent = '', pairsJson = '', onDelete = '', onUpdate = '', ...rest] =
     first.slice(FIRST_SHARED);
-  const [deferrable, nulled, parentBounds, allLeaves, defaults] = rest;
+  const [deferrable, nulled, parentBounds, allLeaves, defaults, match] = rest;
   const pairs: string[][] = JSON.parse(pairsJson);
   const leavesByRelation = new Map(rows.map(([, , relation, count]) => [relation, Number(count)]));
   const isOnSome = sum([...leavesByRelation.values()]) < Number(allLeaves);
@@ -143,6 +149,7 @@ function foreignKeyOf(rows: string[][]): PostgresForeignKey {
     ...(nulled && { nulledColumns: JSON.parse(nulled) }),
     ...(defaults && { defaults: constantsOf(JSON.parse(defaults)) }),
     deferrable: deferrable === 't',
+    ...(match === 'f' && { isMatchFull: true }),
     isPartial: isOnSome || Boolean(parentBounds),
     ...(isOnSome && { childBounds: unique(rows.map((row) => `(${row[4] ?? 'true'})`)).join(' or ') }),
     ...(parentBounds && { parentBounds }),

@@ -18,6 +18,8 @@ export interface ForeignKey {
   /** Parallel to `columns`: what SET DEFAULT gives them, where those are constants. */
   defaults?: Value[];
   deferrable: boolean;
+  /** MATCH FULL: a row with NULL in only some of `columns` breaks it. */
+  isMatchFull?: true;
   /** Only some of the child's partitions have it, or it refers to only one of the parent's. */
   isPartial: boolean;
   /** For a target's key: the statements that drop it. */

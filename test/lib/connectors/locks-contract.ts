@@ -66,6 +66,21 @@ export function locksContract(newDatabase) {
     },
   );
 
+  test.each(['a', 'b'])('a replica does not commit past a key that came after %s was described', async (name) => {
+    const database = await newDatabase('create table a (id int primary key); create table b (id int primary key)');
+    const { open, inTransaction } = await connectTarget(database);
+    const insert = async (table) => {
+      const batch = await batchOf(table, [write('upsert', { id: '1' })]);
+      return inTransaction((transaction) => transaction.apply(table, batch, 'incremental'), REPLICA);
+    };
+    const outdated = await open(name);
+    await database.run('alter table b add foreign key (id) references a (id)');
+    await expect(insert(outdated)).rejects.toMatchObject({ kind: 'transient' });
+    expect(await database.rows(`select id from ${name}`)).toEqual([]);
+    await insert(await open(name));
+    expect(await database.rows(`select id from ${name}`)).toEqual(['1']);
+  });
+
   test('a login that may only read a parent can look it up', async () => {
     const database = await newDatabase(FAMILY);
     const login = `reader_${nameOf(database)}`;

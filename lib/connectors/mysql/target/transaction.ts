@@ -2,9 +2,11 @@ import { TargetFailure } from '../../../model/failures.ts';
 import type { Value } from '../../../model/values/image.ts';
 import type { Rejection } from '../../../model/values/rejection.ts';
 import type { Fence, TargetTable, TargetTransaction, Write } from '../../../ports/target.ts';
+import { keysHaveChanged } from '../../../ports/target.ts';
 import { asTargetFailure, type DriverError, failingAs } from '../../sql/faults.ts';
 import { locksOf } from '../../sql/fence.ts';
 import { encodeWrites } from '../../sql/writes.ts';
+import { haveNewKeys } from '../foreign-keys.ts';
 import type { MysqlClient } from '../pool.ts';
 import { execute, type MysqlPool, quote } from '../pool.ts';
 import { literalEncoder, literalOrNull } from '../values.ts';
@@ -56,7 +58,11 @@ async function open(client: MysqlClient, asReplica: boolean, fence: Fence | unde
 
 export async function begin(pool: MysqlPool, asReplica: boolean, fence: Fence | undefined): Promise<TargetTransaction> {
   const client = await pool.connect();
-  const live = (table: TargetTable) => contextOf(table, asReplica);
+  const used = new Set<TargetTable>();
+  function live(table: TargetTable) {
+    used.add(table);
+    return contextOf(table, asReplica);
+  }
   let [isOpen, attempts] = [true, 0];
   const noting = (error: unknown) => {
     // This also rolls back. The server may be a former primary, so the connection is not used again.
@@ -98,7 +104,11 @@ export async function begin(pool: MysqlPool, asReplica: boolean, fence: Fence | 
       return isKept;
     },
     id: async () => undefined,
-    commit: () => end('commit'),
+    async commit() {
+      const tables = asReplica && isOpen ? [...used].map((one) => contextOf(one).table) : [];
+      if (await haveNewKeys(client, tables)) throw keysHaveChanged();
+      await end('commit');
+    },
     rollback: () => end('rollback').catch((error) => void noting(error)),
   } satisfies TargetTransaction);
 }

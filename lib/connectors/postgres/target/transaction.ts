@@ -3,11 +3,13 @@ import type { PoolClient } from 'pg';
 import { TargetFailure } from '../../../model/failures.ts';
 import { areSameBytes } from '../../../model/values/column.ts';
 import type { Fence, TargetTable, TargetTransaction } from '../../../ports/target.ts';
+import { keysHaveChanged } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
 import { locksOf } from '../../sql/fence.ts';
 import { readsSameText } from '../encode.ts';
 import { isRowsFault } from '../errors.ts';
+import { keysVersionOf } from '../foreign-keys.ts';
 import { type PostgresPool, quote, SETTINGS, select } from '../pool.ts';
 import type { WriteMode } from './apply.ts';
 import { BatchWriter } from './apply.ts';
@@ -23,8 +25,17 @@ import { contextOf } from './table.ts';
 import { isKeyGuarded } from './whole.ts';
 
 /** The ways in which a transaction is written to, once it is open. */
-function writing(client: PoolClient, pool: PostgresPool, settings: WriteMode, asReplica: boolean) {
-  const live = (table: TargetTable) => contextOf(table, asReplica);
+function writing(
+  client: PoolClient,
+  pool: PostgresPool,
+  settings: WriteMode,
+  asReplica: boolean,
+  used: Set<TargetTable>,
+) {
+  function live(table: TargetTable) {
+    used.add(table);
+    return contextOf(table, asReplica);
+  }
   let attempts = 0;
   return {
     find: (table, lookup) => findRows(client, live(table), lookup),
@@ -76,6 +87,16 @@ function writing(client: PoolClient, pool: PostgresPool, settings: WriteMode, as
   } satisfies Partial<TargetTransaction>;
 }
 
+const DIVISION_BY_ZERO = '22012';
+
+/** Goes with the COMMIT, and fails if a key has come since a table was described. The writes' locks keep later ones out. */
+function demandSameKeys(tables: Set<TargetTable>): string[] {
+  return [...tables].map((one) => {
+    const { oid, keysVersion } = contextOf(one).table;
+    return `select 1 / (${keysVersionOf(`${oid}::oid`)} = ${keysVersion})::int`;
+  });
+}
+
 export async function begin(
   pool: PostgresPool,
   settings: WriteMode & { legacy: boolean },
@@ -99,6 +120,7 @@ export async function begin(
     } catch (error) {
       client.release(true);
       const { code } = error as DriverError;
+      if (asReplica && code === DIVISION_BY_ZERO) throw keysHaveChanged();
       // Its message could quote a row.
       throw isRowsFault(error as DriverError)
         ? new TargetFailure('unavailable', `Target: the commit failed (${code})`)
@@ -121,10 +143,11 @@ export async function begin(
     throw asReplica && isDenied(error) ? new TargetFailure('unavailable', await lackOfReplicaRole(pool)) : error;
   });
 
+  const used = new Set<TargetTable>();
   return failingAs(noting, {
-    ...writing(client, pool, settings, asReplica),
+    ...writing(client, pool, settings, asReplica, used),
     id: async () => (settings.legacy ? undefined : ((await select(client, 'select txid_current()'))[0]?.[0] as string)),
-    commit: () => end('commit'),
+    commit: () => end([...(asReplica ? demandSameKeys(used) : []), 'commit'].join(';')),
     rollback,
   } satisfies TargetTransaction);
 }
