@@ -31,6 +31,8 @@ async function ofWrites(source: Source, writes: PartitionWrite[], before: Catalo
     const [old, now] = [earlier.get(partition), present.get(partition)];
     // The two looks show by themselves what became of it.
     if (old && (old.id !== now?.id || old.storage !== now.storage)) continue;
+    // An earlier look has seen this transaction's own truncate, as of a table that is emptied and loaded at once.
+    if (old?.storedBy === transaction) continue;
     if (!now) gone.push(name);
     else if (!emptied && (await source.mayHaveLostRows?.(now, transaction))) emptied = now.name;
   }
