@@ -160,6 +160,17 @@ export interface TargetRights {
   toSwitchChecksOff?: string;
 }
 
+/**
+ * Locks that a transaction takes as it begins and holds to its end. A writer checks that it is still its lane's only after
+ * that, so one that stalls before its commit either commits before its successor's first write, or never.
+ */
+export interface Fence {
+  /** Any texts, one for each table that is written. */
+  names: string[];
+  /** For pages of a copy, which one writer sends side by side. An engine without `copyNew` need not share. */
+  isShared?: boolean;
+}
+
 /** A failure that is not a row's fault is thrown as a TargetFailure. */
 export interface DatabaseTarget {
   kind: 'database';
@@ -175,7 +186,7 @@ export interface DatabaseTarget {
   /** Switching checks off would skip triggers too. Skipping triggers then switches foreign keys off. */
   checksAreTriggers: boolean;
   /** For a replica, foreign keys neither judge nor act. It needs `rights`. */
-  begin(options: { asReplica: boolean }): Promise<TargetTransaction>;
+  begin(options: { asReplica: boolean; fence?: Fence }): Promise<TargetTransaction>;
   hasCommitted(transactionId: string): Promise<boolean>;
   /** As a transaction's `find`, but sees only what is committed. It may be called during a transaction. */
   findCommitted(table: TargetTable, lookup: Lookup): Promise<Value[][][]>;
@@ -222,3 +233,7 @@ export function assertRemoved(table: string, found: number, removed: number): vo
   if (removed === found) return;
   throw new TargetFailure('unavailable', `Target: ${table} let only ${removed} of ${found} rows be deleted`);
 }
+
+/** A replica's transaction is checked only against the keys that were described before it began, so it is made again. */
+export const keysHaveChanged = () =>
+  new TargetFailure('transient', 'Target: a foreign key was added while a batch was being written');
