@@ -5,7 +5,7 @@ import { isObject, JsonError, lineAt, readValue, skipBlanks, toJson } from '../g
 import { listed, shorten } from '../general/text.ts';
 import type { Change, SourcedChange } from '../model/changes/change.ts';
 import type { Definition } from '../model/definition/definition.ts';
-import { splitName } from '../model/schema/names.ts';
+import { splitName, unquotedName } from '../model/schema/names.ts';
 import { canal } from './formats/canal.ts';
 import { debezium } from './formats/debezium.ts';
 import { dms } from './formats/dms.ts';
@@ -28,13 +28,13 @@ export interface DecodedBody {
 export class UnreadableInput extends Error {}
 
 export function tableMatcher(sources: string[]): (qualified: string, bare: string) => string | undefined {
-  const exact = new Set(sources);
-  const byLowerCase = groupBy(sources, (source) => source.toLowerCase());
+  const exact = new Map(sources.map((source) => [unquotedName(source), source]));
+  const byLowerCase = groupBy(sources, (source) => unquotedName(source).toLowerCase());
   const loosely = (name: string) => {
     const alike = byLowerCase.get(name.toLowerCase());
     return alike?.length === 1 ? alike[0] : undefined;
   };
-  return (qualified, bare) => [qualified, bare].find((name) => exact.has(name)) ?? loosely(qualified) ?? loosely(bare);
+  return (qualified, bare) => exact.get(qualified) ?? exact.get(bare) ?? loosely(qualified) ?? loosely(bare);
 }
 
 type Settings = Pick<Definition, 'format' | 'formatOptions' | 'tables'>;

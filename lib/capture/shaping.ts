@@ -2,9 +2,10 @@
 
 import { groupBy, unique } from '../general/collections.ts';
 import type { Change, RowChange, SourcedChange } from '../model/changes/change.ts';
-import { readsLog } from '../model/definition/definition.ts';
+import { lowersNames, readsLog } from '../model/definition/definition.ts';
 import { sendsWholeRows } from '../model/definition/feed.ts';
 import { hasRules, withholds } from '../model/definition/table-entry.ts';
+import { shapeNotice } from '../model/shaping/column-rules.ts';
 import type { KnownColumn } from '../model/shaping/known-columns.ts';
 import { afterAlter, afterSeeing, withInputs } from '../model/shaping/known-columns.ts';
 import type { PlannedTable } from '../model/shaping/planned-table.ts';
@@ -39,8 +40,21 @@ async function followColumns(services: Services, task: Task, given: PlannedTable
   return askSourceForColumns(services, task, table, unique(doubtful.flatMap(({ columns }) => columns)));
 }
 
-/** Keeps the order and the positions. Changes of tables without rules pass as they are. */
-export async function shapeChanges(services: Services, task: Task, sourced: SourcedChange[]): Promise<SourcedChange[]> {
+/** For tables without rules. Only notices need it: the writer matches a row's columns in any case. */
+function withLowerNames(task: Task, sourced: SourcedChange[]): SourcedChange[] {
+  return sourced.map((one) => {
+    const { source, change } = one;
+    if (change.op !== 'schema') return one;
+    const table = task.bySource.get(source);
+    return table && !hasRules(table)
+      ? { ...one, change: { ...change, notice: shapeNotice(table, change.notice) } }
+      : one;
+  });
+}
+
+/** Keeps the order and the positions. Rows of tables without rules pass as they are. */
+export async function shapeChanges(services: Services, task: Task, given: SourcedChange[]): Promise<SourcedChange[]> {
+  const sourced = lowersNames(task.definition) ? withLowerNames(task, given) : given;
   if (!task.tables.some(hasRules)) return sourced;
   const settings = await shapingSettings(services, task);
   const shaped = new Map<SourcedChange, Change | undefined>();

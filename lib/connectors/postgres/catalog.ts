@@ -1,6 +1,6 @@
 import { groupBy, unique } from '../../general/collections.ts';
 import type { Relation } from '../../model/schema/names.ts';
-import { candidateNames, columnsIn, findRelation } from '../../model/schema/names.ts';
+import { candidateNames, columnsIn, findRelation, splitName } from '../../model/schema/names.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
 import type { Index } from '../sql/indexes.ts';
@@ -134,7 +134,7 @@ export async function findTables(
   { legacy = false, anySchema = false }: CatalogOptions,
 ) {
   const rowsOf = async (sql: string, ...values: unknown[]) => (await select(db, sql, values)) as string[][];
-  const exact = names.flatMap((name) => [name, name.slice(name.indexOf('.') + 1)]);
+  const exact = names.flatMap((name) => [name, splitName(name).table]);
   const relations = (await rowsOf(relationsQuery(legacy), candidateNames(names), exact)).map(
     ([
       oid = '',

@@ -8,6 +8,7 @@ import { hasRules, isPattern, withheldNames } from '../../model/definition/table
 import type { Candidate } from '../../model/definition/table-patterns.ts';
 import {
   defaultTarget,
+  inTargetCase,
   likelyName,
   matchPatterns,
   namesItsTarget,
@@ -16,7 +17,7 @@ import {
 } from '../../model/definition/table-patterns.ts';
 import type { Plan } from '../../model/relations/plan.ts';
 import type { ListedTable } from '../../model/schema/names.ts';
-import { findRelation, qualifiedName, splitName } from '../../model/schema/names.ts';
+import { findRelation, qualifiedName, splitName, unquotedName } from '../../model/schema/names.ts';
 import type { PlannedTable, TableFacts } from '../../model/shaping/planned-table.ts';
 import type { Services } from '../../ports/services.ts';
 
@@ -29,7 +30,8 @@ export function withDefaultTargets(definition: Definition, old: Plan | undefined
   function targetOf({ source, target }: TableEntry): string | undefined {
     if (target || isPattern(source)) return target;
     const kept = known.get(source)?.target;
-    return kept === splitName(source).table ? kept : defaultTarget(definition, source);
+    const bare = splitName(source).table;
+    return kept === bare ? inTargetCase(definition, bare) : defaultTarget(definition, source);
   }
   const sharing = groupBy(definition.tables, (entry) => likelyName(targetOf(entry) ?? ''));
   const tables = definition.tables.map((entry) => {
@@ -61,6 +63,7 @@ function factsFor(
     mask,
     where,
     types,
+    lowersNames,
     dirtyThreshold,
     foundIn,
     ...facts
@@ -121,10 +124,15 @@ export function planTables(
     grouped: namesItsTarget(entry) && setsRowsAside(definition),
     cameLater: old?.resolvedPatterns?.includes(entry.source) || undefined,
   }));
+  // A stored plan may have the target `dot.ted` without quotes, and then its rows are in the schema `dot`.
+  function withOldTarget(table: (typeof matched)[number]) {
+    const target = known.get(table.source)?.target;
+    return target === unquotedName(table.target) ? { ...table, target } : table;
+  }
   const patterns = definition.tables.map(({ source }) => source).filter(isPattern);
   const resolved = patterns.filter((pattern) => listing ?? old?.resolvedPatterns?.includes(pattern));
   return {
-    tables: [...named, ...matched].map((table) => ({
+    tables: [...named, ...matched.map(withOldTarget)].map((table) => ({
       ...table,
       ...factsFor(services, definition, table, known.get(table.source)),
     })),

@@ -155,13 +155,19 @@ export const definitionSchema = z
 export type DefinitionInput = z.input<typeof definitionSchema>;
 export type ParsedDefinition = z.output<typeof definitionSchema>;
 /** One table, with its target settled. */
-export type TableDefinition = TableEntry & { target: string };
+export type TableDefinition = TableEntry & { target: string; lowersNames?: true };
 export type Definition = ParsedDefinition & { name: string };
 export type TargetDefinition = Definition['target'];
 export type DatabaseSourceDefinition = Extract<Definition['source'], { type: 'postgres' | 'mysql' }>;
 
 export const isDatabase = (source: Definition['source']): source is DatabaseSourceDefinition =>
   source.type === 'postgres' || source.type === 'mysql';
+
+export const lowersNames = ({ target }: Pick<Definition, 'target'>) => 'names' in target && target.names === 'lower';
+
+/** PostgreSQL has no zero dates, so its rows need not be read for them. */
+export const nullsZeroDates = ({ source, target }: Definition) =>
+  'zeroDates' in target && target.zeroDates === 'null' && source.type !== 'postgres';
 
 /** Whether Rowkeeper reads the source's own log, or changes are pushed to it. */
 export const readsLog = ({ source }: Definition) => isDatabase(source) && source.changes !== 'push';

@@ -82,7 +82,7 @@ export const tableEntrySchema = fields.superRefine((entry, context) => {
 
 export type TableEntry = z.output<typeof tableEntrySchema>;
 
-export const RULE_FIELDS = ['columns', 'excludeColumns', 'rename', 'mask', 'where'] as const;
+export const RULE_FIELDS = ['columns', 'excludeColumns', 'rename', 'mask', 'where', 'types'] as const;
 export type Rules = Pick<TableEntry, (typeof RULE_FIELDS)[number]>;
 
 /** The columns that one kind of rule names. */

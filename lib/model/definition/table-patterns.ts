@@ -1,9 +1,10 @@
 // From a definition's entries, which only select, to tables.
 
 import { groupBy, unique } from '../../general/collections.ts';
-import type { ListedTable } from '../schema/names.ts';
-import { candidateNames, findRelation, qualifiedName, splitName } from '../schema/names.ts';
+import type { ListedTable, NameParts } from '../schema/names.ts';
+import { candidateNames, findRelation, joinName, qualifiedName, splitName, unquotedName } from '../schema/names.ts';
 import type { Definition, TableDefinition } from './definition.ts';
+import { isDatabase, lowersNames } from './definition.ts';
 import { isPattern, masksOf, type Rules, type TableEntry } from './table-entry.ts';
 
 /** `*` stands for any text, and case does not count. */
@@ -28,10 +29,28 @@ export function matchesTable(pattern: string, qualified: string): boolean {
 
 type Ends = Pick<Definition, 'source' | 'target'>;
 
+export const inTargetCase = (ends: Ends, name: string) => (lowersNames(ends) ? name.toLowerCase() : name);
+
+/** Quotes matter only where a table may be created, since an existing one is found under either reading of a dot. */
+function targetNamed({ source, target }: Ends, parts: NameParts): string {
+  const name = joinName(parts);
+  return isDatabase(source) && target.type !== 'hive' ? name : unquotedName(name);
+}
+
 /** The source without its schema, but from PostgreSQL to PostgreSQL a schema other than `public` is kept. */
-export function defaultTarget({ source, target }: Ends, name: string): string {
-  const { schema = 'public', table } = splitName(name);
-  return source.type === 'postgres' && target.type === 'postgres' && schema.toLowerCase() !== 'public' ? name : table;
+export function defaultTarget(ends: Ends, name: string): string {
+  const { schema = 'public', table } = splitName(inTargetCase(ends, name));
+  const keepsSchema =
+    ends.source.type === 'postgres' && ends.target.type === 'postgres' && schema.toLowerCase() !== 'public';
+  return targetNamed(ends, { schema: keepsSchema ? schema : undefined, table });
+}
+
+function targetOf(ends: Ends, { target }: TableEntry, source: string): string {
+  if (target === undefined) return defaultTarget(ends, source);
+  if (!isPattern(target)) return target;
+  const filled = (part: string) => part.split('*').join(inTargetCase(ends, splitName(source).table));
+  const { schema, table } = splitName(target);
+  return targetNamed(ends, { schema: schema && filled(schema), table: filled(table) });
 }
 
 const isExcepted = ({ except = [] }: TableEntry, name: string) => except.some((pattern) => matchesTable(pattern, name));
@@ -39,7 +58,7 @@ const isExcepted = ({ except = [] }: TableEntry, name: string) => except.some((p
 /** The patterns that hold for a table. While its schema is not known, it may be in any. */
 export const patternsOver = (entries: TableEntry[], name: string) =>
   entries.filter((entry) => {
-    const source = splitName(name).schema ? entry.source : splitName(entry.source).table;
+    const source = splitName(name).schema ? entry.source : joinName({ table: splitName(entry.source).table });
     return isPattern(entry.source) && matchesTable(source, name) && !isExcepted(entry, name);
   });
 
@@ -62,8 +81,14 @@ function withholdingOf([own, ...others]: [TableEntry, ...TableEntry[]]): Pick<Ru
 /** The entry, for one of the tables that it selects, with what `patterns` withhold of that table. */
 export function tableOf(ends: Ends, given: TableEntry, source: string, patterns: TableEntry[]): TableDefinition {
   const { except: _, ...entry } = given;
-  const target = entry.target?.split('*').join(splitName(source).table) ?? defaultTarget(ends, source);
-  return { ...entry, ...withholdingOf([entry, ...patterns]), source, target };
+  const target = targetOf(ends, entry, source);
+  return {
+    ...entry,
+    ...withholdingOf([entry, ...patterns]),
+    source,
+    target,
+    ...(lowersNames(ends) && { lowersNames: true }),
+  };
 }
 
 /** Its `target` is one table, so the tables that have it are meant to be a group. */
@@ -125,7 +150,10 @@ export const meets = (pattern: string, listed: ListedTable) =>
   matchesTable(pattern, qualifiedName(listed)) && !(listed.isElsewhere && !splitName(pattern).schema);
 
 /** Equal for two spellings of one table's name, as far as can be told without its database. */
-export const likelyName = (target: string) => target.toLowerCase().replace(/^public\./, '');
+export const likelyName = (target: string) =>
+  unquotedName(target)
+    .toLowerCase()
+    .replace(/^public\./, '');
 
 export const leftAloneNotice = ({ source, reason }: { source: string; reason: string }) =>
   `${source} is new at the source, and is not followed. ${reason}`;

@@ -1,7 +1,7 @@
 // What a task notes of its target tables, so that another task can tell that it writes the same without asking its database.
 
 import { exactAddressOf } from '../definition/address.ts';
-import { splitName } from '../schema/names.ts';
+import { splitName, unquotedName } from '../schema/names.ts';
 import type { TableDescription } from '../schema/target-table.ts';
 import type { Plan } from './plan.ts';
 
@@ -43,7 +43,7 @@ export function unseenTargets(plan: Plan): string[] {
 export function writesTable(plan: Plan): (table: Pick<TableDescription, 'name' | 'location'>) => boolean {
   const names = new Map(knownTargetsOf(plan)?.names);
   const seen = new Set(plan.tables.flatMap(({ target }) => [target, names.get(target) ?? target]));
-  const unseen = new Set(unseenTargets(plan).map((target) => target.toLowerCase()));
+  const unseen = new Set(unseenTargets(plan).map((target) => unquotedName(target).toLowerCase()));
   const isWritten = (name: string) =>
     seen.has(name) || unseen.has(name.toLowerCase()) || unseen.has(splitName(name).table.toLowerCase());
   return ({ name, location }) => (location?.overlaps ?? [name]).some(isWritten);

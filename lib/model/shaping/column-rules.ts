@@ -1,6 +1,6 @@
 // What `columns`, `excludeColumns`, `rename` and `mask` make of a table's columns.
 
-import { unique } from '../../general/collections.ts';
+import { groupBy, unique } from '../../general/collections.ts';
 import type { Mask, Rules } from '../definition/table-entry.ts';
 import { isHashing, masksOf, withheldNames } from '../definition/table-entry.ts';
 import type { ColumnChange, SchemaNotice, SourceColumn, SourceTable } from '../schema/structure.ts';
@@ -9,6 +9,8 @@ import { hasSuspects, holdersOf, type KnownColumn, presentName } from './known-c
 import { maskedType } from './masks.ts';
 
 export interface RuledTable extends Rules {
+  /** From `target.names`. Rows need no shaping for it, since a target's columns are matched in any case. */
+  lowersNames?: true;
   /** Kept for a table that has rules. */
   knownColumns?: KnownColumn[];
   /** By the name in `mask`, for each hash whose column at the target is too narrow for all its digits. */
@@ -64,6 +66,16 @@ export function withheldIn(table: RuledTable, name: string, seen = [name]): stri
   });
 }
 
+/** Two names that differ only in case stay as they are, or one column would be written over the other. */
+function inTargetCase({ lowersNames }: RuledTable, names: string[], isOwn: (at: number) => boolean): string[] {
+  if (!lowersNames) return names;
+  const alike = groupBy(
+    names.filter((_, at) => isOwn(at)),
+    (name) => name.toLowerCase(),
+  );
+  return names.map((name) => (unique(alike.get(name.toLowerCase()) ?? []).length > 1 ? name : name.toLowerCase()));
+}
+
 function ruledColumns(table: RuledTable, names: string[]): (KeptColumn | undefined)[] {
   const find = (ruled: string) => findRuled(table, ruled, names);
   const chosen = table.columns && new Set(table.columns.map((ruled) => find(ruled)[0]));
@@ -76,12 +88,14 @@ function ruledColumns(table: RuledTable, names: string[]): (KeptColumn | undefin
     ),
   );
   const taken = new Set(Object.values(table.rename ?? {}));
+  const cased = inTargetCase(table, names, (at) => !renamed.has(at) && !excluded.has(at) && (chosen?.has(at) ?? true));
   return names.map((name, at) => {
+    const own = cased[at] as string;
     const isWithheld = (excluded.has(at) || masks.has(at)) && !isLifted(table, name);
     if ((isWithheld && excluded.has(at)) || (chosen && !chosen.has(at))) return undefined;
     // A column that the source adds under a renamed one's new name must not be written in its place.
-    const isDisplaced = taken.has(name) && [...renamed].some(([other, to]) => other !== undefined && to === name);
-    return { name: renamed.get(at) ?? (isDisplaced ? `${name}_at_source` : name), ...(isWithheld && masks.get(at)) };
+    const isDisplaced = taken.has(own) && [...renamed].some(([other, to]) => other !== undefined && to === own);
+    return { name: renamed.get(at) ?? (isDisplaced ? `${own}_at_source` : own), ...(isWithheld && masks.get(at)) };
   });
 }
 

@@ -12,7 +12,7 @@ import { conditionProblem } from './row-filter.ts';
 type Table = RuledTable & Pick<TableDefinition, 'source'>;
 
 /** A pattern's tables need not all have these. */
-const FOR_SOME = ['mask', 'excludeColumns', 'rename'] as const;
+const FOR_SOME = ['mask', 'excludeColumns', 'rename', 'types'] as const;
 
 /** A column that the source has dropped since was not misspelt. */
 const hasHad = ({ knownColumns = [] }: RuledTable, ruled: string) => holdersOf(knownColumns, ruled).length > 0;
@@ -50,9 +50,13 @@ export function ruleProblems(table: Table, columns: SourceColumn[]): string[] {
       : [];
   });
   const unrenamed = keptColumns({ ...table, rename: undefined }, names);
-  const clashes = keptColumns(table, names).flatMap((kept, at) => {
-    const name = names[at] as string;
-    if (!kept || kept.name === unrenamed[at]?.name || Object.values(table.rename ?? {}).includes(kept.name)) return [];
+  const [columnsKept, newNames] = [keptColumns(table, names), Object.values(table.rename ?? {})];
+  const clashes = columnsKept.flatMap((kept, at) => {
+    const name = unrenamed[at]?.name;
+    if (!kept || !name || newNames.includes(kept.name)) return [];
+    if (table.lowersNames && kept.name !== kept.name.toLowerCase())
+      return `In lower case, the column "${names[at]}" of ${table.source} has the name of another. Give it a "rename", or exclude it.`;
+    if (kept.name.toLowerCase() === name.toLowerCase()) return [];
     return [
       `"rename" of ${table.source} gives a column the name "${name}", which another has. Rename or exclude that one too.`,
     ];
