@@ -2,7 +2,9 @@
 
 import { mapAll } from '../../general/concurrency.ts';
 import { isDatabase } from '../../model/definition/definition.ts';
+import { hasRules } from '../../model/definition/table-entry.ts';
 import type { SourceColumn } from '../../model/schema/structure.ts';
+import { keptColumns } from '../../model/shaping/column-rules.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Shape } from '../../model/values/image.ts';
 import type { DirtyChange, DirtyMark } from '../../store/dirty-rows.ts';
@@ -35,11 +37,15 @@ function shapesOf({ changes }: TableRows): Shape[] {
 }
 
 function unknownColumns(mapper: Mapper, shapes: Shape[]): SourceColumn[] {
-  return shapes.flatMap((shape) =>
-    mapper
-      .layoutOf(shape)
-      .unknown.map((name) => ({ name, type: shape.types?.[shape.columns.indexOf(name)] ?? undefined, nullable: true })),
-  );
+  return shapes.flatMap((shape) => {
+    const { unknown } = mapper.layoutOf(shape);
+    // The rows of a table without rules still have the source's letter case.
+    const kept = unknown.length === 0 || hasRules(mapper.planned) ? [] : keptColumns(mapper.planned, shape.columns);
+    return unknown.map((name) => {
+      const at = shape.columns.indexOf(name);
+      return { name: kept[at]?.name ?? name, type: shape.types?.[at] ?? undefined, nullable: true };
+    });
+  });
 }
 
 /** Opens the tables, once they have been given the columns that the rows bring. */

@@ -40,22 +40,26 @@ const NO_OLD_VALUES: Rejection = {
 };
 
 /** NULLs are left out, so that a row keeps its name when the table gains a column. */
-function rowNamer({ table, nameOf }: Mapper): (image: Image) => string {
-  const cellsOf = memoized(({ columns, hints }: Shape) =>
-    columns
+function rowNamer(mapper: Mapper): (image: Image) => string {
+  const { table, nameOf } = mapper;
+  const cellsOf = memoized((shape: Shape) =>
+    shape.columns
       .map((name, at) => ({
         name: nameOf(name).toLowerCase(),
         at,
-        type: hints?.[at] ? undefined : matchColumn(table.description.columns, name)?.type,
+        type: shape.hints?.[at] ? undefined : matchColumn(table.description.columns, name)?.type,
+        // A cascade spells a row as the target does, and must meet the same row as the source spelt it.
+        convert: shape.hints?.[at] ? undefined : mapper.layoutOf(shape).fields.find(({ from }) => from === at)?.convert,
       }))
       .sort((a, b) => (a.name < b.name ? -1 : 1)),
   );
   return ({ shape, values }) =>
     digest(
       JSON.stringify(
-        cellsOf(shape).flatMap(({ name, at, type }) =>
-          values[at] == null ? [] : [name, comparable(values[at], type)],
-        ),
+        cellsOf(shape).flatMap(({ name, at, type, convert }) => {
+          const value = values[at] != null && convert ? convert(values[at]) : values[at];
+          return value == null ? [] : [name, comparable(value, type)];
+        }),
       ),
     );
 }

@@ -3,7 +3,7 @@
 import { getOrMake } from '../../general/collections.ts';
 import { listed, shorten } from '../../general/text.ts';
 import type { Definition } from '../../model/definition/definition.ts';
-import { isDatabase } from '../../model/definition/definition.ts';
+import { isDatabase, nullsZeroDates } from '../../model/definition/definition.ts';
 import { hasDatabaseSource } from '../../model/definition/feed.ts';
 import { TargetFailure } from '../../model/failures.ts';
 import { hasAction } from '../../model/schema/foreign-keys.ts';
@@ -11,9 +11,11 @@ import { outgrown, outgrownTest } from '../../model/schema/narrowest.ts';
 import { latestName } from '../../model/schema/renames.ts';
 import { leftOutColumns } from '../../model/shaping/column-rules.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import { isBag } from '../../model/shaping/planned-table.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import { comparable } from '../../model/values/comparable.ts';
+import { type Conversion, conversionOf } from '../../model/values/conversions.ts';
 import type { Image, Shape, Value } from '../../model/values/image.ts';
 import { interpreterFor } from '../../model/values/interpret.ts';
 import type { Rejection } from '../../model/values/rejection.ts';
@@ -22,11 +24,10 @@ import type { TargetTable, Write } from '../../ports/target.ts';
 import type { DirtyChange } from '../../store/dirty-rows.ts';
 import type { KnownStructure } from '../../store/structures.ts';
 
-interface Field {
+interface Field extends Conversion {
   name: string;
   /** Its place in the image. */
   from: number;
-  interpret?: (text: string) => string;
   /** See `outgrownTest`. */
   isOutgrown?: (text: string) => boolean;
 }
@@ -35,7 +36,7 @@ interface Layout {
   fields: Field[];
   /** Parallel to the target's key columns, the group column apart. */
   keyFields: (Field | undefined)[];
-  /** The places of the fields that have `isOutgrown`. */
+  /** The places of the fields that have `isOutgrown` or `refusalOf`. */
   guarded: number[];
   unknown: string[];
   columns: string[];
@@ -120,7 +121,9 @@ export class Mapper {
     return getOrMake(this.matches, name, () => {
       const { columns } = this.table.description;
       // A row that became dirty before the source renamed a column still has the old name.
-      return matchColumn(columns, name) ?? matchColumn(columns, latestName(name, this.known.changes)) ?? null;
+      const latest = (old: string) => matchColumn(columns, latestName(old, this.known.changes));
+      const lowered = this.planned.lowersNames && latest(name.toLowerCase());
+      return matchColumn(columns, name) ?? latest(name) ?? lowered ?? null;
     });
   }
 
@@ -135,21 +138,34 @@ export class Mapper {
     return this.layouts.get(shape) ?? getOrMake(this.layouts, shape, () => this.lay(shape));
   }
 
-  private lay({ columns: names, hints, types, unchanged = [], absentAreNull, admission }: Shape): Layout {
+  private readingOf({ columns, hints, types }: Shape, at: number, column: TargetColumn): Omit<Field, 'name' | 'from'> {
+    const { definition, known } = this;
+    const [hint, told] = [hints?.[at], types?.[at] ?? undefined];
+    const typeOf = (name: string) => matchColumn(known.columns ?? [], name)?.type;
+    const source = typeOf(columns[at] as string) ?? typeOf(column.name);
+    const options = { ...definition.formatOptions, copies: isDatabase(definition.source) };
+    const pair = {
+      from: source ?? told,
+      to: column.type,
+      isKey: !isBag(this.planned) && this.keyColumns.includes(column.name),
+      nullsZeroDates: nullsZeroDates(definition),
+    };
+    return {
+      ...conversionOf(pair, hint ? interpreterFor(hint, column.type, options, source) : undefined),
+      isOutgrown: outgrownTest(column.type, column.name, told, known),
+    };
+  }
+
+  private lay(shape: Shape): Layout {
+    const { columns: names, unchanged = [], absentAreNull, admission } = shape;
     const byName = new Map<string, Field>();
     const unknown: string[] = [];
-    const options = { ...this.definition.formatOptions, copies: isDatabase(this.definition.source) };
     for (const [from, name] of names.entries()) {
       const column = this.columnFor(name);
       const isTaken = column && name !== column.name && (byName.has(column.name) || names.includes(column.name));
       if (!column || isTaken) unknown.push(name);
       else if (this.isWritten(column)) {
-        const hint = hints?.[from];
-        const interpret = hint
-          ? interpreterFor(hint, column.type, options, matchColumn(this.known.columns ?? [], name)?.type)
-          : undefined;
-        const isOutgrown = outgrownTest(column.type, column.name, types?.[from] ?? undefined, this.known);
-        byName.set(column.name, { name: column.name, from, interpret, isOutgrown });
+        byName.set(column.name, { name: column.name, from, ...this.readingOf(shape, from, column) });
       }
     }
     const fields = [...byName.values()];
@@ -163,14 +179,12 @@ export class Mapper {
     return {
       fields,
       keyFields: this.keyColumns.map((name) => byName.get(name)),
-      guarded: fields.flatMap(({ isOutgrown }, at) => (isOutgrown ? [at] : [])),
+      guarded: fields.flatMap(({ isOutgrown, refusalOf }, at) => (isOutgrown || refusalOf ? [at] : [])),
       unknown,
       columns: getOrMake(this.columnLists, JSON.stringify(columns), () => columns),
       constants: [...nulled.map(() => null), ...managed.map(([, value]) => value)],
       isPlain:
-        fields.every(({ interpret }) => !interpret) &&
-        fields.length === names.length &&
-        columns.length === names.length,
+        fields.every(({ convert }) => !convert) && fields.length === names.length && columns.length === names.length,
       hasUnchanged: unchanged.some((name) => absent.includes(this.nameOf(name))),
       isWhole: absent.length === nulled.length,
       isPartial: absent.some((name) => !nulled.includes(name) && this.sourceColumns.includes(name)),
@@ -214,7 +228,7 @@ export class Mapper {
     for (const field of fields) {
       const value = field ? (values[field.from] ?? null) : null;
       try {
-        decoded.push(value !== null && field?.interpret ? field.interpret(value) : value);
+        decoded.push(value !== null && field?.convert ? field.convert(value) : value);
       } catch (error) {
         return rejectionOf(error, (field as Field).name);
       }
@@ -261,7 +275,11 @@ export class Mapper {
     if (!Array.isArray(values)) return values;
     for (const at of guarded) {
       const value = values[at];
-      if (value != null && fields[at]?.isOutgrown?.(value)) return outgrown(columns[at] as string);
+      const { name, isOutgrown, refusalOf } = fields[at] as Field;
+      if (value == null) continue;
+      if (isOutgrown?.(value)) return outgrown(name);
+      const message = refusalOf?.(value);
+      if (message) return { cause: 'bad-value', column: name, code: null, message };
     }
     return { op, key, columns, values: constants.length > 0 ? values.concat(constants) : values };
   }

@@ -5,6 +5,7 @@ import { SourceFailure, TargetFailure } from '../../model/failures.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import type { Value } from '../../model/values/image.ts';
+import { inOwnSpelling } from '../../model/values/uuids.ts';
 import type { AuditedTable, Bound, KeyRange, Ranges, RowScope } from '../../ports/audit.ts';
 import { missingTable } from '../../ports/target.ts';
 import { asSourceFailure, asTargetFailure, failingAs } from './faults.ts';
@@ -58,7 +59,9 @@ export function scopeColumns<Column extends TargetColumn>(columns: Column[], { m
   };
 }
 
-export function keyedReading<Column>(dialect: AuditDialect<Column>): Pick<AuditedTable, 'page' | 'find' | 'ranges'> {
+export function keyedReading<Column extends TargetColumn>(
+  dialect: AuditDialect<Column>,
+): Pick<AuditedTable, 'page' | 'find' | 'ranges'> {
   const { from, scope, column, plain, read, decode, bound, collect, select } = dialect;
   const within = (key: Column[], { after, upTo }: KeyRange) =>
     [scope, after && dialect.beyond(key, after), upTo && dialect.upTo(key, upTo)].filter(Boolean).join(' and ');
@@ -86,7 +89,8 @@ export function keyedReading<Column>(dialect: AuditDialect<Column>): Pick<Audite
     },
 
     async *find(names, keyNames, keys) {
-      for (const some of chunks(keys, KEYS_A_QUERY)) yield* findSome(names.map(column), keyNames.map(column), some);
+      const key = keyNames.map(column);
+      for (const some of chunks(inOwnSpelling(key, keys), KEYS_A_QUERY)) yield* findSome(names.map(column), key, some);
     },
 
     ranges(names, keyNames): Ranges | undefined {

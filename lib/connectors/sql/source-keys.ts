@@ -5,6 +5,7 @@ import type { TargetColumn } from '../../model/values/column.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import type { Rejection } from '../../model/values/rejection.ts';
 import { roundingTest } from '../../model/values/rounding.ts';
+import { isPrintedUuid } from '../../model/values/uuids.ts';
 import { withoutPadding } from '../../model/values/values.ts';
 import type { Write } from '../../ports/target.ts';
 import type { EncodedWrite } from './writes.ts';
@@ -31,6 +32,8 @@ function ruleFor({ type }: TargetColumn, source: SourceColumn['type']): Rule {
     return { ...rule, wouldChange: (text) => text.endsWith(' ') };
   if (type.kind === 'integer' && source?.kind === 'text')
     return { ...rule, wouldChange: (text) => /^[\s+]|^-?0\d|\d[\s.e]/i.test(text) };
+  // The writer has respelt those that can be found again at the source. Another could be a second key for one UUID.
+  if (type.kind === 'uuid' && source?.kind === 'text') return { ...rule, wouldChange: (text) => !isPrintedUuid(text) };
   return { ...rule, wouldChange: roundingTest(type) };
 }
 
@@ -61,7 +64,7 @@ export class SourceKeys {
     const rule = this.rules.get(name);
     if (rule?.isSpelt) return rule.isPadded ? texts.map(withoutPadding) : texts;
     const spellings = await canonical({ unrounded: rule !== undefined });
-    if (type.kind !== 'integer' || !rule?.wouldChange) return spellings;
+    if ((type.kind !== 'integer' && type.kind !== 'uuid') || !rule?.wouldChange) return spellings;
     return texts.map((text, at) => (rule.wouldChange?.(text) ? text : (spellings[at] as string)));
   }
 

@@ -58,6 +58,9 @@ export function isReversible({ source: { type: from }, target, mask }: ComparedC
   if (both(MOMENTS) || both(['time'])) return (to.precision ?? MICROSECONDS) >= (from.precision ?? MICROSECONDS);
   if (both(['text']) && !isPadded(to) && !to.labels) return true;
   if (both(['date']) || (from.kind === 'uuid' && (to.kind === 'uuid' || to.kind === 'text'))) return true;
+  const isUuid = ({ kind, length }: ColumnType) => kind === 'uuid' || (kind === 'binary' && length === 16);
+  if ((isUuid(from) && isUuid(to) && from.kind !== to.kind) || (from.kind === 'text' && to.kind === 'uuid'))
+    return true;
   if (both(['binary']) && !isPadded(to)) return true;
   return from.native !== undefined && from.native.sql === to.native?.sql && from.native.engine === to.native.engine;
 }

@@ -1,6 +1,7 @@
 // A table at its source and at its target, both read as the target would store them.
 
 import { digest } from '../../general/text.ts';
+import { nullsZeroDates } from '../../model/definition/definition.ts';
 import { hasFilter } from '../../model/definition/table-entry.ts';
 import { SourceFailure } from '../../model/failures.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
@@ -65,6 +66,7 @@ export async function openPair(services: Services, task: Task, planned: PlannedT
   const reading: Reading = {
     planned,
     settings: await shapingSettings(services, task),
+    nullsZeroDates: nullsZeroDates(definition),
     key,
     identify: (keys) => written.identify(member.length > 0 ? keys.map((values) => [...member, ...values]) : keys),
   };

@@ -1,6 +1,6 @@
 // Reads one side's rows, and spells them so that what the target would store alike is equal.
-import { isDeepStrictEqual } from 'node:util';
 
+import { isDeepStrictEqual } from 'node:util';
 import { groupBy, unique } from '../../general/collections.ts';
 import { hasRules } from '../../model/definition/table-entry.ts';
 import { SourceFailure } from '../../model/failures.ts';
@@ -13,6 +13,7 @@ import { bagRowId } from '../../model/state/key-watch.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import { comparableByValue } from '../../model/values/comparable.ts';
+import { conversionOf } from '../../model/values/conversions.ts';
 import { shapeOf } from '../../model/values/hints.ts';
 import type { Hint, Image, Shape, Value } from '../../model/values/image.ts';
 import { interpreterFor } from '../../model/values/interpret.ts';
@@ -37,6 +38,7 @@ export interface RowReader {
 export interface Reading {
   planned: PlannedTable;
   settings: ShapingSettings;
+  nullsZeroDates: boolean;
   /** None for a table without a key. */
   key: ComparedColumn[] | undefined;
   identify(keys: Value[][]): Promise<string[]>;
@@ -92,7 +94,7 @@ export function targetReader(reading: Reading, columns: ComparedColumn[], table:
 }
 
 /** A value that cannot be decoded would be dirty, so it equals nothing that the target holds. */
-function interpreted(interpret: (text: string) => string, text: string): string {
+function interpreted(interpret: (text: string) => Value, text: string): Value {
   try {
     return interpret(text);
   } catch (error) {
@@ -115,7 +117,7 @@ export function sourceReader(
   target: AuditedTable,
   order: string[],
 ): SourceReader {
-  const { planned, settings } = reading;
+  const { planned, settings, nullsZeroDates } = reading;
   const allNames = table.columns.map(({ name }) => name);
   const filtering = Object.keys(planned.where ?? {}).map(
     (ruled) => table.columns[findRuled(planned, ruled, allNames)[0] ?? -1],
@@ -127,16 +129,21 @@ export function sourceReader(
   const shape = shapeOf(read);
   const shaper = hasRules(planned) ? new RowShaper(planned, settings) : undefined;
 
-  async function store(
-    { name, source, target: column, mask }: ComparedColumn,
-    hint: Hint | null | undefined,
-    values: Value[],
-  ) {
-    const isSameType = !mask && source.type.native && isDeepStrictEqual(source.type, column?.type);
-    if (!column || isSameType) return values;
-    const interpret = hint ? interpreterFor(hint, column.type, settings.formatOptions) : undefined;
-    const texts = values.filter((value) => value !== null);
-    const stored = await target.storedAs(name, interpret ? texts.map((text) => interpreted(interpret, text)) : texts);
+  async function store(compared: ComparedColumn, hint: Hint | null | undefined, given: Value[]) {
+    const { name, source, target: column, mask } = compared;
+    if (!column) return given;
+    const isSameType = !mask && source.type.native && isDeepStrictEqual(source.type, column.type);
+    const isKey = reading.key?.includes(compared) ?? false;
+    const { convert } = conversionOf(
+      { from: mask ? undefined : source.type, to: column.type, isKey, nullsZeroDates },
+      hint && !isSameType ? interpreterFor(hint, column.type, settings.formatOptions) : undefined,
+    );
+    const values = convert ? given.map((text) => (text === null ? null : interpreted(convert, text))) : given;
+    if (isSameType) return values;
+    const stored = await target.storedAs(
+      name,
+      values.filter((value) => value !== null),
+    );
     let next = 0;
     return values.map((value) => (value === null ? null : (stored[next++] as string)));
   }

@@ -4,7 +4,8 @@ import type { Operand } from '../definition/table-entry.ts';
 import type { ColumnType } from '../values/column.ts';
 import { comparable, compareNumbers, isDecimal, isMoment } from '../values/comparable.ts';
 import { microsOf } from '../values/durations.ts';
-import { isJson, isUuid } from '../values/takes.ts';
+import { isJson } from '../values/takes.ts';
+import { isUuid } from '../values/uuids.ts';
 
 export interface Scale {
   /** One text for equal values. */

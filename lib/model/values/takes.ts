@@ -2,9 +2,8 @@ import { JsonError, parseExactly } from '../../general/json.ts';
 import type { TargetColumn } from './column.ts';
 import { comparable, isDecimal, isMoment } from './comparable.ts';
 import { microsOf } from './durations.ts';
+import { isUuid } from './uuids.ts';
 import { isBase64, isOutOfRange, isTooLong } from './values.ts';
-
-export const isUuid = (text: string) => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text);
 
 export function isJson(text: string): boolean {
   try {

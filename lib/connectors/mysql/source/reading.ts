@@ -4,6 +4,7 @@ import { chunks } from '../../../general/collections.ts';
 import type { TableDefinition } from '../../../model/definition/definition.ts';
 import { shapeOf } from '../../../model/values/hints.ts';
 import type { Image, Value } from '../../../model/values/image.ts';
+import { inOwnSpelling } from '../../../model/values/uuids.ts';
 import type { SourcePage } from '../../../ports/source.ts';
 import { columnsNamed, copiedColumns, cursorAfter, pagingKey, readCursor } from '../../sql/paging.ts';
 import type { MysqlColumn, MysqlTable } from '../catalog.ts';
@@ -68,7 +69,7 @@ export async function readRows(
 ): Promise<(Image | undefined)[]> {
   const [columns, key] = [copiedColumns(described.columns, table), columnsNamed(described, table.source, keyColumns)];
   const shape = shapeOf(columns);
-  const lookups = keys.map(
+  const lookups = inOwnSpelling(key, keys).map(
     (wanted, place) =>
       `(select ${columns.map(readExpression)}, ${place} from ${described.sql} where ${matching(key, wanted)} limit 1)`,
   );
@@ -91,7 +92,7 @@ export async function readReferring(
   const shape = shapeOf(columns);
   const by = columnsNamed(described, table.source, names);
   const pages: Value[][][] = [];
-  for (const some of chunks(wanted, KEYS_A_QUERY)) {
+  for (const some of chunks(inOwnSpelling(by, wanted), KEYS_A_QUERY)) {
     const matches = some.map((values) => `(${matching(by, values)})`).join(' or ');
     pages.push(await pool.select(`select ${columns.map(readExpression)} from ${described.sql} where ${matches}`));
   }

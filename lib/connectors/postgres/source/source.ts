@@ -2,6 +2,7 @@ import { memoized } from '../../../general/collections.ts';
 import type { TableDefinition } from '../../../model/definition/definition.ts';
 import { SourceFailure } from '../../../model/failures.ts';
 import { shapeOf } from '../../../model/values/hints.ts';
+import { inOwnSpelling } from '../../../model/values/uuids.ts';
 import type { Source, SourceSlot } from '../../../ports/source.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { asSourceFailure, failingAs } from '../../sql/faults.ts';
@@ -124,7 +125,8 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
       const matches = key.map(({ name, cast }, at) => `t.${quote(name)} = v.c${at}::${cast}`).join(' and ');
       const sql = `select ${names.map((name) => `t.${quote(name)}`)}, v.n
         from (select ${fields}, generate_series(0, ${keys.length - 1}) as n) v join ${from} t on ${matches}`;
-      const values = key.map((column, at) => keys.map((one) => encodeOrNull(column, one[at])));
+      const own = inOwnSpelling(key, keys);
+      const values = key.map((column, at) => own.map((one) => encodeOrNull(column, one[at])));
       // A key that the source cannot read never came from it, so the target's rows will do.
       const rows = await select(pool, sql, values).catch((error) =>
         isSourceKeysFault(error) ? [] : Promise.reject(error),

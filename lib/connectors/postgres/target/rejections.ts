@@ -1,4 +1,5 @@
 import type { DirtyCause, Rejection } from '../../../model/values/rejection.ts';
+import { takes } from '../../../model/values/takes.ts';
 import { isOutOfRange, isTooLong, MISSING_ROW } from '../../../model/values/values.ts';
 import type { EncodedWrite } from '../../sql/writes.ts';
 import type { PostgresColumn } from '../catalog.ts';
@@ -29,7 +30,12 @@ function blame(
   const first = (test: (column: PostgresColumn, value: string) => boolean) =>
     write.columns.find((name, at) => write.values[at] != null && test(column(name), write.values[at])) ?? null;
   const isTyped = ({ typeName }: PostgresColumn) => !['text', 'varchar', 'bpchar'].includes(typeName);
-  const quoted = () => first((one, value) => isTyped(one) && message.includes(`"${value}"`));
+  const isQuoted = (one: PostgresColumn, value: string) => isTyped(one) && message.includes(`"${value}"`);
+  // A row often has one value twice, such as a 2 in its id and in a boolean.
+  const quoted = () =>
+    first((one, value) => isQuoted(one, value) && takes(one, value) === false) ??
+    first((one, value) => isQuoted(one, value) && takes(one, value) === undefined) ??
+    first(isQuoted);
   if (cause === 'too-long') return first(isTooLong);
   if (cause === 'out-of-range') return quoted() ?? first(isOutOfRange);
   if (cause === 'bad-value')
