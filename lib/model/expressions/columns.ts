@@ -21,7 +21,7 @@ function isPostgresColumn(tokens: Token[], at: number, sql: string): boolean {
   return !(followsOperand && TYPE_WORDS.test(token.value));
 }
 
-function columnTokens(sql: string, engine: Engine): Token[] {
+export function columnTokens(sql: string, engine: Engine): Token[] {
   const tokens = tokenize(sql, engine);
   return tokens.filter(
     (token, at) =>

@@ -176,8 +176,8 @@ export type TypeStructure = ObjectName &
         ColumnStructure,
         'declaration' | 'collation' | 'nullable' | 'default'
       >)
-    /** A composite or a range. `definition` is what follows `CREATE TYPE name AS`. */
-    | { kind: 'other'; definition: string }
+    /** A composite or a range. `definition` is what follows `CREATE TYPE name AS`. A collation is needed and made alike. */
+    | { kind: 'other'; definition: string; isCollation?: boolean }
   );
 
 /** What Rowkeeper does not carry. */

@@ -19,10 +19,11 @@ function isRace({ code = '', message, schema }: DriverError & { schema?: string 
   return /^(42(P0[167]|70[134]|710)|55000)$/.test(code) || message.includes('tuple concurrently');
 }
 
-export async function make(session: Session, alteration: Alteration): Promise<void> {
+/** Answers whether there was anything to do. */
+async function makeOne(session: Session, alteration: Alteration): Promise<boolean> {
   const { client } = session;
   const statements = await remainingStatements(session, alteration);
-  if (statements.length === 0) return;
+  if (statements.length === 0) return false;
   if (alteration.kind === 'add-partition') {
     await client.query('savepoint partition');
     await runAll(client, statements).catch(async (error: DriverError) => {
@@ -32,13 +33,26 @@ export async function make(session: Session, alteration: Alteration): Promise<vo
     });
     await client.query('release partition');
   } else await runAll(client, statements);
-  for (const sequel of sequelsOf(alteration)) await make(session, sequel);
+  return true;
+}
+
+/** Within a transaction. A new table's foreign keys come last, since their parents may be further down the list. */
+export async function make(session: Session, alterations: Alteration[]): Promise<void> {
+  const keys: Alteration[] = [];
+  for (const alteration of alterations) {
+    if (!(await makeOne(session, alteration))) continue;
+    for (const sequel of sequelsOf(alteration)) {
+      if (sequel.kind === 'add-foreign-key') keys.push(sequel);
+      else await makeOne(session, sequel);
+    }
+  }
+  for (const key of keys) await makeOne(session, key);
 }
 
 /** Begins again after a race, and then finds the thing made. A refusal that names no statement is put down to `about`. */
 export async function inTransaction<T>(
   session: Session,
-  about: () => Alteration,
+  about: Alteration,
   work: () => Promise<T>,
 ): Promise<T | Refusal> {
   const { client, dialect } = session;
@@ -49,24 +63,15 @@ export async function inTransaction<T>(
       await client.query('commit');
       return result;
     } catch (error) {
-      const refusal = refusalOf(error, spell(about(), dialect)[0] ?? '');
+      const refusal = refusalOf(error, spell(about, dialect)[0] ?? '');
       await client.query('rollback');
       if (attempt === ATTEMPTS || !isRace(error as DriverError)) return refusal;
     }
   }
 }
 
-async function makeTogether(session: Session, alterations: Alteration[]): Promise<Refusal | undefined> {
-  let current = alterations[0] as Alteration;
-  return inTransaction(
-    session,
-    () => current,
-    async () => {
-      for (current of alterations) await make(session, current);
-      return undefined;
-    },
-  );
-}
+const makeTogether = (session: Session, alterations: Alteration[]) =>
+  inTransaction(session, alterations[0] as Alteration, () => make(session, alterations).then(() => undefined));
 
 /** PostgreSQL 9.2 adds none within a transaction. */
 async function addLegacyLabel(session: Session, alteration: Alteration): Promise<Refusal | undefined> {

@@ -70,23 +70,19 @@ type Start = Build | { kind: 'busy'; site: Site } | { kind: 'planned'; site: Sit
 /** Makes it at once if that is quick. With a plan, the session holds the table's advisory lock. */
 async function start(session: Session, alteration: Alteration, oid: string): Promise<Start> {
   const { client, dialect } = session;
-  return inTransaction(
-    session,
-    () => alteration,
-    async (): Promise<Start> => {
-      const [[isFree] = []] = await select(client, `select pg_try_advisory_xact_lock(${LOCK})`, [oid]);
-      const tree = await readRelations(client, [oid], isLegacy(dialect), false);
-      const table = tree.find((one) => one.oid === oid) as Site['table'];
-      const site = { ...session, table, leaves: tree.filter((one) => one !== table && one.holdsRows) };
-      if (isFree !== 't') return { kind: 'busy', site };
-      const [[isQuick] = []] = await select(client, IS_QUICK, [tree.map((one) => one.oid)]);
-      const plan = isQuick === 't' ? undefined : await planOf(site, alteration);
-      if (!plan) await make(session, alteration);
-      if (!plan?.steps.length) return { kind: 'done' };
-      await select(client, `select pg_advisory_lock(${LOCK})`, [oid]);
-      return { kind: 'planned', site, plan };
-    },
-  );
+  return inTransaction(session, alteration, async (): Promise<Start> => {
+    const [[isFree] = []] = await select(client, `select pg_try_advisory_xact_lock(${LOCK})`, [oid]);
+    const tree = await readRelations(client, [oid], isLegacy(dialect), false);
+    const table = tree.find((one) => one.oid === oid) as Site['table'];
+    const site = { ...session, table, leaves: tree.filter((one) => one !== table && one.holdsRows) };
+    if (isFree !== 't') return { kind: 'busy', site };
+    const [[isQuick] = []] = await select(client, IS_QUICK, [tree.map((one) => one.oid)]);
+    const plan = isQuick === 't' ? undefined : await planOf(site, alteration);
+    if (!plan) await make(session, [alteration]);
+    if (!plan?.steps.length) return { kind: 'done' };
+    await select(client, `select pg_advisory_lock(${LOCK})`, [oid]);
+    return { kind: 'planned', site, plan };
+  });
 }
 
 /** The server tells why only to the client that waits. */
@@ -112,11 +108,7 @@ async function follow(site: Site, alteration: Alteration, plan: Plan): Promise<B
   }
   const refusal = await attempt(plan.steps);
   if (!refusal) return { kind: 'done' };
-  const left = await inTransaction(
-    site,
-    () => alteration,
-    () => planOf(site, alteration),
-  );
+  const left = await inTransaction(site, alteration, () => planOf(site, alteration));
   // What was finished before a lock's timeout is kept for the next call.
   if (left && 'undo' in left && (left.hasFailed || !refusal.isLocked)) await attempt(left.undo);
   return refusal;

@@ -33,6 +33,8 @@ const RELATION =
   'select c.oid from pg_class c join pg_namespace n on n.oid = relnamespace where nspname = $1 and relname = $2';
 const TYPE =
   'select t.oid from pg_type t join pg_namespace n on n.oid = typnamespace where nspname = $1 and typname = $2';
+const COLLATION =
+  'select 1 from pg_collation join pg_namespace n on n.oid = collnamespace where nspname = $1 and collname = $2';
 const COLUMN = `select 1 from pg_attribute where attrelid = (${RELATION}) and attname = $3 and not attisdropped`;
 const LABEL = `select 1 from pg_enum where enumtypid = (${TYPE}) and enumlabel::text = $3`;
 const CONSTRAINT = `select 1 from pg_constraint where conrelid = (${RELATION}) and conname = $3`;
@@ -58,7 +60,7 @@ export async function isMade(session: Session, alteration: Alteration): Promise<
     case 'create-extension':
       return finds(session, 'select 1 from pg_extension where extname = $1', alteration.extension.name);
     case 'create-type':
-      return has(session, TYPE, alteration.type);
+      return has(session, 'isCollation' in alteration.type ? COLLATION : TYPE, alteration.type);
     case 'add-label':
       return has(session, LABEL, alteration.type, alteration.label);
     case 'rename-label':

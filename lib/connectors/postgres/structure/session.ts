@@ -5,6 +5,7 @@ import type { Refusal } from '../../../ports/structure.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { setting } from '../pool.ts';
 import { withPortableLiterals } from '../sql-text.ts';
+import { WOULD_CUT } from './spell/conversions.ts';
 
 const LOCK_WAIT_MS = '3000';
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -63,7 +64,7 @@ export function runUnattended(client: pg.PoolClient, statements: string[]): Prom
 /** An error about data quotes the value, and one from the user's own routine may. Others keep values to their detail. */
 function withoutValues({ code = '', message, routine }: Failure): string {
   if (routine === 'exec_stmt_raise' || code.startsWith('P0')) return `a routine refused a value (${code})`;
-  if (message.includes('"would be rounded: ')) return 'the new type would round a value';
+  if (message.includes(`"${WOULD_CUT}`)) return 'the new type would cut or round a value';
   return code.startsWith('22') ? message.replace(/".*"/s, '"…"').replace(/: .*/s, '') : message;
 }
 

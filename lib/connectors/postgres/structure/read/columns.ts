@@ -10,11 +10,15 @@ interface Row extends Pick<ColumnStructure, 'declaration' | 'collation' | 'comme
   id: number;
   expression?: string;
   expressionOid?: string;
+  /** Its NOT NULL is NOT VALID, as it can be from version 18. */
+  mayHoldNulls?: boolean;
   generation?: string;
   numbering?: SequenceOptions;
 }
 
-const NEWER_FIELDS = `, nullif(a.attgenerated::text, '') as generation,
+const NEWER_FIELDS = `, exists (select 1 from pg_constraint k where k.conrelid = a.attrelid and k.contype = 'n'
+    and k.conkey[1] = a.attnum and not k.convalidated) as "mayHoldNulls",
+  nullif(a.attgenerated::text, '') as generation,
   case when a.attidentity <> '' then (select row_to_json(options) from (
     select ${SEQUENCE_OPTIONS} from pg_depend o join pg_sequence s on s.seqrelid = o.objid
     where o.classid = 'pg_class'::regclass and o.refclassid = 'pg_class'::regclass and o.deptype = 'i'
@@ -42,8 +46,21 @@ export async function readColumns(db: Queryable, oids: string[], legacy: boolean
   return (oid: string, columns: PostgresColumn[]) =>
     columns.flatMap(({ name, number, type, labels, nullable, alwaysIdentity }) =>
       (rows.get(`${oid} ${number}`) ?? []).map(
-        ({ relation: _, expression, expressionOid, generation, numbering, ...rest }): ColumnStructure => {
-          const column = { name, type: labels ? { ...type, labels } : type, nullable, ...rest };
+        ({
+          relation: _,
+          expression,
+          expressionOid,
+          generation,
+          numbering,
+          mayHoldNulls = false,
+          ...rest
+        }): ColumnStructure => {
+          const column = {
+            name,
+            type: labels ? { ...type, labels } : type,
+            nullable: nullable || mayHoldNulls,
+            ...rest,
+          };
           if (numbering) {
             const options = isPlain(numbering, type.bytes) ? {} : { options: numbering };
             return { ...column, identity: { ...(alwaysIdentity && { isAlways: true }), ...options } };

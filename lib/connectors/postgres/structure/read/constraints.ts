@@ -1,6 +1,7 @@
 // Indexes, checks and foreign keys, of tables and of partitions.
 
 import { groupBy } from '../../../../general/collections.ts';
+import { symbolOf, tokenize } from '../../../../model/expressions/tokens.ts';
 import type {
   CheckStructure,
   Constraints,
@@ -10,7 +11,7 @@ import type {
 } from '../../../../model/structure/structure.ts';
 import { ACTIONS, NULLED_COLUMNS, newerField } from '../../foreign-keys.ts';
 import type { Queryable } from '../../pool.ts';
-import { firstList, masked } from '../../sql-text.ts';
+import { firstList } from '../../sql-text.ts';
 import type { Dependencies } from './dependencies.ts';
 import { objects } from './rows.ts';
 
@@ -85,7 +86,7 @@ const constraintsQuery = (legacy: boolean) => `
   order by k.conname`;
 
 function partOf(printed: string, column: string | null | undefined, operator: string | undefined): IndexPart {
-  const end = column ? masked(`${printed} `).indexOf(' ') : firstList(printed).end;
+  const end = column ? tokenize(printed, 'postgres')[0]?.end : firstList(printed).end;
   const [head, rest] = [printed.slice(0, end), printed.slice(end)];
   const ascending = rest.replace(/ DESC(?=( NULLS LAST)?$)/, '');
   const options = `${ascending}${operator ? ` WITH ${operator}` : ''}`.trim();
@@ -99,6 +100,7 @@ function partOf(printed: string, column: string | null | undefined, operator: st
 function indexOf(row: IndexRow, { routinesOf }: Dependencies): IndexStructure {
   const { name, kind, method, definition = '', columns, operators, where, deferral, parameters } = row;
   const { items, end } = firstList(definition);
+  const sayings = tokenize(definition.slice(end), 'postgres').map(symbolOf).join(' ');
   const include = columns.slice(items.length) as string[];
   return {
     name,
@@ -111,7 +113,7 @@ function indexOf(row: IndexRow, { routinesOf }: Dependencies): IndexStructure {
     ...(row.constraint && { isConstraint: true }),
     ...(row.isPrimary && { isPrimary: true }),
     ...(deferral && { deferral }),
-    ...(masked(definition.slice(end)).includes(' NULLS NOT DISTINCT') && { nullsAreEqual: true }),
+    ...(sayings.includes('nulls not distinct') && { nullsAreEqual: true }),
     ...(parameters && { parameters }),
     ...(!row.isValid && { isUnfinished: true }),
     ...routinesOf(`pg_class ${row.oid}`),

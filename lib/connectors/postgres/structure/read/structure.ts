@@ -52,7 +52,7 @@ export async function readStructure(
   return withoutSearchPath(db, async () => {
     const relations = await readRelations(db, oids, legacy);
     const dependencies = await readDependencies(db);
-    const types = await readTypes(db, dependencies);
+    const types = await readTypes(db, legacy, dependencies);
     const columnsOf = await readColumns(db, oids, legacy, dependencies);
     const constraintsOf = await readConstraints(db, unique(relations.map(({ oid }) => oid)), legacy, dependencies);
     const triggersOf = await describeTriggers(db, oids, legacy);

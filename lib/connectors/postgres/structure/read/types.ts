@@ -1,4 +1,3 @@
-import { unique } from '../../../../general/collections.ts';
 import type { ObjectName, TypeStructure } from '../../../../model/structure/structure.ts';
 import type { Queryable } from '../../pool.ts';
 import type { Dependencies } from './dependencies.ts';
@@ -67,16 +66,24 @@ function typeOf(row: Row, { routinesOf }: Dependencies): TypeStructure {
   };
 }
 
+/** The field for the locale has had three names, so the row is read as JSON. */
+const COLLATIONS = `
+  select c.oid::text, n.nspname as schema, c.collname as name, '(' || concat_ws(', ',
+    'PROVIDER = ' || case c.collprovider when 'i' then 'icu' when 'b' then 'builtin' else 'libc' end,
+    case when c.collprovider = 'c' then 'LC_COLLATE = ' || quote_literal(c.collcollate) || ', LC_CTYPE = ' || quote_literal(c.collctype)
+      else 'LOCALE = ' || quote_literal(coalesce(fields ->> 'colllocale', fields ->> 'colliculocale', c.collcollate)) end,
+    'RULES = ' || quote_literal(fields ->> 'collicurules'),
+    case when not c.collisdeterministic then 'DETERMINISTIC = false' end) || ')' as definition
+  from pg_collation c join pg_namespace n on n.oid = c.collnamespace, to_jsonb(c) fields
+  where ${isUsersOwn('pg_collation', 'c.oid')} order by 2, 3`;
+
 /** By their names in `Dependencies`, each after those that it needs. */
-export async function readTypes(db: Queryable, dependencies: Dependencies): Promise<Map<string, TypeStructure>> {
-  const rows = new Map((await objects<Row>(db, TYPES)).map((row) => [`pg_type ${row.oid}`, row]));
-  const order = unique(
-    [...rows.keys()].flatMap((key) => [...dependencies.neededBy(key).map(({ needed }) => needed), key]),
-  );
-  return new Map(
-    order.flatMap((key) => {
-      const row = rows.get(key);
-      return row ? [[key, typeOf(row, dependencies)]] : [];
-    }),
-  );
+export async function readTypes(db: Queryable, legacy: boolean, dependencies: Dependencies) {
+  const found = new Map<string, TypeStructure>();
+  const collations = legacy ? [] : await objects<ObjectName & { oid: string; definition: string }>(db, COLLATIONS);
+  for (const { oid, ...collation } of collations)
+    found.set(`pg_collation ${oid}`, { ...collation, kind: 'other', isCollation: true });
+  for (const row of await objects<Row>(db, TYPES)) found.set(`pg_type ${row.oid}`, typeOf(row, dependencies));
+  const order = [...found.keys()].flatMap((key) => [...dependencies.neededBy(key).map(({ needed }) => needed), key]);
+  return new Map(order.filter((key) => found.has(key)).map((key) => [key, found.get(key) as TypeStructure]));
 }

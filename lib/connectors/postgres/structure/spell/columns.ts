@@ -1,5 +1,6 @@
 // The statements that add and change a column.
 
+import { tokenize } from '../../../../model/expressions/tokens.ts';
 import type { Alteration, ColumnAspect } from '../../../../model/structure/alterations.ts';
 import { alteredColumn } from '../../../../model/structure/alterations.ts';
 import type { ColumnStructure, Dialect, Identity, ObjectName } from '../../../../model/structure/structure.ts';
@@ -31,7 +32,7 @@ export const addColumn = (table: ObjectName, column: ColumnStructure, dialect: D
 
 /** If the default draws on a sequence, moves that past the numbers that the column holds. It never moves it back. */
 function passTakenNumbers(table: ObjectName, { name, type }: ColumnStructure, sql: string, dialect: Dialect): string[] {
-  const sequence = sql.match(/^nextval\('((?:[^']|'')*)'(?:::regclass)?\)$/)?.[1]?.replaceAll("''", "'");
+  const sequence = /^nextval\(E?'/.test(sql) && tokenize(sql, 'postgres')[2]?.value;
   if (!sequence || !['integer', 'decimal'].includes(type.kind)) return [];
   const [column, regclass] = [quote(name), `${literal(sequence)}::regclass`];
   const step = isLegacy(dialect) ? '1' : `(SELECT sign(seqincrement) FROM pg_sequence WHERE seqrelid = ${regclass})`;

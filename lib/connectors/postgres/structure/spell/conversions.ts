@@ -1,9 +1,9 @@
 // How a column's values, its default and the expressions on it get from one type to another.
 
+import { columnTokens } from '../../../../model/expressions/columns.ts';
 import type { ColumnStructure } from '../../../../model/structure/structure.ts';
 import type { ColumnType } from '../../../../model/values/column.ts';
 import { quote } from '../../pool.ts';
-import { replaceColumn } from '../../sql-text.ts';
 
 type Typed = Pick<ColumnStructure, 'type' | 'declaration'>;
 
@@ -52,23 +52,37 @@ function fractionOf({ kind, precision, scale }: ColumnType): number {
   return kind.startsWith('time') ? (precision ?? 6) : Number.POSITIVE_INFINITY;
 }
 
-function mayRound(from: ColumnType, to: ColumnType): boolean {
-  if (from.element && to.element) return mayRound(from.element, to.element);
+/** Whether PostgreSQL might change a value without a word. It cuts a text that has only spaces past the limit. */
+function mayCut(from: ColumnType, to: ColumnType): boolean {
+  if (from.element && to.element) return mayCut(from.element, to.element);
+  if (to.kind === 'text') return !to.variant && !from.variant && (to.length ?? Infinity) < (from.length ?? Infinity);
   if (to.kind === 'float') return from.kind !== 'float' || (from.bytes ?? 8) > (to.bytes ?? 8);
-  if (from.kind.startsWith('timestamp') && FAMILIES[to.kind] !== 'moment') return to.kind.startsWith('time');
+  if (to.kind === 'interval' || to.kind === 'time' || to.kind === 'timetz') return true;
   return fractionOf(to) < fractionOf(from);
 }
+
+/** PostgreSQL's own casts would keep only 15 digits, or go by the session's time zone. */
+const EXACT: Record<string, (value: string) => string> = {
+  'float decimal': (value) => `${value}::text::numeric`,
+  'date timestamptz': (value) => `(${value}::timestamp AT TIME ZONE 'UTC')`,
+  'timestamp timestamptz': (value) => `(${value} AT TIME ZONE 'UTC')`,
+  'timestamptz timestamp': (value) => `(${value} AT TIME ZONE 'UTC')`,
+  'timestamptz date': (value) => `(${value} AT TIME ZONE 'UTC')`,
+};
+
+export const WOULD_CUT = 'would be cut: ';
 
 /** Undefined where PostgreSQL needs none, and may then spare the table a rewrite. It fails on a value that would change. */
 export function using(from: ColumnStructure, to: Typed): string | undefined {
   const column = quote(from.name);
-  const value = converted(column, from, to);
-  if (value !== column) return value;
-  if (!mayRound(from.type, to.type)) return undefined;
+  const cast = converted(column, from, to);
+  if (cast !== column) return cast;
+  const value = EXACT[`${from.type.kind} ${to.type.kind}`]?.(column) ?? column;
+  if (!mayCut(from.type, to.type)) return value === column ? undefined : value;
+  const back = value === column ? `::${from.declaration}` : '';
   // An expression has no way to raise an error, but for a cast that fails.
-  const failure = `('would be rounded: ' || ${column}::text)::boolean`;
-  const isKept = `${column}::${to.declaration}::${from.declaration} IS NOT DISTINCT FROM ${column}`;
-  return `CASE WHEN ${isKept} THEN ${column} WHEN ${failure} THEN ${column} END`;
+  const failure = `('${WOULD_CUT}' || ${column}::text)::boolean`;
+  return `CASE WHEN ${value}::${to.declaration}${back} IS NOT DISTINCT FROM ${value} THEN ${value} WHEN ${failure} THEN ${value} END`;
 }
 
 export const changesFamily = (from: Typed, to: Typed) => familyOf(from) !== familyOf(to);
@@ -86,9 +100,14 @@ export function convertedDefault(sql: string, from: Typed, to: Typed): string {
 /** A check's or an index's expression, so that it means the same once the column has its new type. */
 export function convertedExpression(sql: string, from: ColumnStructure, to: Typed): string {
   const column = quote(from.name);
-  if (replaceColumn(sql, from.name, '') === sql) return sql;
+  // IS NULL suits any type.
+  const uses = columnTokens(sql, 'postgres').filter(
+    ({ value, end }) => value === from.name && !/^ IS (NOT )?NULL/.test(sql.slice(end)),
+  );
+  if (uses.length === 0) return sql;
   if (from.type.labels && to.type.kind === 'text')
     return sql.replaceAll(`::${from.declaration}`, () => `::${to.declaration}`);
   const isFlag = from.type.kind === 'boolean' && familyOf(to) === 'number';
-  return replaceColumn(sql, from.name, isFlag ? `(${column} <> 0)` : `(${converted(column, to, from)})`);
+  const asBefore = isFlag ? `(${column} <> 0)` : `(${converted(column, to, from)})`;
+  return uses.reduceRight((text, { start, end }) => text.slice(0, start) + asBefore + text.slice(end), sql);
 }

@@ -113,6 +113,7 @@ function alterDomain(actual: Domain, wanted: Domain): string[] {
 
 function createType(type: TypeStructure): string[] {
   if (type.kind === 'enum') return [`CREATE TYPE ${named(type)} AS ENUM (${type.labels.map(literal).join(', ')})`];
+  if (type.kind === 'other' && type.isCollation) return [`CREATE COLLATION ${named(type)} ${type.definition}`];
   if (type.kind === 'other') return [`CREATE TYPE ${named(type)} AS ${type.definition}`];
   const checks = type.checks.filter((check) => isCarried(check) && isCarried(check.condition));
   return [
