@@ -94,7 +94,7 @@ function withinMysql(move: Move, { type, declaration, collation }: ColumnStructu
 
 function withinPostgres(move: Move, column: ColumnStructure): TypeChoice {
   const { type, declaration } = column;
-  const collation = move.to.collations.find((one) => one === column.collation);
+  const collation = move.needs.collation(column.collation);
   const isOwn = mentionsIn(declaration).length > 0;
   if (isOwn ? move.to.variant === 'gaussdb' : isLacking(type, move.to))
     return isEnum(type) ? labelText(move) : plainType(baseTypeOf(column), move.to);
