@@ -6,8 +6,8 @@ import type { ColumnType } from '../values/column.ts';
 import { matchColumn } from '../values/column.ts';
 import type { Alteration } from './alterations.ts';
 import { columnFor } from './columns.ts';
-import { isColumnName } from './name-limits.ts';
 import type { ColumnStructure, Dialect, ObjectName, TableStructure } from './structure.ts';
+import { isColumnName } from './wanted-names.ts';
 
 /** In characters of four bytes: what MySQL's index holds, and what leaves room in its row. */
 const LONGEST_INDEXED = 768;

@@ -48,7 +48,8 @@ function fitKeys(draft: Draft, copied: Map<ColumnStructure, CopiedColumn>): void
     const { actual, isOutgrown } = copied.get(column) as CopiedColumn;
     const collation = column.type.kind === 'binary' ? undefined : (column.collation ?? exactCollation(draft.to));
     const most = Math.floor(share / characterBytes({ ...column, collation }));
-    const present = actual?.type.length;
+    // A shorter one was not Rowkeeper's choice, so it is a difference.
+    const present = (actual?.type.length ?? 0) >= Math.min(most, PLAINEST_KEY) ? actual?.type.length : undefined;
     const hasMost = actual ? isUnlimited(actual) || (isOutgrown && (present ?? 0) >= most) : isOutgrown;
     if (hasMost && !draft.table.primaryKey.includes(column.name)) continue;
     const length = isOutgrown

@@ -33,9 +33,13 @@ function whyNotInMysql(draft: Draft, sql: string): string | undefined {
   return isSet ? 'MySQL checks no column that a foreign key sets.' : undefined;
 }
 
-function carriedCheck(draft: Draft, { name, condition, isUnproven }: CheckStructure): CheckStructure {
+function carriedCheck(
+  draft: Draft,
+  { name, condition, isUnproven, leftOut: unenforced }: CheckStructure,
+): CheckStructure {
   const { sql, leftOut: why } = carriedExpression(draft, condition, 'condition');
-  const leftOut = whyNone(draft) ?? (isUnproven ? UNPROVEN : (why ?? whyNotInMysql(draft, condition.sql)));
+  const leftOut =
+    unenforced ?? whyNone(draft) ?? (isUnproven ? UNPROVEN : (why ?? whyNotInMysql(draft, condition.sql)));
   return { name, condition: { sql }, ...(leftOut && { leftOut }) };
 }
 

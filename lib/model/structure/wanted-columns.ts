@@ -1,8 +1,7 @@
 // Which columns a wanted table has, with their names and types, and its key.
 
 import { getOrMake } from '../../general/collections.ts';
-import { readsLog } from '../definition/definition.ts';
-import { tokenize } from '../expressions/tokens.ts';
+import { nullsZeroDates, readsLog } from '../definition/definition.ts';
 import { holds } from '../schema/widening.ts';
 import { findRuled, keptColumns, sourceNameNow } from '../shaping/column-rules.ts';
 import { maskedType } from '../shaping/masks.ts';
@@ -14,7 +13,7 @@ import type { Typed } from './postgres-types.ts';
 import type { ColumnStructure, Structure, TableStructure } from './structure.ts';
 import { type CopiedColumn, type Draft, isBare } from './wanted-draft.ts';
 import { columnNameProblems } from './wanted-names.ts';
-import { baseTypeOf, hasRoomierType, isEnum, nearestType, type TypeChoice } from './wanted-types.ts';
+import { baseTypeOf, hasRoomierType, nearestType, type TypeChoice } from './wanted-types.ts';
 
 const MOST_COLUMNS = { postgres: 1600, mysql: 1017 };
 
@@ -46,21 +45,10 @@ function chosenTypes({ problems }: Draft, planned: PlannedTable, names: string[]
   return chosen;
 }
 
-/** Whether a check of the target's admits the empty text, which a MySQL enum holds for a wrong label. */
-const admitsEmpty = ({ actual, to }: Draft, name: string) =>
-  actual?.checks.some(({ condition }) => {
-    const tokens = tokenize(condition.sql, to.engine);
-    const has = (isText: boolean, value: string) =>
-      tokens.some((one) => (one.kind === 'text') === isText && one.value === value);
-    return has(false, name) && has(false, 'any') && has(true, '');
-  }) ?? false;
-
 function copiedColumns(draft: Draft, { planned, source }: Required<Member>, target: Structure, outgrown: string[]) {
-  const { definition, from, to, needs } = draft;
+  const { definition, to, needs } = draft;
   const names = source.columns.map(({ name }) => name);
   const [kept, chosen] = [keptColumns(planned, names), chosenTypes(draft, planned, names, target)];
-  const nullsZeros =
-    from.engine === 'mysql' && 'zeroDates' in definition.target && definition.target.zeroDates === 'null';
 
   function typeOf(column: ColumnStructure, mask: CopiedColumn['mask']): TypeChoice {
     // A domain's checks would not hold for a mask's values.
@@ -83,19 +71,19 @@ function copiedColumns(draft: Draft, { planned, source }: Required<Member>, targ
     const name = own?.name ?? given;
     // Whether a mask fits a column that is there is judged by `maskProblems`.
     const choice: TypeChoice = chosen.get(at) ?? (mask && own ? own : typeOf(column, mask));
-    const isOutgrown =
-      outgrown.includes(name) ||
-      (own !== undefined && (hasRoomierType(choice, own) || (isEnum(column.type) && admitsEmpty(draft, name))));
-    const nullsZeroDates = nullsZeros && /^(date|timestamp)/.test(column.type.kind);
+    const isOutgrown = outgrown.includes(name) || (own !== undefined && hasRoomierType(choice, own));
+    const losesZeros = nullsZeroDates(definition) && /^(date|timestamp)/.test(column.type.kind);
     const wanted: ColumnStructure = {
       name,
       id: column.id,
       ...typedOf((isOutgrown && choice.roomier) || choice),
-      nullable: column.nullable || isBare(draft) || mask === 'null' || nullsZeroDates,
+      nullable: column.nullable || isBare(draft) || mask === 'null' || losesZeros,
       ...(choice.roomier && !isOutgrown && { mayBeOutgrown: true }),
       ...(!mask && !chosen.has(at) && { sourceType: column.type }),
     };
-    return [{ source: column, wanted, actual: own, mask, isChosen: chosen.has(at), isOutgrown, nullsZeroDates }];
+    return [
+      { source: column, wanted, actual: own, mask, isChosen: chosen.has(at), isOutgrown, nullsZeroDates: losesZeros },
+    ];
   });
 }
 

@@ -72,8 +72,9 @@ function defaultOf(
   if (/^nextval\(/i.test(given.sql)) return { sql: given.sql, leftOut: "MariaDB's sequences are not carried." };
   if (carried.sql.match(BEYOND_BMP) && crossesEngines(draft))
     return { sql: given.sql, leftOut: "MySQL's catalog cannot hold an emoji." };
-  // MySQL gives a TEXT or a BLOB only an expression for a default.
-  const isLong = /(text|blob)$/.test((column.actual ?? column.wanted).declaration) && draft.to.variant !== 'mariadb';
+  // MySQL gives a TEXT, a BLOB or JSON only an expression for a default.
+  const isLong =
+    /(text|blob|json)$/.test((column.actual ?? column.wanted).declaration) && draft.to.variant !== 'mariadb';
   return isLong && !carried.sql.startsWith('(') ? { sql: `(${carried.sql})` } : carried;
 }
 
@@ -104,7 +105,10 @@ function whyNotGenerated(draft: Draft, { wanted, mask, isChosen }: CopiedColumn,
   if (isChosen) return 'Its column has another type at the target.';
   const inputs = columnsOf(sql, from.engine).flatMap((name) => copiedColumn(draft, name) ?? []);
   // PostgreSQL changes the type of no column that another is computed from.
-  if (to.engine === 'postgres' && inputs.some(({ source, wanted }) => source.generated || wanted.mayBeOutgrown))
+  if (
+    to.engine === 'postgres' &&
+    inputs.some(({ source, wanted }) => source.generated || (wanted.mayBeOutgrown && !isEnum(source.type)))
+  )
     return 'It is computed from a column that is computed too, or whose type may have to change.';
   const isNumbered = inputs.some(({ wanted }) => wanted.identity);
   return to.engine === 'mysql' && isNumbered ? 'MySQL computes nothing from an AUTO_INCREMENT column.' : undefined;

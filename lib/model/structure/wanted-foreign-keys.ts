@@ -159,7 +159,7 @@ export function carriedForeignKeys(
         ...moved,
         leftOut: `The task does not copy ${key.parent.schema}.${key.parent.name}, which it refers to.`,
       };
-    const leftOut = whyRulesForbid(draft, key, parent) ?? whyTargetForbids(draft, key, parent);
+    const leftOut = key.leftOut ?? whyRulesForbid(draft, key, parent) ?? whyTargetForbids(draft, key, parent);
     if (leftOut) return { ...moved, leftOut };
     if (!maySpellOtherwise(draft, key)) return moved;
     const reason =

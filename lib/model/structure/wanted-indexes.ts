@@ -7,7 +7,7 @@ import { looseCollationOf } from '../relations/cascades.ts';
 import { hasAction } from '../schema/foreign-keys.ts';
 import { foldedSql } from '../values/collations.ts';
 import { indexIntoMysql, indexIntoPostgres, suggestionsFor } from './index-counterparts.ts';
-import type { IndexPart, IndexStructure, ObjectName } from './structure.ts';
+import type { IndexPart, IndexStructure, ObjectName, TableStructure } from './structure.ts';
 import { groupColumnOf } from './wanted-columns.ts';
 import {
   BARE,
@@ -19,6 +19,7 @@ import {
   keepsDialect,
   whyAltered,
 } from './wanted-draft.ts';
+import { fitted } from './wanted-names.ts';
 import { whyNotCalled } from './wanted-needs.ts';
 
 const BUILT_IN_METHODS = ['btree', 'hash', 'gin', 'gist', 'spgist', 'brin'];
@@ -82,9 +83,6 @@ function whyLeftOut(draft: Draft, index: IndexStructure): string | undefined {
       return 'Its column has another type at the target.';
     const needsExtension = !BUILT_IN_METHODS.includes(method) || (method !== 'btree' && kind === 'exclusion');
     const lacking = needsExtension && draft.needs.lackingAmong(draft.source.needs);
-    const collation = /COLLATE "((?:[^"]|"")*)"/.exec(options)?.[1];
-    if (collation && !draft.to.collations.some((one) => one.includes(collation)))
-      return `The target lacks the collation ${collation}.`;
     const why = lacking || draft.needs.whyLacking(options, draft.source.needs);
     if (why) return why;
   }
@@ -169,6 +167,22 @@ export function namedIndexes(draft: Draft, indexes: IndexStructure[], from: stri
 
 export const carriedIndexes = (draft: Draft, indexes: IndexStructure[]) =>
   indexes.map((index) => carriedIndex(draft, index));
+
+/** What else the key has, where it is the source's. */
+export function primaryKeyIndexOf(draft: Draft): TableStructure['primaryKeyIndex'] {
+  const { source, table, copied, names } = draft;
+  const isSame = source.primaryKey.map((name) => copied.get(name)?.wanted.name).join() === table.primaryKey.join();
+  if (!source.primaryKeyIndex || !isSame || !keepsDialect(draft) || isBare(draft)) return undefined;
+  const { name, include, deferral } = source.primaryKeyIndex;
+  return {
+    name:
+      name === `${source.name}_pkey`
+        ? fitted(`${table.name}_pkey`, 'postgres')
+        : names.give('index', name, source.name, table, true),
+    include: include?.flatMap((column) => copied.get(column)?.wanted.name ?? []),
+    deferral,
+  };
+}
 
 export function wantedIndexes(draft: Draft): IndexStructure[] {
   const { source, table, to } = draft;

@@ -2,7 +2,7 @@
 
 import { groupBy } from '../../general/collections.ts';
 import { digest } from '../../general/text.ts';
-import { splitName } from '../schema/names.ts';
+import { joinName, splitName } from '../schema/names.ts';
 import type { Dialect, Engine, ObjectName, Structure, TableStructure } from './structure.ts';
 
 const POSTGRES_SYSTEM_COLUMNS = ['tableoid', 'xmin', 'cmin', 'xmax', 'cmax', 'ctid'];
@@ -36,12 +36,14 @@ export function placeOf(target: string, structure: Structure): ObjectName {
 }
 
 export function tableNameProblems(source: string, { schema, name }: ObjectName, dialect: Dialect): string[] {
-  const mended = [...(schema === dialect.defaultSchema ? [] : [schema]), name].map((one) =>
-    fitted(one, dialect.engine),
-  );
+  const { engine, defaultSchema } = dialect;
+  const mended = joinName({
+    schema: schema === defaultSchema ? undefined : fitted(schema, engine),
+    table: fitted(name, engine),
+  });
   return [schema, name].flatMap((part) => {
-    const why = whyUnfit(part, dialect.engine);
-    return why ? `The name "${part}" ${why}. Give ${source} the line target: ${JSON.stringify(mended.join('.'))}` : [];
+    const why = whyUnfit(part, engine);
+    return why ? `The name "${part}" ${why}. Give ${source} the line target: ${JSON.stringify(mended)}` : [];
   });
 }
 
@@ -49,6 +51,10 @@ function isReserved(name: string, { engine, variant, version }: Dialect): boolea
   if (engine === 'mysql') return INNODB_COLUMNS.includes(name.toLowerCase()) && name !== 'FTS_DOC_ID';
   return POSTGRES_SYSTEM_COLUMNS.includes(name) || (name === 'oid' && (variant === 'gaussdb' || version < 1200));
 }
+
+/** PostgreSQL would cut a longer name, and the column would never match. */
+export const isColumnName = (name: string, dialect: Dialect) =>
+  /^[^\0]+$/.test(name) && !whyUnfit(name, dialect.engine) && !isReserved(name, dialect);
 
 /** `columns` have their names at both ends. One that is Rowkeeper's own has none at the source. */
 export function columnNameProblems(source: string, columns: { from?: string; to: string }[], dialect: Dialect) {

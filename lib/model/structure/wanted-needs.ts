@@ -2,7 +2,15 @@
 
 import { groupBy } from '../../general/collections.ts';
 import { quotedName, symbolOf, tokenize } from '../expressions/tokens.ts';
-import type { CheckStructure, Expression, ObjectName, Structure, TypeStructure } from './structure.ts';
+import type {
+  CheckStructure,
+  ColumnStructure,
+  Expression,
+  ObjectName,
+  Structure,
+  TableStructure,
+  TypeStructure,
+} from './structure.ts';
 import { qualified } from './structure.ts';
 
 /** As the catalog prints it, but for keywords. */
@@ -19,16 +27,23 @@ export function mentionsIn(sql: string): (ObjectName & { start: number; end: num
   );
 }
 
+/** Those that are not the user's own, as `Dialect.collations` names them. */
+function collationsIn(sql: string): string[] {
+  const tokens = sql.includes('COLLATE') ? tokenize(sql, 'postgres') : [];
+  return tokens.flatMap((token, at) => {
+    if (symbolOf(token) !== 'collate') return [];
+    const [first = '', dot, name = ''] = tokens.slice(at + 1, at + 4).map(({ value }) => value);
+    return dot !== '.' ? first : first === 'pg_catalog' ? name : [];
+  });
+}
+
 export const carriedSql = (expression: Expression | undefined) =>
   expression && !expression.leftOut ? [expression.sql] : [];
-
-/** A built-in one is not quoted, and may have a dot in its name. */
-export const ownCollation = ({ collation }: { collation?: string }) => (collation?.startsWith('"') ? [collation] : []);
 
 export function textsOf(type: TypeStructure): string[] {
   if (type.kind !== 'domain') return type.kind === 'other' ? [type.definition] : [];
   const checks = type.checks.flatMap((check) => (check.leftOut ? [] : check.condition.sql));
-  return [type.declaration, ...ownCollation(type), ...carriedSql(type.default), ...checks];
+  return [type.declaration, type.collation ?? '', ...carriedSql(type.default), ...checks];
 }
 
 export class Needs {
@@ -90,9 +105,17 @@ export class Needs {
   /** `among` are the table's needs, which rule out the other extensions of a schema. */
   whyLacking(sql: string, among?: string[]): string | undefined {
     if (!this.isWithinPostgres) return undefined;
+    const collation = collationsIn(sql).find((name) => !this.target.dialect.collations.includes(name));
+    if (collation) return `It needs the collation ${collation}, which the target lacks.`;
     return mentionsIn(sql)
       .map((object) => this.whyMissing(object, among))
       .find(Boolean);
+  }
+
+  /** One of the user's own is made like a type. Without one that the target lacks, texts are equal only if they are the same. */
+  carriedCollation(name: string | undefined): string | undefined {
+    if (!name || this.target.dialect.collations.includes(name)) return name;
+    return mentionsIn(name).some((own) => this.types.has(qualified(own)) && !this.whyMissing(own)) ? name : undefined;
   }
 
   /** The target may have an extension in another schema than the source. */
@@ -122,6 +145,29 @@ export class Needs {
     return { types: [...types], namesExtension };
   }
 
+  /** For a target that gets no domains: each column has its domain's NOT NULL, default and checks as its own. */
+  withDomainsInlined(table: TableStructure): TableStructure {
+    if (this.isWithinPostgres && this.target.dialect.variant !== 'gaussdb') return table;
+    const checks = [...table.checks];
+    const inlined = (column: ColumnStructure, declaration: string): ColumnStructure => {
+      const [named] = declaration.endsWith('[]') ? [] : mentionsIn(declaration);
+      const domain = named && this.types.get(qualified(named));
+      if (domain?.kind !== 'domain') return column;
+      for (const { condition, ...check } of domain.checks) {
+        const sql = tokenize(condition.sql, 'postgres')
+          .filter((token) => symbolOf(token) === 'value')
+          .reduceRight(
+            (text, { start, end }) => text.slice(0, start) + quotedName(column.name, 'postgres') + text.slice(end),
+            condition.sql,
+          );
+        checks.push({ ...check, name: `${table.name}_${column.name}_${check.name}`, condition: { ...condition, sql } });
+      }
+      const given = column.default ?? (column.generated ? undefined : domain.default);
+      return inlined({ ...column, nullable: column.nullable && domain.nullable, default: given }, domain.declaration);
+    };
+    return { ...table, columns: table.columns.map((column) => inlined(column, column.declaration)), checks };
+  }
+
   carried(type: TypeStructure): TypeStructure {
     if (type.kind === 'other') return { ...type, definition: this.relocated(type.definition) };
     if (type.kind !== 'domain') return type;
@@ -136,7 +182,7 @@ export class Needs {
     return {
       ...type,
       declaration: this.relocated(type.declaration),
-      collation: this.collation(type.collation),
+      collation: this.carriedCollation(type.collation),
       default: type.default && expression(type.default),
       checks: type.checks.map(check),
     };

@@ -1,9 +1,11 @@
 // The sequences that a target's defaults count by. One that belongs to a column moves with its table.
 
 import { quotedText, tokenize } from '../expressions/tokens.ts';
+import { targetNameOf } from '../shaping/column-rules.ts';
 import type { ObjectName, SequenceStructure, Structure } from './structure.ts';
 import { qualified } from './structure.ts';
 import type { CopiedColumn, Draft } from './wanted-draft.ts';
+import { placeOf } from './wanted-names.ts';
 import { identifier } from './wanted-needs.ts';
 
 const NEXT_VALUE = /nextval\('((?:[^']|'')*)'::regclass\)/g;
@@ -24,7 +26,7 @@ export class Sequences {
 
   constructor(
     private readonly source: Structure,
-    target: Structure,
+    private readonly target: Structure,
   ) {
     this.ofSource = new Map(source.sequences.map((one) => [qualified(one), one]));
     this.byOwner = new Map(
@@ -67,6 +69,13 @@ export class Sequences {
     }
   }
 
+  /** For one that belongs to a table of the task's that was not read. */
+  private presentFor({ memberOf }: Draft, { ownedBy }: SequenceStructure): SequenceStructure | undefined {
+    const { planned } = (ownedBy && memberOf(ownedBy.table)) ?? {};
+    if (!ownedBy || !planned) return undefined;
+    return this.byOwner.get(ownerKey(placeOf(planned.target, this.target), targetNameOf(planned, ownedBy.column)));
+  }
+
   private named(literal: string): SequenceStructure | undefined {
     const [first, , second] = tokenize(literal.replaceAll("''", "'"), 'postgres').map(({ value }) => value);
     return this.ofSource.get(second ? `${first}.${second}` : `${this.source.dialect.defaultSchema}.${first}`);
@@ -79,7 +88,8 @@ export class Sequences {
     return sql.replace(NEXT_VALUE, (call, literal) => {
       const original = this.named(literal);
       if (!original) return call;
-      const sequence = this.need(draft, this.moved.get(qualified(original)) ?? { ...original, ownedBy: undefined });
+      const moved = this.moved.get(qualified(original)) ?? this.presentFor(draft, original);
+      const sequence = this.need(draft, moved ?? { ...original, ownedBy: undefined });
       return qualified(sequence) === qualified(original) ? call : nextValueOf(sequence);
     });
   }

@@ -63,7 +63,8 @@ function mysqlIntoPostgres(move: Move, table: TableStructure, column: ColumnStru
     return type.kind === 'bit' ? plainType({ kind: 'boolean' }, move.to) : bet({ kind: 'boolean' });
   if (type.kind === 'integer' && plain.type.kind === 'decimal' && holdsCountedIds(move, table, name))
     return bet({ kind: 'integer', bytes: 8 });
-  if (isEnum(type)) return { ...labelText(move), roomier: labelText(move) };
+  // Its other type is what shows, later, that its check must admit the empty text of a wrong label.
+  if (isEnum(type)) return { ...labelText(move), roomier: plain };
   if (type.kind === 'bit')
     return asPostgres(`bit(${type.length})`, { kind: 'bit', variant: 'padded', length: type.length });
   // A jsonb takes no \u0000, and MariaDB's JSON need not be valid to PostgreSQL.
@@ -94,7 +95,7 @@ function withinMysql(move: Move, { type, declaration, collation }: ColumnStructu
 
 function withinPostgres(move: Move, column: ColumnStructure): TypeChoice {
   const { type, declaration } = column;
-  const collation = move.needs.collation(column.collation);
+  const collation = move.needs.carriedCollation(column.collation);
   const isOwn = mentionsIn(declaration).length > 0;
   if (isOwn ? move.to.variant === 'gaussdb' : isLacking(type, move.to))
     return isEnum(type) ? labelText(move) : plainType(baseTypeOf(column), move.to);

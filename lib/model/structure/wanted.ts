@@ -11,9 +11,9 @@ import { addColumns, type Member } from './wanted-columns.ts';
 import { addDefaults, fittedComment } from './wanted-defaults.ts';
 import { BARE, crossesEngines, type Draft, isBare, type Move } from './wanted-draft.ts';
 import { carriedForeignKeys, type ParentOf, widenToParents } from './wanted-foreign-keys.ts';
-import { wantedIndexes } from './wanted-indexes.ts';
+import { primaryKeyIndexOf, wantedIndexes } from './wanted-indexes.ts';
 import { Names, placeOf, tableIn, tableNameProblems } from './wanted-names.ts';
-import { carriedSql, mentionsIn, Needs, ownCollation, textsOf } from './wanted-needs.ts';
+import { carriedSql, mentionsIn, Needs, textsOf } from './wanted-needs.ts';
 import { partitionsOf, wantedPartitioning } from './wanted-partitions.ts';
 import { Sequences } from './wanted-sequences.ts';
 import type { Ends, WantedStructure } from './wanted-structure.ts';
@@ -60,8 +60,12 @@ function addNeeds(draft: Draft, { source: { extensions } }: Ends, sequences: Seq
   const owners = [table, ...partitionsOf(table.partitioning)];
   const indexes = owners.flatMap((owner) => owner.indexes ?? []).filter(({ leftOut }) => !leftOut);
   const { types, namesExtension } = needs.of([
-    ...table.columns.flatMap((one) => [one.declaration, ...carriedSql(one.default), ...carriedSql(one.generated)]),
-    ...table.columns.flatMap(ownCollation),
+    ...table.columns.flatMap((one) => [
+      one.declaration,
+      one.collation ?? '',
+      ...carriedSql(one.default),
+      ...carriedSql(one.generated),
+    ]),
     ...indexes.flatMap(({ parts, where = '' }) => [
       where,
       ...parts.flatMap(({ expression = '', options = '' }) => [expression, options]),
@@ -101,7 +105,11 @@ function looseSequences(move: Move, { source }: Ends, drafts: Draft[], sequences
 
 export function wantedStructure(ends: Ends): WantedStructure {
   const { definition, source, target } = ends;
-  const members = ends.tables.map((planned): Member => ({ planned, source: tableIn(source, planned.source) }));
+  const needs = new Needs(source, target);
+  const members = ends.tables.map((planned): Member => {
+    const table = tableIn(source, planned.source);
+    return { planned, source: table && needs.withDomainsInlined(table) };
+  });
   const byTarget = groupBy(members, ({ planned }) => planned.target);
   const findMember = memberFinder(members, ends);
   const move: Move = {
@@ -112,7 +120,7 @@ export function wantedStructure(ends: Ends): WantedStructure {
       target,
       [...byTarget.keys()].map((name) => placeOf(name, target)),
     ),
-    needs: new Needs(source, target),
+    needs,
     memberOf: (name) => findMember(qualified(name)),
   };
   const drafts = [...byTarget].flatMap(([name, group]) => draftOf(move, ends, name, group));
@@ -136,6 +144,7 @@ export function wantedStructure(ends: Ends): WantedStructure {
   }
   for (const draft of drafts) {
     addDefaults(draft, sequences);
+    draft.table.primaryKeyIndex = primaryKeyIndexOf(draft);
     draft.table.indexes = wantedIndexes(draft);
     draft.table.checks = wantedChecks(draft);
   }
