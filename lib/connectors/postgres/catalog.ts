@@ -1,12 +1,12 @@
 import { groupBy, unique } from '../../general/collections.ts';
 import type { Relation } from '../../model/schema/names.ts';
-import { candidateNames, columnsIn, findRelation } from '../../model/schema/names.ts';
+import { candidateNames, columnsIn, findRelation, splitName } from '../../model/schema/names.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
 import type { Index } from '../sql/indexes.ts';
 import { type Deferrable, describeDeferrables } from './deferrables.ts';
 import type { PostgresForeignKey } from './foreign-keys.ts';
-import { describeForeignKeys } from './foreign-keys.ts';
+import { describeForeignKeys, keysVersionOf } from './foreign-keys.ts';
 import { describeIndexes } from './indexes.ts';
 import { type Queryable, quote, select } from './pool.ts';
 import { describeTriggers } from './triggers.ts';
@@ -50,6 +50,8 @@ export interface PostgresTable extends TableDescription, Relation {
   indexes: Index[][];
   /** Locking a row takes the right to update it. */
   mayLock: boolean;
+  /** From `keysVersionOf`, read before `foreignKeys`. */
+  keysVersion: string;
 }
 
 export const FIRST_USER_OID = 16384;
@@ -63,7 +65,8 @@ const relationsQuery = (legacy: boolean) => `
         ? 'null'
         : `(select rn.nspname || '.' || r.relname from pg_class r join pg_namespace rn on rn.oid = r.relnamespace
       where c.relispartition and r.oid = pg_partition_root(c.oid))`
-    }, ${legacy ? 'false' : 'c.relrowsecurity'}, has_any_column_privilege(c.oid, 'UPDATE')
+    }, ${legacy ? 'false' : 'c.relrowsecurity'}, has_any_column_privilege(c.oid, 'UPDATE'),
+    case when c.relhastriggers or c.relkind = 'p' then ${keysVersionOf('c.oid')} else 0 end
   from pg_class c join pg_namespace n on n.oid = c.relnamespace
   where (lower(c.relname) = any($1::text[]) or c.relname::text = any($2::text[])) and c.relkind in ('r', 'p', 'v', 'f')`;
 
@@ -134,7 +137,7 @@ export async function findTables(
   { legacy = false, anySchema = false }: CatalogOptions,
 ) {
   const rowsOf = async (sql: string, ...values: unknown[]) => (await select(db, sql, values)) as string[][];
-  const exact = names.flatMap((name) => [name, name.slice(name.indexOf('.') + 1)]);
+  const exact = names.flatMap((name) => [name, splitName(name).table]);
   const relations = (await rowsOf(relationsQuery(legacy), candidateNames(names), exact)).map(
     ([
       oid = '',
@@ -148,7 +151,9 @@ export async function findTables(
       root,
       rowSecurity,
       mayLock,
+      keysVersion = '0',
     ]) => ({
+      keysVersion,
       mayLock: mayLock === 't',
       hasRowSecurity: rowSecurity === 't',
       root: root ?? undefined,

@@ -27,6 +27,8 @@ export interface ObjectName {
 /** In a wanted structure: why it is not carried. It is then listed, and never made. */
 export interface MayBeLeftOut {
   leftOut?: string;
+  /** The statements for its nearest counterpart, for a person to weigh. */
+  suggestion?: string;
 }
 
 export interface Expression extends MayBeLeftOut {
@@ -44,7 +46,7 @@ export interface SequenceOptions {
   cycles: boolean;
 }
 
-export interface SequenceStructure extends ObjectName, SequenceOptions {
+export interface SequenceStructure extends ObjectName, SequenceOptions, MayBeLeftOut {
   declaration?: string;
   /** As for a `serial`: the column that it is dropped with. */
   ownedBy?: { table: ObjectName; column: string };
@@ -174,8 +176,8 @@ export type TypeStructure = ObjectName &
         ColumnStructure,
         'declaration' | 'collation' | 'nullable' | 'default'
       >)
-    /** A composite or a range. `definition` is what follows `CREATE TYPE name AS`. */
-    | { kind: 'other'; definition: string }
+    /** A composite or a range. `definition` is what follows `CREATE TYPE name AS`. A collation is needed and made alike. */
+    | { kind: 'other'; definition: string; isCollation?: boolean }
   );
 
 /** What Rowkeeper does not carry. */

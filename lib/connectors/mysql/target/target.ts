@@ -2,6 +2,7 @@ import { type DatabaseTarget, missingTable } from '../../../ports/target.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
 import { describeMysql, type MysqlTable } from '../catalog.ts';
 import { crossingsOf } from '../foreign-keys.ts';
+import { withLocations } from '../location.ts';
 import { type MysqlPool, quote } from '../pool.ts';
 import { findRows } from './find.ts';
 import { contextOf, openTable } from './table.ts';
@@ -47,7 +48,10 @@ export function mysqlTarget(pool: MysqlPool, aside: MysqlPool): DatabaseTarget {
 
   return failingAs(asTargetFailure, {
     kind: 'database',
-    describe,
+    async describe(names) {
+      const tables = await describe(names);
+      return pool.using((client) => withLocations(client, tables));
+    },
 
     async problems(names, { willCreate }) {
       const tables = await describe(names);
@@ -66,7 +70,7 @@ export function mysqlTarget(pool: MysqlPool, aside: MysqlPool): DatabaseTarget {
       ),
     rights: async () => ({ toSkipTriggers: 'MySQL has no way to skip a trigger.' }),
     checksAreTriggers: false,
-    begin: ({ asReplica }) => begin(pool, asReplica),
+    begin: ({ asReplica, fence }) => begin(pool, asReplica, fence),
     // Its transactions give no id to ask about.
     hasCommitted: async () => false,
     findCommitted: (table, lookup) => aside.using((client) => findRows(client, contextOf(table), lookup)),

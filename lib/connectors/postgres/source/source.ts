@@ -2,6 +2,7 @@ import { memoized } from '../../../general/collections.ts';
 import type { TableDefinition } from '../../../model/definition/definition.ts';
 import { SourceFailure } from '../../../model/failures.ts';
 import { shapeOf } from '../../../model/values/hints.ts';
+import { inOwnSpelling } from '../../../model/values/uuids.ts';
 import type { Source, SourceSlot } from '../../../ports/source.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { asSourceFailure, failingAs } from '../../sql/faults.ts';
@@ -15,7 +16,7 @@ import { inspectTables, readCatalogue } from './inspection.ts';
 import { listTables } from './listing.ts';
 import { openLog } from './log.ts';
 import { readBinaryPage, readPage } from './page.ts';
-import { broughtRows, hasHeldRows, keptRows } from './partitions.ts';
+import { broughtRows, hasHeldRows, keptRows, mayHaveLostRows } from './partitions.ts';
 import { outwaitEarlierWriters, publish, unpublish } from './publication.ts';
 import { createSlot, demandSlot, dropSlot, removalSql, slotName } from './slot.ts';
 import { readSnapshot, snapshotSaw } from './snapshot.ts';
@@ -80,6 +81,7 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
     broughtRows: (partition) => broughtRows(pool, partition),
     hasHeldRows: (partition) => hasHeldRows(pool, partition),
     keptRows: (partition, mark) => keptRows(pool, partition, mark),
+    mayHaveLostRows: (partition, transaction) => mayHaveLostRows(pool, partition, transaction),
     listTables: () => listTables(pool),
 
     async capture(tables) {
@@ -124,7 +126,8 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
       const matches = key.map(({ name, cast }, at) => `t.${quote(name)} = v.c${at}::${cast}`).join(' and ');
       const sql = `select ${names.map((name) => `t.${quote(name)}`)}, v.n
         from (select ${fields}, generate_series(0, ${keys.length - 1}) as n) v join ${from} t on ${matches}`;
-      const values = key.map((column, at) => keys.map((one) => encodeOrNull(column, one[at])));
+      const own = inOwnSpelling(key, keys);
+      const values = key.map((column, at) => own.map((one) => encodeOrNull(column, one[at])));
       // A key that the source cannot read never came from it, so the target's rows will do.
       const rows = await select(pool, sql, values).catch((error) =>
         isSourceKeysFault(error) ? [] : Promise.reject(error),
