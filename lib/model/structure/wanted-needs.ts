@@ -40,10 +40,13 @@ function collationsIn(sql: string): string[] {
 export const carriedSql = (expression: Expression | undefined) =>
   expression && !expression.leftOut ? [expression.sql] : [];
 
+/** A built-in one is not quoted, and may have a dot in its name. */
+export const ownCollation = ({ collation }: { collation?: string }) => (collation?.startsWith('"') ? [collation] : []);
+
 export function textsOf(type: TypeStructure): string[] {
   if (type.kind !== 'domain') return type.kind === 'other' ? [type.definition] : [];
   const checks = type.checks.flatMap((check) => (check.leftOut ? [] : check.condition.sql));
-  return [type.declaration, type.collation ?? '', ...carriedSql(type.default), ...checks];
+  return [type.declaration, ...ownCollation(type), ...carriedSql(type.default), ...checks];
 }
 
 export class Needs {
@@ -72,13 +75,6 @@ export class Needs {
 
   has = (extension: string) =>
     this.target.dialect.extensions.includes(extension) || this.target.extensions.some(({ name }) => name === extension);
-
-  /** The same, if the target has it or can be given it. */
-  collation(name: string | undefined): string | undefined {
-    if (!name || this.target.dialect.collations.includes(name)) return name;
-    const isCarried = mentionsIn(name).some((one) => this.types.has(qualified(one))) && !this.whyLacking(name);
-    return isCarried ? name : undefined;
-  }
 
   /** Why the target cannot have the extensions among these needs. */
   lackingAmong(needs: string[]): string | undefined {

@@ -20,7 +20,7 @@ export interface TypeChoice extends Typed {
 
 export const isEnum = ({ kind, labels, variant }: ColumnType) => kind === 'text' && !!labels && variant !== 'set';
 
-/** MySQL's catalog prints an emoji in a label as a question mark. */
+/** An emoji in a label that could not be read from MySQL's table is a question mark, as in its catalog. */
 export const hasUnsureLabels = ({ labels = [] }: ColumnType, { from }: Move) =>
   from.engine === 'mysql' && labels.some((label) => label.includes('?'));
 
@@ -86,7 +86,7 @@ function withinMysql(move: Move, { type, declaration, collation }: ColumnStructu
   const moved = movedType(type, declaration, collation, move.to);
   if (hasUnsureLabels(type, move)) {
     const roomier = isEnum(type) ? labelText(move) : plainType({ kind: 'text' }, move.to);
-    return new Set(type.labels).size === type.labels?.length ? { ...moved, roomier } : roomier;
+    return { ...moved, roomier };
   }
   // Outside strict mode, a wrong label is stored as the empty text.
   if (!isEnum(type) || type.labels?.includes('')) return moved;

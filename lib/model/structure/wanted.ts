@@ -13,7 +13,7 @@ import { BARE, crossesEngines, type Draft, isBare, type Move } from './wanted-dr
 import { carriedForeignKeys, type ParentOf, widenToParents } from './wanted-foreign-keys.ts';
 import { primaryKeyIndexOf, wantedIndexes } from './wanted-indexes.ts';
 import { Names, placeOf, tableIn, tableNameProblems } from './wanted-names.ts';
-import { carriedSql, mentionsIn, Needs, textsOf } from './wanted-needs.ts';
+import { carriedSql, mentionsIn, Needs, ownCollation, textsOf } from './wanted-needs.ts';
 import { partitionsOf, wantedPartitioning } from './wanted-partitions.ts';
 import { Sequences } from './wanted-sequences.ts';
 import type { Ends, WantedStructure } from './wanted-structure.ts';
@@ -62,7 +62,7 @@ function addNeeds(draft: Draft, { source: { extensions } }: Ends, sequences: Seq
   const { types, namesExtension } = needs.of([
     ...table.columns.flatMap((one) => [
       one.declaration,
-      one.collation ?? '',
+      ...ownCollation(one),
       ...carriedSql(one.default),
       ...carriedSql(one.generated),
     ]),
