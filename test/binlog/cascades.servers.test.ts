@@ -42,6 +42,15 @@ describe.each([
   });
 });
 
+test("a cascade leaves a created table's ON UPDATE column as the source has it", async () => {
+  const source = await mariadb(`create table org (id int primary key); insert into org values (1), (2);
+    create table team (id int primary key, org int, changed datetime on update current_timestamp, foreign key (org) references org (id) on delete set null on update cascade);
+    insert into team values (1, 1, '2020-01-01'), (2, 1, '2020-01-02'), (3, 2, '2020-01-03')`);
+  const task = await following(rig, source, await mariadb(), ['org', 'team']);
+  await source.run('update org set id = 7 where id = 1; delete from org where id = 2');
+  await task.equals(['org', 'team']);
+});
+
 async function start(tables = TABLES, ddl = '', settings = {}) {
   const [source, target] = [await mariadb(`${SCHEMA}; ${ROWS}`), await postgres(ddl)];
   const task = await following(rig, source, target, tables, settings);

@@ -14,6 +14,8 @@ export interface MysqlColumn extends TargetColumn {
   declaration: string;
   collation: string | null;
   autoIncrement: boolean;
+  /** It has `ON UPDATE CURRENT_TIMESTAMP`. */
+  isStamped: boolean;
   /** A new row may leave it out. */
   isOptional: boolean;
 }
@@ -75,6 +77,7 @@ function columnOf([, , name = '', declaration = '', nullable, given, extra = '',
     nullable: nullable === 'YES',
     computed: /(virtual|stored) generated|persistent/i.test(extra),
     autoIncrement: extra.includes('auto_increment'),
+    isStamped: /on update/i.test(extra),
     isOptional: nullable === 'YES' || fallback != null,
   };
 }

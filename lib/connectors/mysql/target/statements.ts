@@ -2,7 +2,7 @@ import type { Run } from '../../sql/runs.ts';
 import type { EncodedWrite } from '../../sql/writes.ts';
 import type { MysqlColumn } from '../catalog.ts';
 import { quote } from '../pool.ts';
-import { isResetByUpsert, type TableContext } from './context.ts';
+import { isResetByUpsert, keepingStamps, type TableContext } from './context.ts';
 import { field, Search } from './search.ts';
 
 /** With no writes, it is the same statement with nothing to write. */
@@ -63,6 +63,7 @@ export class Statements {
     const { key, keyIsOnlyUnique, sourceKeys } = this.context;
     const given = (name: string) => `values(${quote(name)})`;
     const assignments = [...this.columns, ...this.reset].map((name) => `${quote(name)} = ${given(name)}`);
+    assignments.push(...keepingStamps(this.context, [...this.columns, ...this.reset]));
     if (!keyIsOnlyUnique) {
       const compared = (name: string, sql: string) =>
         sourceKeys.matchedExactly.has(name) ? `cast(${sql} as binary)` : sql;
@@ -80,6 +81,7 @@ export class Statements {
     const set = (valueAt: (at: number) => string) => [
       ...columns.map((name, at) => `${quote(name)} = ${valueAt(at)}`),
       ...this.reset.map((name) => `${quote(name)} = default`),
+      ...keepingStamps(this.context, [...columns, ...this.reset]),
     ];
     if (writes.length > 1) {
       const rows = writes.map(({ values }) => values);

@@ -44,6 +44,9 @@ export function openTable(pool: MysqlPool, table: MysqlTable, options: TableOpti
     isBag,
     member: options.member,
     untouched: new Set(options.untouched.flatMap((name) => matchColumn(table.columns, name)?.name ?? [])),
+    stamped: table.columns
+      .filter(({ name, isStamped }) => isStamped && matchColumn(options.sourceColumns ?? [], name))
+      .map(({ name }) => name),
     column: (name) => byName.get(name) as MysqlColumn,
   };
   const opened = failingAs(asTargetFailure, {

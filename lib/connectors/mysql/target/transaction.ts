@@ -12,6 +12,7 @@ import { execute, type MysqlPool, quote } from '../pool.ts';
 import { literalEncoder, literalOrNull } from '../values.ts';
 import { applyWrites } from './apply.ts';
 import type { TableContext } from './context.ts';
+import { keepingStamps } from './context.ts';
 import { emptyTables } from './empty.ts';
 import { findOrphans, findRows, findSpellings } from './find.ts';
 import { assertRowsFault, rejectionFor } from './rejections.ts';
@@ -31,6 +32,7 @@ async function moveRow(
   const refusal = context.sourceKeys.refusalOf(write);
   if (refusal) return refusal;
   const assignments = encoded.columns.map((name, at) => `${quote(name)} = ${encoded.values[at] ?? 'null'}`);
+  assignments.push(...keepingStamps(context, encoded.columns));
   const search = new Search(
     context,
     context.key.map(({ name }) => name),
