@@ -16,10 +16,13 @@ interface Described<Column> {
   primaryKey: string[];
 }
 
+const DOTTED_SCHEMA =
+  ' A schema or database with a dot in its name cannot be followed: rename it, or put its tables in the pattern\'s "except".';
+
 export const missingSourceTable = (name: string) =>
   new SourceFailure(
     'table-missing',
-    `The source has no table "${name}". Correct the table's "source", or remove it from the task.`,
+    `The source has no table "${name}". Correct the table's "source", or remove it from the task.${name.split('.').length > 2 ? DOTTED_SCHEMA : ''}`,
   );
 
 export function columnsNamed<Column extends TargetColumn>(

@@ -6,6 +6,7 @@ import { isDatabase, readsLog } from '../../model/definition/definition.ts';
 import { namesItsTarget } from '../../model/definition/table-patterns.ts';
 import { TargetFailure } from '../../model/failures.ts';
 import { keyColumnsOf } from '../../model/schema/key-columns.ts';
+import { splitName } from '../../model/schema/names.ts';
 import type { SourceTable } from '../../model/schema/structure.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import { areMaskedAlike, keptColumn, shapeColumns, sourceNameOf } from '../../model/shaping/column-rules.ts';
@@ -105,9 +106,21 @@ export function withExceptHint({ source, pattern }: PlannedTable, problems: stri
 }
 
 /** A created table has room for every mask but a value of another type. */
-export function createdTableProblems(table: PlannedTable, { columns }: SourceTable): string[] {
+/** The source finds its table "dot.ted" under that name, but the default target has taken `dot` for a schema. */
+function misreadDotProblems({ source, target }: PlannedTable, { name = '' }: SourceTable): string[] {
+  const { schema, table } = splitName(source.toLowerCase());
+  const isMisread = schema !== undefined && splitName(name.toLowerCase()).table === source.toLowerCase();
+  return isMisread && splitName(target.toLowerCase()).table === table
+    ? [
+        `${source} has a dot in its name, and would be created as "${splitName(target).table}". Write its "source" as ${name}, and leave out its "target".`,
+      ]
+    : [];
+}
+
+export function createdTableProblems(table: PlannedTable, structure: SourceTable): string[] {
+  const { columns } = structure;
   const typed = shapeColumns(table, columns).flatMap(({ type, ...column }) =>
     type ? { ...column, type, computed: false } : [],
   );
-  return maskProblems(table, { columns: typed, primaryKey: [] });
+  return [...maskProblems(table, { columns: typed, primaryKey: [] }), ...misreadDotProblems(table, structure)];
 }
