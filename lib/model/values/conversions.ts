@@ -3,6 +3,7 @@
 import type { ColumnType } from './column.ts';
 import { isDecimal, isNumeric } from './comparable.ts';
 import type { Value } from './image.ts';
+import { hasDate, isZeroDate } from './moments.ts';
 import { uuidFromBytes, uuidFromText, uuidSpelling } from './uuids.ts';
 import type { Encoder } from './values.ts';
 
@@ -24,10 +25,6 @@ export interface Conversion {
 const ZERO_DATE_KEY = 'The key has a zero date, and a key cannot be NULL. Give the row a real date at the source.';
 const UNITLESS =
   "The source has a number, and nothing says which unit of time it counts. Give the column the source's type, then retry.";
-
-/** Also a date whose month or day alone is zero. */
-const isZeroDate = (text: string) => /^\d{4}-(00-\d\d|\d\d-00)/.test(text);
-const hasDate = (type: ColumnType | undefined) => type?.kind === 'date' || Boolean(type?.kind.startsWith('timestamp'));
 
 function respelling({ from, to }: ColumnPair): Encoder | undefined {
   if (from?.kind === 'uuid') return uuidSpelling(to);

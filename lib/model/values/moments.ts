@@ -1,5 +1,6 @@
 // Dates and times are ISO 8601 and nothing else. A database would also take "today" or 01/02/03, by its own clock
 // and settings, and would drop an offset that its column has no room for.
+import type { ColumnType } from './column.ts';
 import { BadValue } from './values.ts';
 
 const ZONE = String.raw`(?: ?(Z|UTC|GMT|[+-]\d\d?(?::?\d\d){0,2}))?`;
@@ -9,6 +10,12 @@ const TIME = new RegExp(`^(?=\\d\\d?:)${CLOCK}$`, 'i');
 /** What nearly every value looks like, and every engine reads alike. */
 const PLAIN = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|\+00(:00)?)?$/;
 const INFINITY = /^[+-]?infinity$/i;
+
+export const hasDate = (type: ColumnType | undefined) =>
+  type?.kind === 'date' || Boolean(type?.kind.startsWith('timestamp'));
+
+/** MySQL's 0000-00-00, and a date whose month or day alone is zero. */
+export const isZeroDate = (text: string) => /^\d{4}-(00-\d\d|\d\d-00)/.test(text);
 
 const two = (number: number | string) => String(number).padStart(2, '0');
 

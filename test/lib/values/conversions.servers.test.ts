@@ -92,7 +92,9 @@ test.each([
     insert into bag values ('2020-05-00', ${id}); insert into days values ('200${id}-00-00')`;
   const [source, target] = [await mariadb(`${tables('datetime')}; ${rows(1)}`), await database(tables(moment))];
   const task = await following(rig, source, target, ['t', 'bag', 'days'], nulling(target));
-  await source.run(`${rows(2)}; delete from bag where n = 1; delete from days where year(day) = 2001`);
+  await source.run(
+    `${rows(2)}; delete from bag where n = 1; update days set day = '2001-01-01' where year(day) = 2001`,
+  );
   await caughtUp(task);
   const nulls = async () => [
     ...(await target.rows('select id from t where day is null and at is null order by 1')),

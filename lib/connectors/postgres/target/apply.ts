@@ -1,5 +1,6 @@
 import type { PoolClient } from 'pg';
 import { chunks } from '../../../general/collections.ts';
+import { hasDate, isZeroDate } from '../../../model/values/moments.ts';
 import type { DirtyCause, Rejection } from '../../../model/values/rejection.ts';
 import type { Phase, Write } from '../../../ports/target.ts';
 import { onlyEndCounts, refersToItself, runsOfLastStates } from '../../sql/last-states.ts';
@@ -44,6 +45,11 @@ function byFewShapes(runs: Run[]): Run[][] {
 }
 
 /** Writes one batch inside an open transaction. */
+/** No row has a zero date. Rejecting its removal would leave a dirty row behind once the source has mended the date. */
+const removesNothing = ({ column }: TableContext, { op, columns, values }: EncodedWrite) =>
+  (op === 'delete' || op === 'mark') &&
+  columns.some((name, at) => isZeroDate(values[at] ?? '') && hasDate(column(name).type));
+
 export class BatchWriter {
   private readonly rejections = new Map<number, Rejection>();
 
@@ -57,7 +63,9 @@ export class BatchWriter {
     const { mode, onBatchFailure } = this.settings;
     const { client, context, rejections } = this;
     const encodable = encodeWrites(writes, (name) => encoderFor(context.column(name).type), rejections);
-    const encoded = context.sourceKeys.writable(encodable, writes, rejections);
+    const encoded = context.sourceKeys
+      .writable(encodable, writes, rejections)
+      .filter((one) => !removesNothing(context, one));
     if (way === 'at-once' && (await this.lastStates(encoded, phase))) return rejections;
     if (phase === 'incremental' && onBatchFailure === 'quarantine') return this.allOrNothing(writes, encoded);
     if (encoded.length === 0) return this.rejections;
