@@ -26,6 +26,17 @@ const ZERO_DATE_KEY = 'The key has a zero date, and a key cannot be NULL. Give t
 const UNITLESS =
   "The source has a number, and nothing says which unit of time it counts. Give the column the source's type, then retry.";
 
+const NOT_BYTES =
+  "One column holds bytes and the other does not, and nothing says how they are encoded. Give the column the source's type, then retry.";
+
+/** Bytes travel as base64, which one column would store as its text, or the other would take any text for. */
+function mistakesBytes({ from, to }: ColumnPair): boolean {
+  // A mask's text, and what a producer says of a type, have no declaration.
+  if (!from?.native || from.variant === 'geometry' || to.variant === 'geometry') return false;
+  if (from.kind === 'binary') return !['binary', 'uuid'].includes(to.kind);
+  return to.kind === 'binary' && !['bit', 'uuid', 'other'].includes(from.kind);
+}
+
 function respelling({ from, to }: ColumnPair): Encoder | undefined {
   if (from?.kind === 'uuid') return uuidSpelling(to);
   if (to.kind !== 'uuid') return undefined;
@@ -43,6 +54,7 @@ export function conversionOf(pair: ColumnPair, interpret?: Encoder): Conversion 
   // PostgreSQL would read seconds, where Django, for one, counts microseconds.
   if (to.kind === 'interval' && from && isNumeric(from))
     return { convert: interpret, refusalOf: (text) => (isDecimal(text) ? UNITLESS : undefined) };
+  if (mistakesBytes(pair)) return { convert: interpret, refusalOf: () => NOT_BYTES };
   const respell = respelling(pair);
   return { convert: respell && interpret ? (text) => respell(interpret(text)) : (respell ?? interpret) };
 }

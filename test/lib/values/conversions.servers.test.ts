@@ -132,6 +132,8 @@ test('a value that its chosen type cannot hold is dirty under that column', asyn
     mood: "'s'",
     doc: `'{"b":1, "a":2}'`,
     span: 'null',
+    bytes: 'null',
+    hex: 'null',
   };
   const row = (id, own) => `(${id}, '2027-01-02 03:04:05', ${Object.values({ ...fine, ...own })})`;
   const past = '9223372036854775808';
@@ -144,17 +146,19 @@ test('a value that its chosen type cannot hold is dirty under that column', asyn
       { mood: "'x'", word: "'x'" },
       { doc: "'{'" },
       { span: 1500000 },
+      { bytes: "'abc'" },
+      { hex: "'00ff'" },
     ].map((own, at) => row(first + at, own));
   const source =
     await mariadb(`create table t (id int primary key, at datetime, wide decimal(20), flag tinyint(1), one bit(1),
-    big bigint unsigned, word enum('a', 'x'), size enum('s', 'x'), mood text, doc text, span bigint); insert into t values ${rows(1)}`);
+    big bigint unsigned, word enum('a', 'x'), size enum('s', 'x'), mood text, doc text, span bigint, bytes blob, hex text); insert into t values ${rows(1)}`);
   const target = await postgres(`create type word as enum ('a', 'x'); create type mood as enum ('s');
     create table t (id int primary key, at timestamptz, wide numeric(20), flag boolean, one boolean, big bigint, word word,
-      size text check (size in ('s')), mood mood, doc jsonb, span interval)`);
+      size text check (size in ('s')), mood mood, doc jsonb, span interval, bytes text, hex bytea)`);
   const task = await following(rig, source, target, ['t']);
   await source.run(`insert into t values ${rows(11)}`);
   await caughtUp(task);
-  const columns = ['flag', 'big', 'size', 'mood', 'doc', 'span'];
+  const columns = ['flag', 'big', 'size', 'mood', 'doc', 'span', 'bytes', 'hex'];
   expect(await rejected(task)).toEqual(
     columns.flatMap((name, at) => [`${at + 2} ${name}`, `${at + 12} ${name}`]).sort(),
   );
