@@ -92,6 +92,9 @@ export function addInit(program: Command): void {
       const ends = {
         source: { ...source, url: withoutPassword('source', source.url) },
         target: { ...target, url: withoutPassword('target', target.url) },
+        // A live copy runs for months, through deploys and outages.
+        schemaChanges: 'apply',
+        retry: { afterAttempts: 'keep-trying' },
       };
       const text = definitionText(ends, found, options.tables);
       await writeFile(file, text);

@@ -62,8 +62,8 @@ export const NEW_DRAFT: Draft = {
   initialSync: 'full',
   dirtyThreshold: 1000,
   onThreshold: 'abort-table',
-  retry: { enabled: true, attempts: 3, intervalMinutes: 2, afterAttempts: 'abort' },
-  schemaChanges: 'notify',
+  retry: { enabled: true, attempts: 3, intervalMinutes: 2, afterAttempts: 'keep-trying' },
+  schemaChanges: 'apply',
   logLevel: 'INFO',
   notify: { language, channels: [] },
 };

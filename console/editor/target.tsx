@@ -92,7 +92,7 @@ export function TargetSection(section: SectionProps) {
           <ChoiceField
             label={t('schemaChanges')}
             value={draft.schemaChanges}
-            choices={named('notify', 'apply')}
+            choices={named('notify', 'apply', 'mirror')}
             onChange={(schemaChanges) => change({ schemaChanges })}
           />
           {(['softDeleteColumn', 'syncTimeColumn'] as const).map((name) => (

@@ -100,10 +100,21 @@ export async function withRelations(services: Services, task: TaskIdentity, plan
 }
 
 /** Brings the stored plan's relations up to date. Answers the problems, by table id. */
-export async function refreshRelations(services: Services, task: TaskIdentity): Promise<Map<string, string[]>> {
+export async function refreshRelations(
+  services: Services,
+  task: TaskIdentity,
+  joining: Plan['joinedSoon'] = [],
+): Promise<Map<string, string[]>> {
   let problems = new Map<string, string[]>();
   await changeTask(services, task, async (current) => {
-    const related = await withRelations(services, current, current.plan, await revealed(services, current));
+    const pairs = [...(current.plan.joinedSoon ?? []), ...joining].filter((pair) =>
+      pair.every((id) => current.byId.has(id)),
+    );
+    const plan =
+      pairs.length > 0
+        ? { ...current.plan, joinedSoon: [...new Map(pairs.map((pair) => [`${pair}`, pair])).values()] }
+        : current.plan;
+    const related = await withRelations(services, current, plan, await revealed(services, current));
     problems = related.problems;
     if (isDeepStrictEqual(related.plan.relations, current.plan.relations)) return undefined;
     const message = current.plan.relations

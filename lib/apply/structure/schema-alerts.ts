@@ -8,7 +8,7 @@ import { writeLog } from '../../store/log.ts';
 
 import type { LaneSession } from '../lane/session.ts';
 
-export type SchemaCause = Extract<AlertCause, { type: 'schema' }>;
+export type ChangeCause = Extract<AlertCause, { type: 'schema' }>;
 
 export const columnOf = (change: ColumnChange) =>
   'column' in change ? change.column.name : change.kind === 'drop' ? change.name : change.to;
@@ -18,7 +18,7 @@ export async function tellOfChange(
   session: LaneSession,
   changed: Table,
   occasion: number | string,
-  { change, result }: Omit<SchemaCause, 'type'>,
+  { change, result }: Omit<ChangeCause, 'type'>,
 ): Promise<void> {
   const { services, task, now: at } = session;
   const table = identityOfTable(changed);
@@ -26,7 +26,8 @@ export async function tellOfChange(
   await runEffects(services, task, [
     { type: 'alert', event: { id, kind: 'schema-changed', at, table, cause: { type: 'schema', change, result } } },
   ]);
-  const subject = change.kind === 'drop-table' || change.kind === 'replace-table' ? '' : ` "${columnOf(change)}"`;
+  const subject =
+    'column' in change || change.kind === 'drop' || change.kind === 'rename' ? ` "${columnOf(change)}"` : '';
   const message = `The source changed: ${change.kind}${subject} (${result})`;
   await writeLog(services, task, [{ level: 'WARN', message }], table.source);
 }

@@ -23,7 +23,7 @@ import { editorOf, targetOf } from '../../store/credentials.ts';
 import { learnColumns } from '../../store/known-columns.ts';
 import { refusalText } from '../../store/mend-structure.ts';
 import type { LaneSession } from '../lane/session.ts';
-import { columnOf, type SchemaCause, tellOfChange } from './schema-alerts.ts';
+import { type ChangeCause, columnOf, tellOfChange } from './schema-alerts.ts';
 import { demandKey } from './source-table.ts';
 
 /** Bounds what one batch of rows with made-up columns can cause. */
@@ -45,9 +45,9 @@ async function alterTarget(
   return alterations !== undefined;
 }
 
-async function carryOut(session: LaneSession, table: Table, change: ColumnChange): Promise<SchemaCause['result']> {
+async function carryOut(session: LaneSession, table: Table, change: ColumnChange): Promise<ChangeCause['result']> {
   const { definition } = session.task;
-  if (definition.schemaChanges !== 'apply' || change.kind === 'drop' || !setsRowsAside(definition)) return 'left';
+  if (definition.schemaChanges === 'notify' || change.kind === 'drop' || !setsRowsAside(definition)) return 'left';
   if (!(await alterTarget(session, table, change))) return 'unfit';
   if (change.kind === 'rename' && change.type)
     await alterTarget(session, table, {
@@ -68,7 +68,7 @@ async function alreadyAdded({ services, task }: LaneSession, { planned }: Table,
 /** For columns that rows bring and the target lacks. Answers whether any was added. */
 export async function admitColumns(session: LaneSession, table: Table, unknown: SourceColumn[]): Promise<boolean> {
   const { planned } = table;
-  const isApplying = session.task.definition.schemaChanges === 'apply';
+  const isApplying = session.task.definition.schemaChanges !== 'notify';
   if (unknown.length === 0 && !(isApplying && (await session.structures.get(planned.id)).adding)) return false;
   let known = await session.structures.reload(planned.id);
   const columns = [

@@ -1,6 +1,7 @@
 import { groupBy } from '../../general/collections.ts';
 import { isoTime, shorten } from '../../general/text.ts';
-import type { AlertCause, AlertKind } from '../../model/definition/alert-event.ts';
+import type { AlertCause, AlertKind, SourceChange } from '../../model/definition/alert-event.ts';
+import { isFollowed } from '../../model/definition/alert-event.ts';
 import type { NotifySettings } from '../../model/definition/alert-settings.ts';
 import type { AlertState } from './wording.ts';
 import { WORDINGS, type Wording } from './wording.ts';
@@ -35,12 +36,24 @@ const PLACEHOLDER = /#(jobname|sourcetablename_list|tablename|changetype|applyre
 /** A name cannot start a line of its own, or a header. */
 const oneLine = (text: string) => text.replace(/[\p{Cc}\u2028\u2029]+/gu, ' ').toWellFormed();
 
-function describeChange({ changes }: Wording, { change }: Extract<AlertCause, { type: 'schema' }>): string {
-  if (change.kind === 'drop-table' || change.kind === 'replace-table') return changes[change.kind];
-  if (change.kind === 'rename') return `${changes.rename} ${change.from} → ${change.to}`;
-  if (change.kind === 'drop') return `${changes.drop} ${change.name}`;
-  const type = change.column.type?.native?.sql ?? change.column.type?.kind;
-  return `${changes[change.kind]} ${change.column.name}${type ? ` (${type})` : ''}`;
+function describeChange({ changes, parts }: Wording, change: SourceChange): string {
+  switch (change.kind) {
+    case 'rename':
+      return `${changes.rename} ${change.from} → ${change.to}`;
+    case 'rename-table':
+      return `${changes[change.kind]} ${change.to}`;
+    case 'drop':
+      return `${changes.drop} ${change.name}`;
+    case 'structure':
+      return `${parts.verbs[change.verb]}${parts.nouns[change.of] ?? ''} ${change.name}`;
+    case 'add':
+    case 'retype': {
+      const type = change.column.type?.native?.sql ?? change.column.type?.kind;
+      return `${changes[change.kind]} ${change.column.name}${type ? ` (${type})` : ''}`;
+    }
+    default:
+      return changes[change.kind];
+  }
 }
 
 function describeSchemaChange(wording: Wording, cause: AlertCause | undefined) {
@@ -48,8 +61,27 @@ function describeSchemaChange(wording: Wording, cause: AlertCause | undefined) {
   if (cause?.type === 'new-table')
     return { changetype: newTable.change, applyresult: cause.reason ? newTable.leftAlone : newTable.joined };
   if (cause?.type !== 'schema') return { changetype: '', applyresult: '' };
-  return { changetype: describeChange(wording, cause), applyresult: wording.results[cause.result] };
+  return { changetype: describeChange(wording, cause.change), applyresult: wording.results[cause.result] };
 }
+
+/** What was followed, and what was left with the reason. */
+function describeDeploy(wording: Wording, { changes, total }: Extract<AlertCause, { type: 'deploy' }>) {
+  const told = ({ table, cause }: (typeof changes)[number]) => {
+    const { changetype, applyresult } = describeSchemaChange(wording, cause);
+    const why = cause.type === 'new-table' ? cause.reason : cause.result !== 'applied' && applyresult;
+    return `${table}: ${changetype}${why ? ` (${why})` : ''}`;
+  };
+  const list = (wanted: boolean) => changes.filter(({ cause }) => isFollowed(cause) === wanted).map(told);
+  const more = total > changes.length ? [wording.moreChanges(total - changes.length)] : [];
+  const [followed, left] = [list(true), list(false)];
+  (followed.length > 0 ? followed : left).push(...more);
+  return { followed: followed.join('; '), left: left.join('; ') };
+}
+
+const isAllFollowed = (cause: AlertCause | undefined) =>
+  cause?.type === 'deploy'
+    ? cause.changes.every((one) => isFollowed(one.cause))
+    : (cause?.type === 'schema' || cause?.type === 'new-table') && isFollowed(cause);
 
 function describeCause(wording: Wording, cause: AlertCause | undefined): string {
   switch (cause?.type) {
@@ -75,6 +107,7 @@ const describeStates = (wording: Wording, states: AlertState[] = []) =>
     .join(', ');
 
 function nextStepOf(kind: AlertKind, { cause, states }: AlertFacts): keyof Wording['nextSteps'] {
+  if (isAllFollowed(cause)) return 'followed';
   const worst = (['aborted', 'retrying'] as const).find((state) => states?.includes(state));
   if (states && !worst) return states.includes('paused') ? 'paused' : 'passed';
   if (cause?.type === 'failure' && cause.outlasted && worst !== 'aborted') return 'outlasted';
@@ -88,12 +121,18 @@ export function compose(facts: AlertFacts, shown = facts.tables.length, causeLen
   const { kind, tables, cause, template } = facts;
   const wording = WORDINGS[facts.language];
   const { labels } = wording;
+  const deploy = cause?.type === 'deploy' ? describeDeploy(wording, cause) : undefined;
   const values: Record<string, string> = {
     jobname: facts.taskName,
     sourcetablename_list:
       tables.slice(0, shown).join(', ') + (shown < tables.length ? wording.more(tables.length - shown) : ''),
     tablename: tables[0] ?? '',
-    ...describeSchemaChange(wording, cause),
+    ...(deploy
+      ? {
+          changetype: [deploy.left, deploy.followed].filter(Boolean).join('; '),
+          applyresult: deploy.left ? labels.left + deploy.left : wording.results.applied,
+        }
+      : describeSchemaChange(wording, cause)),
   };
   const fill = (text: string) => text.replace(PLACEHOLDER, (_, name: string) => oneLine(values[name] as string));
   if (kind === 'test')
@@ -105,8 +144,15 @@ export function compose(facts: AlertFacts, shown = facts.tables.length, causeLen
     [labels.since, isoTime(facts.since)?.replace(/T(.{8}).*/, ' $1 UTC')],
     [labels.now, describeStates(wording, facts.states)],
     [labels.cause, shorten(describeCause(wording, cause), causeLength)],
-    [labels.change, values.changetype],
-    [labels.result, values.applyresult],
+    ...(deploy
+      ? [
+          [labels.left, shorten(deploy.left, 3 * causeLength)],
+          [labels.followed, shorten(deploy.followed, 3 * causeLength)],
+        ]
+      : [
+          [labels.change, values.changetype],
+          [labels.result, values.applyresult],
+        ]),
     [labels.next, wording.nextSteps[nextStepOf(kind, facts)]],
     [labels.console, facts.link],
   ];

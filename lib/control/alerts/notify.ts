@@ -2,7 +2,7 @@ import type { AlertEvent } from '../../model/definition/alert-event.ts';
 import { shownName } from '../../model/shaping/planned-table.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { TaskIdentity } from '../../model/stored/keys.ts';
-import { collectionOf, expiryAfter, identityOf } from '../../model/stored/keys.ts';
+import { collectionOf, identityOf } from '../../model/stored/keys.ts';
 import type { Services } from '../../ports/services.ts';
 import { loadTask } from '../../store/tasks.ts';
 import { updateItem } from '../../store/update.ts';
@@ -20,6 +20,14 @@ const keyOf = (task: TaskIdentity, name: string) => ({ pk: collectionOf(task, 's
 
 async function release(services: Services, task: Task, pending: Pending): Promise<void> {
   const { id, kind, dueAt, cause, since, tables: tableIds } = pending;
+  if (kind === 'schema-changed')
+    return raiseAlert(
+      services,
+      task,
+      id,
+      dueAt,
+      factsFor(services, task, { kind, tables: pending.tables, cause, since }),
+    );
   const tables = tableIds.flatMap((table) => task.byId.get(table) ?? []).flatMap((table) => shownName(table) ?? []);
   const facts = await asItStands(services, task, factsFor(services, task, { kind, tables, tableIds, cause, since }));
   if (facts) await raiseAlert(services, task, id, dueAt, facts);
@@ -47,20 +55,7 @@ async function tick(services: Services, task: Task, name: string): Promise<void>
 }
 
 async function receive(services: Services, task: Task, event: AlertEvent): Promise<void> {
-  const { id, kind, cause, table } = event;
-  if (kind === 'schema-changed') {
-    // A repeat of the event may carry a later time, and must find the same alert.
-    const first = await updateItem<{ at: number; expiresAt: number }>(services, keyOf(task, id), (stored) =>
-      stored ? undefined : { at: event.at, expiresAt: expiryAfter(event.at, 15) },
-    );
-    return raiseAlert(
-      services,
-      task,
-      id,
-      first?.at ?? event.at,
-      factsFor(services, task, { kind, cause, since: first?.at, tables: table ? [table.source] : [] }),
-    );
-  }
+  const { id } = event;
   const name = gateOf(event);
   const gate = await updateItem<Gate>(services, keyOf(task, name), (stored) => join(stored ?? OPEN_GATE, event));
   const isOpener = [...(gate?.waiting ?? []), ...(gate?.releasing ?? [])].some((pending) => pending.id === id);

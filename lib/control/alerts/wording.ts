@@ -1,29 +1,32 @@
-import type { AlertCause, AlertKind } from '../../model/definition/alert-event.ts';
+import type { AlertCause, AlertKind, SourceChange } from '../../model/definition/alert-event.ts';
 import type { Failure } from '../../model/failures.ts';
 import type { DirtyCause } from '../../model/values/rejection.ts';
 
 /** How a task or a table fares when its alert is sent. */
 export type AlertState = 'working' | 'retrying' | 'aborted' | 'paused';
 
-type SchemaCause = Extract<AlertCause, { type: 'schema' }>;
-
 export interface Wording {
   prefix: string;
   titles: Record<AlertKind, string>;
   nextSteps: Record<
-    AlertKind | 'threshold' | 'outlasted' | 'paused' | 'passed' | 'needs-repair' | 'needs-name',
+    AlertKind | 'threshold' | 'outlasted' | 'paused' | 'passed' | 'needs-repair' | 'needs-name' | 'followed',
     string
   >;
-  labels: Record<'task' | 'tables' | 'since' | 'now' | 'cause' | 'change' | 'result' | 'next' | 'console', string>;
+  labels: Record<
+    'task' | 'tables' | 'since' | 'now' | 'cause' | 'change' | 'result' | 'followed' | 'left' | 'next' | 'console',
+    string
+  >;
   causes: Record<DirtyCause, string>;
   origins: Record<Failure['origin'], string>;
-  changes: Record<SchemaCause['change']['kind'], string>;
-  results: Record<SchemaCause['result'], string>;
+  changes: Record<Exclude<SourceChange['kind'], 'structure'>, string>;
+  parts: { verbs: Record<'add' | 'drop' | 'alter', string>; nouns: Record<string, string> };
+  results: Record<Extract<AlertCause, { type: 'schema' }>['result'], string>;
   newTable: Record<'change' | 'joined' | 'leftAlone', string>;
   dirty(count: number, cause: string, column: string | null, isAtThreshold: boolean): string;
   lag(seconds: number | null, limit: number): string;
   states: Record<AlertState, string>;
   more(count: number): string;
+  moreChanges(count: number): string;
   test: { title: string; body: string };
 }
 
@@ -46,7 +49,8 @@ const en: Wording = {
     'table-retrying': 'They retry by themselves, and changes are held meanwhile. Mend the cause.',
     'table-recovered': 'Nothing to do. The held changes are being written.',
     'table-aborted': 'Mend the cause, then start the tables. Changes are held until then.',
-    'schema-changed': 'Check that the target matches, then retry any dirty rows.',
+    'schema-changed': 'Run "rowkeeper schema" for the statements that mend the target, then retry any dirty rows.',
+    followed: 'Nothing to do.',
     'dirty-rows': 'Open the dirty rows, mend the target or the values, and retry them; or ignore them.',
     drift: 'Verify the tables with repair. Without a database source, mend them and dismiss the drift.',
     lagging: 'Look for a slow or locked target, a paused table, or a source that cannot be read.',
@@ -66,6 +70,8 @@ const en: Wording = {
     cause: 'Cause: ',
     change: 'Change: ',
     result: 'At the target: ',
+    followed: 'Followed: ',
+    left: 'Left: ',
     next: 'Next: ',
     console: 'Console: ',
   },
@@ -90,11 +96,31 @@ const en: Wording = {
     rename: 'renamed column',
     retype: 'changed the type of column',
     'drop-table': 'dropped or renamed the table',
+    'remove-table': 'dropped the table',
+    'rename-table': 'renamed the table to',
     'replace-table': 'gave its name to another table',
+  },
+  parts: {
+    verbs: { add: 'added', drop: 'dropped', alter: 'changed' },
+    nouns: {
+      type: ' the type of',
+      default: ' the default of',
+      identity: ' the numbering of',
+      'not-null': ' NOT NULL of',
+      generated: ' the expression of',
+      index: ' the index',
+      unique: ' the unique index',
+      check: ' the check',
+      'foreign-key': ' the foreign key',
+      sequence: ' the sequence',
+      trigger: ' the trigger',
+    },
   },
   results: {
     applied: 'the same change was applied',
     left: 'nothing was changed; rows with a column that it lacks are dirty until it has it',
+    kept: 'it stays, with its values',
+    listed: 'nothing was changed; it is listed among the differences of the schema',
     unfit: 'nothing was changed, because the change could lose data or does not fit',
     aborted: 'nothing was dropped, and the table aborted',
   },
@@ -111,6 +137,7 @@ const en: Wording = {
       : `a change has waited for ${seconds} seconds, and the limit is ${limit}`,
   states: { working: 'working again', retrying: 'retrying', aborted: 'aborted', paused: 'paused' },
   more: (count) => ` and ${count} more`,
+  moreChanges: (count) => `and ${count} more, which the log has`,
   test: { title: 'test alert', body: 'This channel works.' },
 };
 
@@ -133,7 +160,8 @@ const zh: Wording = {
     'table-retrying': '这些表将自动重试，期间变更会暂存。请排除故障。',
     'table-recovered': '无需处理，暂存的变更正在写入。',
     'table-aborted': '请排除故障后启动这些表，在此之前变更会暂存。',
-    'schema-changed': '请确认目标表结构一致，然后重试脏数据。',
+    'schema-changed': '请运行 "rowkeeper schema" 查看修正目标端的语句，然后重试脏数据。',
+    followed: '无需处理。',
     'dirty-rows': '请查看脏数据，修正目标表或字段值后重试，或将其忽略。',
     drift: '请校验并修复这些表。若来源不是数据库，请手动修正后消除该标记。',
     lagging: '请检查目标端是否缓慢或被锁、表是否已暂停，以及来源端能否读取。',
@@ -152,6 +180,8 @@ const zh: Wording = {
     cause: '原因：',
     change: '变化：',
     result: '目标端：',
+    followed: '已同步：',
+    left: '未同步：',
     next: '下一步：',
     console: '控制台：',
   },
@@ -183,11 +213,31 @@ const zh: Wording = {
     rename: '重命名字段',
     retype: '修改字段类型',
     'drop-table': '删除或重命名表',
+    'remove-table': '删除表',
+    'rename-table': '表重命名为',
     'replace-table': '表被同名表替换',
+  },
+  parts: {
+    verbs: { add: '新增', drop: '删除', alter: '修改' },
+    nouns: {
+      type: '类型',
+      default: '默认值',
+      identity: '自增',
+      'not-null': '非空约束',
+      generated: '生成表达式',
+      index: '索引',
+      unique: '唯一索引',
+      check: '检查约束',
+      'foreign-key': '外键',
+      sequence: '序列',
+      trigger: '触发器',
+    },
   },
   results: {
     applied: '已同步该变化',
     left: '未作修改；含有目标表所缺字段的行将成为脏数据',
+    kept: '保留不变，数据仍在',
+    listed: '未作修改；已列入结构差异',
     unfit: '未作修改，因为该变化可能丢失数据或无法应用',
     aborted: '未删除任何内容，该表已中止',
   },
@@ -204,6 +254,7 @@ const zh: Wording = {
       : `有变更已等待 ${seconds} 秒，上限为 ${limit} 秒`,
   states: { working: '已恢复', retrying: '重试中', aborted: '已中止', paused: '已暂停' },
   more: (count) => ` 等，另有 ${count} 张表`,
+  moreChanges: (count) => `另有 ${count} 项，详见日志`,
   test: { title: '测试通知', body: '该通知渠道工作正常。' },
 };
 

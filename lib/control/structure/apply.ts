@@ -12,6 +12,7 @@ import type { Task } from '../../model/state/task.ts';
 import type { Difference } from '../../model/structure/difference.ts';
 import { isApplied } from '../../model/structure/difference.ts';
 import { alterationsOf } from '../../model/structure/differences.ts';
+import { parentFinder } from '../../model/structure/following.ts';
 import type { Services } from '../../ports/services.ts';
 import type { StructureComparison } from '../../store/compare-structures.ts';
 import { compareStructures } from '../../store/compare-structures.ts';
@@ -20,10 +21,10 @@ import { mendStructure, refusalText } from '../../store/mend-structure.ts';
 import { reportPart } from '../../store/operations.ts';
 import { loadTables } from '../../store/tables.ts';
 import { loadTask } from '../../store/tasks.ts';
-import { requestWatermark } from '../../store/watermarks.ts';
+import { requestTaskWatermark } from '../../store/watermarks.ts';
 import { INVOCATION_MS } from './builder.ts';
 import { noteCreation } from './create.ts';
-import { withoutStoppingKeys } from './foreign-keys.ts';
+import { joinLanes, withoutStoppingKeys } from './foreign-keys.ts';
 import { sendStructure } from './request.ts';
 
 type Message = Extract<StructureMessage, { type: 'schema-apply' }>;
@@ -38,17 +39,26 @@ export function appliedTo(task: Task, tables: PlannedTable[], differences: Diffe
   return differences.filter((one) => isApplied(one) && (one.target === null ? isWhole : targets.has(one.target)));
 }
 
+const compare = async (services: Services, task: Task) =>
+  (await compareStructures(services, await revealed(services, task), task.tables)) as StructureComparison;
+
+async function askWatermark(services: Services, task: Task, planned: PlannedTable[]): Promise<string> {
+  const { wanted, differences } = await compare(services, task);
+  const parentOf = parentFinder(wanted);
+  const keys = appliedTo(task, planned, differences).filter(parentOf);
+  await joinLanes(
+    services,
+    task,
+    keys.map((one) => [one.target as string, parentOf(one) as string]),
+  );
+  return requestTaskWatermark(services, task);
+}
+
 async function step(services: Services, task: Task, message: Message): Promise<[OperationPart, Message]> {
   const { total = 0, refused = {} } = message;
   const planned = message.tables.flatMap((id) => task.byId.get(id) ?? []);
   if (task.status === 'running' && message.total === undefined) {
-    const watermark =
-      message.watermark ??
-      (await requestWatermark(
-        services,
-        task,
-        planned.map(({ id }) => id),
-      ));
+    const watermark = message.watermark ?? (await askWatermark(services, task, planned));
     // A table that stands still may be waiting for one of these very statements.
     const isMoving = ({ record }: Table) => record.mode === 'working' && record.waitingFor.length === 0;
     const tables = await loadTables(services, task, planned);
@@ -58,11 +68,7 @@ async function step(services: Services, task: Task, message: Message): Promise<[
         { ...message, watermark },
       ];
   }
-  const comparison = (await compareStructures(
-    services,
-    await revealed(services, task),
-    task.tables,
-  )) as StructureComparison;
+  const comparison = await compare(services, task);
   const asked = appliedTo(task, planned, comparison.differences);
   const { differences, problems } = await withoutStoppingKeys(services, task, comparison.wanted, asked);
   const missing = new Set(planned.map(({ target }) => target).filter((target) => !comparison.actual.tables[target]));

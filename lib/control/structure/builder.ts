@@ -2,7 +2,7 @@
 // changed since. It runs beside the writers, so no table's changes wait for an index.
 
 import { isDeepStrictEqual } from 'node:util';
-import { groupBy } from '../../general/collections.ts';
+import { groupBy, unique } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { SourceFailure, TargetFailure } from '../../model/failures.ts';
 import type { Building, StructureMessage } from '../../model/state/building.ts';
@@ -23,6 +23,7 @@ import { sendToTable } from '../../store/send.ts';
 import { loadTables } from '../../store/tables.ts';
 import { loadTask } from '../../store/tasks.ts';
 import { requestWatermark } from '../../store/watermarks.ts';
+import { joinLanes, withoutStoppingKeys } from './foreign-keys.ts';
 import { lookAtStructure } from './look.ts';
 import { holdLease, sendStructure } from './request.ts';
 
@@ -31,10 +32,11 @@ const RETRY_MS = { first: 50_000, longest: 6 * 3_600_000 };
 
 const waitsForRows = ({ consequence }: Debt) => consequence === 'tightens' || consequence === 'destroys';
 
-/** `members` are the tables that write to the debt's target. */
-function isDue(debt: Debt, members: Table[]): boolean {
+/** `byTarget` has the tables that write to each target. */
+function isDue(debt: Debt, target: string, byTarget: Map<string, Table[]>): boolean {
   if (debt.consequence === 'loosens') return true;
-  const { watermark } = debt;
+  const { watermark, parent = target } = debt;
+  const members = [target, parent].flatMap((one) => byTarget.get(one) ?? []);
   if (!waitsForRows(debt)) return !members.some(needsSync);
   return watermark !== undefined && members.every((table) => !isSyncing(table) && hasSettled(table, watermark));
 }
@@ -48,19 +50,22 @@ const withTables = (followed: Followed, change: (table: FollowedTable, target: s
 function withWatermarks(services: Services, task: Task): Promise<Followed | undefined> {
   const lacksOne = (debt: Debt) => waitsForRows(debt) && debt.watermark === undefined;
   return changeFollowed(services, task, async (old) => {
-    const asking = task.tables.filter(({ target }) => Object.values(old?.tables[target]?.debts ?? {}).some(lacksOne));
-    if (!old || asking.length === 0) return undefined;
-    const watermark = await requestWatermark(
-      services,
-      task,
-      asking.map(({ id }) => id),
+    const lacking = Object.entries(old?.tables ?? {}).flatMap(([target, { debts }]) =>
+      Object.values(debts)
+        .filter(lacksOne)
+        .map(({ parent = target }): [string, string] => [target, parent]),
     );
-    const targets = new Set(asking.map(({ target }) => target));
+    const targets = new Set(lacking.flat());
+    const asking = task.tables.filter(({ target }) => targets.has(target)).map(({ id }) => id);
+    if (!old || asking.length === 0) return undefined;
+    await joinLanes(services, task, lacking);
+    const watermark = await requestWatermark(services, task, asking);
+    const inTask = new Set(task.tables.map(({ target }) => target));
     const marked = (debts: FollowedTable['debts']) =>
       Object.fromEntries(
         Object.entries(debts).map(([subject, debt]) => [subject, lacksOne(debt) ? { ...debt, watermark } : debt]),
       );
-    return withTables(old, (table, target) => (targets.has(target) ? { ...table, debts: marked(table.debts) } : table));
+    return withTables(old, (table, target) => (inTask.has(target) ? { ...table, debts: marked(table.debts) } : table));
   });
 }
 
@@ -102,18 +107,32 @@ async function build(services: Services, task: Task): Promise<boolean> {
     const { debts = {}, refused } = stored?.tables[target] ?? {};
     return refused && now < refused.until ? [] : Object.values(debts);
   };
-  const owing = task.tables.filter(({ target }) => debtsOf(target).length > 0);
-  const byTarget = groupBy(await loadTables(services, task, owing), ({ planned }) => planned.target);
-  const isComing = (members: Table[]) => members.every(({ record }) => record.mode === 'working');
-  const ready = [...byTarget].filter(([target, members]) => debtsOf(target).some((debt) => isDue(debt, members)));
-  if (ready.length === 0) return [...byTarget.values()].some(isComing);
+  const owing = unique(task.tables.map(({ target }) => target)).filter((target) => debtsOf(target).length > 0);
+  const involved = new Set(
+    owing.flatMap((target) => [target, ...debtsOf(target).flatMap(({ parent }) => parent ?? [])]),
+  );
+  const tables = await loadTables(
+    services,
+    task,
+    task.tables.filter(({ target }) => involved.has(target)),
+  );
+  const byTarget = groupBy(tables, ({ planned }) => planned.target);
+  const isComing = (target: string) =>
+    debtsOf(target).some((debt) => !isDue(debt, target, byTarget)) &&
+    byTarget.get(target)?.every(({ record }) => record.mode === 'working');
+  const ready = new Set(owing.filter((target) => debtsOf(target).some((debt) => isDue(debt, target, byTarget))));
+  if (ready.size === 0) return owing.some(isComing);
 
   const { comparison, followed } = await lookAtStructure(services, task);
-  const due = owedAmong(followed, comparison.differences).filter(({ difference: { target }, debt }) => {
-    const members = byTarget.get(target as string);
-    return members && comparison.actual.tables[target as string] && isDue(debt, members);
-  });
-  const differences = due.map(({ difference }) => difference);
+  const due = owedAmong(followed, comparison.differences)
+    .filter(
+      ({ difference: { target }, debt }) =>
+        target && ready.has(target) && comparison.actual.tables[target] && isDue(debt, target, byTarget),
+    )
+    .map(({ difference }) => difference);
+  const { differences, problems } = await withoutStoppingKeys(services, task, comparison.wanted, due);
+  const allowed = new Set(differences);
+  const stopped = new Set(due.filter((one) => !allowed.has(one)).map(({ target }) => target));
   const unfinished = await mendStructure(services.clock, comparison, differences, { forMs: INVOCATION_MS });
   const dueOf = groupBy(differences, ({ target }) => target);
   await changeFollowed(
@@ -129,21 +148,19 @@ async function build(services: Services, task: Task): Promise<boolean> {
         return paid.size > 0 ? { ...table, debts: Object.fromEntries(debts), refused: undefined } : table;
       }),
   );
-  await mapAll(ready, ([target, members]) =>
-    mapAll(members, (table) =>
-      report(
-        services,
-        task,
-        table,
-        buildingOf(table.record.building, dueOf.get(target)?.length ?? 0, unfinished.get(target)),
-      ),
-    ),
+  await mapAll(
+    tables.filter(({ planned }) => ready.has(planned.target)),
+    (table) => {
+      const { target } = table.planned;
+      const building = buildingOf(table.record.building, dueOf.get(target)?.length ?? 0, unfinished.get(target));
+      const refused = stopped.has(target)
+        ? { done: 0, total: 1, current: null, share: null, error: problems.join(' ') }
+        : undefined;
+      return report(services, task, table, building ?? refused);
+    },
   );
   // A debt that is due and has nothing to mend waits for its table's writer, and the next look finds it again.
-  return (
-    differences.length > 0 ||
-    [...byTarget].some(([target, members]) => isComing(members) && !ready.some(([one]) => one === target))
-  );
+  return differences.length > 0 || owing.some(isComing);
 }
 
 export async function runBuilder(

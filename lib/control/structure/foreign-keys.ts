@@ -1,7 +1,8 @@
-// A target whose login cannot switch foreign keys off cannot be written while it has certain keys.
+// What must hold before a foreign key is added to tables that are being written.
 
 import { groupBy } from '../../general/collections.ts';
 import { listed } from '../../general/text.ts';
+import { laneOf } from '../../model/relations/relations.ts';
 import { hasAction } from '../../model/schema/foreign-keys.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Difference } from '../../model/structure/difference.ts';
@@ -10,6 +11,7 @@ import type { Structure } from '../../model/structure/structure.ts';
 import { qualified } from '../../model/structure/structure.ts';
 import type { Services } from '../../ports/services.ts';
 import { targetOf } from '../../store/credentials.ts';
+import { refreshRelations } from '../../store/relations.ts';
 
 function stopsWriting(wanted: Structure): (difference: Difference) => boolean {
   const tables = groupBy(Object.values(wanted.tables), qualified);
@@ -46,4 +48,22 @@ export async function withoutStoppingKeys(
         ? [`The foreign keys ${names} were not added, since Rowkeeper could no longer write their tables. ${remedy}`]
         : [],
   };
+}
+
+/**
+ * In separate lanes a child can be written before its parent, and the key would be refused. Once the tables have passed a
+ * watermark from after this, each commit holds both. `pairs` are targets.
+ */
+export async function joinLanes(
+  services: Services,
+  task: Task,
+  pairs: [child: string, parent: string][],
+): Promise<void> {
+  const byTarget = groupBy(task.tables, ({ target }) => target);
+  const idOf = (target: string) => byTarget.get(target)?.[0]?.id;
+  const apart = pairs.flatMap(([child, parent]): [string, string][] => {
+    const [one, other] = [idOf(child), idOf(parent)];
+    return one && other && laneOf(task, one) !== laneOf(task, other) ? [[one, other]] : [];
+  });
+  if (apart.length > 0) await refreshRelations(services, task, apart);
 }

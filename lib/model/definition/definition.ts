@@ -131,7 +131,7 @@ export const definitionSchema = z
       .prefault({}),
     initialSync: z.enum(['full', 'none']).default('full'),
     resumeFullSync: z.boolean().default(false),
-    schemaChanges: z.enum(['notify', 'apply']).default('notify'),
+    schemaChanges: z.enum(['notify', 'apply', 'mirror']).default('notify'),
     softDeleteColumn: identifier.nullable().default(null),
     syncTimeColumn: identifier.nullable().default(null),
     groupColumn: identifier.default('_source_table'),

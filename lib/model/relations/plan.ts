@@ -16,6 +16,8 @@ export interface Plan {
   tables: PlannedTable[];
   /** Found at a start, and again when the target's foreign keys or triggers change. */
   relations?: PlanRelations;
+  /** The ids of tables that a foreign key is about to join at the target. */
+  joinedSoon?: [child: string, parent: string][];
   /** Noted at a start, for other tasks to compare theirs with. */
   targets?: KnownTargets;
   /** The patterns that have been resolved against the source. */

@@ -71,9 +71,13 @@ function targetEdges(tables: PlannedTable[], { target }: Catalogues): Edge[] {
   });
 }
 
-function lanesAmong({ definition, tables }: Plan, { target }: Catalogues, edges: Edge[]): PlannedTable[][] {
+function lanesAmong(
+  { definition, tables, joinedSoon = [] }: Plan,
+  { target }: Catalogues,
+  edges: Edge[],
+): PlannedTable[][] {
   if (definition.consistency === 'task') return [tables];
-  const pairs = edges.map(({ child, parent }): [string, string] => [child, parent]);
+  const pairs = [...joinedSoon, ...edges.map(({ child, parent }): [string, string] => [child, parent])];
   for (const { foreignKeys } of target.values())
     for (const { child, parent } of foreignKeys) pairs.push([child, parent]);
   for (const { id, target: asked } of tables) {

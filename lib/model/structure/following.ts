@@ -3,16 +3,21 @@
 
 import { groupBy } from '../../general/collections.ts';
 import type { Definition } from '../definition/definition.ts';
+import { sourceNameOf } from '../shaping/column-rules.ts';
+import { matchColumn } from '../values/column.ts';
 import type { Consequence, Difference } from './difference.ts';
 import { differencesBetween } from './differences.ts';
 import type { Structure } from './structure.ts';
 import { qualified } from './structure.ts';
+import type { Ends } from './wanted-structure.ts';
 
 /** A difference that Rowkeeper is to mend. */
 export interface Debt {
   consequence: Consequence;
   /** For what refuses or loses rows: the watermark behind the changes that are older. Empty where a copy's end serves. */
   watermark?: string;
+  /** For a foreign key: the target that it refers to. */
+  parent?: string;
 }
 
 export interface FollowedTable {
@@ -34,6 +39,7 @@ export interface Followed {
 }
 
 export interface Look {
+  ends: Ends;
   wanted: Structure;
   actual: Structure;
   differences: Difference[];
@@ -50,20 +56,29 @@ const isMendable = ({ alterations }: Difference) => alterations.length > 0;
 const makes = ({ alterations }: Difference, ...kinds: string[]) => alterations.some(({ kind }) => kinds.includes(kind));
 export const addsForeignKey = (difference: Difference) => makes(difference, 'add-foreign-key');
 
-/** A column comes, goes and is renamed in order with the table's rows, so that is left to its writer. */
-const isWriters = (difference: Difference) => makes(difference, 'create-table', 'add-column', 'drop-column');
+/** Answers the target that a missing foreign key refers to. */
+export function parentFinder({ tables }: Structure): (difference: Difference) => string | undefined {
+  const byName = new Map(Object.entries(tables).map(([target, table]) => [qualified(table), target]));
+  return ({ alterations }) =>
+    alterations.flatMap((one) => (one.kind === 'add-foreign-key' && byName.get(qualified(one.key.parent))) || [])[0];
+}
+
+/** What changes a column's values must be made in order with the table's rows, so that is left to its writer. */
+const isWriters = (difference: Difference) =>
+  makes(difference, 'create-table', 'add-column') ||
+  (makes(difference, 'alter-column') &&
+    ['type', 'generated'].includes(difference.kind) &&
+    difference.consequence !== 'loosens');
 
 function isFollowed(policy: Policy, isCreated: boolean, difference: Difference, isReplacement: boolean): boolean {
   const { consequence, kind } = difference;
-  if (!isMendable(difference) || isWriters(difference) || addsForeignKey(difference)) return false;
-  if (policy === 'notify')
-    return isCreated && (consequence === 'loosens' || (isReplacement && consequence !== 'destroys'));
-  if (consequence === 'destroys') return false;
+  // A partition's rows stay until a repair, whatever the policy.
+  if (!isMendable(difference) || isWriters(difference) || makes(difference, 'drop-partition')) return false;
+  if (policy === 'mirror') return true;
+  if (consequence === 'destroys' || addsForeignKey(difference)) return false;
+  if (policy === 'notify') return isCreated && (consequence === 'loosens' || isReplacement);
   return isCreated || consequence === 'loosens' || (consequence === 'adds' && kind !== 'index');
 }
-
-const debtOf = ({ subject, consequence }: Difference, watermark?: string) =>
-  [subject, { consequence, watermark }] as const;
 
 /** What a created table gets after its first copy. */
 export const createdTable = (differences: Difference[], since: number): FollowedTable => ({
@@ -72,31 +87,73 @@ export const createdTable = (differences: Difference[], since: number): Followed
   debts: Object.fromEntries(
     differences
       .filter((one) => isMendable(one) && !isWriters(one) && !addsForeignKey(one))
-      .map((one) => debtOf(one, '')),
+      .map(({ subject, consequence }) => [subject, { consequence, watermark: '' }]),
   ),
 });
 
-function tableAfter(policy: Policy, old: FollowedTable, differences: Difference[], news: Difference[]): FollowedTable {
+/** A column that a new rule leaves out was not dropped by the source, so its values stay. */
+function isOnlyLeftOut({ tables, source }: Ends, difference: Difference): boolean {
+  const writers = makes(difference, 'drop-column') ? tables.filter(({ target }) => target === difference.target) : [];
+  return writers.some((table) =>
+    matchColumn(source.tables[table.source]?.columns ?? [], sourceNameOf(table, difference.name)),
+  );
+}
+
+interface TableLook {
+  policy: Policy;
+  differences: Difference[];
+  /** How the wanted table differs from that of the look before. */
+  news: Difference[];
+  parentOf: ReturnType<typeof parentFinder>;
+}
+
+function tableAfter(old: FollowedTable, { policy, differences, news, parentOf }: TableLook): FollowedTable {
   const subjects = new Set(news.map(({ subject }) => subject));
   const newColumns = new Set(news.filter((one) => makes(one, 'add-column')).map(({ name }) => name));
   // A check that admits one more label is dropped, and comes again under its name.
   const loosened = new Set(news.filter(({ consequence }) => consequence === 'loosens').map(({ name }) => name));
   const isNews = (one: Difference) =>
-    subjects.has(one.subject) || newColumns.has(one.name) || makes(one, ...ALWAYS_NEWS);
-  const debts = differences.flatMap((one) => {
-    const standing = old.debts[one.subject];
-    if (standing?.consequence === one.consequence && !subjects.has(one.subject))
-      return [[one.subject, standing] as const];
+    subjects.has(one.subject) ||
+    newColumns.has(one.name) ||
+    makes(one, ...ALWAYS_NEWS) ||
+    (old.isCreated && addsForeignKey(one));
+  const debts = differences.flatMap((one): [string, Debt][] => {
+    const { subject, consequence } = one;
+    const standing = old.debts[subject];
+    if (standing?.consequence === consequence && !subjects.has(subject)) return [[subject, standing]];
     const isOwed =
-      (standing && one.consequence !== 'destroys') ||
-      (isNews(one) && isFollowed(policy, Boolean(old.isCreated), one, loosened.has(one.name)));
-    return isOwed && isMendable(one) ? [debtOf(one)] : [];
+      (standing || isNews(one)) &&
+      isFollowed(policy, Boolean(old.isCreated), one, Boolean(standing) || loosened.has(one.name));
+    return isOwed ? [[subject, { consequence, parent: parentOf(one) }]] : [];
   });
   return {
     ...old,
     debts: Object.fromEntries(debts),
     refused: debts.length > 0 && news.length === 0 ? old.refused : undefined,
   };
+}
+
+/** Until the target has followed a rename, the column's constraints would pass for dropped ones. */
+const awaitsWriter = (differences: Difference[]) => differences.some((one) => makes(one, 'create-table', 'add-column'));
+
+const byTarget = (differences: Difference[]) => groupBy(differences, ({ target }) => target);
+
+/** What the source has changed in the tables that `next` has caught up with. Its writers tell of columns themselves. */
+export function newsBetween(old: Followed, next: Followed, { differences }: Look) {
+  const standing = new Set(
+    differences.filter(({ isTargetsOwn }) => !isTargetsOwn).map(({ target, subject }) => `${target} ${subject}`),
+  );
+  const news = differencesBetween(next.known, old.known).filter(({ target }) => old.known.tables[target ?? '']);
+  const comers = new Set(
+    news.filter((one) => makes(one, 'add-column', 'drop-column')).map(({ target, name }) => `${target} ${name}`),
+  );
+  return news
+    .filter((one) => !comers.has(`${one.target} ${one.name}`) && !(one.kind === 'type' && makes(one, 'alter-column')))
+    .map((difference) => {
+      const { target, subject } = difference;
+      const isOwed = next.tables[target as string]?.debts[subject] !== undefined;
+      return { difference, isFollowed: isOwed || !standing.has(`${target} ${subject}`) };
+    });
 }
 
 /** `targets` are all the task's, of which the look may have seen only some. */
@@ -108,9 +165,9 @@ export function afterLook(
   now: number,
 ): Followed {
   const { wanted, differences } = look;
-  const [byTable, newsByTable] = [differences, old ? differencesBetween(wanted, old.known) : []].map((some) =>
-    groupBy(some, ({ target }) => target),
-  ) as [Map<string | null, Difference[]>, Map<string | null, Difference[]>];
+  const byTable = byTarget(differences.filter((one) => !isOnlyLeftOut(look.ends, one)));
+  const newsByTable = byTarget(old ? differencesBetween(wanted, old.known) : []);
+  const parentOf = parentFinder(wanted);
   const inTask = new Set(targets);
   const tables = new Map(
     Object.entries(old?.tables ?? {}).filter(([target, { since }]) => inTask.has(target) || now < since + JOINING_MS),
@@ -118,11 +175,11 @@ export function afterLook(
   const known = new Map(Object.entries(old?.known.tables ?? {}).filter(([target]) => tables.has(target)));
   for (const [target, table] of Object.entries(wanted.tables)) {
     const [own, before] = [byTable.get(target) ?? [], tables.get(target)];
-    // Until the target has followed a rename, the column's constraints would pass for dropped ones.
-    if (before && own.some((one) => makes(one, 'create-table', 'add-column'))) continue;
+    if (before && awaitsWriter(own)) continue;
+    const news = newsByTable.get(target) ?? [];
     tables.set(
       target,
-      before ? tableAfter(policy, before, own, newsByTable.get(target) ?? []) : { since: now, debts: {} },
+      before ? tableAfter(before, { policy, differences: own, news, parentOf }) : { since: now, debts: {} },
     );
     known.set(target, table);
   }

@@ -105,3 +105,19 @@ test('a test alert names who was missed, and lands unread in the inbox', async (
   expect(await rig.client.inbox({ unread: true })).toMatchObject({ items: [{ id: older.id, read: false }], unread: 1 });
   expect(await rig.client.markRead({ all: true })).toEqual({ unread: 0 });
 });
+
+test('a deploy’s first change is told at once, and the rest as one alert with what was followed and left', async () => {
+  const target = await database('create table a (id int primary key); create table b (id int primary key)');
+  const task = await rig.start(target, ['a', 'b'], { schemaChanges: 'apply' });
+  const bodies = async () => (await task.alertsOf('schema-changed')).map(({ body }) => body);
+  await task.send([insert('a', { id: 1, first: 1 })]);
+  await expect.poll(bodies).toEqual([expect.stringMatching(/added column first.*Nothing to do/s)]);
+  await task.send([insert('a', { id: 2, second: 1 }), insert('b', { id: 1, ['x'.repeat(70)]: 1 })]);
+  await task.done(task.catchUp());
+  expect(await bodies()).toHaveLength(1);
+  await rig.pass(WINDOW);
+  await expect.poll(bodies).toHaveLength(2);
+  expect((await bodies())[0]).toMatch(
+    /Left: b: added column x+ \(nothing was changed.*\nFollowed: a: added column second\n/,
+  );
+});
