@@ -44,9 +44,11 @@ async function moveRow(
 
 const WRONG_VALUE = 1231;
 
+const lockNames = (fence: Fence | undefined) => locksOf(fence).map((lock) => `'rowkeeper ${lock}'`);
+
 /** One statement, so one round trip. A lock that is not had gives NULL, which the setting refuses. */
 async function open(client: MysqlClient, asReplica: boolean, fence: Fence | undefined): Promise<void> {
-  const locks = locksOf(fence).map((lock) => `get_lock('rowkeeper ${lock}', @@lock_wait_timeout)`);
+  const locks = lockNames(fence).map((name) => `get_lock(${name}, @@lock_wait_timeout)`);
   const isLocked = ['true', ...locks].join(' and ');
   await execute(client, `set autocommit = if(${isLocked}, 0, null), foreign_key_checks = ${Number(!asReplica)}`).catch(
     (error: DriverError) => {
@@ -75,11 +77,10 @@ export async function begin(pool: MysqlPool, asReplica: boolean, fence: Fence | 
     if (!isOpen) return;
     await execute(client, statement);
     isOpen = false;
+    // By name, since MariaDB has release_all_locks only from 10.5.2.
+    const releases = lockNames(fence).map((name) => `, @released = release_lock(${name})`);
     // These are the session's, so the connection goes back to the pool only without them. Nothing need wait for that.
-    execute(
-      client,
-      `set autocommit = 1, foreign_key_checks = 1${fence ? ', @released = release_all_locks()' : ''}`,
-    ).then(
+    execute(client, `set autocommit = 1, foreign_key_checks = 1${releases.join('')}`).then(
       () => client.release(),
       () => client.destroy(),
     );
