@@ -1,4 +1,8 @@
-import { describe, expect, test } from 'vitest';
+import pg from 'pg';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { postgresAudit } from '../../../lib/connectors/postgres/audit/audit.ts';
+import { PostgresPool } from '../../../lib/connectors/postgres/pool.ts';
+import { SIDES } from '../../../lib/connectors/sql/audit.ts';
 import { startPostgres } from '../../../scripts/servers.ts';
 import { behindWire, databasesOn } from '../../support/databases.ts';
 import { connectTarget, targetContract, write } from './contract.ts';
@@ -146,4 +150,17 @@ test('foreign keys that are declared on partitions belong to their root', async 
   expect(keysOf('t')).toEqual(['public.t public.a false', 'public.t public.b true', 'public.u public.t false']);
   expect([keysOf('a'), keysOf('u')]).toEqual([['public.t public.a false'], ['public.u public.t false']]);
   expect(described.get('t1').root).toBe('public.t');
+});
+
+test('the driver keeps none of the rows that a page of an audit lets go', async () => {
+  const { url } = await database(`create table t (id int primary key, v text);
+    insert into t select n, repeat('x', 1000000) from generate_series(1, 12) n`);
+  const pool = new PostgresPool({ url }, undefined, 'source');
+  onTestFinished(() => pool.close());
+  const table = await postgresAudit(pool, SIDES.source, { legacy: false }).open('t', {});
+  const gathering = vi.spyOn(pg.Result.prototype, 'addRow');
+  onTestFinished(() => gathering.mockRestore());
+  expect((await table.page(['id', 'v'], ['id'], null)).rows).toHaveLength(4);
+  const results = new Set(gathering.mock.contexts.filter(({ fields }) => fields[1]?.name === 'v'));
+  expect([...results].map(({ rows }) => rows.length)).toEqual([1]);
 });

@@ -47,7 +47,12 @@ function collect(pool: PostgresPool, text: string): Promise<RowBatch> {
       new Promise((resolve, reject) => {
         // Under a query timeout the driver tells of an error by the callback alone, and sends no event.
         const query = new pg.Query(config, undefined, (error) => (error ? reject(error) : resolve(batch)));
-        client.query(query.on('row', batch.add));
+        query.on('row', (row, result) => {
+          batch.add(row);
+          // For a callback the driver gathers the rows too, also those that the batch lets go.
+          result?.rows.pop();
+        });
+        client.query(query);
       }),
   );
 }
