@@ -112,8 +112,11 @@ describe.each(POSTGRES_SERVERS)('%s', (_, startServer) => {
   });
 
   const BRIEF = 'create table brief partition of t for values from (30) to (40)';
-  const alterOurs = (command) =>
-    `do $$ begin execute format('alter publication %I ${command}', (select pubname from pg_publication)); end $$`;
+  /** `max` picks the publication of inserts. */
+  const alterOurs = (command, which = 'min') =>
+    `do $$ begin execute format('alter publication %I ${command}', (select ${which}(pubname::text) from pg_publication)); end $$`;
+  const full = (...tables) => tables.map((table) => `alter table ${table} replica identity full;`).join('');
+  const BARE = `${PARTITIONED.replace(' primary key', '')} ${full('t', 'low', 'high')}`;
 
   test.each([
     ['dropped', ['drop table brief'], '"brief" was detached or dropped'],
@@ -152,6 +155,52 @@ describe.each(POSTGRES_SERVERS)('%s', (_, startServer) => {
     await expect.poll(() => target.rows('select id from t')).toEqual(['1']);
   });
 
+  test('between two looks: a table that is published by partition is watched in both publications', async () => {
+    const { source, target, task } = await replicating(BARE);
+    await source.run(`${BRIEF}; ${full('brief')}`);
+    await look(task);
+    await source.run('insert into t values (31), (32)');
+    await source.run(`${alterOurs('drop table brief')}; delete from t where id = 31; ${alterOurs('add table brief')}`);
+    await look(task);
+    await expectEqual(source, target);
+
+    await source.run(`${alterOurs("set (publish = ''insert'')")}; delete from t where id = 1`);
+    for (let looks = 0; looks < 3; looks++) await look(task);
+    await task.reaches(T, drifts(''));
+    await task.done(task.verify({ repair: true, confirm: true }));
+    await task.reaches(T, { drift: null, verifiedAt: expect.any(String) });
+    const { verifiedAt } = await task.table(T).get();
+    await source.run(alterOurs("set (publish = ''insert'')", 'max'));
+    for (let looks = 0; looks < 3; looks++) await look(task);
+    await task.reaches(T, { drift: null, verifiedAt: expect.not.stringContaining(verifiedAt) });
+    expect(await source.rows('select pubtruncate::int, pubdelete::int from pg_publication order by pubname')).toEqual([
+      '1|1',
+      '1|0',
+    ]);
+
+    await source.run(`${alterOurs('drop table t', 'max')}; ${alterOurs('add table t', 'max')}`);
+    await rig.pass(61);
+    await task.reaches(T, aborted('changes were missed'));
+  });
+
+  test("between two looks: Rowkeeper's own changes of its publications raise no alarm", async () => {
+    const [source, target] = [await database(`${PARTITIONED} ${full('t', 'low', 'high')}`), await database()];
+    const task = await rig.start(target, [{ source: T, keyless: true }], from(source));
+    await task.reaches(T, { status: 'incremental' });
+    for (const sql of [
+      'alter table t drop constraint t_pkey',
+      `${BRIEF}; ${full('brief')}`,
+      'insert into t values (31)',
+      'delete from t where id = 31',
+    ]) {
+      await source.run(sql);
+      await look(task);
+    }
+    await look(task);
+    expect(await source.rows('select count(*) from pg_publication_rel')).toEqual(['4']);
+    await task.reaches(T, { status: 'incremental', written: 4, drift: null, verifiedAt: null });
+  });
+
   test("between two looks: a producer's table that is renamed and back is verified", async () => {
     const { source, task } = await replicating(TABLE, { changes: 'push' });
     await source.run('alter table t rename to aside; delete from aside; alter table aside rename to t');
@@ -159,20 +208,27 @@ describe.each(POSTGRES_SERVERS)('%s', (_, startServer) => {
     await task.reaches(T, drifts(''));
   });
 
-  test('between two looks: upkeep raises no alarm and starts no verify', async () => {
-    const { source, task } = await replicating(PARTITIONED);
-    const upkeep = [
-      'vacuum full',
-      'vacuum freeze',
-      'analyze',
-      'create index on t (id)',
-      'grant select on brief to public',
-    ];
-    for (const sql of [BRIEF, 'insert into t values (31), (2)', ...upkeep, 'insert into t values (32)'])
-      await source.run(sql);
-    for (let looks = 0; looks < 3; looks++) await look(task);
-    await task.reaches(T, { status: 'incremental', written: 5, drift: null, verifiedAt: null });
-  });
+  test.each([
+    ['older partitions copies nothing', 'low, high', 5],
+    // It cannot be told from one that was filled while unlogged.
+    ['a new partition copies the rows once more', '', 10],
+  ])(
+    'between two looks: upkeep raises no alarm and starts no verify, and compacting %s',
+    async (_, compacted, written) => {
+      const { source, task } = await replicating(PARTITIONED);
+      const upkeep = [
+        `vacuum full ${compacted}`,
+        'vacuum freeze',
+        'analyze',
+        'create index on t (id)',
+        'grant select on brief to public',
+      ];
+      for (const sql of [BRIEF, 'insert into t values (31), (2)', ...upkeep, 'insert into t values (32)'])
+        await source.run(sql);
+      for (let looks = 0; looks < 3; looks++) await look(task);
+      await task.reaches(T, { status: 'incremental', written, drift: null, verifiedAt: null });
+    },
+  );
 
   test('a renamed table aborts, cannot be started, and goes on with every change once it has its name again', async () => {
     const { source, target, task } = await replicating(TABLE);
