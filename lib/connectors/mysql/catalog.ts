@@ -51,7 +51,7 @@ export interface MysqlTable extends TableDescription, Relation {
 const isExact = (collation: string) => /_(nopad|0900)_bin$/.test(collation);
 
 /** MariaDB's JSON is such a column with a check. */
-const mayHoldJson = ({ declaration, collation }: MysqlColumn) =>
+export const mayHoldJson = ({ declaration, collation }: { declaration: string; collation?: string | null }) =>
   declaration === 'longtext' && collation === 'utf8mb4_bin';
 
 async function markJson(client: MysqlClient, table: MysqlTable): Promise<void> {
@@ -83,7 +83,7 @@ function columnOf([, , name = '', declaration = '', nullable, given, extra = '',
 }
 
 /** Each server reads only its own comment, and only in a version that can hide an index. */
-const IS_VISIBLE = "/*!80000 and is_visible = 'YES' */ /*M!100600 and ignored = 'NO' */";
+export const IS_VISIBLE = "/*!80000 and is_visible = 'YES' */ /*M!100600 and ignored = 'NO' */";
 
 function indexesOf(
   rows: string[][],
@@ -108,18 +108,15 @@ function indexesOf(
   };
 }
 
-/** A few queries for any number of tables. Keys to them are found in their own schemas, and where `crossings` says. */
-export async function describeMysql(
-  client: MysqlClient,
-  names: string[],
-  crossings: Crossing[] = [],
-): Promise<Map<string, MysqlTable>> {
-  if (names.length === 0) return new Map();
+// The server opens every table of a schema that it cannot rule out by a plain comparison.
+const inSchemas = (list: string[]) =>
+  list.length > 0 ? `table_schema in (${list.map(literal)})` : 'table_schema = database()';
+
+/** Each of the names that means a table, with that table. */
+export async function findTables(client: MysqlClient, names: string[]) {
+  if (names.length === 0) return [];
   const rowsOf = async (sql: string) => (await select(client, sql)) as string[][];
   const schemas = unique(names.flatMap((name) => splitName(name).schema ?? []));
-  // The server opens every table of a schema that it cannot rule out by a plain comparison.
-  const inSchemas = (list: string[]) =>
-    list.length > 0 ? `table_schema in (${list.map(literal)})` : 'table_schema = database()';
   const relations = (
     await rowsOf(`select table_schema, table_name, table_schema = database(), engine, table_rows,
         concat_ws(' ', @@hostname, @@port, @@server_id, @@datadir), version(), table_type
@@ -137,10 +134,20 @@ export async function describeMysql(
     visible: visible === '1',
     estimatedRows: Number(rows),
   }));
-  const found = names.flatMap((name) => {
+  return names.flatMap((name) => {
     const relation = findRelation(relations, name);
     return relation ? [{ name, relation }] : [];
   });
+}
+
+/** A few queries for any number of tables. Keys to them are found in their own schemas, and where `crossings` says. */
+export async function describeMysql(
+  client: MysqlClient,
+  names: string[],
+  crossings: Crossing[] = [],
+): Promise<Map<string, MysqlTable>> {
+  const rowsOf = async (sql: string) => (await select(client, sql)) as string[][];
+  const found = await findTables(client, names);
   if (found.length === 0) return new Map();
   const where = `${inSchemas(unique(found.map(({ relation }) => relation.schema)))}
     and table_name in (${found.map(({ relation }) => literal(relation.table))})`;

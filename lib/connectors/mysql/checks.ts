@@ -1,6 +1,7 @@
 // What only a table's own definition tells. The catalogue's views differ between the servers, and escape expressions.
 import type { MysqlTable } from './catalog.ts';
-import { type MysqlClient, quote, select } from './pool.ts';
+import { definitionOf } from './definitions.ts';
+import { type MysqlClient, quote } from './pool.ts';
 
 export interface MysqlCheck {
   name: string;
@@ -10,8 +11,7 @@ export interface MysqlCheck {
 
 /** One line for each column, index and constraint. */
 export async function definitionLines(client: MysqlClient, { sql }: Pick<MysqlTable, 'sql'>): Promise<string[]> {
-  const [[, definition] = []] = await select(client, `show create table ${sql}`);
-  return (definition ?? '').split('\n').map((line) => line.trim().replace(/,$/, ''));
+  return (await definitionOf(client, sql)).split('\n').map((line) => line.trim().replace(/,$/, ''));
 }
 
 /** MariaDB keeps a column's check on the column's line, and names it after the column. */

@@ -1,12 +1,16 @@
-import { groupBy } from '../../general/collections.ts';
+import { groupBy, unique } from '../../general/collections.ts';
 import type { ForeignKey, KeyAction } from '../../model/schema/foreign-keys.ts';
 import { splitAtCommas, tokensOf, unquote } from '../../model/schema/mysql-tokens.ts';
 import type { Value } from '../../model/values/image.ts';
+import { definitionOf, definitionsOf } from './definitions.ts';
 import type { MysqlClient, MysqlPool } from './pool.ts';
 import { literal, quote, select } from './pool.ts';
 
 export interface MysqlForeignKey extends ForeignKey {
   childSql: string;
+  parentName: { schema: string; name: string };
+  /** The events that it refuses with `RESTRICT`. InnoDB treats that as it does `NO ACTION`. */
+  restricts: ('delete' | 'update')[];
 }
 
 const ACTIONS: Record<string, KeyAction> = { CASCADE: 'cascade', 'SET NULL': 'set-null' };
@@ -14,20 +18,19 @@ const ACTIONS: Record<string, KeyAction> = { CASCADE: 'cascade', 'SET NULL': 'se
 /** A key's rules on delete and on update. */
 type Rules = (string | undefined)[];
 
-/** MariaDB's catalogue hides the rules from a user who may only read, but the table's declaration has them. */
-async function declaredRules(client: MysqlClient, [schema = '', table = '', name]: string[]): Promise<Rules> {
-  const [[, declaration] = []] = await select(client, `show create table ${quote(schema)}.${quote(table)}`);
-  const tokens = tokensOf(declaration ?? '');
+/** MariaDB's catalogue hides the rules from a user who may only read, but the table's definition has them. */
+function declaredRules(definition: string, name: string | undefined): Rules {
+  const tokens = tokensOf(definition);
   const clauses = splitAtCommas(tokens.slice(tokens.indexOf('(') + 1));
   const clause = clauses.find(
     ([first, own, third]) => first === 'CONSTRAINT' && unquote(own) === name && third === 'FOREIGN',
   );
   const words = clause?.filter((token) => /^[A-Z]+$/.test(token)).join(' ');
-  return ['DELETE', 'UPDATE'].map((event) => words?.match(`ON ${event} (CASCADE|SET NULL)`)?.[1]);
+  return ['DELETE', 'UPDATE'].map((event) => words?.match(`ON ${event} (CASCADE|SET NULL|NO ACTION)`)?.[1] ?? 'RESTRICT');
 }
 
 function foreignKeyOf(rows: string[][], [onDelete = '', onUpdate = '']: Rules): MysqlForeignKey {
-  const [schema = '', table = '', name = '', parentSchema, parentTable] = rows[0] as string[];
+  const [schema = '', table = '', name = '', parentSchema = '', parentTable = ''] = rows[0] as string[];
   return {
     name,
     child: `${schema}.${table}`,
@@ -37,6 +40,8 @@ function foreignKeyOf(rows: string[][], [onDelete = '', onUpdate = '']: Rules): 
     parentColumns: rows.map((row) => row[6] as string),
     onDelete: ACTIONS[onDelete] ?? 'refuse',
     onUpdate: ACTIONS[onUpdate] ?? 'refuse',
+    parentName: { schema: parentSchema, name: parentTable },
+    restricts: (['delete', 'update'] as const).filter((_, at) => [onDelete, onUpdate][at] === 'RESTRICT'),
     deferrable: false,
     isPartial: false,
     dropSql: `ALTER TABLE ${quote(schema)}.${quote(table)} DROP FOREIGN KEY ${quote(name)};`,
@@ -67,9 +72,10 @@ export async function crossingsOf(pool: MysqlPool): Promise<Crossing[]> {
 
 /**
  * The foreign keys of all tables in these schemas. Those from other schemas are not looked for, since the server would
- * open every table that it has.
+ * open every table that it has. With `only`, those from tables of these names.
  */
-export async function foreignKeysIn(client: MysqlClient, schemas: string[]): Promise<MysqlForeignKey[]> {
+export async function foreignKeysIn(client: MysqlClient, schemas: string[], only?: string[]): Promise<MysqlForeignKey[]> {
+  const named = only ? `and table_name in (${only.map(literal)})` : '';
   const keys: MysqlForeignKey[] = [];
   const byKey = async (sql: string) =>
     groupBy((await select(client, sql)) as string[][], (row) => JSON.stringify(row.slice(0, 3)));
@@ -77,13 +83,19 @@ export async function foreignKeysIn(client: MysqlClient, schemas: string[]): Pro
     const usages = await byKey(`select table_schema, table_name, constraint_name, referenced_table_schema,
         referenced_table_name, column_name, referenced_column_name
       from information_schema.key_column_usage
-      where table_schema = ${literal(schema)} and referenced_table_name is not null
+      where table_schema = ${literal(schema)} ${named} and referenced_table_name is not null
       order by table_name, constraint_name, ordinal_position`);
     if (usages.size === 0) continue;
     const rules = await byKey(`select constraint_schema, table_name, constraint_name, delete_rule, update_rule
-      from information_schema.referential_constraints where constraint_schema = ${literal(schema)}`);
-    for (const [id, rows] of usages)
-      keys.push(foreignKeyOf(rows, rules.get(id)?.[0]?.slice(3) ?? (await declaredRules(client, rows[0] as string[]))));
+      from information_schema.referential_constraints where constraint_schema = ${literal(schema)} ${named}`);
+    const tableOf = ([[, table = ''] = []]: string[][]) => `${quote(schema)}.${quote(table)}`;
+    const hidden = [...usages].filter(([id]) => !rules.has(id)).map(([, rows]) => tableOf(rows));
+    const definitions = await definitionsOf(client, unique(hidden), { variant: 'mariadb' });
+    for (const [id, rows] of usages) {
+      const shown = rules.get(id)?.[0]?.slice(3);
+      const definition = shown ? '' : (definitions.get(tableOf(rows)) ?? (await definitionOf(client, tableOf(rows))));
+      keys.push(foreignKeyOf(rows, shown ?? declaredRules(definition, rows[0]?.[2])));
+    }
   }
   return keys;
 }

@@ -45,7 +45,7 @@ export type Alteration =
   | (OfTable & { table: ObjectName });
 
 const FIELDS_OF: Record<ColumnAspect, (keyof ColumnStructure)[]> = {
-  type: ['type', 'declaration', 'collation'],
+  type: ['type', 'declaration', 'collation', 'srid'],
   nullable: ['nullable'],
   default: ['default', 'onUpdate'],
   identity: ['identity'],

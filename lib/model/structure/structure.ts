@@ -78,6 +78,12 @@ export interface ColumnStructure {
   generated?: Expression & { isStored: boolean };
   comment?: string;
   isInvisible?: boolean;
+  /** MySQL takes only shapes of this spatial reference system. */
+  srid?: number;
+  /** How MySQL's primary key holds it, where that is not whole and ascending. */
+  inKey?: Pick<IndexPart, 'prefix' | 'isDescending'>;
+  /** The condition of a check that MariaDB keeps in its definition. It is among the table's checks too. */
+  ownCheck?: string;
   /** In a wanted structure: the source's type, which a target's own choice of type must hold. */
   sourceType?: ColumnType;
   /** In a wanted structure: its type is Rowkeeper's choice, and the source may hold values that it cannot. */
@@ -116,11 +122,17 @@ export interface IndexStructure extends MayBeLeftOut {
   routines?: string[];
   /** Its build is under way, or has failed. */
   isUnfinished?: boolean;
+  /** MySQL keeps it up, but no query uses it. */
+  isInvisible?: boolean;
+  /** MySQL must have an index like it, for a foreign key or for `AUTO_INCREMENT`. */
+  isNeeded?: boolean;
 }
 
 export interface CheckStructure extends MayBeLeftOut {
   name: string;
   condition: Expression;
+  /** MariaDB keeps it in this column's definition. */
+  declaredIn?: ColumnStructure;
   /** `NOT VALID` or `NOT ENFORCED`, so rows may break it. */
   isUnproven?: boolean;
 }
@@ -163,6 +175,8 @@ export interface TableStructure extends ObjectName, Constraints {
   primaryKeyIndex?: Pick<IndexStructure, 'name' | 'include' | 'deferral'>;
   partitioning?: Partitioning;
   comment?: string;
+  /** What MySQL gives a text column that is added without one. */
+  collation?: string;
   /** The names of those that are the user's own. */
   triggers: string[];
   /** The qualified names of the types and sequences, and the names of the extensions, that it needs through any chain. */
