@@ -26,7 +26,9 @@ function declaredRules(definition: string, name: string | undefined): Rules {
     ([first, own, third]) => first === 'CONSTRAINT' && unquote(own) === name && third === 'FOREIGN',
   );
   const words = clause?.filter((token) => /^[A-Z]+$/.test(token)).join(' ');
-  return ['DELETE', 'UPDATE'].map((event) => words?.match(`ON ${event} (CASCADE|SET NULL|NO ACTION)`)?.[1] ?? 'RESTRICT');
+  return ['DELETE', 'UPDATE'].map(
+    (event) => words?.match(`ON ${event} (CASCADE|SET NULL|NO ACTION)`)?.[1] ?? 'RESTRICT',
+  );
 }
 
 function foreignKeyOf(rows: string[][], [onDelete = '', onUpdate = '']: Rules): MysqlForeignKey {
@@ -74,7 +76,11 @@ export async function crossingsOf(pool: MysqlPool): Promise<Crossing[]> {
  * The foreign keys of all tables in these schemas. Those from other schemas are not looked for, since the server would
  * open every table that it has. With `only`, those from tables of these names.
  */
-export async function foreignKeysIn(client: MysqlClient, schemas: string[], only?: string[]): Promise<MysqlForeignKey[]> {
+export async function foreignKeysIn(
+  client: MysqlClient,
+  schemas: string[],
+  only?: string[],
+): Promise<MysqlForeignKey[]> {
   const named = only ? `and table_name in (${only.map(literal)})` : '';
   const keys: MysqlForeignKey[] = [];
   const byKey = async (sql: string) =>
@@ -88,7 +94,7 @@ export async function foreignKeysIn(client: MysqlClient, schemas: string[], only
     if (usages.size === 0) continue;
     const rules = await byKey(`select constraint_schema, table_name, constraint_name, delete_rule, update_rule
       from information_schema.referential_constraints where constraint_schema = ${literal(schema)} ${named}`);
-    const tableOf = ([[, table = ''] = []]: string[][]) => `${quote(schema)}.${quote(table)}`;
+    const tableOf = (rows: string[][]) => `${quote(schema)}.${quote(rows[0]?.[1] ?? '')}`;
     const hidden = [...usages].filter(([id]) => !rules.has(id)).map(([, rows]) => tableOf(rows));
     const definitions = await definitionsOf(client, unique(hidden), { variant: 'mariadb' });
     for (const [id, rows] of usages) {

@@ -45,7 +45,10 @@ function waysOf({ alteration, current }: Remaining, dialect: Dialect): Way[] {
   const ways: Way[] = [{ statements: statementsOf(alteration, dialect, { current }) }];
   // A foreign key from another table may need it.
   if (alteration.kind === 'drop-index')
-    ways.push({ after: [INDEX_NEEDED], statements: statementsOf({ ...alteration, index: { ...alteration.index, isNeeded: true } }, dialect) });
+    ways.push({
+      after: [INDEX_NEEDED],
+      statements: statementsOf({ ...alteration, index: { ...alteration.index, isNeeded: true } }, dialect),
+    });
   // Only the server can compare bounds, so the partitions are tried from the last.
   if (alteration.kind === 'add-partition')
     for (const splitting of current?.partitioning?.partitions.toReversed() ?? [])
@@ -60,9 +63,15 @@ export interface Runner<Outcome> {
   send(statements: string[]): Promise<Outcome>;
 }
 
-async function attempt<Outcome>(left: Remaining, dialect: Dialect, { send }: Runner<Outcome>): Promise<{ outcome: Outcome } | Refusal> {
+async function attempt<Outcome>(
+  left: Remaining,
+  dialect: Dialect,
+  { send }: Runner<Outcome>,
+): Promise<{ outcome: Outcome } | Refusal> {
   const probe = probeFor(left.alteration);
-  const checking = ['create-table', 'add-foreign-key', 'alter-column'].includes(left.alteration.kind) ? KEYS_UNCHECKED : KEYS_CHECKED;
+  const checking = ['create-table', 'add-foreign-key', 'alter-column'].includes(left.alteration.kind)
+    ? KEYS_UNCHECKED
+    : KEYS_CHECKED;
   let [refused, lastErrno] = [refusal([], ''), 0];
   for (const { statements, after } of waysOf(left, dialect)) {
     if (after && !after.includes(lastErrno)) break;
@@ -72,13 +81,20 @@ async function attempt<Outcome>(left: Remaining, dialect: Dialect, { send }: Run
       const error = caught as DriverError;
       lastErrno = error.errno ?? 0;
       if (!error.sqlState || error.fatal || error.sqlState.startsWith('08') || STOPPED.includes(lastErrno)) throw error;
-      refused = refusal(statements, probe && lastErrno === SEVERAL_ROWS ? probe.message : messageOf(error), LOCKED.includes(lastErrno));
+      refused = refusal(
+        statements,
+        probe && lastErrno === SEVERAL_ROWS ? probe.message : messageOf(error),
+        LOCKED.includes(lastErrno),
+      );
     }
   }
   return refused;
 }
 
-export async function make<Outcome>(dialect: Dialect, runner: Runner<Outcome>): Promise<Outcome | typeof DONE | Refusal> {
+export async function make<Outcome>(
+  dialect: Dialect,
+  runner: Runner<Outcome>,
+): Promise<Outcome | typeof DONE | Refusal> {
   try {
     const left = await runner.look();
     if (!left) return DONE;

@@ -19,8 +19,6 @@ import { statementsOf } from './statements.ts';
 import { ask } from './views.ts';
 
 const DENIED = 1142;
-/** Most builds end sooner, and need no marker. */
-const SHORTEST_WAIT_MS = 200;
 
 const FAILED_ALONE =
   'The build ended unfinished while the server ran it alone. Rows may break it, or the server lacked space or a lock, or was restarted. Run the statement to see why';
@@ -47,7 +45,9 @@ function markerOf(pool: MysqlPool, table: ObjectName, work: string) {
     },
     /** Removes any, and answers whether there was one of this work. */
     async take(): Promise<boolean> {
-      const [found] = (await pool.using((client) => ask(client, [name], { fields: 'table_comment', view: 'tables' })))(name);
+      const [found] = (await pool.using((client) => ask(client, [name], { fields: 'table_comment', view: 'tables' })))(
+        name,
+      );
       if (found) await pool.execute(drop);
       return found?.[0] === work;
     },
@@ -56,27 +56,40 @@ function markerOf(pool: MysqlPool, table: ObjectName, work: string) {
 
 async function running(pool: MysqlPool, lock: string, { variant }: Dialect): Promise<Build> {
   if (variant !== 'mariadb') return { kind: 'running' };
-  const [[percent] = []] = await pool.select(`select progress from information_schema.processlist where id = is_used_lock(${lock})`);
+  const [[percent] = []] = await pool.select(
+    `select progress from information_schema.processlist where id = is_used_lock(${lock})`,
+  );
   return { kind: 'running', ...(Number(percent) > 0 && { share: Math.min(1, Number(percent) / 100) }) };
 }
 
-export async function build(pool: MysqlPool, alteration: Extract<Alteration, { table: unknown }>, dialect: Dialect, waitMs: number): Promise<Build> {
+export async function build(
+  pool: MysqlPool,
+  alteration: Extract<Alteration, { table: unknown }>,
+  dialect: Dialect,
+  waitMs: number,
+): Promise<Build> {
   const until = Date.now() + waitMs;
   const lock = literal(`rowkeeper_build_${digest(sqlName(alteration.table))}`);
   const marker = markerOf(pool, alteration.table, digest(JSON.stringify(alteration)));
   const look = () => pool.using((client) => remaining(client, alteration, dialect));
-  const session = await mysql.createConnection({ ...connectionOptions(await pool.address()), multipleStatements: true });
+  const session = await mysql.createConnection({
+    ...connectionOptions(await pool.address()),
+    multipleStatements: true,
+  });
   session.on('error', () => {});
 
   async function send(statements: string[]): Promise<Build> {
     let hasEnded = false;
     const ended = session
       .query([...statements, marker.drop].join(';\n'))
-      .then(() => DONE, (error) => (marker.isDenied(error) ? DONE : Promise.reject(error)))
+      .then(
+        () => DONE,
+        (error) => (marker.isDenied(error) ? DONE : Promise.reject(error)),
+      )
       .finally(() => {
         hasEnded = true;
       });
-    await Promise.race([ended, sleep(Math.max(SHORTEST_WAIT_MS, until - Date.now()), undefined, { ref: false })]);
+    await Promise.race([ended, sleep(Math.max(0, until - Date.now()), undefined, { ref: false })]);
     if (hasEnded) return ended;
     await marker.put();
     const progress = await running(pool, lock, dialect);
@@ -89,10 +102,15 @@ export async function build(pool: MysqlPool, alteration: Extract<Alteration, { t
     await prepareSession((sql) => session.query(sql));
     // A caller that falls silent must not keep the lock.
     await session.query(`set session wait_timeout = ${SILENCE_SECONDS}`);
-    const [rows] = await session.query({ sql: `select get_lock(${lock}, ${Math.floor(waitMs / 1000)})`, rowsAsArray: true });
+    const [rows] = await session.query({
+      sql: `select get_lock(${lock}, ${Math.floor(waitMs / 1000)})`,
+      rowsAsArray: true,
+    });
     if (Number(rows) !== 1) return await running(pool, lock, dialect);
     const hasFailed = (await marker.take()) && (await look());
-    const outcome = hasFailed ? refusal(statementsOf(alteration, dialect), FAILED_ALONE) : await make(dialect, { look, send });
+    const outcome = hasFailed
+      ? refusal(statementsOf(alteration, dialect), FAILED_ALONE)
+      : await make(dialect, { look, send });
     // The server would let go only once it has seen the connection end, and the next build may come sooner.
     if (outcome.kind !== 'running') await session.query(`do release_lock(${lock})`);
     return outcome;

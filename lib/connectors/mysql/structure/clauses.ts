@@ -1,7 +1,18 @@
 // Spells the parts of a table. Each piece of SQL that a structure brings goes through `confined`.
 
 import { symbolOf, tokenize } from '../../../model/expressions/tokens.ts';
-import type { CheckStructure, ColumnStructure, Dialect, Expression, ForeignKeyStructure, IndexPart, IndexStructure, MayBeLeftOut, Partitioning, PartitionStructure } from '../../../model/structure/structure.ts';
+import type {
+  CheckStructure,
+  ColumnStructure,
+  Dialect,
+  Expression,
+  ForeignKeyStructure,
+  IndexPart,
+  IndexStructure,
+  MayBeLeftOut,
+  Partitioning,
+  PartitionStructure,
+} from '../../../model/structure/structure.ts';
 import { confined, textLiteral } from '../expressions.ts';
 import { quote } from '../pool.ts';
 import { sqlName, standInName } from './names.ts';
@@ -89,11 +100,19 @@ export function indexClause(index: IndexStructure, { variant, version }: Dialect
 export const standInClause = (columns: string[]) => `INDEX ${quote(standInName(columns))} ${listOf(columns)}`;
 
 export const checkClause = ({ name, condition, isUnproven }: CheckStructure, { variant }: Dialect) =>
-  words(`CONSTRAINT ${quote(name)} CHECK (${confined(condition.sql)})`, isUnproven && variant !== 'mariadb' && 'NOT ENFORCED');
+  words(
+    `CONSTRAINT ${quote(name)} CHECK (${confined(condition.sql)})`,
+    isUnproven && variant !== 'mariadb' && 'NOT ENFORCED',
+  );
 
 export function foreignKeyClause(key: ForeignKeyStructure, { variant }: Dialect): string {
   const unspoken = variant === 'mariadb' ? 'RESTRICT' : 'NO ACTION';
-  const rules = ([['delete', key.onDelete], ['update', key.onUpdate]] as const).map(([event, action]) => {
+  const rules = (
+    [
+      ['delete', key.onDelete],
+      ['update', key.onUpdate],
+    ] as const
+  ).map(([event, action]) => {
     const refusal = key.restricts?.includes(event) ? 'RESTRICT' : 'NO ACTION';
     const rule = action === 'cascade' ? 'CASCADE' : action === 'set-null' ? 'SET NULL' : refusal;
     return rule !== unspoken && `ON ${event.toUpperCase()} ${rule}`;

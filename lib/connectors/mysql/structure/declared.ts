@@ -51,7 +51,8 @@ export function declaredIn(definition = ''): Declared {
   for (const [first, ...rest] of clausesOf(body)) {
     const check = textOf(following(rest, 'check')[0]?.inside);
     const parser = following(rest, 'parser')[0]?.value;
-    if (symbolOf(first) === 'constraint' && check) declared.checks.push({ name: rest[0]?.value ?? '', condition: check });
+    if (symbolOf(first) === 'constraint' && check)
+      declared.checks.push({ name: rest[0]?.value ?? '', condition: check });
     if (symbolOf(first) === 'fulltext' && parser) declared.parsers.set(rest[1]?.value ?? '', parser);
     if (first?.kind !== 'name') continue;
     const given = following(rest, 'default');
@@ -62,6 +63,8 @@ export function declaredIn(definition = ''): Declared {
       check,
     });
   }
-  declared.defaultPartition = clausesOf(lists.at(-1)).find(([, , bounds]) => symbolOf(bounds) === 'default')?.[1]?.value;
+  declared.defaultPartition = clausesOf(lists.at(-1)).find(
+    ([, , bounds]) => symbolOf(bounds) === 'default',
+  )?.[1]?.value;
   return declared;
 }

@@ -27,9 +27,12 @@ async function alter(client: MysqlClient, alterations: Alteration[], dialect: Di
 
 /** The pool must be its own, since its sessions keep the settings for changing structure. */
 export function mysqlStructure(pool: MysqlPool, side: Side): StructureEditor {
-  const altering: StructureEditor['alter'] = (alterations, dialect) => pool.using((client) => alter(client, alterations, dialect));
+  const altering: StructureEditor['alter'] = (alterations, dialect) =>
+    pool.using((client) => alter(client, alterations, dialect));
   return {
-    statementsFor: (alteration, dialect) => forOperator(statementsOf(alteration, dialect), alteration).map((sql) => `${sql};`),
+    restatesColumns: true,
+    statementsFor: (alteration, dialect) =>
+      forOperator(statementsOf(alteration, dialect), alteration).map((sql) => `${sql};`),
     ...failingAs(side.convert, {
       read: (names) => pool.using((client) => readStructure(client, names)),
       alter: altering,

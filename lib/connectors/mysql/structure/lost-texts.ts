@@ -51,7 +51,8 @@ async function restoreDefaults(client: MysqlClient, places: Place[]): Promise<vo
 }
 
 /** The number that stands for a label. */
-const numberOf = ({ type }: ColumnStructure, at: number) => (type.variant === 'set' ? 1n << BigInt(at) : BigInt(at + 1));
+const numberOf = ({ type }: ColumnStructure, at: number) =>
+  type.variant === 'set' ? 1n << BigInt(at) : BigInt(at + 1);
 
 /** The column of a recursive query keeps its first row's type, so a number that is put in it comes out as its label. */
 function labelsByQuery(client: MysqlClient, place: Place, numbers: bigint[]): Promise<Row[]> {
@@ -87,7 +88,8 @@ async function labelsInUse(client: MysqlClient, place: Place, numbers: bigint[])
       client,
       `select ${hint} distinct cast(${name} as unsigned), ${name} from ${rows} where ${held} limit ${isSet ? NEWEST_ROWS : numbers.length}`,
     );
-  const newestFirst = table.primaryKey.length > 0 ? `order by ${table.primaryKey.map((one) => `${quote(one)} desc`)}` : '';
+  const newestFirst =
+    table.primaryKey.length > 0 ? `order by ${table.primaryKey.map((one) => `${quote(one)} desc`)}` : '';
   const found = await search(sqlName(table), `/*+ max_execution_time(${SEARCH_MS}) */`).catch((error: DriverError) =>
     error.errno === TIMED_OUT
       ? search(`(select ${name} from ${sqlName(table)} ${newestFirst} limit ${NEWEST_ROWS}) newest`)
@@ -117,7 +119,10 @@ async function restoreLabels(client: MysqlClient, place: Place, { variant }: Dia
   // Those that stay unknown may look alike, and no column can be made with a label twice.
   const labels = unique(shown.map((label, at) => found.get(String(numberOf(column, at))) ?? label));
   const kind = column.type.variant === 'set' ? 'set' : 'enum';
-  Object.assign(column, asMysql(`${kind}(${labels.map((label) => textLiteral(label).replaceAll('\n', '\\n'))})`, column.collation));
+  Object.assign(
+    column,
+    asMysql(`${kind}(${labels.map((label) => textLiteral(label).replaceAll('\n', '\\n'))})`, column.collation),
+  );
 }
 
 /** One query for all doubtful defaults, and a few for each column with a `?` in a label. */

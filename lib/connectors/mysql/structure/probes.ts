@@ -32,7 +32,11 @@ function cutBy(name: string, from: ColumnType, to: ColumnType): string | false {
       return from.kind !== 'date' && from.kind !== 'text' && `${name} <> cast(${name} as date)`;
     case 'timestamp':
     case 'timestamptz':
-      return from.kind !== 'date' && hasFewerDigits && `cast(${name} as datetime(6)) <> cast(${name} as datetime(${precision}))`;
+      return (
+        from.kind !== 'date' &&
+        hasFewerDigits &&
+        `cast(${name} as datetime(6)) <> cast(${name} as datetime(${precision}))`
+      );
     case 'time':
       if (isMoment(from) || from.kind === 'date') return `${name} is not null`;
       return hasFewerDigits && `cast(${name} as time(6)) <> cast(${name} as time(${precision}))`;

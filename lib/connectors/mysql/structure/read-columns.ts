@@ -33,7 +33,9 @@ function literalOf(value: string, { kind }: ColumnType): string {
 function mysqlDefault(shown: string, extra: string, type: ColumnType): string {
   if (extra.includes('DEFAULT_GENERATED') || (type.kind.startsWith('timestamp') && /^current_timestamp/i.test(shown)))
     return unescaped(shown);
-  return type.kind === 'bit' || (type.kind === 'binary' && shown) ? shown.replace(/^0x(.*)/, "x'$1'") : literalOf(shown, type);
+  return type.kind === 'bit' || (type.kind === 'binary' && shown)
+    ? shown.replace(/^0x(.*)/, "x'$1'")
+    : literalOf(shown, type);
 }
 
 /** MariaDB shows SQL, in which NULL stands for none. */
@@ -41,7 +43,9 @@ function mariadbDefault(sql: string, type: ColumnType): string | undefined {
   const [first, second] = tokenize(sql, 'mysql');
   if (second || !first) return respelt(sql);
   if (symbolOf(first) === 'null') return undefined;
-  return first.kind === 'text' || (first.kind === 'number' && type.kind !== 'binary') ? literalOf(first.value, type) : sql;
+  return first.kind === 'text' || (first.kind === 'number' && type.kind !== 'binary')
+    ? literalOf(first.value, type)
+    : sql;
 }
 
 /** A literal default or a label may still lack characters: see `restoreTexts`. */
@@ -65,7 +69,14 @@ export function columnOf(row: Row, declared: Declared, { variant }: Dialect): Co
   if (conditions.some((condition) => isJsonCheck(column, condition))) column.type.variant = 'json';
   return {
     ...column,
-    ...(fallback && { default: { sql: withPlainNow(fallback).replace(/^(?:0x(\w+)|X'(\w*)')$/i, (_, one, other) => `x'${(one ?? other).toLowerCase()}'`) } }),
+    ...(fallback && {
+      default: {
+        sql: withPlainNow(fallback).replace(
+          /^(?:0x(\w+)|X'(\w*)')$/i,
+          (_, one, other) => `x'${(one ?? other).toLowerCase()}'`,
+        ),
+      },
+    }),
     ...(onUpdate && { onUpdate: { sql: withPlainNow(onUpdate) } }),
     ...(extra.includes('auto_increment') && { identity: {} }),
     ...(isGenerated && {

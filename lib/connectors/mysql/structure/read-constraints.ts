@@ -1,5 +1,12 @@
 import { groupBy } from '../../../general/collections.ts';
-import type { CheckStructure, ColumnStructure, Dialect, ForeignKeyStructure, IndexPart, IndexStructure } from '../../../model/structure/structure.ts';
+import type {
+  CheckStructure,
+  ColumnStructure,
+  Dialect,
+  ForeignKeyStructure,
+  IndexPart,
+  IndexStructure,
+} from '../../../model/structure/structure.ts';
 import { IS_VISIBLE } from '../catalog.ts';
 import { unescaped } from '../expressions.ts';
 import type { MysqlForeignKey } from '../foreign-keys.ts';
@@ -53,7 +60,12 @@ export const MYSQL_CHECKS: Question = {
   rest: "and constraint_type = 'CHECK' order by constraint_name",
 };
 
-export function checksOf(rows: Row[], declared: Declared, columns: ColumnStructure[], { variant }: Dialect): CheckStructure[] {
+export function checksOf(
+  rows: Row[],
+  declared: Declared,
+  columns: ColumnStructure[],
+  { variant }: Dialect,
+): CheckStructure[] {
   if (variant !== 'mariadb')
     return rows.map(([name = '', clause = '', enforced]) => ({
       name,
@@ -72,5 +84,13 @@ export function checksOf(rows: Row[], declared: Declared, columns: ColumnStructu
 
 export function foreignKeyOf(key: MysqlForeignKey): ForeignKeyStructure {
   const { name, columns, parentName, parentColumns, onDelete, onUpdate, restricts } = key;
-  return { name, columns, parent: parentName, parentColumns, onDelete, onUpdate, ...(restricts.length > 0 && { restricts }) };
+  return {
+    name,
+    columns,
+    parent: parentName,
+    parentColumns,
+    onDelete,
+    onUpdate,
+    ...(restricts.length > 0 && { restricts }),
+  };
 }

@@ -1,6 +1,13 @@
 import { groupBy, unique } from '../../../general/collections.ts';
 import { symbolOf, tokenize } from '../../../model/expressions/tokens.ts';
-import { type ColumnStructure, type Dialect, type IndexStructure, type ObjectName, qualified, type TableStructure } from '../../../model/structure/structure.ts';
+import {
+  type ColumnStructure,
+  type Dialect,
+  type IndexStructure,
+  type ObjectName,
+  qualified,
+  type TableStructure,
+} from '../../../model/structure/structure.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { definitionsOf } from '../definitions.ts';
 import { foreignKeysIn } from '../foreign-keys.ts';
@@ -38,7 +45,11 @@ function markNeeded(indexes: IndexStructure[], needs: string[][]): void {
 }
 
 /** Those of the tables that exist, by their exact names. Stand-in indexes are among their indexes. */
-export async function readTables(client: MysqlClient, names: ObjectName[], dialect: Dialect): Promise<TableStructure[]> {
+export async function readTables(
+  client: MysqlClient,
+  names: ObjectName[],
+  dialect: Dialect,
+): Promise<TableStructure[]> {
   const facts = await ask(client, names, TABLES);
   const found = names.filter((name) => facts(name).length > 0);
   if (found.length === 0) return [];
@@ -50,8 +61,15 @@ export async function readTables(client: MysqlClient, names: ObjectName[], diale
   const checkRows = await ask(client, isMariadb ? [] : found, MYSQL_CHECKS).catch((error: DriverError) =>
     error.errno === UNKNOWN_VIEW ? () => [] : Promise.reject(error),
   );
-  const keys = await foreignKeysIn(client, unique(found.map(({ schema }) => schema)), found.map(({ name }) => name));
-  const [keysFrom, keysTo] = [groupBy(keys, ({ childSql }) => childSql), groupBy(keys, ({ parentName }) => sqlName(parentName))];
+  const keys = await foreignKeysIn(
+    client,
+    unique(found.map(({ schema }) => schema)),
+    found.map(({ name }) => name),
+  );
+  const [keysFrom, keysTo] = [
+    groupBy(keys, ({ childSql }) => childSql),
+    groupBy(keys, ({ parentName }) => sqlName(parentName)),
+  ];
   const isView = (name: ObjectName) => facts(name)[0]?.[0] === 'VIEW';
   const defined = found.filter((name) => !isView(name) && (isMariadb || indexRows(name).some(isFullText)));
   const definitions = await definitionsOf(client, defined.map(sqlName), dialect);

@@ -1,6 +1,13 @@
 import { groupBy, unique } from '../../../general/collections.ts';
 import { symbolOf, tokenize } from '../../../model/expressions/tokens.ts';
-import { type Dialect, type ObjectName, type OtherObject, qualified, type SequenceStructure, type Structure } from '../../../model/structure/structure.ts';
+import {
+  type Dialect,
+  type ObjectName,
+  type OtherObject,
+  qualified,
+  type SequenceStructure,
+  type Structure,
+} from '../../../model/structure/structure.ts';
 import { findTables } from '../catalog.ts';
 import { unlessUnreadable } from '../definitions.ts';
 import { literal, type MysqlClient } from '../pool.ts';
@@ -32,7 +39,8 @@ async function readDialect(client: MysqlClient): Promise<Dialect> {
 async function readSequences(client: MysqlClient, names: ObjectName[]): Promise<SequenceStructure[]> {
   if (names.length === 0) return [];
   const queries = names.map(
-    (name, at) => `select ${at}, start_value, increment, minimum_value, maximum_value, cycle_option from ${sqlName(name)}`,
+    (name, at) =>
+      `select ${at}, start_value, increment, minimum_value, maximum_value, cycle_option from ${sqlName(name)}`,
   );
   const rows = (await rowsOf(client, queries.join(' union all ')).catch(unlessUnreadable)) ?? [];
   return rows.map(([at, start = '', increment = '', min = '', max = '', cycles]) => ({
@@ -51,7 +59,8 @@ function tablesIn(definition: string): string[] {
   return unique(
     tokens.flatMap((token, at) => {
       const [schema, dot, name, next] = tokens.slice(at + 1, at + 5);
-      const isTable = /^(from|join|straight_join)$/.test(symbolOf(token)) && symbolOf(dot) === '.' && symbolOf(next) !== '.';
+      const isTable =
+        /^(from|join|straight_join)$/.test(symbolOf(token)) && symbolOf(dot) === '.' && symbolOf(next) !== '.';
       return isTable ? `${schema?.value}.${name?.value}` : [];
     }),
   );
@@ -78,7 +87,10 @@ async function readObjects(client: MysqlClient, schemas: string[]) {
   const rows = await rowsOf(client, `${queries.join(' union ')} order by 1, 2, 3, 4`);
   return [...groupBy(rows, (row) => JSON.stringify(row.slice(0, 3))).values()].map((same) => {
     const [kind, schema = '', name = '', detail = ''] = same[0] ?? [];
-    const tables = kind === 'view' ? tablesIn(detail) : same.flatMap(([, , , table]) => (table ? qualified({ schema, name: table }) : []));
+    const tables =
+      kind === 'view'
+        ? tablesIn(detail)
+        : same.flatMap(([, , , table]) => (table ? qualified({ schema, name: table }) : []));
     return { kind: kind as OtherObject['kind'] | 'sequence', schema, name, tables };
   });
 }
@@ -89,19 +101,28 @@ export async function readStructure(client: MysqlClient, names: string[]): Promi
     name,
     table: { schema: relation.schema, name: relation.table },
   }));
-  const read = await readTables(client, asked.map(({ table }) => table), dialect);
+  const read = await readTables(
+    client,
+    asked.map(({ table }) => table),
+    dialect,
+  );
   const byName = new Map(read.map((table) => [sqlName(table), table]));
   for (const table of read) table.indexes = table.indexes.filter((index) => !isStandIn(index));
   const schemas = unique(read.map(({ schema }) => schema));
   const objects = await readObjects(client, schemas.length > 0 ? schemas : [dialect.defaultSchema]);
   return {
     dialect,
-    tables: Object.fromEntries(asked.flatMap(({ name, table }) => {
-      const found = byName.get(sqlName(table));
-      return found ? [[name, found]] : [];
-    })),
+    tables: Object.fromEntries(
+      asked.flatMap(({ name, table }) => {
+        const found = byName.get(sqlName(table));
+        return found ? [[name, found]] : [];
+      }),
+    ),
     types: [],
-    sequences: await readSequences(client, objects.flatMap(({ kind, schema, name }) => (kind === 'sequence' ? { schema, name } : []))),
+    sequences: await readSequences(
+      client,
+      objects.flatMap(({ kind, schema, name }) => (kind === 'sequence' ? { schema, name } : [])),
+    ),
     extensions: [],
     others: objects.filter((one): one is OtherObject => one.kind !== 'sequence'),
   };

@@ -2,7 +2,13 @@
 
 import { tokenize } from '../../../model/expressions/tokens.ts';
 import { type Alteration, alteredColumn } from '../../../model/structure/alterations.ts';
-import type { Dialect, ForeignKeyStructure, IndexStructure, ObjectName, TableStructure } from '../../../model/structure/structure.ts';
+import type {
+  Dialect,
+  ForeignKeyStructure,
+  IndexStructure,
+  ObjectName,
+  TableStructure,
+} from '../../../model/structure/structure.ts';
 import { literal, type MysqlClient } from '../pool.ts';
 import { isStandIn, otherName, sqlName } from './names.ts';
 import { serves } from './read-constraints.ts';
@@ -23,13 +29,21 @@ const folded = (name: string) => name.toLowerCase();
 const withName = <T extends Named>(all: T[], { name }: Named) => all.find((one) => folded(one.name) === folded(name));
 
 const meaningOf = (sql: string) =>
-  JSON.stringify(tokenize(sql, 'mysql').map(({ value }) => value).filter((value) => !/^([()]|_utf8mb4)$/.test(value)));
+  JSON.stringify(
+    tokenize(sql, 'mysql')
+      .map(({ value }) => value)
+      .filter((value) => !/^([()]|_utf8mb4)$/.test(value)),
+  );
 
 const indexMeaning = ({ kind, method, parts }: IndexStructure) =>
   JSON.stringify([
     kind,
     method === 'hash' ? 'btree' : method,
-    parts.map(({ column, expression = '', prefix, isDescending }) => [column ? folded(column) : meaningOf(expression), prefix, !!isDescending]),
+    parts.map(({ column, expression = '', prefix, isDescending }) => [
+      column ? folded(column) : meaningOf(expression),
+      prefix,
+      !!isDescending,
+    ]),
   ]);
 
 const keyMeaning = ({ columns, parent, parentColumns, onDelete, onUpdate }: ForeignKeyStructure) =>
@@ -38,11 +52,15 @@ const keyMeaning = ({ columns, parent, parentColumns, onDelete, onUpdate }: Fore
 /** The names of foreign keys are unique in a schema, as are those of MySQL's checks. */
 async function takenIn(client: MysqlClient, { schema }: ObjectName, names: Named[], view: string): Promise<Named[]> {
   if (names.length === 0) return [];
-  const rows = await rowsOf(client, `select constraint_name from information_schema.${view} where constraint_schema = ${literal(schema)}`);
+  const rows = await rowsOf(
+    client,
+    `select constraint_name from information_schema.${view} where constraint_schema = ${literal(schema)}`,
+  );
   return rows.map(([name = '']) => ({ name }));
 }
 
-const takenKeys = (client: MysqlClient, table: ObjectName, keys: Named[]) => takenIn(client, table, keys, 'referential_constraints');
+const takenKeys = (client: MysqlClient, table: ObjectName, keys: Named[]) =>
+  takenIn(client, table, keys, 'referential_constraints');
 const takenChecks = (client: MysqlClient, table: ObjectName, checks: Named[], { variant }: Dialect) =>
   takenIn(client, table, variant === 'mariadb' ? [] : checks, 'check_constraints');
 
@@ -50,13 +68,25 @@ const freelyNamed = <T extends Named>(one: T, taken: Named[], meaning: unknown):
   withName([...taken, { name: 'PRIMARY' }], one) ? { ...one, name: otherName(one.name, meaning) } : one;
 
 /** Undefined if the table has the same under any name. The server may have reworded it, so its other name also tells. */
-function unlessMade<T extends Named>(one: T, table: ObjectName, own: T[], meaning: (one: T) => string, taken: Named[] = []) {
+function unlessMade<T extends Named>(
+  one: T,
+  table: ObjectName,
+  own: T[],
+  meaning: (one: T) => string,
+  taken: Named[] = [],
+) {
   const identity = [sqlName(table), meaning(one)];
-  if (own.some((other) => meaning(other) === meaning(one) || other.name === otherName(one.name, identity))) return undefined;
+  if (own.some((other) => meaning(other) === meaning(one) || other.name === otherName(one.name, identity)))
+    return undefined;
   return freelyNamed(one, [...own, ...taken], identity);
 }
 
-async function remainingOf(client: MysqlClient, one: OfTable, current: TableStructure, dialect: Dialect): Promise<Alteration | undefined> {
+async function remainingOf(
+  client: MysqlClient,
+  one: OfTable,
+  current: TableStructure,
+  dialect: Dialect,
+): Promise<Alteration | undefined> {
   const partitions = current.partitioning?.partitions ?? [];
   switch (one.kind) {
     case 'add-column':
@@ -70,16 +100,25 @@ async function remainingOf(client: MysqlClient, one: OfTable, current: TableStru
     case 'alter-column': {
       const actual = withName(current.columns, one.actual);
       if (!actual) return one;
-      return restated(alteredColumn({ ...one, actual }), dialect) === restated(actual, dialect) ? undefined : { ...one, actual };
+      return restated(alteredColumn({ ...one, actual }), dialect) === restated(actual, dialect)
+        ? undefined
+        : { ...one, actual };
     }
     case 'add-partition': {
-      const partition = unlessMade(one.partition, current, partitions, ({ bounds, name }) => (bounds ? meaningOf(bounds) : name));
+      const partition = unlessMade(one.partition, current, partitions, ({ bounds, name }) =>
+        bounds ? meaningOf(bounds) : name,
+      );
       return partition && { ...one, partition };
     }
     case 'drop-partition':
       return withName(partitions, one.partition) && one;
     case 'add-index': {
-      const index = unlessMade(one.index, current, current.indexes.filter((index) => !isStandIn(index)), indexMeaning);
+      const index = unlessMade(
+        one.index,
+        current,
+        current.indexes.filter((index) => !isStandIn(index)),
+        indexMeaning,
+      );
       return index && { ...one, index };
     }
     case 'drop-index': {
@@ -99,7 +138,10 @@ async function remainingOf(client: MysqlClient, one: OfTable, current: TableStru
     case 'add-foreign-key': {
       // The index that the server makes for a key takes the key's name.
       const indexes = current.indexes.filter((index) => !serves(index, one.key.columns));
-      const key = unlessMade(one.key, current, current.foreignKeys, keyMeaning, [...(await takenKeys(client, current, [one.key])), ...indexes]);
+      const key = unlessMade(one.key, current, current.foreignKeys, keyMeaning, [
+        ...(await takenKeys(client, current, [one.key])),
+        ...indexes,
+      ]);
       return key && { ...one, key };
     }
     case 'drop-foreign-key':
@@ -120,12 +162,18 @@ async function withFreeNames(client: MysqlClient, table: TableStructure, dialect
 }
 
 /** Undefined if it has been made. */
-export async function remaining(client: MysqlClient, alteration: Alteration, dialect: Dialect): Promise<Remaining | undefined> {
-  if (alteration.kind === 'create-table') return { alteration: { ...alteration, table: await withFreeNames(client, alteration.table, dialect) } };
+export async function remaining(
+  client: MysqlClient,
+  alteration: Alteration,
+  dialect: Dialect,
+): Promise<Remaining | undefined> {
+  if (alteration.kind === 'create-table')
+    return { alteration: { ...alteration, table: await withFreeNames(client, alteration.table, dialect) } };
   if (!('table' in alteration) || alteration.kind === 'drop-table') return { alteration };
   const [current] = await readTables(client, [alteration.table], dialect);
   if (!current) {
-    const isRenamed = alteration.kind === 'rename-table' && (await readTables(client, [alteration.to], dialect)).length > 0;
+    const isRenamed =
+      alteration.kind === 'rename-table' && (await readTables(client, [alteration.to], dialect)).length > 0;
     return isRenamed ? undefined : { alteration };
   }
   const rest = await remainingOf(client, alteration, current, dialect);

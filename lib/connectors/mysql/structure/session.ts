@@ -27,7 +27,9 @@ const WISHES = [
 export async function prepareSession(run: (sql: string) => Promise<unknown>): Promise<void> {
   await run(SETTINGS);
   for (const wish of WISHES)
-    await run(`set session ${wish}`).catch((error: DriverError) => (error.sqlState && !error.fatal ? undefined : Promise.reject(error)));
+    await run(`set session ${wish}`).catch((error: DriverError) =>
+      error.sqlState && !error.fatal ? undefined : Promise.reject(error),
+    );
 }
 
 /** With it in front of them, a foreign key is added in place, and a column that one uses can be changed. */
@@ -37,7 +39,9 @@ export const KEYS_CHECKED = 'set session foreign_key_checks = 1';
 /** An operator's session may read a backslash, a date or a zero otherwise, so it is set for such a statement and put back. */
 export function forOperator(statements: string[], alteration: Alteration): string[] {
   const numbersRows = alteration.kind === 'alter-column' && alteration.aspects.includes('identity');
-  const dependsOnSession = statements.some((sql) => /\\|'(0000-|\d{4}-00|\d{4}-\d\d-00)| timestamp\b.* DEFAULT '/.test(sql));
+  const dependsOnSession = statements.some((sql) =>
+    /\\|'(0000-|\d{4}-00|\d{4}-\d\d-00)| timestamp\b.* DEFAULT '/.test(sql),
+  );
   if (!numbersRows && !dependsOnSession) return statements;
   return [
     `SET @rowkeeper_mode = @@sql_mode, @rowkeeper_zone = @@time_zone, ${READING}`,

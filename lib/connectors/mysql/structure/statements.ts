@@ -1,10 +1,31 @@
 // Spells alterations as statements, without their semicolons.
 
 import { type Alteration, alteredColumn } from '../../../model/structure/alterations.ts';
-import type { ColumnStructure, Dialect, IndexStructure, PartitionStructure, SequenceStructure, TableStructure } from '../../../model/structure/structure.ts';
+import type {
+  ColumnStructure,
+  Dialect,
+  IndexStructure,
+  PartitionStructure,
+  SequenceStructure,
+  TableStructure,
+} from '../../../model/structure/structure.ts';
 import { confined } from '../expressions.ts';
 import { quote } from '../pool.ts';
-import { checkClause, columnClause, commentOf, foreignKeyClause, indexClause, isCarried, isLiteral, partitionClause, partitioningClause, partsClause, standInClause, takesOnlyExpressions, words } from './clauses.ts';
+import {
+  checkClause,
+  columnClause,
+  commentOf,
+  foreignKeyClause,
+  indexClause,
+  isCarried,
+  isLiteral,
+  partitionClause,
+  partitioningClause,
+  partsClause,
+  standInClause,
+  takesOnlyExpressions,
+  words,
+} from './clauses.ts';
 import { isStandIn, sqlName } from './names.ts';
 import { serves } from './read-constraints.ts';
 
@@ -23,12 +44,16 @@ const keyParts = ({ columns, primaryKey }: TableStructure) =>
 
 /** An AUTO_INCREMENT column must begin an index from the start, and the table's own come only after its rows. */
 const lacksIndex = (table: TableStructure, { identity, name }: ColumnStructure) =>
-  !!identity && table.primaryKey[0] !== name && !table.indexes.some((index) => isCarried(index) && serves(index, [name]));
+  !!identity &&
+  table.primaryKey[0] !== name &&
+  !table.indexes.some((index) => isCarried(index) && serves(index, [name]));
 
 function createTable(table: TableStructure, dialect: Dialect): string {
   const { columns, primaryKey, partitioning, comment, collation } = table;
   const clauses = [
-    ...columns.map((column) => columnClause(primaryKey.includes(column.name) ? { ...column, nullable: false } : column, dialect)),
+    ...columns.map((column) =>
+      columnClause(primaryKey.includes(column.name) ? { ...column, nullable: false } : column, dialect),
+    ),
     ...(primaryKey.length > 0 ? [`PRIMARY KEY ${partsClause(keyParts(table))}`] : []),
     ...columns.filter((column) => lacksIndex(table, column)).map(({ name }) => standInClause([name])),
     ...table.indexes.filter(isCarried).map((index) => indexClause(index, dialect)),
@@ -67,15 +92,20 @@ function columnActions(alteration: Of<'alter-column'>, dialect: Dialect, current
   const name = quote(column.name);
   const given = isCarried(column.default) ? column.default.sql : undefined;
   // ALTER COLUMN takes no CURRENT_TIMESTAMP and leaves ON UPDATE. After its DROP DEFAULT, MySQL does not even fill in NULL.
-  const isPlain = given && isLiteral(given) && !takesOnlyExpressions(column) && column.onUpdate?.sql === actual.onUpdate?.sql;
-  if (isPlain && aspects.every((aspect) => aspect === 'default')) return [`ALTER COLUMN ${name} SET DEFAULT ${confined(given)}`];
+  const isPlain =
+    given && isLiteral(given) && !takesOnlyExpressions(column) && column.onUpdate?.sql === actual.onUpdate?.sql;
+  if (isPlain && aspects.every((aspect) => aspect === 'default'))
+    return [`ALTER COLUMN ${name} SET DEFAULT ${confined(given)}`];
   const standIn = current && lacksIndex(current, column) ? `, ADD ${standInClause([column.name])}` : '';
   const modify = `MODIFY ${restated(column, dialect)}${standIn}`;
   if (isVirtual(actual) === isVirtual(column)) return [modify];
   // Neither server changes whether a column is virtual. One that becomes plain is stored first, so that it keeps its values.
   const before = current?.columns[current.columns.findIndex((one) => one.name === column.name) - 1];
   const replace = (by: ColumnStructure) =>
-    words(`DROP COLUMN ${name}, ADD COLUMN ${restated(by, dialect)}`, current && (before ? `AFTER ${quote(before.name)}` : 'FIRST'));
+    words(
+      `DROP COLUMN ${name}, ADD COLUMN ${restated(by, dialect)}`,
+      current && (before ? `AFTER ${quote(before.name)}` : 'FIRST'),
+    );
   if (isCarried(column.generated) || !actual.generated) return [replace(column)];
   return [replace({ ...actual, generated: { ...actual.generated, isStored: true } }), modify];
 }
@@ -85,7 +115,11 @@ const columnsOf = ({ parts }: IndexStructure) => {
   return parts.slice(0, end < 0 ? undefined : end).map(({ column = '' }) => column);
 };
 
-function actionsFor(one: Extract<Alteration, { table: unknown }>, dialect: Dialect, { current, splitting }: Circumstances): string[] {
+function actionsFor(
+  one: Extract<Alteration, { table: unknown }>,
+  dialect: Dialect,
+  { current, splitting }: Circumstances,
+): string[] {
   switch (one.kind) {
     case 'rename-table':
       return [`RENAME TO ${sqlName(one.to)}`];
@@ -98,7 +132,9 @@ function actionsFor(one: Extract<Alteration, { table: unknown }>, dialect: Diale
     case 'drop-partition':
       return [one.partition.bounds ? `DROP PARTITION ${quote(one.partition.name)}` : 'COALESCE PARTITION 1'];
     case 'add-column':
-      return [`ADD COLUMN ${columnClause(one.column, dialect)}${one.column.identity ? `, ADD ${standInClause([one.column.name])}` : ''}`];
+      return [
+        `ADD COLUMN ${columnClause(one.column, dialect)}${one.column.identity ? `, ADD ${standInClause([one.column.name])}` : ''}`,
+      ];
     case 'drop-column':
       return [`DROP COLUMN ${quote(one.column.name)}`];
     case 'rename-column':
@@ -106,11 +142,18 @@ function actionsFor(one: Extract<Alteration, { table: unknown }>, dialect: Diale
     case 'alter-column':
       return columnActions(one, dialect, current);
     case 'add-index': {
-      const relieved = current?.indexes.filter((index) => isStandIn(index) && serves(one.index, columnsOf(index))) ?? [];
-      return [[`ADD ${indexClause(one.index, dialect)}`, ...relieved.map(({ name }) => `DROP INDEX ${quote(name)}`)].join(', ')];
+      const relieved =
+        current?.indexes.filter((index) => isStandIn(index) && serves(one.index, columnsOf(index))) ?? [];
+      return [
+        [`ADD ${indexClause(one.index, dialect)}`, ...relieved.map(({ name }) => `DROP INDEX ${quote(name)}`)].join(
+          ', ',
+        ),
+      ];
     }
     case 'drop-index':
-      return [`DROP INDEX ${quote(one.index.name)}${one.index.isNeeded ? `, ADD ${standInClause(columnsOf(one.index))}` : ''}`];
+      return [
+        `DROP INDEX ${quote(one.index.name)}${one.index.isNeeded ? `, ADD ${standInClause(columnsOf(one.index))}` : ''}`,
+      ];
     case 'add-check':
       return [`ADD ${checkClause(one.check, dialect)}`];
     case 'drop-check':
@@ -127,10 +170,14 @@ function actionsFor(one: Extract<Alteration, { table: unknown }>, dialect: Diale
 
 /** None for what MySQL does not have: extensions, types of the user's own, and a sequence's owner. */
 export function statementsOf(alteration: Alteration, dialect: Dialect, circumstances: Circumstances = {}): string[] {
-  if (alteration.kind === 'create-schema') return [`CREATE DATABASE IF NOT EXISTS ${quote(alteration.name)} CHARACTER SET utf8mb4`];
-  if (alteration.kind === 'create-sequence') return dialect.variant === 'mariadb' ? [createSequence(alteration.sequence)] : [];
+  if (alteration.kind === 'create-schema')
+    return [`CREATE DATABASE IF NOT EXISTS ${quote(alteration.name)} CHARACTER SET utf8mb4`];
+  if (alteration.kind === 'create-sequence')
+    return dialect.variant === 'mariadb' ? [createSequence(alteration.sequence)] : [];
   if (alteration.kind === 'create-table') return [createTable(alteration.table, dialect)];
   if (alteration.kind === 'drop-table') return [`DROP TABLE IF EXISTS ${sqlName(alteration.table)}`];
   if (!('table' in alteration)) return [];
-  return actionsFor(alteration, dialect, circumstances).map((action) => `ALTER TABLE ${sqlName(alteration.table)} ${action}`);
+  return actionsFor(alteration, dialect, circumstances).map(
+    (action) => `ALTER TABLE ${sqlName(alteration.table)} ${action}`,
+  );
 }
