@@ -1,14 +1,12 @@
 // Makes one alteration: asks what is left of it, sends that, and judges a failure.
 
-import type { Alteration } from '../../../model/structure/alterations.ts';
 import type { Dialect } from '../../../model/structure/structure.ts';
 import type { Refusal } from '../../../ports/structure.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { UnsafeSql } from '../expressions.ts';
-import type { MysqlClient } from '../pool.ts';
 import { isAboutData, SEVERAL_ROWS } from '../target/rejections.ts';
 import { probeFor } from './probes.ts';
-import { type Remaining, remaining } from './remaining.ts';
+import type { Remaining } from './remaining.ts';
 import { KEYS_CHECKED, KEYS_UNCHECKED } from './session.ts';
 import { statementsOf } from './statements.ts';
 

@@ -10,7 +10,7 @@ import type { Dialect, ObjectName } from '../../../model/structure/structure.ts'
 import type { Build } from '../../../ports/structure.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { SILENCE_SECONDS } from '../../sql/pool.ts';
-import { connectionOptions, literal, type MysqlClient, type MysqlPool, select } from '../pool.ts';
+import { connectionOptions, literal, type MysqlPool } from '../pool.ts';
 import { DONE, make, refusal } from './attempts.ts';
 import { sqlName } from './names.ts';
 import { remaining } from './remaining.ts';

@@ -1,12 +1,11 @@
 import { groupBy, unique } from '../../../general/collections.ts';
 import { symbolOf, tokenize } from '../../../model/expressions/tokens.ts';
-import {
-  type ColumnStructure,
-  type Dialect,
-  type IndexStructure,
-  type ObjectName,
-  qualified,
-  type TableStructure,
+import type {
+  ColumnStructure,
+  Dialect,
+  IndexStructure,
+  ObjectName,
+  TableStructure,
 } from '../../../model/structure/structure.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { definitionsOf } from '../definitions.ts';
