@@ -50,7 +50,7 @@ export function indexIntoMysql(draft: Draft, index: IndexStructure, original: In
     const inputs = expression ? columnsOf(expression, 'mysql').flatMap((input) => columnOf(draft, input) ?? []) : [];
     const yields = column !== undefined && isString(column);
     const prefix = yields && given && given < (column.type.length ?? Number.POSITIVE_INFINITY) ? given : undefined;
-    const bytes = !column ? sum(inputs.map(bytesOf)) : prefix ? prefix * characterBytes(column) : bytesOf(column);
+    const bytes = !column ? sum(inputs.map((input) => bytesOf(input))) : bytesOf(column, prefix);
     const part: IndexPart = {
       column: name,
       expression,
@@ -72,7 +72,7 @@ export function indexIntoMysql(draft: Draft, index: IndexStructure, original: In
   const parts = sized.map(({ part, bytes, unit }) =>
     unit && bytes > share ? { ...part, prefix: Math.floor(share / unit) } : part,
   );
-  return { name, kind, method: 'btree', parts };
+  return { name, kind, method: 'btree', parts, isInvisible: index.isInvisible };
 }
 
 function createIndexSql({ table, to }: Draft, { kind, method, parts }: IndexStructure): string {

@@ -37,9 +37,15 @@ function fitKeys(draft: Draft, copied: Map<ColumnStructure, CopiedColumn>): void
   for (const { columns, isPrimary } of keysOf(draft)) {
     const yields = (column: ColumnStructure) =>
       copied.get(column)?.isChosen === false &&
+      !column.inKey?.prefix &&
       (isPrimary ? isString(column) || isUnlimited(column) : isString(column) && isUnlimited(column));
-    const room = LONGEST_KEY - sum(columns.filter((column) => !yields(column)).map(bytesOf));
-    const share = shareOf(columns.filter(yields).map(bytesOf), room);
+    const room =
+      LONGEST_KEY -
+      sum(columns.filter((column) => !yields(column)).map((column) => bytesOf(column, column.inKey?.prefix)));
+    const share = shareOf(
+      columns.filter(yields).map((column) => bytesOf(column)),
+      room,
+    );
     if (share < (isPrimary ? 4 : LONGEST_INLINE)) continue;
     for (const column of columns.filter(yields))
       if (bytesOf(column) > share) shares.set(column, Math.min(share, shares.get(column) ?? share));

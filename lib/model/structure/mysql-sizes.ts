@@ -18,8 +18,8 @@ export const isString = ({ type }: Typed) =>
 
 const digitBytes = (digits: number) => 4 * Math.floor(digits / 9) + Math.ceil((digits % 9) / 2);
 
-/** The most that a value takes. Infinite for those that are stored apart from their row. */
-export function bytesOf(column: Typed): number {
+/** The most that a value, or so many of its characters, takes. Infinite for those that are stored apart from their row. */
+export function bytesOf(column: Typed, prefix?: number): number {
   const { kind, length, labels, variant, bytes, precision = 0, scale = 0 } = column.type;
   const fraction = Math.ceil(precision / 2);
   if (labels)
@@ -43,7 +43,7 @@ export function bytesOf(column: Typed): number {
     case 'other':
       return 16;
     default:
-      return (length ?? Number.POSITIVE_INFINITY) * characterBytes(column);
+      return (prefix ?? length ?? Number.POSITIVE_INFINITY) * characterBytes(column);
   }
 }
 

@@ -145,6 +145,9 @@ export function addColumns(draft: Draft, members: Member[], target: Structure, o
   const key = sourceKeyOf(draft).flatMap((name) => draft.copied.get(name)?.wanted ?? []);
   const identifying = key.length > 0 ? [...group, ...key.filter(({ name }) => name !== group[0]?.name)] : [];
   for (const column of identifying) column.nullable = false;
+  if (to.engine === 'mysql' && sourceKeyOf(draft).join() === draft.source.primaryKey.join())
+    for (const { source, wanted, mask, isChosen } of copied)
+      if (source.inKey && !mask && !isChosen) wanted.inKey = source.inKey;
   table.primaryKey = identifying.map(({ name }) => name);
 
   const unmade = [

@@ -10,6 +10,7 @@ import {
   carriedExpression,
   copiedColumn,
   crossesEngines,
+  heldType,
   isBare,
   keepsDialect,
   tableSql,
@@ -70,12 +71,9 @@ function defaultOf(
   if (carried.leftOut) return carried;
   if (draft.to.engine === 'postgres') return { sql: sequences.movedIn(draft, carried.sql) };
   if (/^nextval\(/i.test(given.sql)) return { sql: given.sql, leftOut: "MariaDB's sequences are not carried." };
-  if (carried.sql.match(BEYOND_BMP) && crossesEngines(draft))
-    return { sql: given.sql, leftOut: "MySQL's catalog cannot hold an emoji." };
-  // MySQL gives a TEXT, a BLOB or JSON only an expression for a default.
-  const isLong =
-    /(text|blob|json)$/.test((column.actual ?? column.wanted).declaration) && draft.to.variant !== 'mariadb';
-  return isLong && !carried.sql.startsWith('(') ? { sql: `(${carried.sql})` } : carried;
+  // Only a plain literal can be read back from the table itself.
+  const isBeyondCatalog = carried.sql.match(BEYOND_BMP) && crossesEngines(draft) && !heldType(column).length;
+  return isBeyondCatalog ? { sql: given.sql, leftOut: "MySQL's catalog cannot hold an emoji." } : carried;
 }
 
 function triggerFor({ table, to }: Draft, { name }: ColumnStructure): string {
@@ -149,6 +147,7 @@ export function addDefaults(draft: Draft, sequences: Sequences): void {
     if (mask || isBare(draft)) continue;
     wanted.comment = fittedComment(source.comment, 'column', to);
     if (source.isInvisible && to.engine === 'mysql') wanted.isInvisible = true;
+    if (keepsDialect(draft) && !column.isChosen) wanted.srid = source.srid;
   }
   for (const column of columns) addGenerated(draft, column);
 }

@@ -107,6 +107,7 @@ function carriedIndex(draft: Draft, index: IndexStructure): IndexStructure {
   const include = hasInclude ? index.include?.filter((name) => copiedColumn(draft, name)).map(nameOf) : undefined;
   const renamed: IndexStructure = {
     ...index,
+    isNeeded: undefined,
     parts,
     where: where ? where.sql : undefined,
     include: include?.length ? include : undefined,

@@ -43,6 +43,7 @@ function draftOf(move: Move, { target, outgrown = {} }: Ends, name: string, memb
     checks: [],
     foreignKeys: [],
     comment: isBare(move) ? undefined : fittedComment(source.comment, 'table', move.to),
+    collation: move.to.engine === 'mysql' ? move.to.collations.find((name) => name === source.collation) : undefined,
     triggers: source.triggers,
     needs: [],
   };
