@@ -109,7 +109,7 @@ const MYSQL = {
   extra: (table) => `alter table ${table} comment 'It''s a \\\\; --'`,
 };
 
-const TABLES = ['Teams', 'order', 'a long name, which leaves little room for that of an index'];
+const TABLES = ['Teams', 'order', 'a long name, which leaves little room for an index name'];
 const COLUMNS = ['a', 'Name', 'select', 'two words', 'größe', 'value', 'f', 'g'];
 
 function randomTable(random, engine, at, keys) {

@@ -18,27 +18,30 @@ const PLAINEST_KEY = 255;
 const isUnlimited = (column: Typed) => bytesOf(column) === Number.POSITIVE_INFINITY;
 const retype = (column: ColumnStructure, typed: Typed) => Object.assign(column, typedOf(typed));
 
-/** `isPrimary` keys must fit, so their strings are all shortened. Others only give a length to those that have none. */
-function keysOf(draft: Draft): { columns: ColumnStructure[]; isPrimary?: boolean }[] {
+/** A primary or a foreign key `shortens` any string. A unique index only gives a length to one that has none. */
+function keysOf(draft: Draft): { columns: ColumnStructure[]; shortens?: boolean }[] {
   const { table, source, copied, planned, definition } = draft;
   const wanted = (names: (string | undefined)[]) => names.flatMap((name) => copied.get(name ?? '')?.wanted ?? []);
-  const primary = { columns: table.columns.filter(({ name }) => table.primaryKey.includes(name)), isPrimary: true };
+  const primary = { columns: table.columns.filter(({ name }) => table.primaryKey.includes(name)), shortens: true };
   // Within MySQL, the source's own keys show that they fit.
   if (!crossesEngines(draft) || isBare(draft) || planned.grouped || definition.softDeleteColumn) return [primary];
   const uniques = source.indexes
     .filter(({ kind }) => kind === 'unique')
     .map(({ parts }) => parts.map(({ column }) => column));
-  const others = [source.primaryKey, ...uniques, ...source.foreignKeys.map(({ columns }) => columns)];
-  return [primary, ...others.map((names) => ({ columns: wanted(names) }))];
+  return [
+    primary,
+    ...[source.primaryKey, ...uniques].map((names) => ({ columns: wanted(names) })),
+    ...source.foreignKeys.map(({ columns }) => ({ columns: wanted(columns), shortens: true })),
+  ];
 }
 
 function fitKeys(draft: Draft, copied: Map<ColumnStructure, CopiedColumn>): void {
   const shares = new Map<ColumnStructure, number>();
-  for (const { columns, isPrimary } of keysOf(draft)) {
+  for (const { columns, shortens } of keysOf(draft)) {
     const yields = (column: ColumnStructure) =>
       copied.get(column)?.isChosen === false &&
       !column.inKey?.prefix &&
-      (isPrimary ? isString(column) || isUnlimited(column) : isString(column) && isUnlimited(column));
+      (shortens ? isString(column) || isUnlimited(column) : isString(column) && isUnlimited(column));
     const room =
       LONGEST_KEY -
       sum(columns.filter((column) => !yields(column)).map((column) => bytesOf(column, column.inKey?.prefix)));
@@ -46,7 +49,7 @@ function fitKeys(draft: Draft, copied: Map<ColumnStructure, CopiedColumn>): void
       columns.filter(yields).map((column) => bytesOf(column)),
       room,
     );
-    if (share < (isPrimary ? 4 : LONGEST_INLINE)) continue;
+    if (share < (shortens ? 4 : LONGEST_INLINE)) continue;
     for (const column of columns.filter(yields))
       if (bytesOf(column) > share) shares.set(column, Math.min(share, shares.get(column) ?? share));
   }

@@ -1,5 +1,6 @@
 // A wanted table's foreign keys. Each needs its parent's rows and values at the target as the source has them.
 
+import { sum } from '../../general/collections.ts';
 import { hasFilter } from '../definition/table-entry.ts';
 import { quotedName } from '../expressions/tokens.ts';
 import { carriesKey, looseCollationOf } from '../relations/cascades.ts';
@@ -7,6 +8,7 @@ import type { KeyAction } from '../schema/foreign-keys.ts';
 import { targetNameOf } from '../shaping/column-rules.ts';
 import type { PlannedTable } from '../shaping/planned-table.ts';
 import { matchColumn } from '../values/column.ts';
+import { bytesOf, LONGEST_KEY } from './mysql-sizes.ts';
 import type { ColumnStructure, ForeignKeyStructure, ObjectName, TableStructure } from './structure.ts';
 import { typedOf } from './wanted-columns.ts';
 import {
@@ -104,6 +106,8 @@ function whyTargetForbids(draft: Draft, key: ForeignKeyStructure, parent: Parent
     setsNull || setsDefault || key.onUpdate === 'cascade' || (to.engine === 'mysql' && key.onDelete === 'cascade');
   if (crossesEngines(draft) && isSet && own.some(({ wanted }) => wanted.generated && !wanted.generated.leftOut))
     return 'It would set a computed column.';
+  if (to.engine === 'mysql' && sum(own.map(({ wanted }) => bytesOf(wanted))) > LONGEST_KEY)
+    return `Its columns are longer than MySQL's ${LONGEST_KEY} bytes.`;
   if (!parent.table) return undefined;
   const columns = referred(parent, key);
   const names = columns.map(({ name, column }) => column?.name ?? name);
