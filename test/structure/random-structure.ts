@@ -50,9 +50,7 @@ const POSTGRES = {
   ],
   computed: (type, expression) => `${type} generated always as (${expression}) stored`,
   part: (name, column, random) =>
-    column.isText
-      ? random.pick([name, `lower(${name})`, `${name} collate "C"`])
-      : name + random.pick(['', ' desc']),
+    column.isText ? random.pick([name, `lower(${name})`, `${name} collate "C"`]) : name + random.pick(['', ' desc']),
   filter: (name) => ['', '', ` where ${name} is not null`],
   extra: (table, name) => `comment on column ${table}.${name} is 'It''s a \\ 🦊; --'`,
   partitioned: (table) => [

@@ -83,6 +83,20 @@ test('a unique text that outgrows its key loses the index, and not the row', asy
   });
 });
 
+test('an index from MySQL rejects no value that is too long for a btree', async () => {
+  const source = await mysql(
+    `create table t (id int primary key, a varchar(3000), b varchar(3000) unique, c text, key (a), key (c(2900), id)) character set latin1`,
+  );
+  const target = await postgres();
+  await created(source, target, tablesOf('t'));
+  const insert = (id) =>
+    target.run(
+      `insert into t select ${id}, v, v, v from (select string_agg(md5(n::text), '') v from generate_series(1, 93) n) long`,
+    );
+  await insert(1);
+  await expect(insert(2)).rejects.toThrow(/duplicate/);
+});
+
 test('what would not hold under the rules is left out, and nothing of a withheld column is carried', async () => {
   const source =
     await postgres(`create type secret as enum ('hidden'); create table teams (id int primary key, live bool);

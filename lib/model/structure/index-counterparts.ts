@@ -8,8 +8,8 @@ import type { ColumnStructure, IndexPart, IndexStructure } from './structure.ts'
 import { crossesEngines, type Draft, isBare, keepsDialect, tableSql } from './wanted-draft.ts';
 
 const MOST_PARTS = 16;
-/** In characters of four bytes, what an entry of a PostgreSQL btree surely holds. */
-const LONGEST_ENTRY = 670;
+/** A PostgreSQL btree rejects a row whose entry is above 2,704 bytes. That is so many characters of four bytes, and of three. */
+const [LONGEST_ENTRY, LONGEST_WHOLE] = [670, 890];
 
 /** As it is, or will be, at the target. */
 function columnOf({ table, copied }: Draft, name: string | undefined): ColumnStructure | undefined {
@@ -101,25 +101,25 @@ export function indexIntoPostgres(draft: Draft, index: IndexStructure): IndexStr
     const leftOut = 'PostgreSQL searches texts otherwise, so the queries that use it must change too.';
     return { ...counterpart, leftOut, suggestion: createIndexSql(draft, counterpart) };
   }
+  const room = Math.floor(LONGEST_ENTRY / index.parts.length);
   const parts = index.parts.map(({ prefix, ...part }): IndexPart => {
     const column = columnOf(draft, part.column);
     if (!column || !/^(text|binary)$/.test(column.type.kind)) return part;
     const source = [...draft.copied.values()].find(({ wanted }) => wanted.name === column.name)?.source.type;
     const length = source?.length ?? (source?.labels ? 0 : Number.POSITIVE_INFINITY);
-    const { isDescending } = part;
-    const [isText, quoted] = [column.type.kind === 'text', quotedName(column.name, 'postgres')];
-    // MariaDB's unique hash, of values too long for a btree.
-    if (!prefix)
-      return method === 'hash' && length > LONGEST_ENTRY
-        ? { expression: `md5(${isText ? asText(column) : quoted})` }
-        : part;
     // Only an index of the whole column serves the application's queries as they are.
-    if (kind === 'plain' && length * index.parts.length <= LONGEST_ENTRY) return part;
-    return {
-      expression: isText ? `"left"(${asText(column)}, ${prefix})` : `substr(${quoted}, 1, ${prefix})`,
-      isDescending,
-    };
+    if (prefix ? kind === 'plain' && length <= room : length <= LONGEST_WHOLE) return part;
+    const [isText, { isDescending }] = [column.type.kind === 'text', part];
+    const value = isText ? asText(column) : quotedName(column.name, 'postgres');
+    const start = (count: number) => (isText ? `"left"(${value}, ${count})` : `substr(${value}, 1, ${count})`);
+    if (kind === 'plain') return { expression: start(Math.min(prefix ?? room, room)), isDescending };
+    const whole = prefix ? start(prefix) : value;
+    return { expression: prefix && prefix <= LONGEST_WHOLE ? whole : `md5(${whole})`, isDescending };
   });
+  const [only, second] = index.parts;
+  // A hash index takes values of any length, and still serves a search for one.
+  if (kind === 'plain' && only?.column && !only.prefix && !second && parts[0]?.expression)
+    return { name, kind, method: 'hash', parts: [{ column: only.column }] };
   return { name, kind, method: 'btree', parts };
 }
 
