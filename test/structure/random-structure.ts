@@ -50,9 +50,7 @@ const POSTGRES = {
   ],
   computed: (type, expression) => `${type} generated always as (${expression}) stored`,
   part: (name, column, random) =>
-    column.isText
-      ? random.pick([name, `lower(${name})`, `${name} text_pattern_ops`])
-      : name + random.pick(['', ' desc']),
+    column.isText ? random.pick([name, `lower(${name})`, `${name} collate "C"`]) : name + random.pick(['', ' desc']),
   filter: (name) => ['', '', ` where ${name} is not null`],
   extra: (table, name) => `comment on column ${table}.${name} is 'It''s a \\ 🦊; --'`,
   partitioned: (table) => [
@@ -109,7 +107,7 @@ const MYSQL = {
   extra: (table) => `alter table ${table} comment 'It''s a \\\\; --'`,
 };
 
-const TABLES = ['Teams', 'order', 'a long name, which leaves little room for that of an index'];
+const TABLES = ['Teams', 'order', 'a long name, which leaves little room for an index name'];
 const COLUMNS = ['a', 'Name', 'select', 'two words', 'größe', 'value', 'f', 'g'];
 
 function randomTable(random, engine, at, keys) {
