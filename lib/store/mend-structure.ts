@@ -67,8 +67,11 @@ export async function mendStructure(
   }
 
   const byTable = (some: Difference[]) => groupBy(some, ({ target }) => target);
+  // A key that goes may refer to an index of another table that goes too.
+  const dropped = differences.filter((one) => one.kind === 'foreign-key' && !addsForeignKey(one));
+  for (const [target, own] of byTable(dropped)) await mendTable(target, own, true);
   await mapAll(
-    byTable(differences.filter((one) => !addsForeignKey(one))),
+    byTable(differences.filter(({ kind }) => kind !== 'foreign-key')),
     ([target, own]) => mendTable(target, own, true),
     TABLES_AT_A_TIME,
   );

@@ -6,11 +6,11 @@ import { alteredColumn } from './alterations.ts';
 
 type AlterColumn = Extract<Alteration, { kind: 'alter-column' }>;
 
-const altersColumn = (one: Alteration): one is AlterColumn => one.kind === 'alter-column';
+export const altersColumn = (one: Alteration): one is AlterColumn => one.kind === 'alter-column';
 
 export const columnKey = ({ table, actual }: AlterColumn) => JSON.stringify([table.schema, table.name, actual.name]);
 
-const joined = (one: AlterColumn, other: AlterColumn): AlterColumn => ({
+export const joined = (one: AlterColumn, other: AlterColumn): AlterColumn => ({
   ...one,
   wanted: alteredColumn({ ...other, actual: alteredColumn(one) }),
   aspects: unique([...one.aspects, ...other.aspects]),
