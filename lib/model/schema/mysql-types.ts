@@ -1,3 +1,4 @@
+import { tokenize } from '../expressions/tokens.ts';
 import type { ColumnType } from '../values/column.ts';
 
 const INTEGER_BYTES: Record<string, number> = {
@@ -21,7 +22,7 @@ export function mysqlType(declaration: string): ColumnType {
       ?.slice(1)
       .map((part) => (part ? Number(part) : undefined)) ?? [];
   if (name === 'enum' || name === 'set') {
-    const labels = [...declaration.matchAll(/'((?:[^']|'')*)'/g)].map(([, label = '']) => label.replaceAll("''", "'"));
+    const labels = tokenize(declaration, 'mysql').flatMap(({ kind, value }) => (kind === 'text' ? value : []));
     return { kind: 'text', labels, ...(name === 'set' && { variant: 'set' }) };
   }
   if (Object.hasOwn(INTEGER_BYTES, name))

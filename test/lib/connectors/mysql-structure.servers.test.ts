@@ -55,7 +55,7 @@ const awkward = (isMariadb) => String.raw`
     never date not null default '0000-00-00', price decimal(5,2) default -1.5, filled int(4) zerofill default 7, today date default (curdate()),
     joined varchar(30) default (concat('客😀''\\', 'a\nb')), body text default ('é😀'), data blob default (x'ff00'), doc json default ('{}'),
     ${"`é'``\\; x`"} int check (${"`é'``\\; x`"} > 0), shout varchar(60) as (concat(word, '客😀''\\')) virtual, twice int as (filled * 2) stored,
-    hidden int invisible default 3, spot point not null ${isMariadb ? ', n bigint default nextval(numbers), unique (data)' : "srid 4326, key lowered ((concat(word, '😀''')) desc), key unused (old) invisible"},
+    hidden int invisible default 3, spot point not null ${isMariadb ? ', n bigint default nextval(numbers), unique (name, data)' : "srid 4326, key lowered ((concat(word, '😀''')) desc), key unused (old) invisible"},
     primary key (name(50)), key start (word(3) desc, price), spatial key (spot), fulltext key (body) ${isMariadb ? '' : 'with parser ngram'},
     constraint ${'`no, not`'} check (word <> '😀''\\' and price > -5));
   create table child (a int, b int, constraint one foreign key (a) references t (id) on delete cascade on update restrict,
@@ -103,17 +103,16 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
       ];
       if (isOperator) {
         await db.run("set sql_mode = 'TRADITIONAL,ANSI_QUOTES,NO_BACKSLASH_ESCAPES', time_zone = '+05:00'");
-        await db.run(target.script(...all));
-        await db.run("set sql_mode = '', time_zone = '+00:00'");
+        const isFirst = ({ kind }) => kind.startsWith('create');
+        await db.run(target.script(...all.filter(isFirst)));
+        // Any ALTER makes the server read the table's defaults and expressions again, in the session's mode.
+        await db.run("set sql_mode = 'ANSI_QUOTES', time_zone = '+00:00'");
+        await db.run(target.script(...all.filter((one) => !isFirst(one))));
       } else expect(await target.make(...all, ...all)).toEqual(DONE);
       const { tables: made, sequences } = await target.read(AWKWARD);
-      // MariaDB's checks of a column become the table's. MySQL rewords character sets whenever it alters a table.
+      // MariaDB's checks of a column become the table's.
       const plain = (value) =>
-        JSON.parse(
-          JSON.stringify(value, (key, one) =>
-            /^(ownCheck|declaredIn)$/.test(key) || (isOperator && key === 'isNeeded') ? undefined : one,
-          ),
-        );
+        JSON.parse(JSON.stringify(value, (key, one) => (/^(ownCheck|declaredIn)$/.test(key) ? undefined : one)));
       expect(plain(made)).toEqual(plain(wanted.tables));
       expect(sequences).toEqual(wanted.sequences);
       expect(await defaults(db)).toEqual(expected);
@@ -147,7 +146,7 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
   test('a column is altered only as asked, and none of its values is cut', async () => {
     const db = await database(`set sql_mode = 'NO_AUTO_VALUE_ON_ZERO';
       create table t (id int primary key, code varchar(5) collate utf8mb4_bin not null default '😀' comment 'kept' check (code <> 'x'),
-        price decimal(6,3), at datetime(3), stamp timestamp null, twice int as (id * 2) virtual, last int, key pair (last, twice));
+        price decimal(6,3), at datetime(3), stamp timestamp null, twice int as (price * 2) virtual, last int, key pair (last, twice));
       insert into t (id, code, price, at) values (0, 'ab  ', 1.234, '2020-01-01 00:00:00.5'), (4, 'secre', 1, null);
       create table model (id int auto_increment primary key, code varchar(9) collate utf8mb4_bin default 'new', price decimal(6,1), at datetime, stamp timestamp not null, twice int)`);
     const target = await connect(db);

@@ -4,6 +4,7 @@ import { groupBy, unique } from '../../../general/collections.ts';
 import type { CatalogueColumn, Partition } from '../../../model/schema/catalogue.ts';
 import { columnsIn } from '../../../model/schema/names.ts';
 import type { MysqlTable } from '../catalog.ts';
+import { unescaped } from '../expressions.ts';
 import { literal, type MysqlClient, quote, select } from '../pool.ts';
 
 /** By the table's qualified name. */
@@ -18,19 +19,16 @@ async function factsOf(client: MysqlClient, tables: MysqlTable[], fields: string
   return groupBy(rows as string[][], ([name]) => name as string);
 }
 
-/** MySQL shows an expression as a string would hold it, and each byte of it as a character. MariaDB shows it as it is. */
-const EXPRESSION = `if(version() like '%MariaDB%', generation_expression,
-  convert(cast(convert(regexp_replace(generation_expression, '\\\\\\\\(.)', '$1') using latin1) as binary) using utf8mb4))`;
-
 /** Answers a function from each of the tables to its columns. */
 export async function sourceColumns(client: MysqlClient, tables: MysqlTable[]) {
   // MariaDB shows a default of NULL as the word.
   const filled = "(generation_expression <> '' or column_default <> 'NULL')";
-  const facts = await factsOf(client, tables, `column_name, ${EXPRESSION}, extra`, 'columns', filled);
+  const facts = await factsOf(client, tables, 'column_name, generation_expression, extra', 'columns', filled);
   return (table: MysqlTable): CatalogueColumn[] =>
     table.columns.map(({ name, type, nullable, collation }) => {
       const fact = facts.get(table.name)?.find(([, column]) => column === name);
-      const [, , expression, extra = ''] = fact ?? [];
+      const [, , shown, extra = ''] = fact ?? [];
+      const expression = shown && !table.isMariadb ? unescaped(shown) : shown;
       const generated = expression
         ? {
             engine: 'mysql' as const,

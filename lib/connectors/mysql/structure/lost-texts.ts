@@ -2,7 +2,6 @@
 // The tables themselves have the true ones.
 
 import { unique } from '../../../general/collections.ts';
-import { tokenize } from '../../../model/expressions/tokens.ts';
 import { asMysql } from '../../../model/structure/mysql-types.ts';
 import type { ColumnStructure, Dialect, TableStructure } from '../../../model/structure/structure.ts';
 import type { DriverError } from '../../sql/faults.ts';
@@ -106,7 +105,7 @@ async function labelsInUse(client: MysqlClient, place: Place, numbers: bigint[])
 
 async function restoreLabels(client: MysqlClient, place: Place, { variant }: Dialect): Promise<void> {
   const { column } = place;
-  const shown = tokenize(column.declaration, 'mysql').flatMap(({ kind, value }) => (kind === 'text' ? value : []));
+  const shown = column.type.labels ?? [];
   const numbers = shown.flatMap((label, at) => (mayBeLost(column, label) ? numberOf(column, at) : []));
   if (numbers.length === 0) return;
   const asking =
@@ -129,5 +128,5 @@ async function restoreLabels(client: MysqlClient, place: Place, { variant }: Dia
 export async function restoreTexts(client: MysqlClient, tables: TableStructure[], dialect: Dialect): Promise<void> {
   const places = tables.flatMap((table) => table.columns.map((column) => ({ table, column })));
   await restoreDefaults(client, places.filter(hasDoubtfulDefault));
-  for (const place of places) if (place.column.type.labels) await restoreLabels(client, place, dialect);
+  for (const place of places) await restoreLabels(client, place, dialect);
 }

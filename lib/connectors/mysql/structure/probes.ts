@@ -20,7 +20,8 @@ const isMoment = ({ kind }: ColumnType) => kind === 'timestamp' || kind === 'tim
 function cutBy(name: string, from: ColumnType, to: ColumnType): string | false {
   const { precision = 0, scale = 0, length } = to;
   const isExact = from.kind === 'integer' || from.kind === 'decimal';
-  const hasFewerDigits = (from.precision ?? Number.POSITIVE_INFINITY) > precision;
+  const losesFraction =
+    (from.precision ?? Number.POSITIVE_INFINITY) > precision && `microsecond(${name}) % ${10 ** (6 - precision)} <> 0`;
   switch (to.kind) {
     case 'integer':
     case 'decimal':
@@ -32,14 +33,10 @@ function cutBy(name: string, from: ColumnType, to: ColumnType): string | false {
       return from.kind !== 'date' && from.kind !== 'text' && `${name} <> cast(${name} as date)`;
     case 'timestamp':
     case 'timestamptz':
-      return (
-        from.kind !== 'date' &&
-        hasFewerDigits &&
-        `cast(${name} as datetime(6)) <> cast(${name} as datetime(${precision}))`
-      );
+      return from.kind !== 'date' && losesFraction;
     case 'time':
       if (isMoment(from) || from.kind === 'date') return `${name} is not null`;
-      return hasFewerDigits && `cast(${name} as time(6)) <> cast(${name} as time(${precision}))`;
+      return losesFraction;
     case 'text':
       if (to.variant === 'padded' && from.variant !== 'padded') return `${name} like '% '`;
       return !!length && length < (from.length ?? Number.POSITIVE_INFINITY) && `char_length(${name}) > ${length}`;
