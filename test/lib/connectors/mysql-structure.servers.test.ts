@@ -48,7 +48,7 @@ const awkward = (isMariadb) => String.raw`
   ${isMariadb ? 'create sequence numbers start with 5 increment by 2;' : ''}
   create table t (id int auto_increment, part int, code varchar(40) not null default 'a''b\\c\né😀); drop table t; -- ' comment 'it''s \\',
     primary key (part, id), unique (id)) comment '\\''; --';
-  create table wide (name varchar(300), mood enum('😀', 'a''b', 'c\\d', '😎') not null default '😎', tags set('x', '🦊') default 'x,🦊',
+  create table wide (name varchar(300), mood enum('😀', 'a''b', 'c\\d', '😎') collate utf8mb4_bin not null default '😎', tags set('x', '🦊') default 'x,🦊',
     word varchar(9) default 'NULL', nothing varchar(9), blank char(3) default '', old varchar(5) character set latin1 default 'é',
     padded binary(4) default x'00ff27', bytes varbinary(9) not null default x'ff00805c', bits bit(5) default b'101',
     seen timestamp(3) null default current_timestamp(3) on update current_timestamp(3), since timestamp not null default '2020-01-02 03:04:05',
@@ -110,9 +110,11 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
         await db.run(target.script(...all.filter((one) => !isFirst(one))));
       } else expect(await target.make(...all, ...all)).toEqual(DONE);
       const { tables: made, sequences } = await target.read(AWKWARD);
-      // MariaDB's checks of a column become the table's.
+      // MariaDB's checks of a column become the table's, and an operator's statements leave a stand-in index.
       const plain = (value) =>
-        JSON.parse(JSON.stringify(value, (key, one) => (/^(ownCheck|declaredIn)$/.test(key) ? undefined : one)));
+        JSON.parse(
+          JSON.stringify(value, (key, one) => (/^(ownCheck|declaredIn|isNeeded)$/.test(key) ? undefined : one)),
+        );
       expect(plain(made)).toEqual(plain(wanted.tables));
       expect(sequences).toEqual(wanted.sequences);
       expect(await defaults(db)).toEqual(expected);
@@ -213,6 +215,14 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
       'to20',
       'rest',
     ]);
+  });
+
+  test('labels that a collation takes for the same do not stop a table', async () => {
+    const target = await connect(await database("create table t (mood enum('😀', '😎') collate utf8mb4_general_ci)"));
+    const table = { ...(await target.table('t')), name: 'copy' };
+    expect(await target.make({ kind: 'create-table', table })).toEqual(DONE);
+    expect(await target.build('copy', { kind: 'add-index', index: index('i', 'plain', 'mood') })).toEqual(DONE);
+    expect((await target.table('copy')).columns).toEqual(table.columns);
   });
 
   test('text that would leave its clause is refused', async () => {

@@ -7,18 +7,33 @@ import { UnsafeSql } from '../expressions.ts';
 import { isAboutData, SEVERAL_ROWS } from '../target/rejections.ts';
 import { probeFor } from './probes.ts';
 import type { Remaining } from './remaining.ts';
-import { KEYS_CHECKED, KEYS_UNCHECKED } from './session.ts';
+import { settingsFor } from './session.ts';
 import { statementsOf } from './statements.ts';
 
 export const DONE = { kind: 'done' } as const;
 
 const LOCKED = [1205, 1213];
 const STOPPED = [1053, 1927, 4031];
-const INDEX_NEEDED = 1553;
+const [INDEX_NEEDED, LABEL_TWICE] = [1553, 1291];
 /** The new partition's bounds are not the last, or its rows are in one that takes all others. */
 const OUT_OF_ORDER = [1481, 1493, 4030];
 /** These name a column or a constraint, and quote no value. */
-const WITHOUT_VALUES = [1048, 1067, 1101, 1138, 1263, 1264, 1265, 1406, 1451, 1452, 3819, 4025, ...OUT_OF_ORDER];
+const WITHOUT_VALUES = [
+  1048,
+  1067,
+  1101,
+  1138,
+  1263,
+  1264,
+  1265,
+  LABEL_TWICE,
+  1406,
+  1451,
+  1452,
+  3819,
+  4025,
+  ...OUT_OF_ORDER,
+];
 
 function messageOf(error: DriverError): string {
   const { errno = 0, sqlState = '', message } = error;
@@ -37,6 +52,7 @@ export const refusal = (statements: string[], message: string, isLocked = false)
 interface Way {
   statements: string[];
   after?: number[];
+  isStrict?: boolean;
 }
 
 function waysOf({ alteration, current }: Remaining, dialect: Dialect): Way[] {
@@ -47,6 +63,9 @@ function waysOf({ alteration, current }: Remaining, dialect: Dialect): Way[] {
       after: [INDEX_NEEDED],
       statements: statementsOf({ ...alteration, index: { ...alteration.index, isNeeded: true } }, dialect),
     });
+  // A source may have labels that its collation takes for the same, as utf8mb4_general_ci does all emoji. These change no value.
+  if (['create-table', 'add-index', 'add-check', 'add-foreign-key'].includes(alteration.kind))
+    ways.push({ ...(ways[0] as Way), after: [LABEL_TWICE], isStrict: false });
   // Only the server can compare bounds, so the partitions are tried from the last.
   if (alteration.kind === 'add-partition')
     for (const splitting of current?.partitioning?.partitions.toReversed() ?? [])
@@ -67,14 +86,13 @@ async function attempt<Outcome>(
   { send }: Runner<Outcome>,
 ): Promise<{ outcome: Outcome } | Refusal> {
   const probe = probeFor(left.alteration);
-  const checking = ['create-table', 'add-foreign-key', 'alter-column'].includes(left.alteration.kind)
-    ? KEYS_UNCHECKED
-    : KEYS_CHECKED;
   let [refused, lastErrno] = [refusal([], ''), 0];
-  for (const { statements, after } of waysOf(left, dialect)) {
+  for (const { statements, after, isStrict } of waysOf(left, dialect)) {
     if (after && !after.includes(lastErrno)) break;
     try {
-      return { outcome: await send([checking, ...(probe ? [probe.sql] : []), ...statements]) };
+      return {
+        outcome: await send([settingsFor(left.alteration, isStrict), ...(probe ? [probe.sql] : []), ...statements]),
+      };
     } catch (caught) {
       const error = caught as DriverError;
       lastErrno = error.errno ?? 0;

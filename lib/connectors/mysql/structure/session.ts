@@ -6,13 +6,15 @@ import type { DriverError } from '../../sql/faults.ts';
 /** Readers and writers queue behind a statement that waits for its table. */
 const LOCK_WAIT_SECONDS = 3;
 
+const LENIENT = 'ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION';
+
 /**
  * Strict, so that no value is cut, yet with the zero and invalid dates that a source's defaults may be. A zero in an
  * AUTO_INCREMENT column stays one when the table is rebuilt.
  */
-const READING = `sql_mode = 'STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION', time_zone = '+00:00'`;
+const READING = `sql_mode = 'STRICT_ALL_TABLES,${LENIENT}', time_zone = '+00:00'`;
 
-const SETTINGS = `set session ${READING}, lock_wait_timeout = ${LOCK_WAIT_SECONDS}, autocommit = 1 /*M! , max_statement_time = 0 */`;
+const SETTINGS = `set session lock_wait_timeout = ${LOCK_WAIT_SECONDS}, autocommit = 1 /*M! , max_statement_time = 0 */`;
 
 /** Not every server has these, or lets a session set them. */
 const WISHES = [
@@ -32,9 +34,10 @@ export async function prepareSession(run: (sql: string) => Promise<unknown>): Pr
     );
 }
 
-/** With it in front of them, a foreign key is added in place, and a column that one uses can be changed. */
-export const KEYS_UNCHECKED = 'set session foreign_key_checks = 0';
-export const KEYS_CHECKED = 'set session foreign_key_checks = 1';
+/** With keys unchecked, one may come before its parent, is added in place, and lets its columns be changed. */
+export const settingsFor = ({ kind }: Alteration, isStrict = true) =>
+  `set session ${READING}${isStrict ? '' : `, sql_mode = '${LENIENT}'`},
+    foreign_key_checks = ${['create-table', 'add-foreign-key', 'alter-column'].includes(kind) ? 0 : 1}`;
 
 /** An operator's session may read a backslash, a date or a zero otherwise, so it is set for such a statement and put back. */
 export function forOperator(statements: string[], alteration: Alteration): string[] {
