@@ -271,17 +271,16 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
   });
 
   test('a build that outlasts its caller is found by the next: running, then done or failed', async () => {
-    const db =
-      await database(`create table digits (n int); insert into digits values (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);
-      create table t (id int auto_increment primary key, up int, code char(64));
-      insert into t (up, code) select 1, sha2(rand(), 256) from digits a, digits b, digits c, digits d, digits e;
+    const db = await database(`create table t (id int auto_increment primary key, up int, code char(64));
       insert into t (up, code) values (1, 'z'), (1, 'z')`);
     const [first, next] = [await connect(db), await connect(db)];
     const alters = async () => Number((await db.rows("show global status like 'Com_alter_table'"))[0].split('|')[1]);
     const outcomeOf = async (alteration) => {
       const before = await alters();
-      expect((await first.build('t', alteration, 0)).kind).toBe('running');
-      await db.run('insert into t (code) values (sha2(rand(), 256))');
+      // An open transaction keeps the build from ending until its caller has left.
+      await db.run('begin; select * from t');
+      for (const caller of [first, next]) expect((await caller.build('t', alteration, 0)).kind).toBe('running');
+      await db.run('commit');
       await expect
         .poll(() =>
           db.rows("select count(*) from information_schema.processlist where db = database() and command = 'Query'"),
@@ -289,7 +288,7 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
         .toEqual(['1']);
       const tables = await db.rows('show tables');
       const outcome = await next.build('t', alteration);
-      expect([(await alters()) - before, await db.rows('show tables')]).toEqual([1, ['digits', 't']]);
+      expect([(await alters()) - before, await db.rows('show tables')]).toEqual([1, ['t']]);
       return { ...outcome, leftAlone: tables.length };
     };
     const key = {

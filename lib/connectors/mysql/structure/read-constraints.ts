@@ -6,14 +6,15 @@ import type {
   ForeignKeyStructure,
   IndexPart,
   IndexStructure,
+  ObjectName,
 } from '../../../model/structure/structure.ts';
 import { IS_VISIBLE } from '../catalog.ts';
 import { unescaped } from '../expressions.ts';
 import type { MysqlForeignKey } from '../foreign-keys.ts';
-import { quote } from '../pool.ts';
+import { type MysqlClient, quote } from '../pool.ts';
 import type { Declared } from './declared.ts';
 import { isJsonCheck } from './read-columns.ts';
-import type { Question, Row } from './views.ts';
+import { ask, type Question, type Row } from './views.ts';
 
 export const INDEXES: Question = {
   fields: `index_name, lower(index_type), non_unique, true ${IS_VISIBLE}, column_name, sub_part, collation /*!80013 , expression */`,
@@ -53,12 +54,22 @@ export function indexesOf(rows: Row[], { parsers }: Declared, engine = ''): Inde
 export const serves = ({ method, parts }: Pick<IndexStructure, 'method' | 'parts'>, columns: string[]) =>
   method === 'btree' && columns.every((name, at) => parts[at]?.column === name && !parts[at].prefix);
 
-/** MySQL has had checks since 8.0.16. */
-export const MYSQL_CHECKS: Question = {
-  fields: 'constraint_name, check_clause, enforced',
-  view: 'table_constraints join information_schema.check_constraints using (constraint_schema, constraint_name)',
-  rest: "and constraint_type = 'CHECK' order by constraint_name",
-};
+/** MySQL's. The two views are joined here, since the server would take time in the square of their rows. */
+export async function askChecks(client: MysqlClient, tables: ObjectName[]): Promise<(table: ObjectName) => Row[]> {
+  const named = await ask(client, tables, {
+    fields: 'constraint_name /*!80016 , enforced */',
+    view: 'table_constraints',
+    rest: "and constraint_type = 'CHECK' order by constraint_name",
+  });
+  const checks = tables.flatMap((table) => named(table).map(([name = '']) => ({ schema: table.schema, name })));
+  const clauses = await ask(client, checks, {
+    fields: 'check_clause',
+    view: 'check_constraints',
+    by: ['constraint_schema', 'constraint_name'],
+  });
+  return (table) =>
+    named(table).map(([name = '', enforced]) => [name, clauses({ schema: table.schema, name })[0]?.[0], enforced]);
+}
 
 export function checksOf(
   rows: Row[],

@@ -7,7 +7,6 @@ import type {
   ObjectName,
   TableStructure,
 } from '../../../model/structure/structure.ts';
-import type { DriverError } from '../../sql/faults.ts';
 import { definitionsOf } from '../definitions.ts';
 import { foreignKeysIn } from '../foreign-keys.ts';
 import type { MysqlClient } from '../pool.ts';
@@ -15,11 +14,9 @@ import { declaredIn } from './declared.ts';
 import { restoreTexts } from './lost-texts.ts';
 import { sqlName } from './names.ts';
 import { COLUMNS, columnOf } from './read-columns.ts';
-import { checksOf, foreignKeyOf, INDEXES, indexesOf, isFullText, MYSQL_CHECKS, serves } from './read-constraints.ts';
+import { askChecks, checksOf, foreignKeyOf, INDEXES, indexesOf, isFullText, serves } from './read-constraints.ts';
 import { PARTITIONS, partitioningOf } from './read-partitions.ts';
 import { ask, type Question } from './views.ts';
-
-const UNKNOWN_VIEW = 1109;
 
 const TABLES: Question = { fields: 'table_type, engine, table_collation, table_comment', view: 'tables' };
 const TRIGGERS: Question = {
@@ -57,9 +54,7 @@ export async function readTables(
   const indexRows = await ask(client, found, INDEXES);
   const partitionRows = await ask(client, found, PARTITIONS);
   const triggerRows = await ask(client, found, TRIGGERS);
-  const checkRows = await ask(client, isMariadb ? [] : found, MYSQL_CHECKS).catch((error: DriverError) =>
-    error.errno === UNKNOWN_VIEW ? () => [] : Promise.reject(error),
-  );
+  const checkRows = await askChecks(client, isMariadb ? [] : found);
   const keys = await foreignKeysIn(
     client,
     unique(found.map(({ schema }) => schema)),
