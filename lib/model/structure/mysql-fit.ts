@@ -22,9 +22,7 @@ const retype = (column: ColumnStructure, typed: Typed) => Object.assign(column, 
 function keysOf(draft: Draft): { columns: ColumnStructure[]; shortens?: boolean }[] {
   const { table, source, copied, planned, definition } = draft;
   const wanted = (names: (string | undefined)[]) => names.flatMap((name) => copied.get(name ?? '')?.wanted ?? []);
-  // A column of which the key holds only a prefix may stay as long as it is.
-  const whole = table.columns.filter(({ name, inKey }) => table.primaryKey.includes(name) && !inKey?.prefix);
-  const primary = { columns: whole, shortens: true };
+  const primary = { columns: table.columns.filter(({ name }) => table.primaryKey.includes(name)), shortens: true };
   // Within MySQL, the source's own keys show that they fit.
   if (!crossesEngines(draft) || isBare(draft) || planned.grouped || definition.softDeleteColumn) return [primary];
   const uniques = source.indexes

@@ -80,9 +80,6 @@ function copiedColumns(draft: Draft, { planned, source }: Required<Member>, targ
       nullable: column.nullable || isBare(draft) || mask === 'null' || losesZeros,
       ...(choice.roomier && !isOutgrown && { mayBeOutgrown: true }),
       ...(!mask && !chosen.has(at) && { sourceType: column.type }),
-      ...(to.engine === 'mysql' &&
-        !mask &&
-        !chosen.has(at) && { inKey: column.inKey, srid: isBare(draft) ? undefined : column.srid }),
     };
     return [
       { source: column, wanted, actual: own, mask, isChosen: chosen.has(at), isOutgrown, nullsZeroDates: losesZeros },

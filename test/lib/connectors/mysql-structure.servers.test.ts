@@ -289,7 +289,7 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
       const tables = await db.rows('show tables');
       const outcome = await next.build('t', alteration);
       expect([(await alters()) - before, await db.rows('show tables')]).toEqual([1, ['t']]);
-      return { ...outcome, leftAlone: tables.length };
+      return { ...outcome, tablesLeft: tables.length };
     };
     const key = {
       name: 'fk',
@@ -301,12 +301,13 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
     };
     expect(await outcomeOf({ kind: 'add-index', index: index('u', 'unique', 'code') })).toMatchObject({
       kind: 'refused',
+      tablesLeft: 2,
     });
     expect(await outcomeOf({ kind: 'add-index', index: index('i', 'plain', 'code') })).toEqual({
       ...DONE,
-      leftAlone: 2,
+      tablesLeft: 1,
     });
-    expect(await outcomeOf({ kind: 'add-foreign-key', key })).toEqual({ ...DONE, leftAlone: 2 });
+    expect(await outcomeOf({ kind: 'add-foreign-key', key })).toEqual({ ...DONE, tablesLeft: 1 });
     expect(await next.table('t')).toMatchObject({ indexes: [{ name: 'fk' }, { name: 'i' }], foreignKeys: [key] });
   });
 });

@@ -65,10 +65,12 @@ function labelsByQuery(client: MysqlClient, place: Place, numbers: bigint[]): Pr
 
 async function labelsByTemporaryTable(client: MysqlClient, place: Place, numbers: bigint[]): Promise<Row[]> {
   const labels = sqlName({ schema: place.table.schema, name: 'rowkeeper_labels' });
+  // A strict mode refuses labels that their collation takes for the same.
+  await execute(client, "set @rowkeeper_mode = @@sql_mode, sql_mode = ''");
   await execute(
     client,
     `create temporary table ${labels} (n bigint unsigned primary key) select 0 n, c from ${emptyRow(place)}`,
-  );
+  ).finally(() => execute(client, 'set sql_mode = @rowkeeper_mode'));
   try {
     await execute(client, `insert into ${labels} (n, c) values ${numbers.map((n) => `(${n}, ${n})`)}`);
     return await rowsOf(client, `select n, c from ${labels} where n > 0`);
