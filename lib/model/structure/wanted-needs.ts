@@ -69,7 +69,7 @@ export class Needs {
   /** The catalog does not say which extension a type or a function is from, but most are named after theirs. */
   private extensionsOf({ schema, name }: ObjectName): ObjectName[] {
     const all = this.extensionsBySchema.get(schema) ?? [];
-    const named = all.filter((one) => name.startsWith(one.name.replace(/^pg_|-.*/, '')) || name.includes(one.name));
+    const named = all.filter((one) => name.includes(one.name.replace(/^pg_|-.*/, '')));
     return named.length > 0 ? named : all;
   }
 
