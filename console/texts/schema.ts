@@ -68,7 +68,7 @@ export const SCHEMA = {
   namesKept: ['As at the source', '与来源端一致'],
   namesLower: ['Lower case', '转为小写'],
   zeroDates: ["MySQL's zero dates", 'MySQL 的零值日期'],
-  zeroDatesDirty: ['Are dirty where the target refuses them', '目标端拒绝时记为脏数据'],
+  zeroDatesDirty: ['Are dirty if refused', '目标端拒绝时记为脏数据'],
   zeroDatesNull: ['Become NULL', '转为 NULL'],
   addType: ["Choose a column's type", '指定字段类型'],
   typedColumn: ['Column of a chosen type', '指定类型的字段'],
