@@ -90,13 +90,13 @@ test("a plan's statements make the tables, and its columns have their rules", as
   const task = await rig.define(target, [{ source: 'public.a', ...rules }, 'public.b'], from(source));
   const { tables } = await task.plan(task.definition);
   expect(tables[0].columns.slice(2)).toEqual([
-    { name: 'mail', target: 'email', type: 'text', rules: ['rename', 'redact'] },
+    { name: 'mail', target: 'email', type: 'character varying(64)', rules: ['rename', 'redact'] },
     { name: 'card', target: null, type: null, rules: ['excluded'] },
   ]);
   const file = `${scratchFolder()}/shop.json`;
   writeFileSync(file, JSON.stringify(task.definition));
   expect((await rowkeeper(['plan', file])).text).toMatch(
-    /mail +email +text +rename, redact.*create table.*create index.*foreign key/is,
+    /mail +email +character varying\(64\) +rename, redact.*create table.*create index.*foreign key/is,
   );
   for (const sql of tables.flatMap((table) => table.sql)) await target.run(sql);
   expect(await kindsLeft(task)).toEqual([]);
