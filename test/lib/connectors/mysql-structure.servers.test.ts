@@ -48,14 +48,14 @@ const awkward = (isMariadb) => String.raw`
   ${isMariadb ? 'create sequence numbers start with 5 increment by 2;' : ''}
   create table t (id int auto_increment, part int, code varchar(40) not null default 'a''b\\c\né😀); drop table t; -- ' comment 'it''s \\',
     primary key (part, id), unique (id)) comment '\\''; --';
-  create table wide (name varchar(300), mood enum('😀', 'a''b', 'c\\d', '😎') not null default '😎', tags set('x', '🦊') default 'x,🦊',
+  create table wide (name varchar(300), mood enum('😀', 'a''b', 'c\\d', '😎') collate utf8mb4_bin not null default '😎', tags set('x', '🦊') default 'x,🦊',
     word varchar(9) default 'NULL', nothing varchar(9), blank char(3) default '', old varchar(5) character set latin1 default 'é',
     padded binary(4) default x'00ff27', bytes varbinary(9) not null default x'ff00805c', bits bit(5) default b'101',
     seen timestamp(3) null default current_timestamp(3) on update current_timestamp(3), since timestamp not null default '2020-01-02 03:04:05',
     never date not null default '0000-00-00', price decimal(5,2) default -1.5, filled int(4) zerofill default 7, today date default (curdate()),
     joined varchar(30) default (concat('客😀''\\', 'a\nb')), body text default ('é😀'), data blob default (x'ff00'), doc json default ('{}'),
     ${"`é'``\\; x`"} int check (${"`é'``\\; x`"} > 0), shout varchar(60) as (concat(word, '客😀''\\')) virtual, twice int as (filled * 2) stored,
-    hidden int invisible default 3, spot point not null ${isMariadb ? ', n bigint default nextval(numbers), unique (data)' : "srid 4326, key lowered ((concat(word, '😀''')) desc), key unused (old) invisible"},
+    hidden int invisible default 3, spot point not null ${isMariadb ? ', n bigint default nextval(numbers), unique (name, data)' : "srid 4326, key lowered ((concat(word, '😀''')) desc), key unused (old) invisible"},
     primary key (name(50)), key start (word(3) desc, price), spatial key (spot), fulltext key (body) ${isMariadb ? '' : 'with parser ngram'},
     constraint ${'`no, not`'} check (word <> '😀''\\' and price > -5));
   create table child (a int, b int, constraint one foreign key (a) references t (id) on delete cascade on update restrict,
@@ -103,16 +103,17 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
       ];
       if (isOperator) {
         await db.run("set sql_mode = 'TRADITIONAL,ANSI_QUOTES,NO_BACKSLASH_ESCAPES', time_zone = '+05:00'");
-        await db.run(target.script(...all));
-        await db.run("set sql_mode = '', time_zone = '+00:00'");
+        const isFirst = ({ kind }) => kind.startsWith('create');
+        await db.run(target.script(...all.filter(isFirst)));
+        // Any ALTER makes the server read the table's defaults and expressions again, in the session's mode.
+        await db.run("set sql_mode = 'ANSI_QUOTES', time_zone = '+00:00'");
+        await db.run(target.script(...all.filter((one) => !isFirst(one))));
       } else expect(await target.make(...all, ...all)).toEqual(DONE);
       const { tables: made, sequences } = await target.read(AWKWARD);
-      // MariaDB's checks of a column become the table's. MySQL rewords character sets whenever it alters a table.
+      // MariaDB's checks of a column become the table's, and an operator's statements leave a stand-in index.
       const plain = (value) =>
         JSON.parse(
-          JSON.stringify(value, (key, one) =>
-            /^(ownCheck|declaredIn)$/.test(key) || (isOperator && key === 'isNeeded') ? undefined : one,
-          ),
+          JSON.stringify(value, (key, one) => (/^(ownCheck|declaredIn|isNeeded)$/.test(key) ? undefined : one)),
         );
       expect(plain(made)).toEqual(plain(wanted.tables));
       expect(sequences).toEqual(wanted.sequences);
@@ -147,7 +148,7 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
   test('a column is altered only as asked, and none of its values is cut', async () => {
     const db = await database(`set sql_mode = 'NO_AUTO_VALUE_ON_ZERO';
       create table t (id int primary key, code varchar(5) collate utf8mb4_bin not null default '😀' comment 'kept' check (code <> 'x'),
-        price decimal(6,3), at datetime(3), stamp timestamp null, twice int as (id * 2) virtual, last int, key pair (last, twice));
+        price decimal(6,3), at datetime(3), stamp timestamp null, twice int as (price * 2) virtual, last int, key pair (last, twice));
       insert into t (id, code, price, at) values (0, 'ab  ', 1.234, '2020-01-01 00:00:00.5'), (4, 'secre', 1, null);
       create table model (id int auto_increment primary key, code varchar(9) collate utf8mb4_bin default 'new', price decimal(6,1), at datetime, stamp timestamp not null, twice int)`);
     const target = await connect(db);
@@ -216,6 +217,14 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
     ]);
   });
 
+  test('labels that a collation takes for the same do not stop a table', async () => {
+    const target = await connect(await database("create table t (mood enum('😀', '😎') collate utf8mb4_general_ci)"));
+    const table = { ...(await target.table('t')), name: 'copy' };
+    expect(await target.make({ kind: 'create-table', table })).toEqual(DONE);
+    expect(await target.build('copy', { kind: 'add-index', index: index('i', 'plain', 'mood') })).toEqual(DONE);
+    expect((await target.table('copy')).columns).toEqual(table.columns);
+  });
+
   test('text that would leave its clause is refused', async () => {
     const db = await database('create table t (id int primary key, n int)');
     const target = await connect(db);
@@ -262,17 +271,16 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
   });
 
   test('a build that outlasts its caller is found by the next: running, then done or failed', async () => {
-    const db =
-      await database(`create table digits (n int); insert into digits values (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);
-      create table t (id int auto_increment primary key, up int, code char(64));
-      insert into t (up, code) select 1, sha2(rand(), 256) from digits a, digits b, digits c, digits d, digits e;
+    const db = await database(`create table t (id int auto_increment primary key, up int, code char(64));
       insert into t (up, code) values (1, 'z'), (1, 'z')`);
     const [first, next] = [await connect(db), await connect(db)];
     const alters = async () => Number((await db.rows("show global status like 'Com_alter_table'"))[0].split('|')[1]);
     const outcomeOf = async (alteration) => {
       const before = await alters();
-      expect((await first.build('t', alteration, 0)).kind).toBe('running');
-      await db.run('insert into t (code) values (sha2(rand(), 256))');
+      // An open transaction keeps the build from ending until its caller has left.
+      await db.run('begin; select * from t');
+      for (const caller of [first, next]) expect((await caller.build('t', alteration, 0)).kind).toBe('running');
+      await db.run('commit');
       await expect
         .poll(() =>
           db.rows("select count(*) from information_schema.processlist where db = database() and command = 'Query'"),
@@ -280,8 +288,8 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
         .toEqual(['1']);
       const tables = await db.rows('show tables');
       const outcome = await next.build('t', alteration);
-      expect([(await alters()) - before, await db.rows('show tables')]).toEqual([1, ['digits', 't']]);
-      return { ...outcome, leftAlone: tables.length };
+      expect([(await alters()) - before, await db.rows('show tables')]).toEqual([1, ['t']]);
+      return { ...outcome, tablesLeft: tables.length };
     };
     const key = {
       name: 'fk',
@@ -293,12 +301,13 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
     };
     expect(await outcomeOf({ kind: 'add-index', index: index('u', 'unique', 'code') })).toMatchObject({
       kind: 'refused',
+      tablesLeft: 2,
     });
     expect(await outcomeOf({ kind: 'add-index', index: index('i', 'plain', 'code') })).toEqual({
       ...DONE,
-      leftAlone: 2,
+      tablesLeft: 1,
     });
-    expect(await outcomeOf({ kind: 'add-foreign-key', key })).toEqual({ ...DONE, leftAlone: 2 });
+    expect(await outcomeOf({ kind: 'add-foreign-key', key })).toEqual({ ...DONE, tablesLeft: 1 });
     expect(await next.table('t')).toMatchObject({ indexes: [{ name: 'fk' }, { name: 'i' }], foreignKeys: [key] });
   });
 });

@@ -2,7 +2,6 @@
 // The tables themselves have the true ones.
 
 import { unique } from '../../../general/collections.ts';
-import { tokenize } from '../../../model/expressions/tokens.ts';
 import { asMysql } from '../../../model/structure/mysql-types.ts';
 import type { ColumnStructure, Dialect, TableStructure } from '../../../model/structure/structure.ts';
 import type { DriverError } from '../../sql/faults.ts';
@@ -66,10 +65,12 @@ function labelsByQuery(client: MysqlClient, place: Place, numbers: bigint[]): Pr
 
 async function labelsByTemporaryTable(client: MysqlClient, place: Place, numbers: bigint[]): Promise<Row[]> {
   const labels = sqlName({ schema: place.table.schema, name: 'rowkeeper_labels' });
+  // A strict mode refuses labels that their collation takes for the same.
+  await execute(client, "set @rowkeeper_mode = @@sql_mode, sql_mode = ''");
   await execute(
     client,
     `create temporary table ${labels} (n bigint unsigned primary key) select 0 n, c from ${emptyRow(place)}`,
-  );
+  ).finally(() => execute(client, 'set sql_mode = @rowkeeper_mode'));
   try {
     await execute(client, `insert into ${labels} (n, c) values ${numbers.map((n) => `(${n}, ${n})`)}`);
     return await rowsOf(client, `select n, c from ${labels} where n > 0`);
@@ -106,7 +107,7 @@ async function labelsInUse(client: MysqlClient, place: Place, numbers: bigint[])
 
 async function restoreLabels(client: MysqlClient, place: Place, { variant }: Dialect): Promise<void> {
   const { column } = place;
-  const shown = tokenize(column.declaration, 'mysql').flatMap(({ kind, value }) => (kind === 'text' ? value : []));
+  const shown = column.type.labels ?? [];
   const numbers = shown.flatMap((label, at) => (mayBeLost(column, label) ? numberOf(column, at) : []));
   if (numbers.length === 0) return;
   const asking =
@@ -129,5 +130,5 @@ async function restoreLabels(client: MysqlClient, place: Place, { variant }: Dia
 export async function restoreTexts(client: MysqlClient, tables: TableStructure[], dialect: Dialect): Promise<void> {
   const places = tables.flatMap((table) => table.columns.map((column) => ({ table, column })));
   await restoreDefaults(client, places.filter(hasDoubtfulDefault));
-  for (const place of places) if (place.column.type.labels) await restoreLabels(client, place, dialect);
+  for (const place of places) await restoreLabels(client, place, dialect);
 }
