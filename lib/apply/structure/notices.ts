@@ -130,6 +130,11 @@ export async function applyNotice(session: LaneSession, table: Table, notice: Sc
     case 'cascaded':
       // It is followed along with the rows around it.
       return [];
+    case 'altered': {
+      const source = await sourceOf(session.services, session.task);
+      if (source) await rememberStructure(session, table, source);
+      return [];
+    }
     case 'reloaded':
       // Its first load begins the same way.
       return counters.read > 0 ? [drifted(RELOADED)] : [];

@@ -87,6 +87,8 @@ export type SchemaNotice =
   | { kind: 'foreign-keys' }
   /** A foreign key acted on its rows, for a parent whose change the task does not carry. */
   | { kind: 'cascaded'; key: string; rows: CascadedRows[] }
+  /** A statement has altered it, so its columns are compared with the catalog, also if no row follows. */
+  | { kind: 'altered' }
   /** Its producer sends all its rows anew. */
   | { kind: 'reloaded' }
   /** Rows have come, or got new values in `columns`, with no change. Those that are `retyped` only got a new type. */
