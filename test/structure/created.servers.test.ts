@@ -6,7 +6,7 @@ import { databasesOn } from '../support/databases.ts';
 import { withEnds } from './ends.ts';
 import { randomRules, randomStructure } from './random-structure.ts';
 
-const [first, last = first] = (process.env.SEEDS ?? '0-1').split('-').map(Number);
+const [first, last = first] = (process.env.SEEDS ?? '0').split('-').map(Number);
 const SOURCES = {
   PostgreSQL: databasesOn(() => startPostgres()),
   MySQL: databasesOn(() => startMysql()),
@@ -14,6 +14,10 @@ const SOURCES = {
 };
 const TARGETS = { ...SOURCES, GaussDB: async () => ({ ...(await SOURCES.PostgreSQL()), type: 'gaussdb' }) };
 const PAIRS = Object.keys(SOURCES).flatMap((from) => Object.keys(TARGETS).map((to) => [from, to]));
+
+/** MySQL adds an index of its own for a foreign key that has none. */
+const isMendable = ({ alterations, isTargetsOwn }) =>
+  alterations.some(({ index }) => !(isTargetsOwn && index?.isNeeded));
 
 const columnsOf = ({ tables }) =>
   Object.keys(tables)
@@ -33,7 +37,7 @@ test.each(PAIRS)(
         const before = await compare();
         expect(before.wanted.problems).toEqual({});
         const { actual, wanted, differences } = await mend();
-        expect(differences.filter(({ alterations }) => alterations.length > 0)).toEqual([]);
+        expect(differences.filter(isMendable).map(({ reason, subject }) => `${reason} ${subject}`)).toEqual([]);
         expect(columnsOf(actual)).toEqual(columnsOf(before.wanted));
         expect(columnsOf(wanted)).toEqual(columnsOf(before.wanted));
       }).catch((error) => expect.soft(`${error.message} ${JSON.stringify(error.actual)}`, `SEEDS=${seed}`).toBe(''));

@@ -24,7 +24,14 @@ export async function withEnds(source, target, { tables, settings, target: optio
   /** Makes all that can be made, and answers what is then found. */
   async function mend(outgrown) {
     const { differences, editor, actual } = await compare(outgrown);
-    expect(await editor.alter(alterationsOf(differences), actual.dialect)).toEqual({ kind: 'done' });
+    expect(
+      await editor.alter(
+        alterationsOf(
+          differences.filter(({ isTargetsOwn, consequence }) => !isTargetsOwn || consequence === 'loosens'),
+        ),
+        actual.dialect,
+      ),
+    ).toEqual({ kind: 'done' });
     return compare();
   }
   try {

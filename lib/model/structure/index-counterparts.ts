@@ -83,7 +83,7 @@ function createIndexSql({ table, to }: Draft, { kind, method, parts }: IndexStru
 }
 
 const asText = ({ name, declaration }: ColumnStructure) =>
-  quotedName(name, 'postgres') + (declaration === 'text' ? '' : '::text');
+  declaration === 'text' ? quotedName(name, 'postgres') : `(${quotedName(name, 'postgres')})::text`;
 
 export function indexIntoPostgres(draft: Draft, index: IndexStructure): IndexStructure {
   const { name, kind, method } = index;

@@ -42,6 +42,6 @@ export const BEYOND_ASCII = '[^ -~]';
 
 /** In PostgreSQL: a column's text in lower case and without padding, or empty if it is beyond ASCII. */
 export function foldedSql(quotedColumn: string): string {
-  const text = `(${quotedColumn}::text COLLATE "C")`;
-  return `CASE WHEN ${text} ~ '${BEYOND_ASCII}' THEN '' ELSE lower(rtrim(${text})) END`;
+  const text = `((${quotedColumn})::text COLLATE "C")`;
+  return `CASE WHEN (${text} ~ '${BEYOND_ASCII}'::text) THEN ''::text ELSE lower(rtrim(${text})) END`;
 }
