@@ -5,7 +5,7 @@ import { columnsOf } from '../expressions/columns.ts';
 import { quotedName } from '../expressions/tokens.ts';
 import { bytesOf, characterBytes, isString, LONGEST_KEY, shareOf } from './mysql-sizes.ts';
 import type { ColumnStructure, IndexPart, IndexStructure } from './structure.ts';
-import { crossesEngines, type Draft, isBare, keepsDialect, tableSql } from './wanted-draft.ts';
+import { asText, crossesEngines, type Draft, isBare, keepsDialect, tableSql } from './wanted-draft.ts';
 
 const MOST_PARTS = 16;
 /** A PostgreSQL btree rejects a row whose entry is above 2,704 bytes. That is so many characters of four bytes, and of three. */
@@ -81,9 +81,6 @@ function createIndexSql({ table, to }: Draft, { kind, method, parts }: IndexStru
   );
   return `CREATE ${kind === 'unique' ? 'UNIQUE ' : ''}INDEX ON ${tableSql(table, to)} USING ${method} (${spelt.join(', ')});`;
 }
-
-const asText = ({ name, declaration }: ColumnStructure) =>
-  declaration === 'text' ? quotedName(name, 'postgres') : `(${quotedName(name, 'postgres')})::text`;
 
 export function indexIntoPostgres(draft: Draft, index: IndexStructure): IndexStructure {
   const { name, kind, method } = index;

@@ -5,6 +5,7 @@ import { columnsOf } from '../expressions/columns.ts';
 import { quotedName, quotedText } from '../expressions/tokens.ts';
 import type { CheckStructure, ObjectName } from './structure.ts';
 import {
+  asText,
   BARE,
   type CopiedColumn,
   carriedExpression,
@@ -54,7 +55,7 @@ function labelCheck(draft: Draft, column: CopiedColumn): CheckStructure[] {
   const sql =
     engine === 'mysql'
       ? `(${name} in (${texts}))`
-      : `((${name})::text = ANY (ARRAY[${texts.map((text) => `${text}::text`).join(', ')}]))`;
+      : `(${asText(wanted)} = ANY (ARRAY[${texts.map((text) => `${text}::text`).join(', ')}]))`;
   const isUnsure = hasUnsureLabels(source.type, draft) || (engine === 'mysql' && sql.match(BEYOND_BMP));
   const leftOut =
     whyNone(draft) ?? (isUnsure ? "MySQL's catalog has a question mark for an emoji in a label." : undefined);

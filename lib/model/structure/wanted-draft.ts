@@ -53,6 +53,10 @@ export const keepsDialect = ({ from, to }: Move) => from.engine === to.engine &&
 export const tableSql = ({ schema, name }: ObjectName, { engine }: Dialect) =>
   `${quotedName(schema, engine)}.${quotedName(name, engine)}`;
 
+/** A PostgreSQL column among texts, as the catalog prints it. */
+export const asText = ({ name, declaration }: ColumnStructure) =>
+  declaration === 'text' ? quotedName(name, 'postgres') : `(${quotedName(name, 'postgres')})::text`;
+
 /** MySQL prints a name in an expression as it was written, in any case. */
 export const copiedColumn = ({ copied, from }: Draft, name: string) =>
   copied.get(name) ??
