@@ -83,7 +83,7 @@ export function viewTable(task: Task, table: StandingTable): z.input<typeof tabl
     dirtyThreshold: thresholdOf(task, planned),
     resyncPending: planned.resync !== undefined && awaitsEmptying(table),
     fullSync: isSyncing(table) ? { done: copied, total: Math.max(copied, estimated) } : null,
-    building: null,
+    building: record.building ?? null,
     actions: refusals.filter(([, refusal]) => !refusal).map(([action]) => action),
     refusals: Object.fromEntries(refusals.filter(([, refusal]) => refusal)),
     lastReadAt: isoTime(record.lastReadAt),
