@@ -5,15 +5,18 @@ import { listed, plural } from '../../general/text.ts';
 import { Problem } from '../../model/problem.ts';
 import type { Operation } from '../../model/state/operation.ts';
 import type { Task } from '../../model/state/task.ts';
+import type { Difference } from '../../model/structure/difference.ts';
 import { alterationsOf } from '../../model/structure/differences.ts';
 import type { Services } from '../../ports/services.ts';
 import { compareStructures } from '../../store/compare-structures.ts';
 import { revealed } from '../../store/credentials.ts';
+import { loadTables } from '../../store/tables.ts';
 import { tableNamed } from '../handling/selection.ts';
 import { noting } from '../inspection/noting.ts';
 import { appliedTo } from './apply.ts';
 import { withoutStoppingKeys } from './foreign-keys.ts';
 import { requestSchemaApply } from './request.ts';
+import type { Offer } from './statements.ts';
 import { offersOf, statementsOf } from './statements.ts';
 
 const STOPS_WRITING = "With this key, the target's login could no longer write the table, so add it after the move.";
@@ -37,10 +40,30 @@ async function compare(services: Services, task: Task) {
   );
 }
 
+/** Only dirty rows show that a constraint which only the target has refuses the source's rows. */
+async function refusingAmong(services: Services, task: Task, differences: Difference[]): Promise<Difference[]> {
+  const own = differences.filter(({ isTargetsOwn, consequence }) => isTargetsOwn && consequence === 'loosens');
+  const targets = new Set(own.map(({ target }) => target));
+  const tables = await loadTables(
+    services,
+    task,
+    task.tables.filter(({ target }) => targets.has(target)),
+  );
+  const causes = new Set(
+    tables.flatMap(({ planned, record }) => record.causes.map(({ cause }) => `${cause} ${planned.target}`)),
+  );
+  return own.filter(({ kind, target }) => causes.has(`${kind} ${target}`));
+}
+
 export async function schemaDifferences(services: Services, task: Task) {
   const { comparison, harmless } = await compare(services, task);
   const members = groupBy(task.tables, ({ target }) => target);
-  return [...offersOf(comparison)].map(([difference, { statements, isSafe }]) => {
+  const refusing = (await refusingAmong(services, task, comparison.differences)).map((one): [Difference, Offer] => [
+    { ...one, reason: `${one.reason} The table has dirty rows that broke such a constraint.` },
+    { statements: statementsOf(comparison, one.alterations), isSafe: false },
+  ]);
+  for (const [difference] of refusing) harmless.add(difference);
+  return [...offersOf(comparison), ...refusing].map(([difference, { statements, isSafe }]) => {
     const { target, kind, name, reason, blocking, suggestion = null } = difference;
     return {
       table: target === null ? null : (members.get(target)?.[0]?.source ?? null),

@@ -44,6 +44,9 @@ test('what the source loosens rejects no row, and what an operator has added sta
   expect(await task.causes()).toEqual({ 9: 'check' });
   expect(await target.rows('select id, s, v from t order by id')).toEqual(['11|b|NULL', '12|a|longer']);
   expect(await target.rows(CONSTRAINTS)).toEqual(['CHECK ((id < 9))']);
+  expect((await task.schema()).items).toContainEqual(
+    expect.objectContaining({ kind: 'check', automatic: false, sql: expect.stringContaining('DROP') }),
+  );
 });
 
 test('a type that Rowkeeper chose gives way to a value that it cannot hold, in the copy and in the log', async () => {
