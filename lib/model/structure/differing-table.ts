@@ -19,7 +19,8 @@ export interface TablePair {
 
 export type Finding = Omit<Difference, 'target' | 'blocking'> & { blocking?: boolean };
 
-export const meaningOf = ({ dialect }: TablePair, sql: string | undefined) => sql && canonical(sql, dialect.engine);
+export const meaningOf = ({ dialect }: TablePair, sql: string | undefined) =>
+  (sql && canonical(sql, dialect.engine)) || undefined;
 
 /** What is left out is listed with its reason, and never made. */
 export function unlessLeftOut({ leftOut, suggestion }: MayBeLeftOut, finding: Finding): Finding {

@@ -1,6 +1,6 @@
 // What is left to do of an alteration, given what the target has by now.
 
-import { tokenize } from '../../../model/expressions/tokens.ts';
+import { canonical } from '../../../model/expressions/canonical.ts';
 import { type Alteration, alteredColumn } from '../../../model/structure/alterations.ts';
 import type {
   Dialect,
@@ -28,12 +28,7 @@ type Named = { name: string };
 const folded = (name: string) => name.toLowerCase();
 const withName = <T extends Named>(all: T[], { name }: Named) => all.find((one) => folded(one.name) === folded(name));
 
-const meaningOf = (sql: string) =>
-  JSON.stringify(
-    tokenize(sql, 'mysql')
-      .map(({ value }) => value)
-      .filter((value) => !/^([()]|_utf8mb4)$/.test(value)),
-  );
+const meaningOf = (sql: string) => canonical(sql, 'mysql');
 
 const indexMeaning = ({ kind, method, parts }: IndexStructure) =>
   JSON.stringify([
