@@ -10,6 +10,8 @@ const PREDICATE = /^(and|or|xor|not|in|like|regexp|is .*|[<>=]+|json_valid\(\))$
 const MOMENT = /^((?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?:\+00)?$/;
 
 const isPredicate = (tree: Tree) => tree.kind === 'call' && PREDICATE.test(tree.name);
+/** '007' is none, since as a text it is not '7'. */
+const isQuotedNumber = (text: string) => /^-?\d+(\.\d+)?$/.test(text) && plainNumber(text) === text;
 const isZero = (tree: Tree | undefined) => tree?.kind === 'number' && tree.value === '0';
 
 /** jsonb keeps neither spaces nor the order of keys. Numbers are compared as they stand, since a double would round them. */
@@ -63,6 +65,8 @@ function simplified(tree: Tree, engine: Engine, isDivided = false): Tree {
   if (!first) return tree;
   if (name === 'not') return negated(first);
   if (name === 'in') return { kind: 'call', name: 'or', args: rest.map((one) => call('=', first, one)) };
+  const truth = engine === 'postgres' && (name === '=' || name === '<>') && rest[0];
+  if (truth && truth.kind === 'boolean') return (truth.value === 'true') === (name === '=') ? first : negated(first);
   const tested = (name === '<>' || name === '=') && args.some(isZero) && args.find(isPredicate);
   if (tested) return name === '=' ? negated(tested) : tested;
   return { kind: 'call', name, args };
@@ -103,13 +107,13 @@ export function canonical(sql: string, engine: Engine): string {
   const parsed = parse(sql, engine);
   if (!parsed)
     return withoutIntroducers(tokenize(sql, engine))
-      .map(({ kind, value }) => (kind === 'text' ? JSON.stringify(value) : value))
+      .map(({ kind, value }) => (kind === 'text' && !isQuotedNumber(value) ? JSON.stringify(value) : value))
       .join(' ');
   const tree = simplified(parsed, engine);
   // A whole default takes its column's type and precision.
   if (tree.kind === 'null') return '';
-  if (isCall(tree, 'now()') || isCall(tree, 'localtimestamp()')) return 'now()';
-  if (tree.kind === 'text' && /^-?\d+(\.\d+)?$/.test(tree.value) && plainNumber(tree.value) === tree.value)
-    return tree.value;
+  const moment = tree.kind === 'cast' && tree.type.startsWith('timestamp') ? tree.of : tree;
+  if (isCall(moment, 'now()') || isCall(moment, 'localtimestamp()')) return 'now()';
+  if (tree.kind === 'text' && isQuotedNumber(tree.value)) return tree.value;
   return textOf(tree, engine);
 }

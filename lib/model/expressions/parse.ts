@@ -14,6 +14,7 @@ const BINDING = new Map<string, number>([
   ...'+ -'.split(' ').map((name) => [name, 7] as const),
   ...'* / % div mod'.split(' ').map((name) => [name, 8] as const),
   ['^', 9],
+  ['at', 11],
   ['collate', 11],
   ['::', 12],
 ]);
@@ -75,6 +76,10 @@ class Parser {
         return castOf(left, this.type());
       case 'collate':
         return call(`collate ${JSON.stringify(this.qualified(this.next()))}`, left);
+      case 'at':
+        this.expect('time');
+        this.expect('zone');
+        return call('timezone()', this.expression(binding), left);
       case 'not':
         return call('not', this.operation(symbolOf(this.next()), left, binding));
       case 'is':

@@ -49,13 +49,10 @@ export function alike(terms: Term[], engines: Engines): Term[] {
   });
 }
 
-/** MariaDB's name for MySQL's 0900 collations. */
-const collationOf = ({ collation }: ColumnType) => collation?.replace('uca1400_nopad', '0900');
-
 export const keepsCollations = (terms: Term[], { from, to }: Engines) =>
   from === 'mysql' &&
   to === from &&
-  terms.every(({ types }) => types.every((type) => collationOf(type.from) === collationOf(type.to)));
+  terms.every(({ types }) => types.every((type) => type.from.collation === type.to.collation));
 
 /** Whether the same of these texts are equal at both ends. */
 export function areEqualAlike(terms: Term[], engines: Engines): boolean {

@@ -81,6 +81,12 @@ function freshValue({ name, args }: Call, type: ColumnType, { engine, variant, v
   const isNow = name === 'now()' || name === 'localtimestamp()';
   // MySQL wants the very precision of the column.
   if (isNow && isMoment) return `CURRENT_TIMESTAMP${isMysql && type.precision ? `(${type.precision})` : ''}`;
+  const [zone, moment] = args;
+  const isUtcNow =
+    name === 'utc_timestamp()' ||
+    (name === 'timezone()' && zone?.kind === 'text' && /^utc$/i.test(zone.value) && isCall(moment, 'now()'));
+  if (isUtcNow && type.kind === 'timestamp')
+    return isMysql ? `(utc_timestamp(${type.precision || ''}))` : "timezone('utc', now())";
   if ((isNow && type.kind === 'date') || (name === 'current_date()' && (isMoment || type.kind === 'date')))
     return isMysql ? '(curdate())' : 'CURRENT_DATE';
   if (/^(current_|local)time\(/.test(name) && type.kind === 'time' && args.length === 0)
