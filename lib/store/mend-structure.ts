@@ -16,6 +16,9 @@ const TABLES_AT_A_TIME = 3;
 const SHORTEST_WAIT_MS = 1000;
 const READS_THE_TABLE: Alteration['kind'][] = ['add-index', 'add-check', 'add-foreign-key', 'alter-column'];
 
+const readsTheTable = (one: Alteration) =>
+  one.kind === 'add-column' ? Boolean(one.column.generated ?? one.column.default) : READS_THE_TABLE.includes(one.kind);
+
 export interface Unfinished {
   /** How many of its alterations are still to be made, less those that were refused. */
   left: number;
@@ -56,7 +59,7 @@ export async function mendStructure(
       const isHeld = !mayBegin || state.left > 0 || clock.now() > deadline;
       const result = isHeld
         ? undefined
-        : await (READS_THE_TABLE.includes(alteration.kind)
+        : await (readsTheTable(alteration)
             ? editor.build(alteration, dialect, Math.max(SHORTEST_WAIT_MS, deadline - clock.now()))
             : editor.alter([alteration], dialect));
       if (result?.kind === 'running') state.running = { name: nameOf(alteration), share: result.share };

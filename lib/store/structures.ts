@@ -1,4 +1,5 @@
 import { isDatabase } from '../model/definition/definition.ts';
+import type { FollowedColumn } from '../model/schema/column-pairs.ts';
 import type { Narrowest } from '../model/schema/narrowest.ts';
 import { narrowestWith } from '../model/schema/narrowest.ts';
 import type { ColumnChange, SourceColumn, SourceTable } from '../model/schema/structure.ts';
@@ -18,6 +19,8 @@ const MOST_CHANGES = 200;
 export interface KnownStructure {
   revision: number;
   columns?: SourceColumn[];
+  /** Those that the target has last followed, where it follows the source's catalog. */
+  followed?: FollowedColumn[];
   /** What the source has said of its columns, oldest first. Remedies are made from it. */
   changes?: ColumnChange[];
   narrowest: Narrowest[];
@@ -76,5 +79,5 @@ export async function noteStructure(
 ): Promise<void> {
   const known = await loadStructure(services, task, table);
   if (!known.columns)
-    await storeStructure(services, task, table, { ...known, columns: carriedColumns(columns), primaryKey });
+    await storeStructure(services, task, table, { ...known, columns: carriedColumns(columns), followed: columns, primaryKey });
 }

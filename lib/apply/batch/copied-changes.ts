@@ -9,19 +9,21 @@ import { sourceOf } from '../../store/credentials.ts';
 import type { LaneSession } from '../lane/session.ts';
 import type { Choice } from './choice.ts';
 
-/** Answers whether a change is in a table's copy already. Only a bag's can be known to be. */
+/** Answers whether a change is in a table's copy already, as only a bag's can be known to be, or will be in its next. */
 async function copiedTest(session: LaneSession): Promise<(table: string, change: Change) => boolean> {
   const source = await sourceOf(session.services, session.task);
   const testOf = memoized((id: string) => {
     const mark = tableIn(session, id)?.record.snapshot;
     return memoized((transaction: SourceTransaction) => Boolean(mark && source?.snapshotSaw?.(mark, transaction)));
   });
-  return (table, { transaction }) => transaction !== undefined && testOf(table)(transaction);
+  return (table, { transaction }) =>
+    Boolean(tableIn(session, table)?.record.outdated?.isWhole) ||
+    (transaction !== undefined && testOf(table)(transaction));
 }
 
 /** Leaves out what the bags' copies have already. The deltas count that as written. */
 export async function withoutCopied(session: LaneSession, choice: Choice): Promise<{ rest: Choice; counted: Delta[] }> {
-  if (!session.tables.some(({ record }) => record.snapshot)) return { rest: choice, counted: [] };
+  if (!session.tables.some(({ record }) => record.snapshot || record.outdated?.isWhole)) return { rest: choice, counted: [] };
   const wasCopied = await copiedTest(session);
   const rest: Choice = { ...choice, changes: [], tables: [] };
   const counts = new Map<string, number>();

@@ -18,7 +18,8 @@ import { Images } from '../rows/images.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import type { TableRows } from '../rows/table-rows.ts';
 import { blaming } from '../rows/trouble.ts';
-import { admitColumns, noteTypes } from '../structure/schema-changes.ts';
+import { followsCatalog } from '../structure/follow-columns.ts';
+import { admitColumns, meetShapes, noteTypes } from '../structure/schema-changes.ts';
 import { cancelDirty } from './bag-rows.ts';
 import { findDirty } from './standing-rows.ts';
 
@@ -62,7 +63,11 @@ export async function openFor(session: LaneSession, parts: TableRows[]): Promise
   let isAltered = false;
   for (const { table, shapes } of shaped) {
     const unknown = unknownColumns(tables.mapperOf(table), shapes);
-    if (await blaming([table.planned.id], () => admitColumns(session, table, unknown))) isAltered = true;
+    const admit = () =>
+      followsCatalog(session, table)
+        ? meetShapes(session, table, tables.mapperOf(table), shapes)
+        : admitColumns(session, table, unknown);
+    if (await blaming([table.planned.id], admit)) isAltered = true;
   }
   return isAltered ? open() : tables;
 }

@@ -114,11 +114,12 @@ export class OpenTables {
     const { definition } = task;
     return getOrMake(this.mappers, planned.id, () => {
       const known = this.structures.get(planned.id) ?? NO_STRUCTURE;
+      const own = tableIn(this.lane, planned.id) as Table;
       const table = this.describedAs(planned.target).open({
         ...tableOptions(planned, definition.groupColumn),
-        sourceColumns: sourceColumnsOf(task, tableIn(this.lane, planned.id) as Table, known),
+        sourceColumns: sourceColumnsOf(task, own, known),
       });
-      return new Mapper(table, planned, definition, known, this.now);
+      return new Mapper(table, planned, definition, known, this.now, own.record.outdated?.columns);
     });
   }
 

@@ -81,6 +81,8 @@ export class Mapper {
     private readonly definition: Definition,
     private readonly known: KnownStructure,
     now: number,
+    /** See `TableRecord.outdated`. */
+    private readonly outdated?: string[],
   ) {
     const manage = (name: string | null, value: string) => {
       if (name === null) return undefined;
@@ -131,6 +133,11 @@ export class Mapper {
     return !computed && !this.managed.has(name);
   }
 
+  private isOutdated(column: TargetColumn | null): boolean {
+    if (!this.outdated || !column) return this.outdated !== undefined;
+    return !this.keyColumns.includes(column.name) && this.outdated.some((name) => this.nameOf(name) === column.name);
+  }
+
   /** The same for two source columns that go to one target column. */
   readonly nameOf = (name: string): string => this.columnFor(name)?.name ?? name;
 
@@ -163,6 +170,7 @@ export class Mapper {
     for (const [from, name] of names.entries()) {
       const column = this.columnFor(name);
       const isTaken = column && name !== column.name && (byName.has(column.name) || names.includes(column.name));
+      if (this.isOutdated(isTaken ? null : column)) continue;
       if (!column || isTaken) unknown.push(name);
       else if (this.isWritten(column)) {
         byName.set(column.name, { name: column.name, from, ...this.readingOf(shape, from, column) });

@@ -1,28 +1,28 @@
 // Before a row is set aside: it may have been rejected only because the target has yet to follow the source, which has
 // loosened a constraint, or holds a value that a type of Rowkeeper's choice cannot.
 
-import { getOrMake, unique } from '../../general/collections.ts';
-import { TargetFailure } from '../../model/failures.ts';
+import { getOrMake } from '../../general/collections.ts';
+import { Overtaken, TargetFailure } from '../../model/failures.ts';
 import { about, logged } from '../../model/state/deltas.ts';
 import { idsOf } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Difference } from '../../model/structure/difference.ts';
 import { differencesBetween } from '../../model/structure/differences.ts';
 import type { Followed } from '../../model/structure/following.ts';
-import { afterLook, owedAmong } from '../../model/structure/following.ts';
+import type { Source } from '../../ports/source.ts';
+import { sourceOf } from '../../store/credentials.ts';
 import { wantedStructure } from '../../model/structure/wanted.ts';
 import type { Rejection } from '../../model/values/rejection.ts';
 import type { Phase } from '../../ports/target.ts';
 import type { StructureComparison } from '../../store/compare-structures.ts';
 import { hasStructure } from '../../store/compare-structures.ts';
 import { loadFollowed } from '../../store/followed-structure.ts';
-import { mendStructure, refusalText } from '../../store/mend-structure.ts';
+import { mendStructure } from '../../store/mend-structure.ts';
 import type { LaneSession } from '../lane/session.ts';
-import { TableTrouble } from '../rows/trouble.ts';
-import { compareTables } from './compare.ts';
-
-/** A new type may rewrite the table. After this its changes are held, and the database goes on alone. */
-const WAIT_MS = 60_000;
+import { blaming, TableTrouble } from '../rows/trouble.ts';
+import { compareTables, owedLoosenings, unfinishedText, WAIT_MS } from './compare.ts';
+import { followsCatalog, isBehind } from './follow-columns.ts';
+import { inspectShaped, rememberStructure } from './schema-changes.ts';
 
 export interface Rejected {
   table: Table;
@@ -33,6 +33,8 @@ export interface Loosening {
   comparison: StructureComparison;
   differences: Difference[];
   tables: Table[];
+  /** Those whose columns have yet to follow the source. */
+  behind?: Table[];
 }
 
 /** A run's changes were all accepted before it began, so one look in it has seen every statement that came before them. */
@@ -60,6 +62,17 @@ function forOutgrown({ ends, wanted, actual }: StructureComparison, rejected: Re
   );
 }
 
+/** The log tells nothing of a renamed label, nor of any change to a table's columns that a producer does not pass on. */
+async function behindAmong(session: LaneSession, tables: Table[]): Promise<Table[]> {
+  const source = (await sourceOf(session.services, session.task)) as Source;
+  const behind: Table[] = [];
+  for (const table of tables.filter((one) => followsCatalog(session, one))) {
+    const shaped = await inspectShaped(session, table, source);
+    if (shaped && isBehind(table, await session.structures.get(table.planned.id), shaped)) behind.push(table);
+  }
+  return behind;
+}
+
 /** Only reads, so a transaction may be open. Undefined if the target has nothing to follow. */
 export async function looseningFor(
   session: LaneSession,
@@ -74,30 +87,32 @@ export async function looseningFor(
   if (rejected.length === 0) return undefined;
   const tables = rejected.map(({ table }) => table);
   const [known, name] = [getOrMake(looks, session, () => new Map()), idsOf(tables).join()];
+  const seen = phase === 'incremental' && known.get(name);
   const comparison: StructureComparison | undefined =
-    (phase === 'incremental' && known.get(name)) || (await compareTables(session, followed, tables));
+    seen || (await compareTables(session, followed, tables));
   known.set(name, comparison);
   if (!comparison) return undefined;
-  const targets = unique(tables.map(({ planned }) => planned.target));
-  const owed = owedAmong(
-    afterLook(policy, followed as Followed, comparison, targets, session.now),
-    comparison.differences,
-  )
-    .map(({ difference }) => difference)
-    .filter(({ target, consequence }) => consequence === 'loosens' && targets.includes(target as string));
+  const behind = seen ? [] : await behindAmong(session, tables);
+  if (behind.length > 0) return { comparison, differences: [], tables, behind };
+  const labels = comparison.differences.filter(({ mayBeRename }) => mayBeRename && policy !== 'notify');
+  const owed = [...owedLoosenings(session, followed as Followed, comparison, tables), ...labels];
   const differences = owed.length > 0 ? owed : forOutgrown(comparison, rejected.filter(isCreated));
   return differences.length > 0 ? { comparison, differences, tables } : undefined;
 }
 
 /** Fails, so that the tables hold their changes, unless the target has followed. */
-export async function loosen(session: LaneSession, { comparison, differences, tables }: Loosening): Promise<void> {
+export async function loosen(session: LaneSession, { comparison, differences, tables, behind }: Loosening): Promise<void> {
   looks.delete(session);
+  if (behind) {
+    const source = (await sourceOf(session.services, session.task)) as Source;
+    for (const table of behind) await blaming([table.planned.id], () => rememberStructure(session, table, source));
+    throw new Overtaken();
+  }
   const unfinished = await mendStructure(session.services.clock, comparison, differences, { forMs: WAIT_MS });
-  for (const [target, { refusals, running }] of unfinished) {
-    const message = refusals[0] ? refusalText(refusals[0]) : `The target is still altering ${running?.name ?? target}.`;
+  for (const [target, left] of unfinished) {
     throw new TableTrouble(
       idsOf(tables.filter(({ planned }) => planned.target === target)),
-      new TargetFailure('unavailable', message),
+      new TargetFailure('unavailable', unfinishedText(target, left)),
       false,
     );
   }

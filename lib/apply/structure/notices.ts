@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { listed } from '../../general/text.ts';
 import { omitsCascades } from '../../model/definition/feed.ts';
 import { Overtaken } from '../../model/failures.ts';
-import { keepsValues } from '../../model/schema/catalogue.ts';
+import { keepsValues } from '../../model/schema/column-pairs.ts';
 import type { SchemaNotice } from '../../model/schema/structure.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { TableDelta } from '../../model/state/deltas.ts';
@@ -18,6 +18,9 @@ import { sourceOf, targetOf } from '../../store/credentials.ts';
 import { refreshRelations } from '../../store/relations.ts';
 import { loadStructure } from '../../store/structures.ts';
 import type { LaneSession } from '../lane/session.ts';
+import { tableIn } from '../../model/state/lane.ts';
+import { compareNow } from './alter-columns.ts';
+import { followsCatalog } from './follow-columns.ts';
 import { followStructure, rememberStructure } from './schema-changes.ts';
 import { followName, writtenKey } from './source-table.ts';
 
@@ -48,6 +51,14 @@ async function targetColumns({ services, task }: LaneSession, { planned }: Table
     : undefined;
 }
 
+/** Of these columns, those that the target computes by another expression than the source, or alone. */
+async function miscomputed(session: LaneSession, table: Table, names: string[]): Promise<string[]> {
+  if (names.length === 0) return [];
+  const { differences } = await compareNow(session, [table]);
+  const own = differences.filter(({ target, kind }) => target === table.planned.target && kind === 'generated');
+  return names.filter((name) => matchColumn(own, name));
+}
+
 async function refresh(session: LaneSession, table: Table, notice: Refresh): Promise<TableDelta[]> {
   const { services, task } = session;
   const { planned, record } = table;
@@ -57,14 +68,28 @@ async function refresh(session: LaneSession, table: Table, notice: Refresh): Pro
   const unrefreshed = drifted(`${notice.reason}, and no change says which.`);
   if (!source) return [unrefreshed];
   const columns = await rememberStructure(session, table, source);
-  if (!columns || (isBag(planned) && !isCopiedAnew(task, table))) return [unrefreshed];
+  if (!columns) return [unrefreshed];
   const held = await targetColumns(session, table);
+  const computed = held?.filter((one) => one.computed) ?? [];
+  const suspects = (changed ?? record.awaitedColumns ?? []).filter((name) => matchColumn(computed, name));
+  const stale = await miscomputed(session, table, suspects);
+  const told = stale.length > 0 ? [drifted(`The target computes ${listed(stale)} otherwise than the source.`)] : [];
+  const carried = changed?.flatMap((name) => matchColumn(columns, name)?.name ?? []);
+  // The log has none of their values, and neither would a refresh.
+  if (carried?.length === 0 && !notice.refilters) return told;
+  if (isBag(planned) && !isCopiedAnew(task, table)) return [unrefreshed];
   // Every row would be dirty.
-  const lacking = held ? columns.map(({ name }) => name).filter((name) => !matchColumn(held, name)) : [];
+  const missing = held ? columns.map(({ name }) => name).filter((name) => !matchColumn(held, name)) : [];
+  // One that only the target still computes would not take its values.
+  const lacking = [...missing, ...stale.filter((name) => columns.some((one) => one.name === name && !one.generated))];
   // A refresh deletes nothing, so a row stays under its old key, and stays when it has ceased to meet the filter.
   const isRekeyed = changed?.some((name) => writtenKey(table).some((key) => key.toLowerCase() === name.toLowerCase()));
   const doubt: TableDelta = held ? { type: 'verify-due', isDue: true } : unrefreshed;
-  const doubts = isRekeyed || notice.refilters ? [doubt] : [];
+  const doubts = [...told, ...(isRekeyed || notice.refilters ? [doubt] : [])];
+  // Following the columns has brought a refresh of its own, and a large table is not copied twice.
+  const { followed = [] } = await session.structures.get(planned.id);
+  if (tableIn(session, planned.id)?.record.outdated) return doubts;
+  if (carried?.length && carried.every((name) => matchColumn(followed, name)?.isRefreshed)) return doubts;
   if (lacking.length === 0)
     return [...doubts, { type: 'refresh' }, logged('INFO', `Refreshing the rows. ${notice.reason}`)];
   if (lacking.join() === record.awaitedColumns?.join()) return doubts;
@@ -78,6 +103,8 @@ async function refresh(session: LaneSession, table: Table, notice: Refresh): Pro
 /** A copy that came after a rename has given the target the new name too, and rows from before it have filled only the old. */
 async function alter(session: LaneSession, table: Table, notice: Alter): Promise<TableDelta[]> {
   await followStructure(session, table, notice);
+  // Any outcome has the notice taken at once, and a swap of names must not be made twice.
+  if (followsCatalog(session, table)) return [logged('INFO', "The target's columns followed the source")];
   const renames = notice.changes.filter((change) => change.kind === 'rename');
   if (renames.length === 0 || !omitsCascades(session.task.definition)) return [];
   const held = await targetColumns(session, table);

@@ -11,6 +11,7 @@ import {
   partitionChanges,
   strayHeir,
 } from '../../model/schema/catalogue.ts';
+import { isAltered, pairColumns } from '../../model/schema/column-pairs.ts';
 import type { SchemaNotice } from '../../model/schema/structure.ts';
 import { shapeNotice } from '../../model/shaping/column-rules.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
@@ -100,6 +101,8 @@ async function ofAlterations(
   // A log tells of a new primary key ahead of its first row. A producer's rows may have been written already.
   if (after.keyProblem && !before.keyProblem && !(isRekeyed && readsLog(task.definition)))
     found.push(drift(after.keyProblem));
+  // No row may follow that would tell of it.
+  if (pairColumns(before.columns, after.columns).some(isAltered)) found.push({ kind: 'altered' });
   const columns = filledColumns(before, after);
   if (columns.length > 0) found.push({ kind: 'refresh', reason: 'ALTER TABLE gave rows new values', columns });
   const heirs = heirsOutside(after.heirs, task.tables).filter((heir) => !before.heirs?.includes(heir));

@@ -1,16 +1,13 @@
 // What a source's catalogue says of a table, and what two looks at it tell that its log does not.
 
-import type { ColumnType } from '../values/column.ts';
+import { isConverted, isRecomputed } from './column-pairs.ts';
 import { compareColumns } from './compare-columns.ts';
 import { splitName } from './names.ts';
 import type { ColumnChange, SourceColumn } from './structure.ts';
-import { holds } from './widening.ts';
 
 export interface CatalogueColumn extends SourceColumn {
   /** Adding it gave the rows that were there a value. */
   fillsOldRows?: boolean;
-  /** The transaction that last altered it. */
-  alteredBy?: string;
 }
 
 export interface Partition {
@@ -127,10 +124,7 @@ function wasRewritten(before: CatalogueEntry, after: CatalogueEntry): boolean {
   );
 }
 
-export const keepsValues = (old: ColumnType | undefined, next: ColumnType | undefined) =>
-  old !== undefined && next !== undefined && holds(next, old);
-
-/** The columns whose values changed in rows that were there. */
+/** The columns whose values, in rows that were there, are not known to be unchanged. */
 export function filledColumns(before: CatalogueEntry, after: CatalogueEntry): string[] {
   const isRewritten = wasRewritten(before, after);
   const changes = changesBetween(before.columns, after.columns);
@@ -140,11 +134,14 @@ export function filledColumns(before: CatalogueEntry, after: CatalogueEntry): st
     const old = before.columns.find(({ id, name }) =>
       column.id === undefined ? name === column.name : id === column.id,
     );
-    if (column.id === undefined) return kind === 'retype' && !keepsValues(old?.type, column.type);
-    // A change of type may keep the type and compute new values. A column that was dropped and added again is empty.
-    return !old || (isRewritten && old.alteredBy !== column.alteredBy);
+    if (!old) return column.id !== undefined;
+    // A change of type may keep the type and compute new values.
+    return isConverted(old, column) || isRecomputed(old, column) || (isRewritten && old.alteredBy !== column.alteredBy);
   };
-  return after.columns.filter((column) => !column.generated?.isUnlogged && isFilled(column)).map(({ name }) => name);
+  const isNew = ({ id }: CatalogueColumn) => !before.columns.some((old) => old.id === id);
+  return after.columns
+    .filter((column) => !(column.generated?.isUnlogged && isNew(column)) && isFilled(column))
+    .map(({ name }) => name);
 }
 
 export interface PartitionChanges {
@@ -162,7 +159,7 @@ export function partitionChanges(before: CatalogueEntry, after: CatalogueEntry):
   // Adding a column or changing its type rewrites every partition, and loses no row.
   const rewriters = new Set(
     changesBetween(before.columns, after.columns).map(
-      (change) => 'column' in change && (change.column as CatalogueColumn).alteredBy,
+      (change) => 'column' in change && change.column.alteredBy,
     ),
   );
   return {

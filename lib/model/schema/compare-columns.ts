@@ -5,6 +5,9 @@ const typeText = ({ type }: SourceColumn) =>
   type?.native?.sql.replace(/ collate \w+$/, '') ??
   JSON.stringify(type, (field, value) => (field === 'collation' ? undefined : value));
 
+export const isRetyped = (old: SourceColumn, now: SourceColumn) =>
+  Boolean(old.type && now.type) && typeText(old) !== typeText(now);
+
 /** A rename is only reported where the source's own column ids prove it. */
 export function compareColumns(before: SourceColumn[], after: SourceColumn[]): ColumnChange[] {
   const remaining = new Set(before);
@@ -19,7 +22,7 @@ export function compareColumns(before: SourceColumn[], after: SourceColumn[]): C
     if (!old) return [{ kind: 'add', column }];
     const renames: ColumnChange[] =
       old.name === column.name ? [] : [{ kind: 'rename', from: old.name, to: column.name }];
-    return old.type && column.type && typeText(old) !== typeText(column)
+    return isRetyped(old, column)
       ? [...renames, { kind: 'retype', column }]
       : renames;
   });

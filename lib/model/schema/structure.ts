@@ -7,6 +7,8 @@ export interface Generated {
   engine: 'postgres' | 'mysql';
   /** Missing where it needs a function or a type that another database may lack. */
   expression?: string;
+  /** Differs once it has been given an expression again, where the source has such a thing. */
+  id?: string;
   /** The columns that it is computed from. */
   inputs?: string[];
   isStored: boolean;
@@ -27,6 +29,10 @@ export interface SourceColumn {
   labels?: string[];
   /** The source orders its texts by their bytes. */
   sortsByBytes?: boolean;
+  /** By their ids: the labels and the lists of fields, in its type at any depth, by which its values are printed. */
+  spellings?: Record<string, string>;
+  /** The transaction that last altered it. */
+  alteredBy?: string;
 }
 
 export interface SourceTable {

@@ -35,6 +35,7 @@ export type TableDelta =
   | { type: 'reading-changed'; fields: Partial<Reading> }
   /** Its rows are to be copied again, without emptying the target. */
   | { type: 'refresh' }
+  | { type: 'outdated'; watermark: string; columns: string[]; isWhole: boolean }
   | { type: 'refresh-later'; columns: string[] }
   | { type: 'building'; building?: Building }
   | { type: 'verify-due'; isDue: boolean }

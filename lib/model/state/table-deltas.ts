@@ -164,7 +164,8 @@ function afterCatchingUp({ planned, record }: Table): Consequences {
   const { written, dirty: stillDirty } = record.counters;
   const part = { status: 'done', done: copied, total: copied, written, stillDirty } as const;
   return {
-    fields: { catchingUp: undefined, aheadUntil: undefined },
+    fields: {
+ catchingUp: undefined, aheadUntil: undefined, ...(record.outdated && { outdated: undefined, awaitedColumns: undefined, needsRefresh: true }) },
     effects: reports.map((operation) => ({ type: 'part', operation, table: planned.id, part })),
   };
 }
@@ -273,6 +274,12 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
       return afterCatchingUp(table);
     case 'refresh':
       return { fields: { needsRefresh: true, awaitedColumns: undefined, ...(isRefreshing(table) && { sync: null }) } };
+    case 'outdated': {
+      const { outdated, catchingUp = { copied: 0, reports: [] } } = record;
+      const columns = [...new Set([...(outdated?.columns ?? []), ...delta.columns])];
+      const isWhole = delta.isWhole || Boolean(outdated?.isWhole);
+      return { fields: { outdated: { columns, isWhole }, catchingUp, aheadUntil: delta.watermark } };
+    }
     case 'building':
       return { fields: { building: delta.building } };
     case 'verify-due':

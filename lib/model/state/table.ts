@@ -106,6 +106,11 @@ export interface TableRecord extends Item, TableState, DirtySummary {
   needsRefresh: boolean;
   /** It is refreshed once its target has these. */
   awaitedColumns?: string[];
+  /**
+   * The target's columns are ahead of its changes. Until it has caught up these are written without `columns` and without
+   * those that the target lacks, or with `isWhole` not at all. Then it is refreshed.
+   */
+  outdated?: { columns: string[]; isWhole: boolean };
   /** Its refresh may leave rows that the source no longer has, so a verify is to follow. */
   needsVerify?: boolean;
   /** When it was last truncated, or emptied for a full sync. */

@@ -46,6 +46,8 @@ export interface Difference {
   alterations: Alteration[];
   /** A statement for a person to weigh, where Rowkeeper makes none by itself. */
   suggestion?: string;
+  /** For a label that the target lacks, while it has one that the source lacks. */
+  mayBeRename?: boolean;
   /** Only the target has it, and it is not known to refuse the source's rows. Users are not shown it. */
   isTargetsOwn?: boolean;
 }

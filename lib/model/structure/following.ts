@@ -74,6 +74,8 @@ function isFollowed(policy: Policy, isCreated: boolean, difference: Difference, 
   const { consequence, kind } = difference;
   // A partition's rows stay until a repair, whatever the policy.
   if (!isMendable(difference) || isWriters(difference) || makes(difference, 'drop-partition')) return false;
+  // Once the target has the new label, the writer can no longer rename the old one.
+  if (difference.mayBeRename && policy !== 'notify') return false;
   if (policy === 'mirror') return true;
   if (consequence === 'destroys' || addsForeignKey(difference)) return false;
   if (policy === 'notify') return isCreated && (consequence === 'loosens' || isReplacement);
@@ -184,6 +186,22 @@ export function afterLook(
     known.set(target, table);
   }
   return { known: { ...wanted, others: [], tables: Object.fromEntries(known) }, tables: Object.fromEntries(tables) };
+}
+
+/** Owes the target what it had of the wanted structure `before` a writer altered it, and lacks `after`. */
+export function withDebts(old: Followed, before: Look, after: Look): Followed {
+  const idOf = ({ target, subject }: Difference) => `${target} ${subject}`;
+  const [standing, parentOf] = [new Set(before.differences.map(idOf)), parentFinder(after.wanted)];
+  const lost = after.differences.filter(
+    (one) => !standing.has(idOf(one)) && isMendable(one) && !isWriters(one) && !one.isTargetsOwn,
+  );
+  const tables = { ...old.tables };
+  for (const one of lost) {
+    const table = tables[one.target ?? ''];
+    const debt = { consequence: one.consequence, parent: parentOf(one) };
+    if (table) tables[one.target as string] = { ...table, debts: { ...table.debts, [one.subject]: debt } };
+  }
+  return { ...old, tables };
 }
 
 /** The differences that are owed, each with its debt. */

@@ -24,6 +24,7 @@ function ofLabels(wanted: Of<'enum'>, actual: Of<'enum'>): Finding[] {
         subject: `label ${name} ${label}`,
         reason,
         blocking: true,
+        ...(actual.labels.some((other) => !wanted.labels.includes(other)) && { mayBeRename: true }),
         consequence: 'loosens',
         alterations,
       },

@@ -57,7 +57,7 @@ function changedBy(actual: ColumnStructure, column: ColumnStructure): string[] {
 }
 
 export function probeFor(alteration: Alteration): Probe | undefined {
-  if (alteration.kind === 'alter-column') {
+  if (alteration.kind === 'alter-column' && !alteration.discardsValues) {
     const conditions = changedBy(alteration.actual, alteredColumn(alteration));
     if (conditions.length === 0) return undefined;
     return {

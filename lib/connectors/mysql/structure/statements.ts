@@ -98,7 +98,7 @@ function columnActions(alteration: Of<'alter-column'>, dialect: Dialect, current
     return [`ALTER COLUMN ${name} SET DEFAULT ${confined(given)}`];
   const standIn = current && lacksIndex(current, column) ? `, ADD ${standInClause([column.name])}` : '';
   const modify = `MODIFY ${restated(column, dialect)}${standIn}`;
-  if (isVirtual(actual) === isVirtual(column)) return [modify];
+  if (isVirtual(actual) === isVirtual(column) && !alteration.discardsValues) return [modify];
   // Neither server changes whether a column is virtual. One that becomes plain is stored first, so that it keeps its values.
   const before = current?.columns[current.columns.findIndex((one) => one.name === column.name) - 1];
   const replace = (by: ColumnStructure) =>
@@ -106,7 +106,7 @@ function columnActions(alteration: Of<'alter-column'>, dialect: Dialect, current
       `DROP COLUMN ${name}, ADD COLUMN ${restated(by, dialect)}`,
       current && (before ? `AFTER ${quote(before.name)}` : 'FIRST'),
     );
-  if (isCarried(column.generated) || !actual.generated) return [replace(column)];
+  if (isCarried(column.generated) || !actual.generated || alteration.discardsValues) return [replace(column)];
   return [replace({ ...actual, generated: { ...actual.generated, isStored: true } }), modify];
 }
 

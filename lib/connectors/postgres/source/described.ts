@@ -32,6 +32,21 @@ const TABLES = `
     (select xmin from pg_type where oid = c.reltype)
   from pg_class c where c.oid = any($1::oid[])`;
 
+/** Renaming a label or adding a field to a type changes the text of values, and touches no table. */
+const SPELLINGS = `
+  with recursive used(oid) as (
+    select a.atttypid
+    union
+    select part from used join pg_type t using (oid), lateral (
+      select t.typbasetype union all select t.typelem union all select rngsubtype from pg_range where rngtypid = t.oid
+      union all select atttypid from pg_attribute where attrelid = t.typrelid and attnum > 0) parts(part)
+    where part >= 16384)
+  select json_object_agg(id, spelling order by id) from (
+    select e.oid, enumlabel::text from pg_enum e join used on used.oid = enumtypid
+    union all
+    select t.oid, string_agg(attnum::text, ' ' order by attnum) from used join pg_type t using (oid)
+    join pg_attribute on attrelid = t.typrelid and attnum > 0 and not attisdropped group by t.oid) spelt(id, spelling)`;
+
 /** An expression is given only if it needs nothing that the user made, which another database may lack. */
 const COLUMNS = `
   select a.attrelid, a.attnum, a.xmin, a.atthasmissing, a.attgenerated, (
@@ -45,7 +60,9 @@ const COLUMNS = `
       select case when c.collprovider = 'd' then (select datcollate::text from pg_database d
           where datname = current_database() and to_jsonb(d) ->> 'datlocprovider' is distinct from 'i')
         when c.collprovider = 'b' then 'C' else c.collcollate::text end ~* '^(C|POSIX|C\\.utf-?8)$'
-      from pg_collation c where c.oid = a.attcollation) end
+      from pg_collation c where c.oid = a.attcollation) end,
+    (select oid from pg_attrdef where a.attgenerated <> '' and adrelid = a.attrelid and adnum = a.attnum),
+    case when a.atttypid >= 16384 then (${SPELLINGS}) end
   from pg_attribute a where a.attrelid = any($1::oid[]) and a.attnum > 0 and not a.attisdropped`;
 
 /** By their `source`. With `isLogged`, their changes come from the log. */
@@ -72,9 +89,9 @@ export function describeSourceTables(
       const [storage = '', heirs = '[]', uniqueIndexes = '[]', namedBy] = tableRows.get(table.oid) ?? [];
       const facts = new Map(columnRows.get(table.oid)?.map(([, number, ...row]) => [Number(number), row]));
       const sourceColumns = table.columns.map(({ name, type, nullable, number, labels }): CatalogueColumn => {
-        const [alteredBy, hasMissing, kind, expression, computation, sortsByBytes] = facts.get(number) ?? [];
+        const [alteredBy, hasMissing, kind, expression, computation, sortsByBytes, id, spellings] = facts.get(number) ?? [];
         const generated = kind
-          ? { ...generatedOf(kind, expression ?? undefined), inputs: columnsIn(computation ?? '', table.columns) }
+          ? { ...generatedOf(kind, expression ?? undefined), id: id ?? undefined, inputs: columnsIn(computation ?? '', table.columns) }
           : undefined;
         return {
           name,
@@ -84,6 +101,7 @@ export function describeSourceTables(
           generated,
           labels,
           sortsByBytes: (sortsByBytes === 't' && !type.collation) || undefined,
+          spellings: spellings ? JSON.parse(spellings) : undefined,
           alteredBy: alteredBy ?? undefined,
           fillsOldRows: hasMissing === 't',
         };

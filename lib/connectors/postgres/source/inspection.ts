@@ -38,7 +38,7 @@ async function examine(pool: PostgresPool, slot: string | undefined, tables: Tab
 const structureOf = ({ name, sourceColumns, primaryKey, location, heirs, triggers }: DescribedTable): SourceTable => ({
   name,
   triggers,
-  columns: sourceColumns.map(({ alteredBy, fillsOldRows, ...column }) => column),
+  columns: sourceColumns.map(({ fillsOldRows, ...column }) => column),
   primaryKey,
   location,
   heirs,

@@ -74,7 +74,7 @@ export function alterColumn(alteration: ColumnAlteration, dialect: Dialect): str
   const resetsDefault = has('default') || has('type') || Boolean(numbering);
   if (actual.default && resetsDefault) alter('DROP DEFAULT');
   if (has('type')) {
-    const value = generated ? undefined : using(actual, column);
+    const value = generated ? undefined : alteration.discardsValues ? 'NULL' : using(actual, column);
     alter(words('TYPE', column.declaration, collate(column.collation), value && `USING ${value}`));
   }
   if (has('generated') && generated) alter(`SET EXPRESSION AS (${generated.sql})`);
