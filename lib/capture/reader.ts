@@ -1,8 +1,7 @@
 // Moves changes from a source's log to the writes queue. Each run starts the next.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-
-import { setsRowsAside } from '../model/definition/definition.ts';
+import { followsTables, setsRowsAside } from '../model/definition/definition.ts';
 import { ServiceFailure, SourceFailure } from '../model/failures.ts';
 import type { TaskIdentity } from '../model/stored/keys.ts';
 import { identityOf } from '../model/stored/keys.ts';
@@ -107,6 +106,7 @@ export async function readLog(
       resumeFrom: resumeTokenOf(task, holder.lease),
       queuedThrough: holder.position,
       isAppendOnly: !setsRowsAside(task.definition),
+      followsRenames: followsTables(task.definition),
       tables: async () => (await holder.reload()).tables,
     });
     if (log) await follow(services, holder, source, log, mustEndAt);

@@ -13,8 +13,10 @@ async function finderFor(services: Services, task: Task): Promise<FindTable> {
   const identified = task.tables.filter(({ id }) => seen[id]?.identity !== undefined);
   const byIdentity = groupBy(identified, ({ id }) => seen[id]?.identity);
   const byName = tableMatcher(task.tables.map(({ source }) => source));
-  return ({ schema, name, identity }) =>
-    byIdentity.get(identity)?.map(({ source }) => source) ?? [byName(`${schema}.${name}`, name) ?? []].flat();
+  return ({ schema, name, identity, id }) => {
+    if (id !== undefined) return [task.byId.get(id)?.source ?? []].flat();
+    return byIdentity.get(identity)?.map(({ source }) => source) ?? [byName(`${schema}.${name}`, name) ?? []].flat();
+  };
 }
 
 /** Knows a table by its identity where the log tells one, so that a rename loses none of its changes. */

@@ -12,7 +12,7 @@ const BUDGET_MS = 30_000;
 export async function retry(services: Services, message: RetryMessage): Promise<void> {
   if (message.type === 'forward') return sendWrite(services, message.message);
   if (message.type === 'sweep') return sweep(services);
-  if (message.type === 'watch') return watchSource(services, message.task);
+  if (message.type === 'watch') return watchSource(services, message.task, message.repeats);
   const deadline = services.clock.now() + BUDGET_MS;
   if (message.type === 'remove-task') return cleanUpTask(services, message.incarnation, deadline);
   if (!(await purge(services, message.garbage, deadline))) await sendRetry(services, message);

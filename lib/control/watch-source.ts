@@ -19,8 +19,12 @@ import { lookAtSource } from './catalogue/look.ts';
 import { lookAtStructure } from './structure/look.ts';
 import { requestBuild } from './structure/request.ts';
 import { dropAbandonedSlot } from './tasks/end-capture.ts';
+import { followTables } from './tasks/follow-tables.ts';
 import { joinNewTables } from './tasks/join-tables.ts';
 import { requestVerify } from './verify/request.ts';
+
+/** A log's reader stores what it has learnt of renames only every few seconds. */
+const REPEATS = { most: 4, afterSeconds: 2 };
 
 export async function requestWatch(services: Services, task: Task): Promise<void> {
   // One that is retrying has a source that would only keep the watch waiting.
@@ -52,12 +56,15 @@ async function watchStructure(services: Services, task: Task): Promise<void> {
     await requestBuild(services, task, (await lookAtStructure(services, task)).followed);
 }
 
-async function watch(services: Services, given: Task): Promise<void> {
+async function watch(services: Services, given: Task, repeats: number): Promise<void> {
   if (readsLog(given.definition) && given.capture.state !== 'active') return dropAbandonedSlot(services, given);
   const source = await sourceOf(services, given);
   if (!source || given.status === 'ready') return;
-  // First, so that a new table which inherits from one of the task's is not taken for a stray.
-  await joinNewTables(services, given);
+  const isUnsettled = await followTables(services, given);
+  if (isUnsettled && repeats < REPEATS.most)
+    await sendRetry(services, { type: 'watch', task: identityOf(given), repeats: repeats + 1 }, REPEATS.afterSeconds);
+  // Before the look, so that a new table which inherits from one of the task's is not taken for a stray.
+  await joinNewTables(services, (await loadTask(services, given)) ?? given);
   const task = await loadTask(services, given);
   if (!task) return;
   await lookAtSource(services, task, source, 'routine');
@@ -68,10 +75,10 @@ async function watch(services: Services, given: Task): Promise<void> {
 }
 
 /** The reader and the tables report a database that cannot be reached, so this need not. */
-export async function watchSource(services: Services, which: TaskIdentity): Promise<void> {
+export async function watchSource(services: Services, which: TaskIdentity, repeats = 0): Promise<void> {
   const task = await loadTask(services, which);
   try {
-    if (task) await watch(services, task);
+    if (task) await watch(services, task, repeats);
   } catch (error) {
     if (!(error instanceof SourceFailure || error instanceof TargetFailure)) throw error;
     services.log.write('WARN', `The watch could not read a catalogue. ${error.message}`, { task: which.id });

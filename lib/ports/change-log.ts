@@ -13,7 +13,11 @@ export interface LoggedTable {
   name: string;
   /** As `CatalogueEntry.identity`, where the log tells it. A table is then followed under any name. */
   identity?: string;
+  /** The task's id for it, where the log tells no identity and its reader keeps track of renames. */
+  id?: string;
 }
+
+export type FollowedTable = TableDefinition & { id?: string };
 
 export interface LoggedChange {
   /** For the catalogue watch. The change beside it is then only a placeholder, and is not queued. */
@@ -49,11 +53,13 @@ export interface LogStart {
   queuedThrough: string;
   /** The target only appends, so no cascade that the log leaves out can be done again there. */
   isAppendOnly?: boolean;
+  /** A renamed table will get its new name in the task, so two of its tables may exchange theirs. */
+  followsRenames?: boolean;
   /**
    * The task's tables, read afresh. A log that holds other tables too may leave a change out only if an answer that
    * came after the change lacks its table; otherwise a table that joins the task would miss it.
    */
-  tables(): Promise<TableDefinition[]>;
+  tables(): Promise<FollowedTable[]>;
 }
 
 /** Every method fails with a SourceFailure, of the kind `slot-lost` if changes are gone for good. */

@@ -1,6 +1,6 @@
 import type { SourceTransaction } from '../model/changes/change.ts';
 import type { TableDefinition } from '../model/definition/definition.ts';
-import type { Catalogue, Partition } from '../model/schema/catalogue.ts';
+import type { Catalogue, CatalogueEntry, Partition } from '../model/schema/catalogue.ts';
 import type { ListedTable } from '../model/schema/names.ts';
 import type { SourceTable } from '../model/schema/structure.ts';
 import type { Image, Shape, Value } from '../model/values/image.ts';
@@ -44,12 +44,20 @@ export interface SourceSlot {
   server(): Promise<string>;
 }
 
+/** With what the catalogue last said of it. */
+export type SoughtTable = { id: string } & Pick<CatalogueEntry, 'identity' | 'database'>;
+
 /** A database that Rowkeeper can copy from. Every method fails with a SourceFailure. */
 export interface Source {
   /** Looks at all tables in a few queries. Each problem says the SQL or setting that mends it. */
   inspect(tables: TableDefinition[]): Promise<SourceInspection>;
   /** What the catalogue says of these tables now, in a few queries. */
   catalogue?(tables: TableDefinition[]): Promise<Catalogue>;
+  /**
+   * The qualified names that tables have now, by their ids, and null for one that was dropped. It leaves out those of which it
+   * has no proof. `readTo` is where the log's reader would resume.
+   */
+  locate?(tables: SoughtTable[], readTo: ResumeToken | undefined): Promise<Map<string, string | null>>;
   /** Whether a new partition may hold rows that no change has told of. Without this, each may. */
   broughtRows?(partition: Partition): Promise<boolean>;
   /** Whether a partition has ever had a row. Without this, each may have. */

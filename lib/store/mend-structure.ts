@@ -3,12 +3,14 @@
 import { groupBy } from '../general/collections.ts';
 import { mapAll } from '../general/concurrency.ts';
 import { digest, shorten } from '../general/text.ts';
+import { TargetFailure } from '../model/failures.ts';
 import type { Alteration } from '../model/structure/alterations.ts';
 import type { Difference } from '../model/structure/difference.ts';
 import { alterationsOf } from '../model/structure/differences.ts';
 import { addsForeignKey } from '../model/structure/following.ts';
+import type { Dialect } from '../model/structure/structure.ts';
 import type { Clock } from '../ports/services.ts';
-import type { Refusal } from '../ports/structure.ts';
+import type { Refusal, StructureEditor } from '../ports/structure.ts';
 import type { StructureComparison } from './compare-structures.ts';
 
 /** Fewer than a pool has connections. */
@@ -88,4 +90,10 @@ export async function createTable(
 ): Promise<string[]> {
   const result = await editor.alter(alterations, actual.dialect);
   return result.kind === 'refused' ? [refusalText(result)] : [];
+}
+
+/** For a step that cannot go on without them. */
+export async function alterOrFail(editor: StructureEditor, alterations: Alteration[], dialect: Dialect): Promise<void> {
+  const result = await editor.alter(alterations, dialect);
+  if (result.kind === 'refused') throw new TargetFailure('unavailable', refusalText(result));
 }

@@ -13,6 +13,7 @@ import { identityOfTable } from '../../model/state/table.ts';
 import { reportFailure } from '../../store/task-events.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { TableTrouble } from '../rows/trouble.ts';
+import { isAnyAway } from '../structure/source-table.ts';
 import type { Commands } from './messages.ts';
 import { pendingAmong } from './messages.ts';
 
@@ -29,8 +30,11 @@ const POISON: Failure = {
 async function recordFailure(session: LaneSession, step: Step, thrown: unknown): Promise<void> {
   const { services, task } = session;
   const trouble = thrown instanceof TableTrouble ? thrown : new TableTrouble(idsOf(tablesOf(step)), thrown, false);
-  const failure = classify(trouble.error);
   const tables = tablesIn(session, trouble.tables);
+  const failure = classify(trouble.error);
+  // A copy or a read has met a rename or a drop before the watch has, which lets the table go on.
+  if (failure.level === 'table' && failure.origin === 'source' && (await isAnyAway(session, tables)))
+    failure.retry = true;
   const withJobs =
     step.kind === 'job' || step.kind === 'finish-intent' ? tables.filter(({ record }) => record.jobs.length > 0) : [];
   if (withJobs.length > 0)

@@ -24,6 +24,7 @@ import { readDoubts } from '../repair/read-doubts.ts';
 import { writeDoubts } from '../repair/write-doubts.ts';
 import { TableTrouble } from '../rows/trouble.ts';
 import { createTarget } from '../structure/create-target.ts';
+import { renameTarget } from '../structure/rename-target.ts';
 import { takeOver } from '../upgrade/take-over.ts';
 import { awaitsTables, standAside, whenComplete } from './hand-over.ts';
 import type { Commands } from './messages.ts';
@@ -43,6 +44,8 @@ async function take(session: LaneSession, step: Step, pending: Commands): Promis
       return takeMessages(session, pending);
     case 'create':
       return createTarget(session, step.tables[0] as Table);
+    case 'rename-target':
+      return renameTarget(session, step.tables[0] as Table);
     case 'drop-job':
       return each(() => ({ type: 'job-ended', isSilent: true }));
     case 'begin-attempt':

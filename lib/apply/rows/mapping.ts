@@ -11,7 +11,7 @@ import { outgrown, outgrownTest } from '../../model/schema/narrowest.ts';
 import { latestName } from '../../model/schema/renames.ts';
 import { leftOutColumns } from '../../model/shaping/column-rules.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
-import { isBag } from '../../model/shaping/planned-table.ts';
+import { isBag, memberNameOf } from '../../model/shaping/planned-table.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import { comparable } from '../../model/values/comparable.ts';
@@ -93,7 +93,7 @@ export class Mapper {
       this.managed.set(column.name, value);
       return column.name;
     };
-    const group = manage(planned.grouped ? definition.groupColumn : null, planned.source);
+    const group = manage(planned.grouped ? definition.groupColumn : null, memberNameOf(planned));
     const softDelete = manage(definition.softDeleteColumn, 'false');
     manage(definition.syncTimeColumn, new Date(now).toISOString());
     this.markColumns = softDelete ? [softDelete] : [];

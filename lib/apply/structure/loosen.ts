@@ -3,6 +3,8 @@
 
 import { getOrMake, unique } from '../../general/collections.ts';
 import { TargetFailure } from '../../model/failures.ts';
+import { reachOf, relationsOf } from '../../model/relations/relations.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import { about, logged } from '../../model/state/deltas.ts';
 import { idsOf } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
@@ -13,8 +15,10 @@ import { afterLook, owedAmong } from '../../model/structure/following.ts';
 import { wantedStructure } from '../../model/structure/wanted.ts';
 import type { Rejection } from '../../model/values/rejection.ts';
 import type { Phase } from '../../ports/target.ts';
+import { absencesOf } from '../../store/absences.ts';
 import type { StructureComparison } from '../../store/compare-structures.ts';
 import { hasStructure } from '../../store/compare-structures.ts';
+import { dropForeignKeys } from '../../store/dropped-tables.ts';
 import { loadFollowed } from '../../store/followed-structure.ts';
 import { mendStructure, refusalText } from '../../store/mend-structure.ts';
 import type { LaneSession } from '../lane/session.ts';
@@ -33,10 +37,13 @@ export interface Loosening {
   comparison: StructureComparison;
   differences: Difference[];
   tables: Table[];
+  /** Their relatives that the source has dropped, and whose targets still have foreign keys. */
+  dropped?: PlannedTable[];
 }
 
 /** A run's changes were all accepted before it began, so one look in it has seen every statement that came before them. */
 const looks = new WeakMap<LaneSession, Map<string, StructureComparison | undefined>>();
+const askedAbout = new WeakMap<LaneSession, Set<string>>();
 
 function forOutgrown({ ends, wanted, actual }: StructureComparison, rejected: Rejected[]): Difference[] {
   const columns = rejected.map(({ table: { planned }, rejections }) => {
@@ -60,6 +67,19 @@ function forOutgrown({ ends, wanted, actual }: StructureComparison, rejected: Re
   );
 }
 
+/** PostgreSQL's log has no drop, so a parent's later delete comes before any word of it. */
+async function droppedRelatives(session: LaneSession, rejected: Rejected[]): Promise<PlannedTable[]> {
+  const { services, task } = session;
+  const asked = getOrMake(askedAbout, session, () => new Set());
+  const ids = rejected
+    .filter(({ rejections }) => rejections.some(({ cause }) => cause === 'foreign-key'))
+    .flatMap(({ table: { planned } }) => [...relationsOf(task, planned.id).parents, ...reachOf(task, planned.id)]);
+  const relatives = unique(ids).flatMap((id) => (!asked.has(id) && task.byId.get(id)) || []);
+  for (const { id } of relatives) asked.add(id);
+  const absences = await absencesOf(services, task, relatives);
+  return relatives.filter(({ id, grouped }) => !grouped && absences.get(id)?.kind === 'dropped');
+}
+
 /** Only reads, so a transaction may be open. Undefined if the target has nothing to follow. */
 export async function looseningFor(
   session: LaneSession,
@@ -78,6 +98,8 @@ export async function looseningFor(
     (phase === 'incremental' && known.get(name)) || (await compareTables(session, followed, tables));
   known.set(name, comparison);
   if (!comparison) return undefined;
+  const dropped = await droppedRelatives(session, rejected);
+  if (dropped.length > 0) return { comparison, differences: [], tables, dropped };
   const targets = unique(tables.map(({ planned }) => planned.target));
   const owed = owedAmong(
     afterLook(policy, followed as Followed, comparison, targets, session.now),
@@ -90,8 +112,12 @@ export async function looseningFor(
 }
 
 /** Fails, so that the tables hold their changes, unless the target has followed. */
-export async function loosen(session: LaneSession, { comparison, differences, tables }: Loosening): Promise<void> {
+export async function loosen(
+  session: LaneSession,
+  { comparison, differences, tables, dropped = [] }: Loosening,
+): Promise<void> {
   looks.delete(session);
+  for (const { target } of dropped) await dropForeignKeys(session.services, session.task, target);
   const unfinished = await mendStructure(session.services.clock, comparison, differences, { forMs: WAIT_MS });
   for (const [target, { refusals, running }] of unfinished) {
     const message = refusals[0] ? refusalText(refusals[0]) : `The target is still altering ${running?.name ?? target}.`;

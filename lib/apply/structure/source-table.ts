@@ -1,7 +1,8 @@
 // What becomes of a table whose source is dropped, renamed, replaced or given another primary key.
 
-import { isDatabase, readsLog } from '../../model/definition/definition.ts';
-import { SourceFailure } from '../../model/failures.ts';
+import { followsTables, isDatabase, readsLog } from '../../model/definition/definition.ts';
+import { matchesTable } from '../../model/definition/table-patterns.ts';
+import { Overtaken, SourceFailure } from '../../model/failures.ts';
 import { isSameKey } from '../../model/schema/catalogue.ts';
 import type { Departure, NameNotice } from '../../model/schema/structure.ts';
 import { targetNameOf } from '../../model/shaping/column-rules.ts';
@@ -9,7 +10,11 @@ import { asWritten, isBag } from '../../model/shaping/planned-table.ts';
 import type { TableDelta } from '../../model/state/deltas.ts';
 import { drifted, missedChanges, REPLACED, UNSENT_WHILE_AWAY } from '../../model/state/gaps.ts';
 import type { Table } from '../../model/state/table.ts';
+import { identityOf } from '../../model/stored/keys.ts';
+import { absencesOf } from '../../store/absences.ts';
 import { sourceOf } from '../../store/credentials.ts';
+import { leaveTask } from '../../store/dropped-tables.ts';
+import { sendRetry } from '../../store/send.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { TableTrouble } from '../rows/trouble.ts';
 import { tellOfChange } from './schema-alerts.ts';
@@ -44,9 +49,49 @@ function isSettled({ task }: LaneSession, departure: Departure, arrival: NameNot
   return arrival.kind === 'replaced' && arrival.by !== undefined && arrival.by === departure.to;
 }
 
+const requestWatch = ({ services, task }: LaneSession) =>
+  sendRetry(services, { type: 'watch', task: identityOf(task) });
+
+/** Whether the source has renamed or dropped one of them, as far as it answers. The watch is then told. */
+export async function isAnyAway(session: LaneSession, tables: Table[]): Promise<boolean> {
+  const absences = await absencesOf(
+    session.services,
+    session.task,
+    tables.map(({ planned }) => planned),
+  ).catch((error) => (error instanceof SourceFailure ? undefined : Promise.reject(error)));
+  if (absences?.size) await requestWatch(session);
+  return Boolean(absences?.size);
+}
+
+/** For a task that follows renames and drops. Undefined if nothing shows what has become of the table. */
+async function followTable(session: LaneSession, table: Table, notice: NameNotice): Promise<TableDelta[] | undefined> {
+  const { services, task } = session;
+  const { planned, record } = table;
+  const away = record.departure?.kind === 'renamed' ? record.departure.to : undefined;
+  if (notice.kind === 'absent') {
+    const found = away && (await (await sourceOf(services, task))?.catalogue?.([{ ...planned, source: away }]));
+    return found && found.tables.size > 0 ? [] : undefined;
+  }
+  if (notice.kind === 'renamed') {
+    if (!notice.to) return undefined;
+    await sendRetry(services, { type: 'watch', task: identityOf(task) }, 1);
+    return [{ type: 'departed', departure: notice }];
+  }
+  // A producer's statements come by name, so they may tell of the rename that gave the table this one.
+  const hasLeftName = away !== undefined && !matchesTable(planned.source, away);
+  if (notice.kind === 'created' && !hasLeftName) return [];
+  if (notice.kind === 'replaced' && hasLeftName && notice.by === away)
+    return [{ type: 'departed', departure: undefined }, { type: 'refresh' }, { type: 'verify-due', isDue: true }];
+  await leaveTask(services, task, table);
+  await requestWatch(session);
+  throw new Overtaken();
+}
+
 export async function followName(session: LaneSession, table: Table, notice: NameNotice): Promise<TableDelta[]> {
   const { services, task } = session;
   const { planned, record } = table;
+  const followed = followsTables(task.definition) ? await followTable(session, table, notice) : undefined;
+  if (followed) return followed;
   const isArrival = notice.kind === 'replaced' || notice.kind === 'created';
   if (isArrival && record.departure) {
     const arrived = { type: 'departed', departure: undefined } as const;

@@ -1,9 +1,10 @@
 // One look at the source's catalogue, for what its changes do not say. Tables are known by their identity.
+
 import { isDeepStrictEqual } from 'node:util';
 import { mapAll } from '../../general/concurrency.ts';
 import { digest } from '../../general/text.ts';
 import { Overtaken } from '../../model/failures.ts';
-import type { Catalogue } from '../../model/schema/catalogue.ts';
+import type { CatalogueEntry } from '../../model/schema/catalogue.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import { asWritten } from '../../model/shaping/planned-table.ts';
 import type { Table } from '../../model/state/table.ts';
@@ -11,6 +12,7 @@ import type { Task } from '../../model/state/task.ts';
 import type { TaskIdentity } from '../../model/stored/keys.ts';
 import type { Services } from '../../ports/services.ts';
 import type { Source } from '../../ports/source.ts';
+import { absencesOf } from '../../store/absences.ts';
 import { type LastLook, loadLastLook, type SeenTables, seenTablesOf, storeLook } from '../../store/catalogue.ts';
 import { forgetPartitionWrites, loadPartitionWrites } from '../../store/partition-writes.ts';
 import { sendToTable } from '../../store/send.ts';
@@ -29,11 +31,17 @@ const ROUNDS = 10;
 type Occasion = 'checked' | 'routine';
 
 /** A table that the source lacks stays as it was last seen, to be compared with the next that has its name. */
-function nextSeen(watched: PlannedTable[], seen: SeenTables, { tables }: Catalogue, now: number): SeenTables {
+function nextSeen(
+  watched: PlannedTable[],
+  seen: SeenTables,
+  entryOf: (table: PlannedTable) => CatalogueEntry | undefined,
+  now: number,
+): SeenTables {
   const next: SeenTables = Object.fromEntries(Object.entries(seen).filter(([, { since }]) => now < since + JOINING_MS));
 
-  for (const { id, source } of watched) {
-    const [before, entry] = [seen[id], tables.get(source)];
+  for (const table of watched) {
+    const { id } = table;
+    const [before, entry] = [seen[id], entryOf(table)];
     if (entry) next[id] = { ...entry, isUnfollowed: undefined, since: before?.since ?? now };
     else if (before) next[id] = before;
   }
@@ -85,8 +93,11 @@ async function lookOnce(services: Services, task: Task, source: Source, occasion
   const writes = source.slot ? await loadPartitionWrites(services, task) : [];
   const catalogue = await source.catalogue?.(watched.map(asWritten));
   if (!catalogue) return 'done';
-  const entryOf = ({ source: name }: PlannedTable) => catalogue.tables.get(name);
-  const next = nextSeen(watched, seen, catalogue, at);
+  // A table that was renamed or dropped is followed by the watch's next run, and stays as it was seen until then.
+  const absences = await absencesOf(services, task, watched, catalogue);
+  const isAway = ({ id }: PlannedTable) => absences.has(id) && absences.get(id)?.kind !== 'missing';
+  const entryOf = (table: PlannedTable) => (isAway(table) ? undefined : catalogue.tables.get(table.source));
+  const next = nextSeen(watched, seen, entryOf, at);
 
   if (source.slot) {
     const unfollowed = watched.filter((table) => entryOf(table)?.isUnfollowed && !entryOf(table)?.obstacle);
@@ -107,7 +118,11 @@ async function lookOnce(services: Services, task: Task, source: Source, occasion
   }
 
   // Read last, so that a table whose copy is still to begin is followed by then.
-  const tables = await loadTables(services, task, watched);
+  const tables = await loadTables(
+    services,
+    task,
+    watched.filter((table) => !isAway(table)),
+  );
   if (source.slot && task.status !== 'ready') {
     const joining = tables.filter(({ planned }) => occasion === 'checked' && !seen[planned.id]);
     await demandWholeTransactions(source.slot, joining);

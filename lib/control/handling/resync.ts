@@ -4,6 +4,7 @@ import { listed } from '../../general/text.ts';
 import { Problem } from '../../model/problem.ts';
 import { tableOptions } from '../../model/shaping/planned-table.ts';
 import type { Operation } from '../../model/state/operation.ts';
+import { lossOf } from '../../model/state/removal.ts';
 import { awaitsEmptying, isSyncing, needsSync } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { ignoresStarts } from '../../model/state/table-status.ts';
@@ -15,7 +16,6 @@ import { changeTask } from '../../store/tasks.ts';
 import { AT_A_TIME } from '../inspection/inspect.ts';
 import { noting } from '../inspection/noting.ts';
 import { presentOwnSourceProblems } from '../inspection/own-source.ts';
-import { lossOf } from '../tasks/remove.ts';
 import { offeringTables } from './selection.ts';
 
 /** Nothing is removed by cascade, so every table that refers to a selected one must be selected too. */

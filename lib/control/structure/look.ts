@@ -61,7 +61,8 @@ export async function lookAtStructure(services: Services, task: Task) {
   let comparison: StructureComparison | undefined;
   const followed = await changeFollowed(services, task, async (old) => {
     comparison = await compareStructures(services, definition, task.tables);
-    const targets = task.tables.map(({ target }) => target);
+    // What is known of a dropped table's target serves the next table of its name.
+    const targets = [...task.tables, ...(task.plan.departed ?? [])].map(({ target }) => target);
     const next = comparison && afterLook(definition.schemaChanges, old, comparison, targets, services.clock.now());
     // Before the look is stored, so that a crash loses no alert.
     if (old && next && comparison) await tell(services, task, old, newsBetween(old, next, comparison));

@@ -1,6 +1,6 @@
-// Lets the tables that the source has created since join a running task, where its patterns take them.
+// Lets the tables that the source has created since join a running task, where its patterns take them or an entry awaits them.
 
-import { hasPatterns, leftAloneNotice } from '../../model/definition/table-patterns.ts';
+import { leftAloneNotice } from '../../model/definition/table-patterns.ts';
 import { Problem } from '../../model/problem.ts';
 import type { Plan } from '../../model/relations/plan.ts';
 import type { Effect, LogLine } from '../../model/state/effects.ts';
@@ -10,7 +10,7 @@ import { revealed } from '../../store/credentials.ts';
 import { changeTask, type TaskChange } from '../../store/tasks.ts';
 import { admitTables } from './admit.ts';
 import { differs } from './redefinition.ts';
-import { selectTables } from './select-tables.ts';
+import { mayGrow, selectTables } from './select-tables.ts';
 
 /** Undefined if there is nothing new, or the source cannot be listed. */
 async function planWithNewTables(services: Services, task: Task): Promise<Plan | undefined> {
@@ -56,7 +56,7 @@ function telling(services: Services, task: Task, plan: Plan): Pick<TaskChange, '
 }
 
 export async function joinNewTables(services: Services, task: Task): Promise<void> {
-  if (task.status !== 'running' || !hasPatterns(task.definition)) return;
+  if (task.status !== 'running' || !mayGrow(task.plan)) return;
   await changeTask(services, task, async (current) => {
     const plan = current.status === 'running' ? await planWithNewTables(services, current) : undefined;
     const hasNews =

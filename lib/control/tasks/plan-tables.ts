@@ -68,7 +68,12 @@ function factsFor(
     foundIn,
     ...facts
   } = old;
-  const kept = { ...facts, pattern: table.pattern, knownColumns: hasRules(table) ? old.knownColumns : undefined };
+  const kept = {
+    ...facts,
+    ...(target !== table.target && { dueTarget: undefined, nextTarget: undefined, memberName: undefined }),
+    pattern: table.pattern,
+    knownColumns: hasRules(table) ? old.knownColumns : undefined,
+  };
   // A sync number that a table has passed asks for nothing.
   if (!isDatabase(definition.source) || (!firstSync && !old.resync)) return { ...kept, sync: 0, resync: undefined };
   if (target !== table.target) return { ...kept, ...anew, sync: old.sync + firstSync, resync: undefined };
@@ -108,15 +113,20 @@ export function planTables(
   const known = new Map(old?.tables.map((table) => [table.source, table]));
   const { taken, excepted } = matchPatterns(definition.tables, withOldMatches(listing, old));
   const withholding = definition.tables.filter((entry) => isPattern(entry.source) && withheldNames(entry).length > 0);
+  const departed = new Set(old?.departed?.map(({ source }) => source));
+  // The entry of a dropped table stays, so that its rules hold for the next table of that name.
+  const isAwaited = (source: string) =>
+    departed.has(source) && !known.has(source) && !findRelation(listing ?? [], source);
   function namedTable(entry: TableEntry) {
     const isBare = withholding.length > 0 && !splitName(entry.source).schema;
     const foundIn = isBare
       ? (findRelation(listing ?? [], entry.source, true)?.schema ?? known.get(entry.source)?.foundIn)
       : undefined;
     const patterns = patternsOver(withholding, foundIn ? `${foundIn}.${entry.source}` : entry.source);
-    return { ...tableOf(definition, entry, entry.source, patterns), foundIn };
+    const cameLater = departed.has(entry.source) || undefined;
+    return { ...tableOf(definition, entry, entry.source, patterns), foundIn, cameLater };
   }
-  const named = definition.tables.filter(({ source }) => !isPattern(source)).map(namedTable);
+  const named = definition.tables.filter(({ source }) => !isPattern(source) && !isAwaited(source)).map(namedTable);
   const matched = [...taken].map(([source, entry]) => ({
     ...tableOf(definition, entry, source, patternsOver(withholding, source)),
     pattern: entry.source,
@@ -129,10 +139,14 @@ export function planTables(
     const target = known.get(table.source)?.target;
     return target === unquotedName(table.target) ? { ...table, target } : table;
   }
+  function withUnrenamedTarget(table: TableDefinition) {
+    const stored = known.get(table.source);
+    return stored?.dueTarget === table.target ? { ...table, target: stored.target } : table;
+  }
   const patterns = definition.tables.map(({ source }) => source).filter(isPattern);
   const resolved = patterns.filter((pattern) => listing ?? old?.resolvedPatterns?.includes(pattern));
   return {
-    tables: [...named, ...matched.map(withOldTarget)].map((table) => ({
+    tables: [...named, ...matched.map(withOldTarget)].map(withUnrenamedTarget).map((table) => ({
       ...table,
       ...factsFor(services, definition, table, known.get(table.source)),
     })),

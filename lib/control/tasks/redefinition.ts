@@ -18,13 +18,12 @@ import { isBag } from '../../model/shaping/planned-table.ts';
 import { exposedColumns } from '../../model/shaping/withheld.ts';
 import type { Effect } from '../../model/state/effects.ts';
 import { drifted } from '../../model/state/gaps.ts';
+import { cleanUpOf, lossOf } from '../../model/state/removal.ts';
 import { awaitsEmptying, needsSync } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
-import { garbageOf } from '../../model/state/table.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import { loadTables } from '../../store/tables.ts';
-import { lossOf } from './remove.ts';
 
 export const differs = (a: unknown, b: unknown) =>
   !isDeepStrictEqual(JSON.parse(JSON.stringify(a ?? null)), JSON.parse(JSON.stringify(b ?? null)));
@@ -43,7 +42,8 @@ export async function afterMove(services: Services, task: Task, old: Definition,
   // A first sync that was under way starts anew, so that it asks before it empties a table in the new place.
   const moved = (table: PlannedTable): PlannedTable =>
     syncing.includes(table.id) && !table.resync ? { ...table, sync: table.sync + 1 } : { ...table, targetMoved: true };
-  return { ...task.plan, tables: task.plan.tables.map(moved) };
+  const departed = task.plan.departed?.map((table) => ({ ...table, target: '' }));
+  return { ...task.plan, tables: task.plan.tables.map(moved), departed };
 }
 
 /** The changes that need the task to be paused. */
@@ -151,13 +151,4 @@ export function checkTables(task: Task, tables: Table[], plan: Plan, confirm: bo
   if (warnings.length > 0 && !confirm)
     throw new Problem(409, `${warnings.join(' ')} Send ?confirm=true to go ahead.`, { needsConfirm: true });
   return cleanUpOf(task, removed);
-}
-
-export function cleanUpOf(task: Task, removed: Table[]): Effect[] {
-  const garbage = removed.filter(({ record }) => record.version > 0).map(({ record }) => garbageOf(task, record));
-  const [partitions, prefixes] = [
-    garbage.flatMap((one) => one.partitions ?? []),
-    garbage.flatMap((one) => one.prefixes ?? []),
-  ];
-  return garbage.length > 0 ? [{ type: 'purge-later', garbage: { partitions, prefixes } }] : [];
 }

@@ -1,10 +1,9 @@
-import { sum } from '../../general/collections.ts';
-import { plural } from '../../general/text.ts';
 import type { DatabaseSourceDefinition } from '../../model/definition/definition.ts';
 import { SourceFailure } from '../../model/failures.ts';
 import { Problem } from '../../model/problem.ts';
 import { TASK_TABLE } from '../../model/shaping/planned-table.ts';
-import type { Table, TableRecord } from '../../model/state/table.ts';
+import { lossOf } from '../../model/state/removal.ts';
+import type { TableRecord } from '../../model/state/table.ts';
 import { garbageOf } from '../../model/state/table.ts';
 import type { Task, TaskRecord } from '../../model/state/task.ts';
 import { isActive } from '../../model/state/task-status.ts';
@@ -32,14 +31,6 @@ interface Removal extends Item {
   hasSlot: boolean;
   /** Its slot may yet appear, so it is looked for until the last pass. */
   isBeingStarted?: boolean;
-}
-
-/** What would be lost with these tables; undefined if nothing. */
-export function lossOf(tables: Table[]): string | undefined {
-  const [dirty = 0, held = 0] = (['dirty', 'held'] as const).map((name) =>
-    sum(tables.map(({ record }) => record.counters[name])),
-  );
-  return dirty + held > 0 ? `${plural(dirty, 'dirty row')} and ${plural(held, 'held change')}` : undefined;
 }
 
 export async function removeTask(services: Services, task: Task, confirm: boolean): Promise<void> {

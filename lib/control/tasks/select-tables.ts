@@ -48,6 +48,9 @@ function withoutWorkingTables({ tables }: Plan, listing: ListedTable[]): ListedT
   });
 }
 
+/** Whether a table that the source creates could join. */
+export const mayGrow = ({ definition, departed }: Plan) => hasPatterns(definition) || Boolean(departed?.length);
+
 /** `definition` is the plan's, with its secrets. */
 export async function selectTables(
   services: Services,
@@ -62,7 +65,7 @@ export async function selectTables(
     const listing = await database.listTables();
     return { listing, ...(await checkExceptions(database, plan, listing)) };
   }
-  const found = isDatabase(source) && hasPatterns(definition) ? await noting(problems, () => read(source)) : undefined;
+  const found = isDatabase(source) && mayGrow(plan) ? await noting(problems, () => read(source)) : undefined;
   if (!found) return { plan, excepted: [], gone: new Set(), problems, exceptionProblems: [] };
   const { listing, problems: exceptionProblems, ...exceptions } = found;
   const { excepted, ...selected } = planTables(
@@ -82,12 +85,12 @@ export async function selectTables(
   };
 }
 
-export function countProblems({ tables, definition }: Plan): string[] {
+export function countProblems({ tables, definition, departed }: Plan): string[] {
   if (tables.length > MAX_TABLES)
     return [
       `The task would have ${plural(tables.length, 'table')}, and the limit is ${plural(MAX_TABLES, 'table')}. Narrow its patterns, or split it.`,
     ];
-  if (tables.length > 0) return [];
+  if (tables.length > 0 || departed?.length) return [];
   const patterns = listed(definition.tables.map(({ source }) => source));
   return [`No table of the source meets ${patterns}. Correct that, or let the source user see the tables.`];
 }

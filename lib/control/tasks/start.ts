@@ -1,6 +1,7 @@
 import { readsLog } from '../../model/definition/definition.ts';
 import { Problem } from '../../model/problem.ts';
 import { indexPlan } from '../../model/relations/plan.ts';
+import { cleanUpOf } from '../../model/state/removal.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import { revealed, sourceOf } from '../../store/credentials.ts';
@@ -12,7 +13,7 @@ import { noting } from '../inspection/noting.ts';
 import { requestBuild } from '../structure/request.ts';
 import { beginCapture, changedMeanwhile, gapProblems } from './begin-capture.ts';
 import { prepareTables, refuseIf } from './prepare.ts';
-import { cleanUpOf, driftOfRules, markDrift } from './redefinition.ts';
+import { driftOfRules, markDrift } from './redefinition.ts';
 import { startOptions, survey } from './survey.ts';
 
 const UNALIGNED = 'Its target is another table than before, and gets no full sync, so it may lack earlier changes.';

@@ -7,14 +7,16 @@ import { MAX_TABLES } from '../../model/definition/definition.ts';
 import { hasRules, isPattern } from '../../model/definition/table-entry.ts';
 import { patternsOver } from '../../model/definition/table-patterns.ts';
 import type { Plan } from '../../model/relations/plan.ts';
-import { indexPlan } from '../../model/relations/plan.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import { unmetRuleProblems } from '../../model/shaping/rule-problems.ts';
 import { lookalikeTest } from '../../model/shaping/withheld.ts';
 import { idsOf } from '../../model/state/lane.ts';
+import { lossOf } from '../../model/state/removal.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
+import type { Absence } from '../../store/absences.ts';
+import { absencesOf } from '../../store/absences.ts';
 import { withRelations } from '../../store/relations.ts';
 import { loadTables } from '../../store/tables.ts';
 import type { Inspection } from '../inspection/inspect.ts';
@@ -22,7 +24,6 @@ import { inspect } from '../inspection/inspect.ts';
 import { noting } from '../inspection/noting.ts';
 import { alsoWritten } from '../inspection/other-writers.ts';
 import { withExceptHint } from '../inspection/table-problems.ts';
-import { lossOf } from './remove.ts';
 import { countProblems, selectTables } from './select-tables.ts';
 
 export interface Survey {
@@ -48,12 +49,22 @@ export interface SurveyOptions {
 export const startOptions = (stored: Plan | undefined): SurveyOptions => ({
   check: 'all',
   // Or whoever restarts a task at night would first have to deal with a table that it never had.
-  mayLeaveAlone: ({ source, pattern }) => Boolean(pattern && stored?.leftAlone?.some((left) => left.source === source)),
+  mayLeaveAlone: ({ source, pattern, cameLater }) =>
+    Boolean((pattern || cameLater) && stored?.leftAlone?.some((left) => left.source === source)),
 });
 
 export const joiningOptions: SurveyOptions = { check: 'new', mayLeaveAlone: ({ cameLater }) => Boolean(cameLater) };
 
 const withFacts = (plan: Plan, { tables }: Inspection): Plan => ({ ...plan, tables });
+
+/** Its target has what Rowkeeper wrote for a dropped table of its name, so nobody need confirm that it is emptied. */
+const hasOwnOldRows = ({ departed = [] }: Plan, { source, target }: PlannedTable) =>
+  departed.some((old) => old.source === source && old.target === target);
+
+function stillDeparted({ departed, tables }: Plan): Plan['departed'] {
+  const present = new Set(tables.map(({ source }) => source));
+  return departed?.filter(({ source }) => !present.has(source));
+}
 
 function reasonAgainst({ tableProblems, occupied, otherWriters }: Inspection, table: PlannedTable): string | undefined {
   const writers = otherWriters.get(table.id);
@@ -72,6 +83,7 @@ function lookalikes(task: Task, selected: Plan, { tables, structures }: Inspecti
   const others = [
     ...tables.filter((table) => !isLater(table)),
     ...selected.tables.filter(({ id }) => task.byId.has(id)),
+    ...(task.plan.departed ?? []),
   ];
   const reasonFor = lookalikeTest(selected.definition, others, selected.excepted);
   return tables.filter(isLater).flatMap((table) => {
@@ -86,7 +98,7 @@ function unmetPatternRules({ definition, tables }: Plan, stored: Plan): string[]
     .flatMap((entry) => {
       const isOwn = ({ pattern, source }: PlannedTable) =>
         pattern === entry.source || patternsOver([entry], source).length > 0;
-      return unmetRuleProblems(entry, [...tables, ...stored.tables].filter(isOwn));
+      return unmetRuleProblems(entry, [...tables, ...stored.tables, ...(stored.departed ?? [])].filter(isOwn));
     });
 }
 
@@ -122,8 +134,19 @@ export async function survey(
     problems,
     exceptionProblems,
   } = await selectTables(services, definition, task.incarnation, given);
-  const all = await loadTables(services, task, indexPlan(selected).tables);
-  const dropped = check === 'all' ? all.filter((table) => gone.has(table.planned.source) && !lossOf([table])) : [];
+  // Asked after the listing, so that it knows of every rename that the listing shows.
+  const absences = (await noting(problems, () => absencesOf(services, task))) ?? new Map<string, Absence>();
+  const isMoving = ({ id, nextTarget }: PlannedTable) => absences.has(id) || nextTarget !== undefined;
+  // A new name may be one of the task's own tables, which the watch is about to follow there.
+  const mayBeRenamed = [...absences.values()].some(({ kind }) => kind !== 'dropped');
+  const isEarly = ({ id, cameLater }: PlannedTable) => mayBeRenamed && cameLater && !task.byId.has(id);
+  const all = await loadTables(
+    services,
+    task,
+    selected.tables.filter((table) => !isEarly(table)),
+  );
+  const isLost = (table: Table) => gone.has(table.planned.source) && !isMoving(table.planned) && !lossOf([table]);
+  const dropped = check === 'all' ? all.filter(isLost) : [];
   const leftAlone = new Map<string, string>();
   const isOptional = ({ planned }: Table) => !task.byId.has(planned.id) && mayLeaveAlone(planned);
   const optional = all.filter(isOptional);
@@ -134,7 +157,7 @@ export async function survey(
   // Each round leaves out more, since what the rest share and refer to depends on who is left.
   for (;;) {
     const tables = all.filter((table) => !dropped.includes(table) && !leftAlone.has(table.planned.source));
-    const checked = tables.filter(({ planned }) => check === 'all' || !task.byId.has(planned.id));
+    const checked = tables.filter(({ planned }) => (check === 'all' ? !isMoving(planned) : !task.byId.has(planned.id)));
     const inspection = await inspect(
       services,
       definition,
@@ -142,6 +165,7 @@ export async function survey(
       tables,
       new Set(checked.map(({ planned }) => planned.id)),
     );
+    for (const { planned } of tables) if (hasOwnOldRows(selected, planned)) inspection.occupied.delete(planned.id);
     const related = await relationsAmong(
       services,
       task,
@@ -158,7 +182,7 @@ export async function survey(
     for (const [source, reason] of lookalikes(task, selected, inspection)) leftAlone.set(source, reason);
     if (leftAlone.size > before) continue;
     const left = [...leftAlone].map(([source, reason]) => ({ source, reason }));
-    const plan = { ...related, leftAlone: left.length > 0 ? left : undefined };
+    const plan = { ...related, leftAlone: left.length > 0 ? left : undefined, departed: stillDeparted(related) };
     const isSeen = problems.length + inspection.problems.length === 0;
     const general = [
       ...problems,

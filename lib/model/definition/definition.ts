@@ -172,5 +172,9 @@ export const nullsZeroDates = ({ source, target }: Definition) =>
 /** Whether Rowkeeper reads the source's own log, or changes are pushed to it. */
 export const readsLog = ({ source }: Definition) => isDatabase(source) && source.changes !== 'push';
 
+/** Whether a table that its source renames or drops is followed, or aborts. */
+export const followsTables = ({ source, schemaChanges }: Definition) =>
+  isDatabase(source) && schemaChanges !== 'notify';
+
 /** A target that is only appended to judges no rows, and so has no setting for a batch that fails. */
 export const setsRowsAside = ({ target }: Definition) => 'onBatchFailure' in target;

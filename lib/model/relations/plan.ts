@@ -25,6 +25,8 @@ export interface Plan {
   /** The exceptions without `*` that have named a table, so that one which is dropped later is not taken for a typo. */
   metExceptions?: string[];
   excepted?: ExceptedTable[];
+  /** Tables that left because the source dropped them, latest last. `target` is empty unless it still has their rows. */
+  departed?: PlannedTable[];
   /** Tables that came later and could not join. */
   leftAlone?: { source: string; reason: string }[];
 }

@@ -1,6 +1,7 @@
 // The source's foreign keys whose actions its feed leaves out, as the writer needs them.
 
 import { groupBy } from '../../general/collections.ts';
+import { followsTables } from '../definition/definition.ts';
 import { hasAction } from '../schema/foreign-keys.ts';
 import type { SourceTable } from '../schema/structure.ts';
 import { targetNameOf } from '../shaping/column-rules.ts';
@@ -29,7 +30,10 @@ const actingOn = ({ name, foreignKeys = [] }: Partial<SourceTable> = {}) =>
   foreignKeys.filter((key) => key.child === name && hasAction(key));
 
 /** By the child's id. */
-export function sourceKeysOf({ tables, relations }: Plan, { source, watermark }: Catalogues): Map<string, SourceKey[]> {
+export function sourceKeysOf(
+  { definition, tables, relations }: Plan,
+  { source, watermark }: Catalogues,
+): Map<string, SourceKey[]> {
   const ids = new Map(tables.map((table) => [source.get(table.source)?.name, table.id]));
   const planned = new Set(tables.map(({ id }) => id));
   const keysOf = (table: PlannedTable) =>
@@ -38,7 +42,18 @@ export function sourceKeysOf({ tables, relations }: Plan, { source, watermark }:
       return id ? [{ name, columns, parentColumns, onDelete, onUpdate, parent: id }] : [];
     });
   const knownOf = (id: string) => relations?.byTable[id]?.sourceKeys.filter(({ parent }) => planned.has(parent));
-  return new Map(tables.map((table) => [table.id, withHistory(keysOf(table), knownOf(table.id), watermark)]));
+  // A table that the source lacks may only have a new name, under which its keys still act.
+  const missing = new Set(
+    followsTables(definition) ? tables.flatMap((one) => (source.has(one.source) ? [] : one.id)) : [],
+  );
+  const unseenOf = (id: string) =>
+    knownOf(id)?.filter(({ parent, isDropped }) => !isDropped && (missing.has(id) || missing.has(parent))) ?? [];
+  return new Map(
+    tables.map((table) => [
+      table.id,
+      withHistory([...keysOf(table), ...unseenOf(table.id)], knownOf(table.id), watermark),
+    ]),
+  );
 }
 
 export function collationsOf(table: Partial<SourceTable> = {}): Record<string, string> {

@@ -53,6 +53,8 @@ export interface Membership {
 export interface CatalogueEntry {
   /** Survives a rename, an alteration and a truncate, and differs for another table of the same name. */
   identity?: string;
+  /** Where that identity holds. Differs for another database, also one that was restored from this one. */
+  database?: string;
   primaryKey: string[];
   columns: CatalogueColumn[];
   /** Differs once all its rows have been written anew, for whatever reason. */

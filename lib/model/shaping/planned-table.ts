@@ -34,6 +34,12 @@ export interface TableFacts {
   foundIn?: string;
   /** When a start had no time to create its target, so that its writer does. */
   awaitsCreation?: number;
+  /** Its source was renamed, and this is what its target is still to be called. */
+  dueTarget?: string;
+  /** The name that its writer gives its target next: the due one, or a passing one while another table has that. */
+  nextTarget?: string;
+  /** The name that its rows carry in a group, if its source has been renamed since. */
+  memberName?: string;
 }
 
 export interface PlannedTable extends TableDefinition, TableFacts {}
@@ -62,9 +68,11 @@ export const isTaskTable = ({ id }: PlannedTable) => id === TASK_TABLE.id;
 /** As users are shown it: null for the rows that belong to no table. */
 export const shownName = (table: PlannedTable) => (isTaskTable(table) ? null : table.source);
 
+export const memberNameOf = ({ memberName, source }: PlannedTable) => memberName ?? source;
+
 export const tableOptions = (table: PlannedTable, groupColumn: string): TableOptions => ({
   key: table.key?.map((name) => targetNameOf(table, name)),
   isBag: isBag(table),
   untouched: leftOutColumns(table),
-  member: table.grouped ? { column: groupColumn, value: table.source } : undefined,
+  member: table.grouped ? { column: groupColumn, value: memberNameOf(table) } : undefined,
 });

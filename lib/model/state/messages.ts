@@ -103,7 +103,8 @@ export type RetryMessage =
   | { type: 'forward'; message: WriteMessage }
   | { type: 'purge'; garbage: Garbage }
   | { type: 'remove-task'; incarnation: string }
-  | { type: 'watch'; task: TaskIdentity }
+  /** `repeats`: how often it has come again, soon, for a table that is not where the task has it. */
+  | { type: 'watch'; task: TaskIdentity; repeats?: number }
   | { type: 'sweep' };
 
 export interface Delivery<Message> {

@@ -17,6 +17,7 @@ export type Step =
   | {
       kind:
         | 'create'
+        | 'rename-target'
         | 'begin-attempt'
         | 'drop-job'
         | 'finish-intent'
@@ -117,6 +118,8 @@ export function nextStep(lane: Lane, hasMessages: boolean): Step {
   const { task, state, tables } = lane;
   const uncreated = tables.filter((table) => isUncreated(table) && mayWrite(task, table));
   if (uncreated.length > 0) return { kind: 'create', tables: uncreated.slice(0, 1) };
+  const unrenamed = tables.filter((table) => table.planned.nextTarget && mayWrite(task, table) && !state.intent);
+  if (unrenamed.length > 0) return { kind: 'rename-target', tables: unrenamed.slice(0, 1) };
   if (hasMessages) return { kind: 'take-messages' };
   const upkeep =
     those(

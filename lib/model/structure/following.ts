@@ -7,8 +7,9 @@ import { sourceNameOf } from '../shaping/column-rules.ts';
 import { matchColumn } from '../values/column.ts';
 import type { Consequence, Difference } from './difference.ts';
 import { differencesBetween } from './differences.ts';
-import type { Structure } from './structure.ts';
+import type { ForeignKeyStructure, Structure } from './structure.ts';
 import { qualified } from './structure.ts';
+import { tableIn } from './wanted-names.ts';
 import type { Ends } from './wanted-structure.ts';
 
 /** A difference that Rowkeeper is to mend. */
@@ -156,6 +157,28 @@ export function newsBetween(old: Followed, next: Followed, { differences }: Look
     });
 }
 
+/** A parent that the source lacks may only have a new name, so the keys to it count as unchanged until that is known. */
+function withKeysToMissing({ known }: Followed, { ends, wanted, differences }: Look) {
+  const missing = new Set(
+    ends.tables.flatMap(({ source, target }) => {
+      const table = tableIn(known, target);
+      return table && !tableIn(ends.source, source) ? qualified(table) : [];
+    }),
+  );
+  const isToMissing = ({ parent }: ForeignKeyStructure) => missing.has(qualified(parent));
+  const tables = Object.entries(wanted.tables).map(([target, table]) => {
+    const kept = tableIn(known, target)?.foreignKeys.filter(isToMissing) ?? [];
+    const others = table.foreignKeys.filter((key) => !kept.some(({ columns }) => `${columns}` === `${key.columns}`));
+    return [target, kept.length > 0 ? { ...table, foreignKeys: [...others, ...kept] } : table] as const;
+  });
+  return {
+    wanted: { ...wanted, tables: Object.fromEntries(tables) },
+    differences: differences.filter(
+      ({ alterations }) => !alterations.some((one) => one.kind === 'drop-foreign-key' && isToMissing(one.key)),
+    ),
+  };
+}
+
 /** `targets` are all the task's, of which the look may have seen only some. */
 export function afterLook(
   policy: Policy,
@@ -164,7 +187,7 @@ export function afterLook(
   targets: string[],
   now: number,
 ): Followed {
-  const { wanted, differences } = look;
+  const { wanted, differences } = old && policy !== 'notify' ? withKeysToMissing(old, look) : look;
   const byTable = byTarget(differences.filter((one) => !isOnlyLeftOut(look.ends, one)));
   const newsByTable = byTarget(old ? differencesBetween(wanted, old.known) : []);
   const parentOf = parentFinder(wanted);

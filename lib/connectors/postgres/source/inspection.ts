@@ -11,6 +11,7 @@ import type { PostgresPool } from '../pool.ts';
 import { accessProblems, identityProblems, serverProblems } from './checks.ts';
 import { type DescribedTable, describeSourceTables } from './described.ts';
 import { keyProblem, viewKeyProblem } from './key-checks.ts';
+import { databaseMark } from './locate.ts';
 import { oidOf, oldestRunning, partitionsOf } from './partitions.ts';
 import { publicationsOf, publishedTables } from './publication.ts';
 
@@ -73,6 +74,7 @@ export async function readCatalogue(
   tables: TableDefinition[],
 ): Promise<Catalogue> {
   const mark = await oldestRunning(pool);
+  const database = await databaseMark(pool);
   const found = await examine(pool, slot, tables);
   const partitioned = found.filter(({ table }) => table.relationKind === 'p').map(({ table }) => table.oid);
   const partitions = await partitionsOf(pool, partitioned);
@@ -98,6 +100,7 @@ export async function readCatalogue(
     const harm = identity.find(({ isHarmful }) => isHarmful)?.message;
     return {
       identity: table.oid,
+      database,
       primaryKey: table.primaryKey,
       columns: table.sourceColumns,
       storage: table.storage,

@@ -14,6 +14,7 @@ import { readPostgresRows } from '../types.ts';
 import { describeSourceTables } from './described.ts';
 import { inspectTables, readCatalogue } from './inspection.ts';
 import { listTables } from './listing.ts';
+import { locateTables } from './locate.ts';
 import { openLog } from './log.ts';
 import { readBinaryPage, readPage } from './page.ts';
 import { broughtRows, hasHeldRows, keptRows, mayHaveLostRows } from './partitions.ts';
@@ -78,6 +79,7 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
     slot: slot ? slotNamed(slot) : undefined,
     inspect: (tables) => inspectTables(pool, slot, tables),
     catalogue: (tables) => readCatalogue(pool, slot, tables),
+    locate: (tables) => locateTables(pool, tables),
     broughtRows: (partition) => broughtRows(pool, partition),
     hasHeldRows: (partition) => hasHeldRows(pool, partition),
     keptRows: (partition, mark) => keptRows(pool, partition, mark),

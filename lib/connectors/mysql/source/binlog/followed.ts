@@ -1,6 +1,6 @@
 // Which of the server's tables are the task's. MySQL gives a table no lasting id, so its identity follows the logged
 // DDL: a renamed table's rows are still told under the task's name for it, and another table that takes the name is new.
-import { getOrMake, unique } from '../../../../general/collections.ts';
+import { unique } from '../../../../general/collections.ts';
 import type { Change } from '../../../../model/changes/change.ts';
 import type { TableDefinition } from '../../../../model/definition/definition.ts';
 import { RULE_FIELDS } from '../../../../model/definition/table-entry.ts';
@@ -8,11 +8,14 @@ import type { StatementEffect, TableName } from '../../../../model/schema/mysql-
 import { noticeOfRows } from '../../../../model/schema/mysql-statement.ts';
 import { candidateNames, findRelation, splitName } from '../../../../model/schema/names.ts';
 import type { SchemaNotice } from '../../../../model/schema/structure.ts';
-import type { LoggedTable } from '../../../../ports/change-log.ts';
+import type { FollowedTable, LoggedTable } from '../../../../ports/change-log.ts';
 import { literal, type MysqlPool } from '../../pool.ts';
 import type { Server } from './server.ts';
 
-/** For each table that has lost its name, the one it has now; null if it is gone. Names are `database.table`. */
+/**
+ * For each table that a statement has renamed, the name it has now; null if it is gone. Names are `database.table`. It goes by
+ * the tables' ids, since the task learns their new names from it. Older tokens go by the task's names.
+ */
 export type Whereabouts = Record<string, string | null>;
 
 export interface TableChange {
@@ -24,15 +27,17 @@ export const noticed = (table: LoggedTable | undefined, notice: SchemaNotice): T
   table ? [{ table, change: { op: 'schema', notice } }] : [];
 
 export class FollowedTables {
-  private byName = new Map<string, LoggedTable>();
+  /** By their keys in `moved`, each with the task's name for it. */
+  private tables = new Map<string, { name: string; logged: LoggedTable; definition: TableDefinition }>();
+  /** The keys, by the task's names. */
+  private byName = new Map<string, string>();
   private sources = '';
-  private readonly sourceOf = new Map<LoggedTable, string>();
-  private definitions = new Map<string, TableDefinition>();
 
   constructor(
     private readonly pool: MysqlPool,
     private readonly server: Server,
     private readonly moved: Whereabouts,
+    private readonly followsRenames = false,
   ) {}
 
   fold(name: string): string {
@@ -40,10 +45,9 @@ export class FollowedTables {
   }
 
   /** A task spells its tables in any letter case, and perhaps without their database. Answers whether they have changed. */
-  async follow(tables: TableDefinition[]): Promise<boolean> {
+  async follow(tables: FollowedTable[]): Promise<boolean> {
     const sources = tables.map(({ source }) => source);
-    const spelt = JSON.stringify(tables.map((table) => [table.source, RULE_FIELDS.map((field) => table[field])]));
-    this.definitions = new Map(tables.map((table) => [table.source, table]));
+    const spelt = JSON.stringify(tables.map((one) => [one.id, one.source, RULE_FIELDS.map((field) => one[field])]));
     if (spelt === this.sources) return false;
     const { database } = await this.pool.address();
     const listed = await this.pool.select(`select concat(table_schema, '.', table_name) from information_schema.tables
@@ -52,34 +56,36 @@ export class FollowedTables {
     const relations = unique([...(listed.flat() as string[]), ...Object.keys(this.moved)])
       .map(splitName)
       .map(({ schema = '', table }) => ({ schema, table, visible: this.fold(schema) === this.fold(database) }));
-    const known = this.byName;
-    this.byName = new Map();
-    for (const source of sources) {
+    const known = this.tables;
+    [this.tables, this.byName] = [new Map(), new Map()];
+    for (const definition of tables) {
+      const { id, source } = definition;
       const { schema = database, table } = findRelation(relations, source) ?? splitName(source);
       const name = this.fold(`${schema}.${table}`);
-      this.sourceOf.set(
-        getOrMake(this.byName, name, () => known.get(name) ?? { schema, name: table }),
-        source,
-      );
+      const [key, old] = [id ?? name, known.get(id ?? name)];
+      this.tables.set(key, { name, definition, logged: old?.name === name ? old.logged : { schema, name: table, id } });
+      this.byName.set(name, key);
+      if (Object.hasOwn(this.moved, name)) this.moved[key] = this.moved[name] ?? null;
     }
-    for (const name of Object.keys(this.moved)) if (!this.byName.has(name)) delete this.moved[name];
+    for (const key of Object.keys(this.moved)) if (!this.tables.has(key)) delete this.moved[key];
     this.sources = spelt;
     return true;
   }
 
   get schemas(): string[] {
-    return unique([...this.byName.values()].map(({ schema }) => schema));
+    return unique([...this.tables.values()].map(({ logged }) => logged.schema));
   }
 
-  /** The task's name for the table that is called so now. */
-  private taskNameOf(name: string): string | undefined {
-    if (this.byName.has(name) && !Object.hasOwn(this.moved, name)) return name;
-    for (const own in this.moved) if (this.moved[own] === name) return own;
+  /** Of the table that is called so now. */
+  private keyOf(name: string): string | undefined {
+    const key = this.byName.get(name);
+    if (key !== undefined && !Object.hasOwn(this.moved, key)) return key;
+    for (const other in this.moved) if (this.moved[other] === name) return other;
     return undefined;
   }
 
   private holder(name: string): LoggedTable | undefined {
-    return this.byName.get(this.taskNameOf(name) ?? '');
+    return this.tables.get(this.keyOf(name) ?? '')?.logged;
   }
 
   find(schema: string, table: string): LoggedTable | undefined {
@@ -91,15 +97,16 @@ export class FollowedTables {
   }
 
   rulesOf(name: string): TableDefinition | undefined {
-    const table = this.named(name);
-    return table && this.definitions.get(this.sourceOf.get(table) as string);
+    return this.tables.get(this.keyOf(this.fold(name)) ?? '')?.definition;
   }
 
   /** `schema` is the database of the statement's session. */
   apply(effect: StatementEffect, schema: string): TableChange[] {
     if (effect.kind === 'write') return [];
     if (effect.kind === 'drop-schema') {
-      const present = [...this.byName.keys()].flatMap((own) => (own in this.moved ? (this.moved[own] ?? []) : own));
+      const present = [...this.tables].flatMap(([key, { name }]) =>
+        key in this.moved ? (this.moved[key] ?? []) : name,
+      );
       return present
         .filter((name) => name.startsWith(this.fold(`${effect.schema}.`)))
         .flatMap((name) => this.drop(name));
@@ -109,7 +116,7 @@ export class FollowedTables {
     const table = this.holder(name);
     switch (effect.kind) {
       case 'create':
-        return Object.hasOwn(this.moved, name) ? this.replace(name) : [];
+        return table ? [] : this.replace(name);
       case 'drop':
         return this.drop(name);
       case 'rename':
@@ -132,26 +139,39 @@ export class FollowedTables {
     }
   }
 
+  private tell(key: string, notice: SchemaNotice): TableChange[] {
+    return noticed(this.tables.get(key)?.logged, notice);
+  }
+
+  /** A table that is back at the task's name stays noted, since the task may be just about to take the name that it has left. */
+  private place(key: string, name: string): void {
+    if (!this.followsRenames && this.byName.get(name) === key) delete this.moved[key];
+    else this.moved[key] = name;
+  }
+
   private drop(name: string): TableChange[] {
-    const own = this.taskNameOf(name);
-    if (own === undefined) return [];
-    this.moved[own] = null;
-    return noticed(this.byName.get(own), { kind: 'drop-table' });
+    const key = this.keyOf(name);
+    if (key === undefined) return [];
+    this.moved[key] = null;
+    return this.tell(key, { kind: 'drop-table' });
   }
 
   private replace(name: string): TableChange[] {
-    delete this.moved[name];
-    return noticed(this.byName.get(name), { kind: 'replaced' });
+    const key = this.keyOf(name) ?? this.byName.get(name);
+    if (key === undefined) return [];
+    this.place(key, name);
+    return this.tell(key, { kind: 'replaced' });
   }
 
   private rename(from: string, to: string): TableChange[] {
-    const own = this.taskNameOf(from);
-    if (own === to) {
-      delete this.moved[own];
-      return [];
+    const key = this.keyOf(from);
+    if (key === undefined) return this.replace(to);
+    const rival = (this.followsRenames ? this.keyOf(to) : this.byName.get(to)) ?? key;
+    if (rival === key) {
+      this.place(key, to);
+      return this.followsRenames ? this.tell(key, { kind: 'renamed', to }) : [];
     }
-    const takesName = this.byName.has(to);
-    if (own !== undefined) this.moved[own] = takesName ? null : to;
-    return takesName ? this.replace(to) : [];
+    this.moved[key] = null;
+    return [...(this.followsRenames ? this.tell(key, { kind: 'drop-table' }) : []), ...this.replace(to)];
   }
 }

@@ -65,7 +65,7 @@ export class Pager {
   private whole: number | undefined;
 
   constructor(private readonly reading: Reading) {
-    this.followed = new FollowedTables(reading.pool, reading.server, reading.place.moved);
+    this.followed = new FollowedTables(reading.pool, reading.server, reading.place.moved, reading.start.followsRenames);
     this.outside = new OutsideCascades(reading.pool, this.followed, reading.start.isAppendOnly);
     this.logged = new LoggedCascades(this.outside);
     this.writes = new StatementWrites(reading.pool, this.followed, this.outside);

@@ -6,6 +6,7 @@ import type { MysqlPool } from '../../pool.ts';
 import { mysqlSource } from '../source.ts';
 import { hiddenParentProblems, loggedTableProblems, obstacleOf, retentionNotices, serverProblems } from './checks.ts';
 import { demandLog, firstToken, openBinlog } from './log.ts';
+import { readToken } from './place.ts';
 import { describeServer } from './server.ts';
 import { readSnapshot, snapshotSaw } from './snapshot.ts';
 
@@ -47,6 +48,11 @@ export function binlogSource(pool: MysqlPool): Source {
       );
       const notices = await pool.using(async (client) => retentionNotices(client, await describeServer(client)));
       return { tables: new Map(entries), notices };
+    },
+
+    async locate(tables, readTo) {
+      const { moved = {} } = readTo === undefined ? {} : readToken(readTo);
+      return new Map(tables.flatMap(({ id }) => (Object.hasOwn(moved, id) ? [[id, moved[id] ?? null]] : [])));
     },
 
     capture: () => firstToken(pool),

@@ -1,0 +1,76 @@
+// What has become of a task's tables at the source. Only proof counts: a table that merely cannot be seen was not dropped.
+
+import { followsTables, readsLog } from '../model/definition/definition.ts';
+import type { Catalogue } from '../model/schema/catalogue.ts';
+import { splitName, unquotedName } from '../model/schema/names.ts';
+import type { PlannedTable } from '../model/shaping/planned-table.ts';
+import type { Table } from '../model/state/table.ts';
+import type { Task } from '../model/state/task.ts';
+import type { Services } from '../ports/services.ts';
+import { loadLastLook, seenTablesOf } from './catalogue.ts';
+import { sourceOf } from './credentials.ts';
+import { readLease, resumeTokenOf } from './lease.ts';
+import { loadTables } from './tables.ts';
+
+export type Absence =
+  | { kind: 'renamed'; to: string }
+  /** Also one whose name a table from outside the task has taken, since that is what the application now uses. */
+  | { kind: 'dropped' }
+  /** The source lacks it, and the statement that says why may still be on its way. */
+  | { kind: 'missing' };
+
+function isCalled({ source }: PlannedTable, name: string): boolean {
+  const [own, other] = [source, name].map((one) => splitName(one.toLowerCase()));
+  return own?.table === other?.table && (!own?.schema || own.schema === other?.schema);
+}
+
+const isSame = ({ source }: PlannedTable, name: string) => unquotedName(source) === name;
+
+/** A producer tells by passing the statement on. */
+const pushedName = ({ record: { departure } }: Table) => (departure?.kind === 'renamed' ? departure.to : undefined);
+
+/** By their ids, for those that are not where the task has them. `known` is a catalogue of them that has just been read. */
+export async function absencesOf(
+  services: Services,
+  task: Task,
+  tables = task.tables,
+  known?: Catalogue,
+): Promise<Map<string, Absence>> {
+  const absences = new Map<string, Absence>();
+  if (!followsTables(task.definition) || task.status === 'ready' || tables.length === 0) return absences;
+  const source = await sourceOf(services, task);
+  const seen = await seenTablesOf(services, await loadLastLook(services, task));
+  const watched = tables.filter(({ id }) => seen[id]);
+  const catalogue = known ?? (await source?.catalogue?.(watched));
+  if (!source || !catalogue) return absences;
+  const entryOf = ({ source: name }: PlannedTable) => catalogue.tables.get(name);
+  const identityOf = ({ id }: PlannedTable) => seen[id]?.identity;
+  // Without identities, two tables that have swapped names look as before.
+  const sought = watched.filter((table) => !identityOf(table) || identityOf(table) !== entryOf(table)?.identity);
+  if (sought.length === 0) return absences;
+  const readTo = readsLog(task.definition) ? resumeTokenOf(task, await readLease(services, task)) : undefined;
+  const names = await source.locate?.(
+    sought.map(({ id }) => ({ ...seen[id], id })),
+    readTo,
+  );
+  const strays = sought.filter((table) => !entryOf(table) || names?.has(table.id));
+  const own = new Set(task.tables.map(identityOf));
+
+  async function absenceOf(table: Table): Promise<Absence | undefined> {
+    const { planned, record } = table;
+    const [name, holder] = [names ? names.get(planned.id) : pushedName(table), entryOf(planned)];
+    if (name === null || (holder?.identity && !own.has(holder.identity))) return { kind: 'dropped' };
+    const isElsewhere =
+      name !== undefined && (!isCalled(planned, name) || holder?.identity || (!holder && !isSame(planned, name)));
+    const found = isElsewhere ? await source?.catalogue?.([{ ...planned, source: name }]) : undefined;
+    if (name && found?.tables.size) return { kind: 'renamed', to: name };
+    const isAwaited = !holder && !identityOf(planned) && record.error?.on !== 'absent' && record.mode !== 'paused';
+    return isAwaited ? { kind: 'missing' } : undefined;
+  }
+
+  for (const table of await loadTables(services, task, strays)) {
+    const absence = await absenceOf(table);
+    if (absence) absences.set(table.planned.id, absence);
+  }
+  return absences;
+}
