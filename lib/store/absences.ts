@@ -63,7 +63,7 @@ export async function absencesOf(
     const isElsewhere =
       name !== undefined && (!isCalled(planned, name) || holder?.identity || (!holder && !isSame(planned, name)));
     const found = isElsewhere ? await source?.catalogue?.([{ ...planned, source: name }]) : undefined;
-    if (name && found?.tables.size) return { kind: 'renamed', to: name };
+    if (name && found?.tables.size && !isSetAside(planned.source, name)) return { kind: 'renamed', to: name };
     const isAwaited = !holder && !identityOf(planned) && record.error?.on !== 'absent' && record.mode !== 'paused';
     return isAwaited ? { kind: 'missing' } : undefined;
   }

@@ -69,7 +69,7 @@ async function followTable(session: LaneSession, table: Table, notice: NameNotic
   const { planned, record } = table;
   const away = record.departure?.kind === 'renamed' ? record.departure.to : undefined;
   if (notice.kind === 'absent') {
-    const found = away && (await (await sourceOf(services, task))?.catalogue?.([{ ...planned, source: away }]));
+    const found = away && !isSetAside(planned.source, away) && (await (await sourceOf(services, task))?.catalogue?.([{ ...planned, source: away }]));
     return found && found.tables.size > 0 ? [] : undefined;
   }
   if (notice.kind === 'renamed') {

@@ -112,6 +112,10 @@ export function alteredThrough(table: string): string | undefined {
   return WORKING_NAMES.map((pattern) => pattern.exec(table)?.[1]).find(Boolean);
 }
 
+/** An online schema tool has moved the table aside, and its copy is about to take the name. */
+export const isSetAside = (source: string, name: string) =>
+  alteredThrough(splitName(name).table)?.toLowerCase() === splitName(source).table.toLowerCase();
+
 /** `takenBy` is the pattern that took a table earlier, perhaps for the name of one of its partitions. */
 export type Candidate = ListedTable & { takenBy?: string };
 
