@@ -1,7 +1,7 @@
 // What becomes of a table whose source is dropped, renamed, replaced or given another primary key.
 
 import { followsTables, isDatabase, readsLog } from '../../model/definition/definition.ts';
-import { matchesTable } from '../../model/definition/table-patterns.ts';
+import { isSetAside, matchesTable } from '../../model/definition/table-patterns.ts';
 import { Overtaken, SourceFailure } from '../../model/failures.ts';
 import { isSameKey } from '../../model/schema/catalogue.ts';
 import type { Departure, NameNotice } from '../../model/schema/structure.ts';
@@ -69,7 +69,10 @@ async function followTable(session: LaneSession, table: Table, notice: NameNotic
   const { planned, record } = table;
   const away = record.departure?.kind === 'renamed' ? record.departure.to : undefined;
   if (notice.kind === 'absent') {
-    const found = away && !isSetAside(planned.source, away) && (await (await sourceOf(services, task))?.catalogue?.([{ ...planned, source: away }]));
+    const found =
+      away &&
+      !isSetAside(planned.source, away) &&
+      (await (await sourceOf(services, task))?.catalogue?.([{ ...planned, source: away }]));
     return found && found.tables.size > 0 ? [] : undefined;
   }
   if (notice.kind === 'renamed') {
