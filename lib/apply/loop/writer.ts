@@ -22,8 +22,9 @@ import { LaneSession } from '../lane/session.ts';
 import { finishIntent } from '../record/intent.ts';
 import { readDoubts } from '../repair/read-doubts.ts';
 import { writeDoubts } from '../repair/write-doubts.ts';
-import { TableTrouble } from '../rows/trouble.ts';
+import { Reshaped, TableTrouble } from '../rows/trouble.ts';
 import { createTarget } from '../structure/create-target.ts';
+import { renameTarget } from '../structure/rename-target.ts';
 import { takeOver } from '../upgrade/take-over.ts';
 import { awaitsTables, standAside, whenComplete } from './hand-over.ts';
 import type { Commands } from './messages.ts';
@@ -43,6 +44,8 @@ async function take(session: LaneSession, step: Step, pending: Commands): Promis
       return takeMessages(session, pending);
     case 'create':
       return createTarget(session, step.tables[0] as Table);
+    case 'rename-target':
+      return renameTarget(session, step.tables[0] as Table);
     case 'drop-job':
       return each(() => ({ type: 'job-ended', isSilent: true }));
     case 'begin-attempt':
@@ -96,6 +99,7 @@ async function work(session: LaneSession, deliveries: Commands): Promise<void> {
       [transientFailures, isStale] = [0, step.kind !== 'take-messages'];
     } catch (thrown) {
       if (thrown instanceof ServiceFailure || thrown instanceof Overtaken) throw thrown;
+      if (thrown instanceof Reshaped) continue;
       const error = thrown instanceof TableTrouble ? thrown.error : thrown;
       session.batches.clear();
       if (error instanceof TargetFailure && error.kind === 'transient' && ++transientFailures < TRANSIENT_TRIES)

@@ -1,8 +1,10 @@
 // Before a row is set aside: it may have been rejected only because the target has yet to follow the source, which has
 // loosened a constraint, or holds a value that a type of Rowkeeper's choice cannot.
 
-import { getOrMake } from '../../general/collections.ts';
-import { Overtaken, TargetFailure } from '../../model/failures.ts';
+import { getOrMake, unique } from '../../general/collections.ts';
+import { TargetFailure } from '../../model/failures.ts';
+import { reachOf, relationsOf } from '../../model/relations/relations.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import { about, logged } from '../../model/state/deltas.ts';
 import { idsOf } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
@@ -14,12 +16,14 @@ import { sourceOf } from '../../store/credentials.ts';
 import { wantedStructure } from '../../model/structure/wanted.ts';
 import type { Rejection } from '../../model/values/rejection.ts';
 import type { Phase } from '../../ports/target.ts';
+import { absencesOf } from '../../store/absences.ts';
 import type { StructureComparison } from '../../store/compare-structures.ts';
 import { hasStructure } from '../../store/compare-structures.ts';
+import { dropForeignKeys } from '../../store/dropped-tables.ts';
 import { loadFollowed } from '../../store/followed-structure.ts';
 import { mendStructure } from '../../store/mend-structure.ts';
 import type { LaneSession } from '../lane/session.ts';
-import { blaming, TableTrouble } from '../rows/trouble.ts';
+import { blaming, Reshaped, TableTrouble } from '../rows/trouble.ts';
 import { compareTables, owedLoosenings, unfinishedText, WAIT_MS } from './compare.ts';
 import { followsCatalog, isBehind } from './follow-columns.ts';
 import { inspectShaped, rememberStructure } from './schema-changes.ts';
@@ -33,12 +37,15 @@ export interface Loosening {
   comparison: StructureComparison;
   differences: Difference[];
   tables: Table[];
+  /** Their relatives that the source has dropped, and whose targets still have foreign keys. */
+  dropped?: PlannedTable[];
   /** Those whose columns have yet to follow the source. */
   behind?: Table[];
 }
 
 /** A run's changes were all accepted before it began, so one look in it has seen every statement that came before them. */
 const looks = new WeakMap<LaneSession, Map<string, StructureComparison | undefined>>();
+const askedAbout = new WeakMap<LaneSession, Set<string>>();
 
 function forOutgrown({ ends, wanted, actual }: StructureComparison, rejected: Rejected[]): Difference[] {
   const columns = rejected.map(({ table: { planned }, rejections }) => {
@@ -60,6 +67,19 @@ function forOutgrown({ ends, wanted, actual }: StructureComparison, rejected: Re
   return differencesBetween(roomier, actual).filter(
     (one) => changed.has(idOf(one)) && (one.kind === 'type' || one.consequence !== 'tightens'),
   );
+}
+
+/** PostgreSQL's log has no drop, so a parent's later delete comes before any word of it. */
+async function droppedRelatives(session: LaneSession, rejected: Rejected[]): Promise<PlannedTable[]> {
+  const { services, task } = session;
+  const asked = getOrMake(askedAbout, session, () => new Set());
+  const ids = rejected
+    .filter(({ rejections }) => rejections.some(({ cause }) => cause === 'foreign-key'))
+    .flatMap(({ table: { planned } }) => [...relationsOf(task, planned.id).parents, ...reachOf(task, planned.id)]);
+  const relatives = unique(ids).flatMap((id) => (!asked.has(id) && task.byId.get(id)) || []);
+  for (const { id } of relatives) asked.add(id);
+  const absences = await absencesOf(services, task, relatives);
+  return relatives.filter(({ id, grouped }) => !grouped && absences.get(id)?.kind === 'dropped');
 }
 
 /** The log tells nothing of a renamed label, nor of any change to a table's columns that a producer does not pass on. */
@@ -92,6 +112,8 @@ export async function looseningFor(
     seen || (await compareTables(session, followed, tables));
   known.set(name, comparison);
   if (!comparison) return undefined;
+  const dropped = await droppedRelatives(session, rejected);
+  if (dropped.length > 0) return { comparison, differences: [], tables, dropped };
   const behind = seen ? [] : await behindAmong(session, tables);
   if (behind.length > 0) return { comparison, differences: [], tables, behind };
   const labels = comparison.differences.filter(({ mayBeRename }) => mayBeRename && policy !== 'notify');
@@ -101,13 +123,16 @@ export async function looseningFor(
 }
 
 /** Fails, so that the tables hold their changes, unless the target has followed. */
-export async function loosen(session: LaneSession, { comparison, differences, tables, behind }: Loosening): Promise<void> {
+export async function loosen(
+  session: LaneSession,
+  { comparison, differences, tables, dropped = [], behind }: Loosening): Promise<void> {
   looks.delete(session);
   if (behind) {
     const source = (await sourceOf(session.services, session.task)) as Source;
     for (const table of behind) await blaming([table.planned.id], () => rememberStructure(session, table, source));
-    throw new Overtaken();
+    throw new Reshaped();
   }
+  for (const { target } of dropped) await dropForeignKeys(session.services, session.task, target);
   const unfinished = await mendStructure(session.services.clock, comparison, differences, { forMs: WAIT_MS });
   for (const [target, left] of unfinished) {
     throw new TableTrouble(

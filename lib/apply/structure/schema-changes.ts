@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { shorten } from '../../general/text.ts';
 import { setsRowsAside } from '../../model/definition/definition.ts';
 import { hasRules } from '../../model/definition/table-entry.ts';
-import { Overtaken, TargetFailure } from '../../model/failures.ts';
+import { TargetFailure } from '../../model/failures.ts';
 import { changesBetween, isSameKey, keyAfter } from '../../model/schema/catalogue.ts';
 import { compareColumns } from '../../model/schema/compare-columns.ts';
 import { narrowestAfter, narrowestWith } from '../../model/schema/narrowest.ts';
@@ -29,6 +29,7 @@ import { latestName } from '../../model/schema/renames.ts';
 import { tableIn } from '../../model/state/lane.ts';
 import { openTables } from '../lane/target.ts';
 import type { Mapper } from '../rows/mapping.ts';
+import { Reshaped } from '../rows/trouble.ts';
 import { followCatalog, followStatement, followsCatalog, overtakeShapes } from './follow-columns.ts';
 import { demandKey } from './source-table.ts';
 
@@ -206,7 +207,7 @@ export async function followStructure(session: LaneSession, table: Table, notice
     await followTold(session, table, notice.kind === 'key' ? { ...notice, primaryKey } : { ...notice, columns, primaryKey });
 }
 
-/** For rows with columns that the target lacks. Fails as `Overtaken` once it has dealt with them, so that the step begins anew. */
+/** For rows with columns that the target lacks. Fails as `Reshaped` once it has dealt with them, so that the step begins anew. */
 export async function meetShapes(session: LaneSession, table: Table, mapper: Mapper, shapes: Shape[]): Promise<false> {
   const { id } = table.planned;
   const unknownIn = (shape: Shape) => mapper.layoutOf(shape).unknown;
@@ -226,5 +227,5 @@ export async function meetShapes(session: LaneSession, table: Table, mapper: Map
     await overtakeShapes(session, table, absent);
     if (!tableIn(session, id)?.record.outdated) return false;
   } else if (left.length === strange.flatMap(unknownIn).length) return false;
-  throw new Overtaken();
+  throw new Reshaped();
 }

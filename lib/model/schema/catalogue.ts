@@ -50,6 +50,8 @@ export interface Membership {
 export interface CatalogueEntry {
   /** Survives a rename, an alteration and a truncate, and differs for another table of the same name. */
   identity?: string;
+  /** Where that identity holds. Differs for another database, also one that was restored from this one. */
+  database?: string;
   primaryKey: string[];
   columns: CatalogueColumn[];
   /** Differs once all its rows have been written anew, for whatever reason. */
@@ -158,9 +160,7 @@ export function partitionChanges(before: CatalogueEntry, after: CatalogueEntry):
   };
   // Adding a column or changing its type rewrites every partition, and loses no row.
   const rewriters = new Set(
-    changesBetween(before.columns, after.columns).map(
-      (change) => 'column' in change && change.column.alteredBy,
-    ),
+    changesBetween(before.columns, after.columns).map((change) => 'column' in change && change.column.alteredBy),
   );
   return {
     added: after.partitions?.filter(absentFrom(before)) ?? [],
