@@ -99,6 +99,7 @@ async function work(session: LaneSession, deliveries: Commands): Promise<void> {
       [transientFailures, isStale] = [0, step.kind !== 'take-messages'];
     } catch (thrown) {
       if (thrown instanceof ServiceFailure || thrown instanceof Overtaken) throw thrown;
+      isStale ||= thrown instanceof Reshaped;
       if (thrown instanceof Reshaped) continue;
       const error = thrown instanceof TableTrouble ? thrown.error : thrown;
       session.batches.clear();
