@@ -5,6 +5,7 @@ import type { Change, RowChange, SourcedChange } from '../model/changes/change.t
 import { lowersNames, readsLog } from '../model/definition/definition.ts';
 import { sendsWholeRows } from '../model/definition/feed.ts';
 import { hasRules, withholds } from '../model/definition/table-entry.ts';
+import type { SchemaNotice } from '../model/schema/structure.ts';
 import { shapeNotice } from '../model/shaping/column-rules.ts';
 import type { KnownColumn } from '../model/shaping/known-columns.ts';
 import { afterAlter, afterSeeing, withInputs } from '../model/shaping/known-columns.ts';
@@ -14,20 +15,20 @@ import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { shapingSettings } from '../store/hash-secret.ts';
 import { askSourceForColumns, hasUnseenColumn, learnColumns, sourceColumnsNow } from '../store/known-columns.ts';
+import { followOnlineChanges } from './online-changes.ts';
 import { withTargetFacts } from './target-facts.ts';
 
 const isRow = (change: Change): change is RowChange => 'shape' in change;
 
-function afterNotice(known: KnownColumn[], change: Change): KnownColumn[] {
-  if (change.op !== 'schema') return known;
-  const { notice } = change;
+function afterNotice(known: KnownColumn[], notice: SchemaNotice): KnownColumn[] {
+  if (notice.kind === 'swapped') return notice.notices.reduce(afterNotice, known);
   if (notice.kind === 'columns') return afterSeeing(known, notice.columns);
   return notice.kind === 'alter' ? afterAlter(known, notice.changes) : known;
 }
 
 /** A rename is stored before any row that follows it is queued, so that a feed which resumes past it still knows. */
 async function followColumns(services: Services, task: Task, given: PlannedTable, changes: Change[]) {
-  const notices = changes.filter(({ op }) => op === 'schema');
+  const notices = changes.flatMap((change) => (change.op === 'schema' ? change.notice : []));
   const old = given.knownColumns ?? [];
   const isGrowing = withholds(given) && notices.reduce(afterNotice, old).length > old.length;
   const present = (isGrowing && (await sourceColumnsNow(services, task, given))) || [];
@@ -54,7 +55,8 @@ function withLowerNames(task: Task, sourced: SourcedChange[]): SourcedChange[] {
 
 /** Keeps the order and the positions. Rows of tables without rules pass as they are. */
 export async function shapeChanges(services: Services, task: Task, given: SourcedChange[]): Promise<SourcedChange[]> {
-  const sourced = lowersNames(task.definition) ? withLowerNames(task, given) : given;
+  const told = await followOnlineChanges(services, task, given);
+  const sourced = lowersNames(task.definition) ? withLowerNames(task, told) : told;
   if (!task.tables.some(hasRules)) return sourced;
   const settings = await shapingSettings(services, task);
   const shaped = new Map<SourcedChange, Change | undefined>();

@@ -1,4 +1,5 @@
 import { isDatabase } from '../model/definition/definition.ts';
+import { type DeclaredColumn, firstDeclared } from '../model/schema/declared-columns.ts';
 import type { Narrowest } from '../model/schema/narrowest.ts';
 import { narrowestWith } from '../model/schema/narrowest.ts';
 import type { ColumnChange, SourceColumn, SourceTable } from '../model/schema/structure.ts';
@@ -21,6 +22,10 @@ export interface KnownStructure {
   /** What the source has said of its columns, oldest first. Remedies are made from it. */
   changes?: ColumnChange[];
   narrowest: Narrowest[];
+  /** As of the last statement that was followed, whereas `columns` may be ahead of it. */
+  declared?: DeclaredColumn[];
+  /** That statement, and the columns that it gave new values. */
+  lastStatement?: { clauses: string; changed: string[] };
   /** New columns that have been alerted. */
   told: string[];
   /** New columns that the target may have been given, and that have not been alerted yet. */
@@ -48,7 +53,8 @@ export async function loadStructure(services: Services, task: TaskIdentity, tabl
   const item = await services.items.get<Item & { body: Stowed }>(keyOf(task, table));
   if (!item) return NO_STRUCTURE;
   const known = await unstow<KnownStructure>(services, item.body, 'structure');
-  return { ...known, narrowest: narrowestWith(known.narrowest, known.columns ?? []) };
+  const declared = known.declared ?? firstDeclared(known.columns, known.changes);
+  return { ...known, declared, narrowest: narrowestWith(known.narrowest, known.columns ?? []) };
 }
 
 export async function storeStructure(

@@ -2,9 +2,8 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { listed } from '../../general/text.ts';
-import { omitsCascades } from '../../model/definition/feed.ts';
+import { hasDatabaseSource, omitsCascades } from '../../model/definition/feed.ts';
 import { Overtaken } from '../../model/failures.ts';
-import { keepsValues } from '../../model/schema/catalogue.ts';
 import type { SchemaNotice } from '../../model/schema/structure.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { TableDelta } from '../../model/state/deltas.ts';
@@ -16,8 +15,8 @@ import { matchColumn } from '../../model/values/column.ts';
 import type { Source } from '../../ports/source.ts';
 import { sourceOf, targetOf } from '../../store/credentials.ts';
 import { refreshRelations } from '../../store/relations.ts';
-import { loadStructure } from '../../store/structures.ts';
 import type { LaneSession } from '../lane/session.ts';
+import { changedColumns } from './changed-columns.ts';
 import { followStructure, rememberStructure } from './schema-changes.ts';
 import { followName, writtenKey } from './source-table.ts';
 
@@ -25,21 +24,6 @@ type Alter = Extract<SchemaNotice, { kind: 'alter' }>;
 type Refresh = Extract<SchemaNotice, { kind: 'refresh' }>;
 
 const RELOADED = 'DMS is loading the table again, or has dropped it. The target keeps rows that the source has lost.';
-
-/** Undefined where any may have. Copying a large table again is too dear for a column that was only widened. */
-async function changedColumns(
-  { services, task }: LaneSession,
-  table: Table,
-  notice: Refresh,
-): Promise<string[] | undefined> {
-  const known = (await loadStructure(services, task, table.planned.id)).columns;
-  const isChanged = (name: string) => {
-    const retyped = matchColumn(notice.retyped ?? [], name);
-    // Where no structure was ever told, the alert of the change is all that can be said.
-    return !retyped || (known !== undefined && !keepsValues(matchColumn(known, name)?.type, retyped.type));
-  };
-  return notice.columns?.filter(isChanged);
-}
 
 async function targetColumns({ services, task }: LaneSession, { planned }: Table) {
   const target = await targetOf(services, task);
@@ -107,6 +91,16 @@ async function meetSuccessor(session: LaneSession, table: Table): Promise<void> 
   await rememberStructure(session, table, (await sourceOf(session.services, session.task)) as Source);
 }
 
+/** The tool's copy has foreign keys of its own, and silently lacks the rows that a new unique key refused. */
+async function followSwap(session: LaneSession, table: Table, notices: SchemaNotice[]): Promise<TableDelta[]> {
+  const suspect = { kind: 'suspect', reason: 'An online schema change has copied the source table.' } as const;
+  const deltas: TableDelta[] = [];
+  if (hasDatabaseSource(session.task.definition)) await followForeignKeys(session);
+  for (const notice of [...notices, { kind: 'altered' } as const, suspect])
+    deltas.push(...(await applyNotice(session, table, notice)));
+  return deltas;
+}
+
 export async function applyNotice(session: LaneSession, table: Table, notice: SchemaNotice): Promise<TableDelta[]> {
   const { counters, emptiedAt = 0 } = table.record;
   switch (notice.kind) {
@@ -121,11 +115,15 @@ export async function applyNotice(session: LaneSession, table: Table, notice: Sc
     case 'drift':
       return emptiedAt >= (notice.unlessEmptiedSince ?? Number.POSITIVE_INFINITY) ? [] : [drifted(notice.reason)];
     case 'suspect':
-      return (await targetColumns(session, table))
+      return hasDatabaseSource(session.task.definition) && (await targetColumns(session, table))
         ? [{ type: 'verify-due', isDue: true }, logged('INFO', `A verify follows. ${notice.reason}`)]
         : [drifted(notice.reason)];
     case 'foreign-keys':
       await followForeignKeys(session);
+      return [];
+    case 'swapped':
+      return followSwap(session, table, notice.notices);
+    case 'copy':
       return [];
     case 'cascaded':
       // It is followed along with the rows around it.

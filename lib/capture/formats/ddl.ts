@@ -1,7 +1,9 @@
 // What a MySQL statement that Canal, Maxwell or Debezium passes on means for the tables that it names.
 import type { Change } from '../../model/changes/change.ts';
+import { isCopyOf } from '../../model/definition/table-patterns.ts';
 import type { StatementEffect, TableName } from '../../model/schema/mysql-statement.ts';
-import { effectsOf, noticeOfRows } from '../../model/schema/mysql-statement.ts';
+import { effectsOf } from '../../model/schema/mysql-statement.ts';
+import { noticesOf, noticesOfCopies } from '../../model/schema/statement-notices.ts';
 import type { SchemaNotice } from '../../model/schema/structure.ts';
 import type { Decoded } from './format.ts';
 
@@ -10,28 +12,29 @@ type Rename = Extract<StatementEffect, { kind: 'rename' }>;
 
 const KEYLESS = 'The source table lost its primary key, so two of its rows can become one.';
 
-function changesOf(effect: StatementEffect): Change[] {
-  const told = (notice: SchemaNotice): Change[] => [{ op: 'schema', notice }];
+function pushedNotices(effect: StatementEffect): SchemaNotice[] {
   switch (effect.kind) {
-    case 'truncate':
-      return [{ op: 'truncate' }];
     case 'drop':
-      return told({ kind: 'drop-table' });
+      return [{ kind: 'drop-table' }];
     case 'create':
-      return told({ kind: 'created' });
-    case 'columns':
-      return told({ kind: 'alter', changes: effect.changes });
+      return [{ kind: 'created' }];
     case 'key': {
       const { primaryKey } = effect;
-      return told(primaryKey.length > 0 ? { kind: 'key', primaryKey } : { kind: 'drift', reason: KEYLESS });
+      return [primaryKey.length > 0 ? { kind: 'key', primaryKey } : { kind: 'drift', reason: KEYLESS }];
     }
-    case 'fill':
-    case 'unlogged-rows':
-      return told(noticeOfRows(effect));
     default:
-      return [];
+      return noticesOf(effect);
   }
 }
+
+const changesOf = (effect: StatementEffect): Change[] =>
+  effect.kind === 'truncate' ? [{ op: 'truncate' }] : pushedNotices(effect).map((notice) => ({ op: 'schema', notice }));
+
+const toldTo = (table: TableName, notice: SchemaNotice, { schema }: Place): Decoded => ({
+  schema: table.schema ?? schema,
+  table: table.name,
+  changes: [{ op: 'schema', notice }],
+});
 
 /** One statement may pass a name through several tables, and only where each ends up counts. */
 function ofRenames(all: Rename[], own: Rename[], { schema }: Place): Decoded[] {
@@ -41,16 +44,16 @@ function ofRenames(all: Rename[], own: Rename[], { schema }: Place): Decoded[] {
     formerNames.set(nameOf(to), formerNames.get(nameOf(table)) ?? nameOf(table));
     formerNames.set(nameOf(table), null);
   }
-  const told = (table: TableName, notice: SchemaNotice): Decoded => ({
-    schema: table.schema ?? schema,
-    table: table.name,
-    changes: [{ op: 'schema', notice }],
-  });
+  const told = (table: TableName, notice: SchemaNotice) => toldTo(table, notice, { schema });
   return own.flatMap(({ table, to }) => {
     const by = formerNames.get(nameOf(to));
+    const isSwap = by === nameOf(table) && isCopyOf(table.name, to.name);
+    const arrival: SchemaNotice = isSwap
+      ? { kind: 'swapped', copy: table.name, notices: [] }
+      : { kind: 'replaced', by: by ?? undefined };
     return [
       ...(formerNames.get(nameOf(table)) === null ? [told(table, { kind: 'renamed', to: nameOf(to) })] : []),
-      ...(by && by !== nameOf(to) ? [told(to, { kind: 'replaced', by })] : []),
+      ...(by && by !== nameOf(to) ? [told(to, arrival)] : []),
     ];
   });
 }
@@ -74,6 +77,7 @@ export function decodeDdl(sql: string, place: Place, names: 'table' | 'to'): Dec
         table: effect.table.name,
         changes: changesOf(effect),
       })),
+      ...noticesOfCopies(effects, pushedNotices).map(({ table, notice }) => toldTo(table, notice, place)),
       ...ofRenames(renames, named.length > 0 ? named : renames, place),
     ],
   };

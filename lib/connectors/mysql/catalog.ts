@@ -35,6 +35,7 @@ export interface NamedIndex extends Index {
 export interface MysqlTable extends TableDescription, Relation {
   sql: string;
   engine: string | null;
+  collation?: string;
   /** MariaDB keeps its rows' history in it. */
   isVersioned: boolean;
   estimatedRows: number;
@@ -119,11 +120,12 @@ export async function findTables(client: MysqlClient, names: string[]) {
   const schemas = unique(names.flatMap((name) => splitName(name).schema ?? []));
   const relations = (
     await rowsOf(`select table_schema, table_name, table_schema = database(), engine, table_rows,
-        concat_ws(' ', @@hostname, @@port, @@server_id, @@datadir), version(), table_type
+        concat_ws(' ', @@hostname, @@port, @@server_id, @@datadir), version(), table_type, table_collation
       from information_schema.tables t
       where (${inSchemas(schemas)}${schemas.length > 0 ? ' or table_schema = database()' : ''})
         and lower(table_name) in (${candidateNames(names).map(literal)})`)
-  ).map(([schema = '', table = '', visible, engine = null, rows, server = '', version = '', type]) => ({
+  ).map(([schema = '', table = '', visible, engine = null, rows, server = '', version = '', type, collation]) => ({
+    collation: collation ?? undefined,
     isVersioned: type === 'SYSTEM VERSIONED',
     isMariadb: version.includes('MariaDB'),
     identity: `${server} ${schema} ${table}`,

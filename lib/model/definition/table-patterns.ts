@@ -112,6 +112,14 @@ export function alteredThrough(table: string): string | undefined {
   return WORKING_NAMES.map((pattern) => pattern.exec(table)?.[1]).find(Boolean);
 }
 
+/** The same, but only for the working table that is to take the table's place. */
+export const copiedTable = (table: string) =>
+  /_(gho|new)$|^(lhmn|__osc_new)_/.test(table) ? alteredThrough(table) : undefined;
+
+/** A tool adds underscores until its copy's name is free, so those that the table's own name begins with are lost. */
+export const isCopyOf = (copy: string, table: string) =>
+  copiedTable(copy)?.toLowerCase() === table.toLowerCase().replace(/^_+/, '');
+
 /** `takenBy` is the pattern that took a table earlier, perhaps for the name of one of its partitions. */
 export type Candidate = ListedTable & { takenBy?: string };
 

@@ -1,10 +1,9 @@
 // What a source's catalogue says of a table, and what two looks at it tell that its log does not.
 
-import type { ColumnType } from '../values/column.ts';
 import { compareColumns } from './compare-columns.ts';
+import { declarationOf, keepsValues } from './mysql-declaration.ts';
 import { splitName } from './names.ts';
 import type { ColumnChange, SourceColumn } from './structure.ts';
-import { holds } from './widening.ts';
 
 export interface CatalogueColumn extends SourceColumn {
   /** Adding it gave the rows that were there a value. */
@@ -127,8 +126,9 @@ function wasRewritten(before: CatalogueEntry, after: CatalogueEntry): boolean {
   );
 }
 
-export const keepsValues = (old: ColumnType | undefined, next: ColumnType | undefined) =>
-  old !== undefined && next !== undefined && holds(next, old);
+const keptValues = (old: SourceColumn, now: SourceColumn) =>
+  keepsValues(declarationOf(old), declarationOf(now)) &&
+  (!now.generated || now.generated.expression === old.generated?.expression);
 
 /** The columns whose values changed in rows that were there. */
 export function filledColumns(before: CatalogueEntry, after: CatalogueEntry): string[] {
@@ -140,7 +140,7 @@ export function filledColumns(before: CatalogueEntry, after: CatalogueEntry): st
     const old = before.columns.find(({ id, name }) =>
       column.id === undefined ? name === column.name : id === column.id,
     );
-    if (column.id === undefined) return kind === 'retype' && !keepsValues(old?.type, column.type);
+    if (column.id === undefined) return old !== undefined && !keptValues(old, column);
     // A change of type may keep the type and compute new values. A column that was dropped and added again is empty.
     return !old || (isRewritten && old.alteredBy !== column.alteredBy);
   };

@@ -1,7 +1,7 @@
 // Reads what a MySQL or MariaDB statement does to tables, as the binary log and its readers pass it on.
-import { splitAtCommas, takePhrase, tokensOf, unquote } from './mysql-tokens.ts';
-import { mysqlType } from './mysql-types.ts';
-import type { ColumnChange, SchemaNotice, SourceColumn } from './structure.ts';
+import { changeOf, clausesOf, columnsIn, isHarmless } from './mysql-clauses.ts';
+import { endsInOpenText, splitAtCommas, takePhrase, tokensOf, unquote } from './mysql-tokens.ts';
+import type { ColumnChange, ColumnClause } from './structure.ts';
 
 export interface TableName {
   /** Missing where the statement relies on its session's database. */
@@ -10,11 +10,13 @@ export interface TableName {
 }
 
 export type StatementEffect =
-  | { kind: 'create' | 'drop' | 'truncate'; table: TableName }
+  | { kind: 'create' | 'drop' | 'truncate' | 'altered'; table: TableName }
   | { kind: 'rename'; table: TableName; to: TableName }
   | { kind: 'columns'; table: TableName; changes: ColumnChange[] }
-  /** The rows that are there may get values which no row event tells, in these columns or else in any. */
-  | { kind: 'fill'; table: TableName; columns?: string[]; retyped?: SourceColumn[] }
+  /** The `filled` columns got values that no row event tells. Whether the `clauses` gave any depends on what was before. */
+  | { kind: 'values'; table: TableName; filled: string[]; clauses: ColumnClause[] }
+  /** It is not known to leave values alone. */
+  | { kind: 'unknown'; table: TableName; by: string; clauses?: ColumnClause[] }
   /** Foreign keys from it or to it may have changed, or the names of their columns. It gets keys with an action to `actingParents`. */
   | { kind: 'foreign-keys'; table: TableName; actingParents?: TableName[] }
   /** Empty if it was only dropped. */
@@ -25,9 +27,6 @@ export type StatementEffect =
   /** It writes rows, or calls what may. */
   | { kind: 'write' };
 
-const NOT_A_COLUMN = /^(index|key|primary|unique|foreign|constraint|check|fulltext|spatial|partition|system|period)$/i;
-const GIVES_A_VALUE = /(^| )(default (?!null)|not null|as \(|auto_increment|serial|primary key)/i;
-const COMPUTES = /(^| )(as \(|auto_increment|serial)/i;
 const MOVES_ROWS =
   /^((drop|truncate|exchange|discard|import|convert) partition|(discard|import) tablespace|convert table)\b/i;
 const ACTS = / on (delete|update) (cascade|set null)/i;
@@ -41,60 +40,11 @@ export function takeName(tokens: string[]): TableName {
   return second === undefined ? { name: unquote(first) } : { schema: unquote(first), name: unquote(second) };
 }
 
-function columnOf([name, type = '', ...rest]: string[]) {
-  const sizeEnd = rest[0] === '(' ? rest.indexOf(')') + 1 : 0;
-  const declaration = `${type}${rest.slice(0, sizeEnd).join('')} ${rest[sizeEnd]?.match(/^unsigned$/i) ?? ''}`;
-  return { name: unquote(name), type: mysqlType(declaration), nullable: true };
-}
-
-function columnChangesOf([verb = '', ...rest]: string[]): ColumnChange[] {
-  if (NOT_A_COLUMN.test(rest[0] ?? 'key')) return [];
-  const isColumn = takePhrase(rest, 'column');
-  takePhrase(rest, 'if not exists', 'if exists');
-  switch (verb.toLowerCase()) {
-    case 'add':
-      return (rest[0] === '(' ? splitAtCommas(rest.slice(1, -1)) : [rest])
-        .filter(([first = '']) => !NOT_A_COLUMN.test(first))
-        .map((one) => ({ kind: 'add', column: columnOf(one) }));
-    case 'drop':
-      return [{ kind: 'drop', name: unquote(rest[0]) }];
-    case 'modify':
-      return [{ kind: 'retype', column: columnOf(rest) }];
-    case 'change': {
-      const [from, column] = [unquote(rest[0]), columnOf(rest.slice(1))];
-      return [
-        from === column.name
-          ? { kind: 'retype', column }
-          : { kind: 'rename', from, to: column.name, type: column.type },
-      ];
-    }
-    case 'rename':
-      return isColumn ? [{ kind: 'rename', from: unquote(rest[0]), to: unquote(rest[2]) }] : [];
-    default:
-      return [];
-  }
-}
-
-/** Whether a new type changes values depends on the old one, which the statement does not name. */
-function filledBy(clause: string[]): string[] {
-  const givesValue = GIVES_A_VALUE.test(clause.join(' '));
-  return columnChangesOf(clause).flatMap((change) => {
-    if (change.kind === 'rename') return change.type ? change.to : [];
-    return change.kind === 'retype' || (change.kind === 'add' && givesValue) ? change.column.name : [];
-  });
-}
-
-function retypedBy(clause: string[]): SourceColumn[] {
-  if (COMPUTES.test(clause.join(' '))) return [];
-  return columnChangesOf(clause).flatMap((change) => (change.kind === 'retype' ? change.column : []));
-}
-
 function primaryKeyIn(clause: string[]): string[] | undefined {
   const at = clause.findIndex((token, at) => `${token} ${clause[at + 1]}`.toLowerCase() === 'primary key');
   if (at < 0) return undefined;
-  const [change] = columnChangesOf(clause);
-  if (change?.kind === 'rename') return [change.to];
-  if (change && 'column' in change) return [change.column.name];
+  const [column] = columnsIn(clause);
+  if (column?.to !== undefined) return [column.to];
   const open = clause.indexOf('(', at);
   const parts = open < 0 ? [] : splitAtCommas(clause.slice(open + 1));
   return parts.map(([name]) => unquote(name));
@@ -121,7 +71,7 @@ function foreignKeyEffects(table: TableName, clauses: string[][]): StatementEffe
       .map(({ schema = table.schema, name }) => ({ schema, name }));
   const parents = clauses.flatMap(parentsIn);
   const mayChangeKey = (clause: string[]) =>
-    takePhrase([...clause], 'drop foreign', 'drop constraint') || columnChangesOf(clause)[0]?.kind === 'rename';
+    takePhrase([...clause], 'drop foreign', 'drop constraint') || columnsIn(clause).map(changeOf)[0]?.kind === 'rename';
   if (parents.length === 0 && !clauses.some(mayChangeKey)) return [];
   const actingParents = clauses.filter((clause) => ACTS.test(clause.join(' '))).flatMap(parentsIn);
   return [
@@ -130,24 +80,36 @@ function foreignKeyEffects(table: TableName, clauses: string[][]): StatementEffe
   ];
 }
 
-function alterEffects(tokens: string[], dropsRefusedRows: boolean): StatementEffect[] {
+function columnEffects(table: TableName, all: string[][], isMisread: boolean): StatementEffect[] {
+  const columns = all.flatMap(columnsIn);
+  const clauses = columns.map(({ from, to, declaration }) => ({ from, to, declaration }));
+  const filled = columns.flatMap(({ to, fills }) => (fills ? (to ?? []) : []));
+  const isKnown = (clause: string[]) =>
+    columnsIn(clause).length > 0 || isHarmless(clause) || unloggedRows(table, clause).length > 0;
+  const effects: StatementEffect[] =
+    columns.length > 0 ? [{ kind: 'columns', table, changes: clauses.map(changeOf) }] : [];
+  if (isMisread || !all.every(isKnown)) return [...effects, { kind: 'unknown', table, by: 'ALTER TABLE', clauses }];
+  return columns.length > 0 ? [...effects, { kind: 'values', table, filled, clauses }] : [];
+}
+
+function alterEffects(tokens: string[], dropsRefusedRows: boolean, isMisread: boolean): StatementEffect[] {
   takePhrase(tokens, 'if exists');
   const table = takeName(tokens);
-  const clauses = splitAtCommas(tokens);
-  const changes = clauses.flatMap(columnChangesOf);
+  const clauses = clausesOf(tokens);
   const effects: StatementEffect[] = clauses.flatMap((clause) => unloggedRows(table, clause));
   if (dropsRefusedRows) effects.push({ kind: 'unlogged-rows', table, by: 'ALTER IGNORE' });
   // The log then tells of a delete as an update, and of each old version as an insert.
   if (clauses.some(([...clause]) => takePhrase(clause, 'add system versioning', 'with system versioning')))
     effects.push({ kind: 'unlogged-rows', table, by: 'SYSTEM VERSIONING' });
-  if (changes.length > 0) effects.push({ kind: 'columns', table, changes });
-  const filled = clauses.flatMap(filledBy);
-  if (clauses.some(([...clause]) => takePhrase(clause, 'convert to'))) effects.push({ kind: 'fill', table });
-  else if (filled.length > 0)
-    effects.push({ kind: 'fill', table, columns: filled, retyped: clauses.flatMap(retypedBy) });
+  effects.push(...columnEffects(table, clauses, isMisread));
   const keys = clauses.map(primaryKeyIn).filter((key) => key !== undefined);
   if (keys.length > 0) effects.push({ kind: 'key', table, primaryKey: keys.flat() });
-  return [...effects, ...foreignKeyEffects(table, clauses), ...clauses.flatMap((clause) => newName(table, clause))];
+  return [
+    ...effects,
+    ...foreignKeyEffects(table, clauses),
+    { kind: 'altered', table },
+    ...clauses.flatMap((clause) => newName(table, clause)),
+  ];
 }
 
 /** MariaDB's SET STATEMENT … FOR stands before the statement itself. */
@@ -162,8 +124,10 @@ export function effectsOf(sql: string): StatementEffect[] {
   const take = (...phrases: string[]) => takePhrase(tokens, ...phrases);
   if (WRITES.test(tokens[0] ?? '')) return [{ kind: 'write' }];
   if (take('truncate table', 'truncate')) return [{ kind: 'truncate', table: takeName(tokens) }];
-  if (take('alter table', 'alter online table')) return alterEffects(tokens, false);
-  if (take('alter ignore table', 'alter online ignore table')) return alterEffects(tokens, true);
+  if (take('alter table', 'alter online table')) return alterEffects(tokens, false, endsInOpenText(sql));
+  if (take('alter ignore table', 'alter online ignore table')) return alterEffects(tokens, true, endsInOpenText(sql));
+  if (take('repair table', 'repair tables'))
+    return splitAtCommas(tokens).map((one) => ({ kind: 'unknown', table: takeName(one), by: 'REPAIR TABLE' }));
   if (take('create table if not exists', 'create table')) return [{ kind: 'create', table: takeName(tokens) }];
   if (take('create or replace table')) {
     const table = takeName(tokens);
@@ -189,12 +153,4 @@ export function effectsOf(sql: string): StatementEffect[] {
     return [{ kind: 'drop-schema', schema: unquote(tokens[0]) }];
   }
   return [];
-}
-
-/** What the writer is told of rows that a statement changed with no row event. */
-export function noticeOfRows(effect: Extract<StatementEffect, { kind: 'fill' | 'unlogged-rows' }>): SchemaNotice {
-  if (effect.kind === 'unlogged-rows')
-    return { kind: 'drift', reason: `${effect.by} changed rows at the source, and no change says which.` };
-  const { columns, retyped } = effect;
-  return { kind: 'refresh', reason: 'ALTER TABLE gave rows new values', columns, retyped };
 }

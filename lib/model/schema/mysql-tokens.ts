@@ -1,13 +1,31 @@
 // Cuts a MySQL statement into words, names, strings and signs.
 
 // The server runs what stands in a comment that opens with `!`, so only such a comment's marks are dropped.
-const SKIPPED = String.raw`/\*M?!\d*|\*/|/\*[\s\S]*?\*/|(?:--\s|#).*|;`;
-const KEPT = String.raw`\x60(?:[^\x60]|\x60\x60)*\x60|'(?:[^'\\]|''|\\[\s\S])*'|"(?:[^"\\]|""|\\[\s\S])*"|[\w$\u{80}-\u{10ffff}]+|\S`;
+// What is never closed runs to the end, or each later opening would be searched to the end again.
+const SKIPPED = String.raw`/\*M?!\d*|\*/|/\*[\s\S]*?(?:\*/|$)|(?:--\s|#).*|;`;
+const quoted = (mark: string) => String.raw`${mark}[^${mark}\\]*(?:(?:${mark}${mark}|\\[\s\S]?)[^${mark}\\]*)*`;
+const KEPT = String.raw`(?:\x60[^\x60]*(?:\x60|$))+|${quoted("'")}(?:'|$)|${quoted('"')}(?:"|$)|[\w$\u{80}-\u{10ffff}]+|\S`;
 const TOKEN = new RegExp(`${SKIPPED}|(${KEPT})`, 'gu');
-const LONGEST_STATEMENT = 200_000;
 
-export const tokensOf = (sql: string, longest = LONGEST_STATEMENT): string[] =>
-  [...sql.slice(0, longest).matchAll(TOKEN)].flatMap(([, token]) => token ?? []);
+export function tokensOf(sql: string): string[] {
+  const tokens: string[] = [];
+  for (const [, token] of sql.matchAll(TOKEN)) if (token) tokens.push(token);
+  return tokens;
+}
+
+/** Under NO_BACKSLASH_ESCAPES a text can end in a backslash, and then seems to swallow the rest of its statement. */
+export const endsInOpenText = (sql: string) => tokensOf(`${sql}\n.`).at(-1) !== '.';
+
+/** Removes the brackets that the tokens begin with, if any, and answers them with all that they enclose. */
+export function takeBrackets(tokens: string[]): string[] {
+  if (tokens[0] !== '(') return [];
+  let depth = 0;
+  const end = tokens.findIndex((token) => {
+    depth += token === '(' ? 1 : token === ')' ? -1 : 0;
+    return depth === 0;
+  });
+  return tokens.splice(0, end + 1);
+}
 
 /** Double quotes enclose a name under the mode ANSI_QUOTES. */
 export function unquote(token = ''): string {

@@ -49,7 +49,7 @@ function takeWritten(tokens: string[]): TableName[] {
 }
 
 export function writeOf(sql: string): Write {
-  const tokens = withoutSettings(tokensOf(sql, sql.length));
+  const tokens = withoutSettings(tokensOf(sql));
   const written = takeWritten(tokens);
   const isCall = (at: number) => tokens[at + 1] === '(' && tokens[at]?.toLowerCase() !== 'value';
   return { written, named: namesIn(tokens), called: namesIn(tokens, isCall) };

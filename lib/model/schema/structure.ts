@@ -38,6 +38,8 @@ export interface SourceTable {
   columns: SourceColumn[];
   primaryKey: string[];
   location?: TableLocation;
+  /** What a column gets that names none, where a table has such a thing. */
+  collation?: string;
   /** The tables that inherit from it, with their schemas. Its readers see their rows as its own. */
   heirs?: string[];
 }
@@ -51,6 +53,21 @@ export type ColumnChange =
   | { kind: 'drop'; name: string }
   | { kind: 'rename'; from: string; to: string; type?: ColumnType }
   | { kind: 'retype'; column: SourceColumn };
+
+/** What a MySQL statement or catalog says of a column, as far as it decides values. */
+export interface Declaration {
+  /** Such as `int unsigned` or `varchar(20)`. */
+  type: string;
+  nullable: boolean;
+  charset?: string;
+}
+
+/** An added column has no `from`, a dropped one no `to`, and one that is only renamed no `declaration`. */
+export interface ColumnClause {
+  from?: string;
+  to?: string;
+  declaration?: Declaration;
+}
 
 export type StructureNotice =
   /** The whole structure as it is now. It may be sent again and again; only a difference is a change. */
@@ -89,14 +106,18 @@ export type SchemaNotice =
   | { kind: 'cascaded'; key: string; rows: CascadedRows[] }
   /** A statement has altered it, so its columns are compared with the catalog, also if no row follows. */
   | { kind: 'altered' }
+  /** An online schema tool has made, altered or dropped its copy of the table. It is never queued. */
+  | { kind: 'copy'; copy: string; event: 'create' | 'drop' | SchemaNotice[] }
+  /** The tool has put its copy in the table's place. `notices` tell what it did to the copy. */
+  | { kind: 'swapped'; copy: string; notices: SchemaNotice[] }
   /** Its producer sends all its rows anew. */
   | { kind: 'reloaded' }
-  /** Rows have come, or got new values in `columns`, with no change. Those that are `retyped` only got a new type. */
+  /** Rows have come, or got new values in `columns`, with no change. A statement's `clauses` may have given more. */
   | {
       kind: 'refresh';
       reason: string;
       columns?: string[];
-      retyped?: SourceColumn[];
+      clauses?: ColumnClause[];
       /** The table's `where` names one of them. */
       refilters?: boolean;
     };

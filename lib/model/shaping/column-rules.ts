@@ -180,18 +180,22 @@ export function shapeNotice(table: RuledTable, notice: SchemaNotice): SchemaNoti
       return { ...notice, primaryKey: asKey(notice.primaryKey) };
     case 'alter':
       return { ...notice, changes: notice.changes.flatMap((change) => shapeColumnChange(table, change)) };
+    case 'swapped':
+      return { ...notice, notices: notice.notices.map((one) => shapeNotice(table, one)) };
     case 'refresh': {
-      // A masked column's type at the target does not tell what became of its values.
-      const unmasked = notice.retyped?.filter(({ name }) => !keptColumn(table, name)?.mask);
-      const columns = notice.columns?.flatMap((name) => keptColumn(table, name)?.name ?? []);
+      const { columns, clauses = [] } = notice;
+      const redeclared = clauses.flatMap(({ from, to, declaration }) => (from && to && declaration ? to : []));
+      // What is known of a masked column is its type at the target, which does not tell what became of its values.
+      const masked = redeclared.filter((name) => keptColumn(table, name)?.mask);
+      const kept = (name: string | undefined) => (name === undefined ? undefined : keptColumn(table, name)?.name);
       const refilters = Object.keys(table.where ?? {}).some(
-        (ruled) => findRuled(table, ruled, notice.columns ?? []).length > 0,
+        (ruled) => findRuled(table, ruled, [...(columns ?? []), ...redeclared]).length > 0,
       );
       return {
         ...notice,
-        columns,
-        refilters,
-        retyped: unmasked && shapeColumns(table, unmasked),
+        columns: columns && [...columns, ...masked].flatMap((name) => kept(name) ?? []),
+        refilters: notice.refilters || refilters,
+        clauses: notice.clauses?.map((clause) => ({ ...clause, from: kept(clause.from), to: kept(clause.to) })),
       };
     }
     default:

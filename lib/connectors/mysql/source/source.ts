@@ -41,8 +41,11 @@ export function mysqlSource(
       const columnsOf = await pool.using((client) => sourceColumns(client, [...described.values()]));
       const located = await pool.using((client) => withLocations(client, described));
       const structures = [...located].map(([source, table]) => {
-        const { name, primaryKey, location, foreignKeys, triggers } = table;
-        return [source, { name, columns: columnsOf(table), primaryKey, location, foreignKeys, triggers }] as const;
+        const { name, primaryKey, location, foreignKeys, triggers, collation } = table;
+        return [
+          source,
+          { name, columns: columnsOf(table), primaryKey, location, foreignKeys, triggers, collation },
+        ] as const;
       });
       return { structures: new Map(structures), problems: [], tableProblems };
     },

@@ -4,9 +4,10 @@ import { getOrMake, unique } from '../../../../general/collections.ts';
 import type { Change } from '../../../../model/changes/change.ts';
 import type { TableDefinition } from '../../../../model/definition/definition.ts';
 import { RULE_FIELDS } from '../../../../model/definition/table-entry.ts';
+import { isCopyOf } from '../../../../model/definition/table-patterns.ts';
 import type { StatementEffect, TableName } from '../../../../model/schema/mysql-statement.ts';
-import { noticeOfRows } from '../../../../model/schema/mysql-statement.ts';
 import { candidateNames, findRelation, splitName } from '../../../../model/schema/names.ts';
+import { noticesOf, noticesOfCopies } from '../../../../model/schema/statement-notices.ts';
 import type { SchemaNotice } from '../../../../model/schema/structure.ts';
 import type { LoggedTable } from '../../../../ports/change-log.ts';
 import { literal, type MysqlPool } from '../../pool.ts';
@@ -22,6 +23,13 @@ export interface TableChange {
 
 export const noticed = (table: LoggedTable | undefined, notice: SchemaNotice): TableChange[] =>
   table ? [{ table, change: { op: 'schema', notice } }] : [];
+
+/** The next rows bring their columns and their key with them. Only a rename cannot be told from those. */
+function loggedNotices(effect: StatementEffect): SchemaNotice[] {
+  if (effect.kind !== 'columns') return noticesOf(effect);
+  const changes = effect.changes.filter(({ kind }) => kind === 'rename');
+  return changes.length > 0 ? noticesOf({ ...effect, changes }) : [];
+}
 
 export class FollowedTables {
   private byName = new Map<string, LoggedTable>();
@@ -96,7 +104,14 @@ export class FollowedTables {
   }
 
   /** `schema` is the database of the statement's session. */
-  apply(effect: StatementEffect, schema: string): TableChange[] {
+  applyStatement(effects: StatementEffect[], schema: string): TableChange[] {
+    const ofCopies = noticesOfCopies(effects, loggedNotices).flatMap(({ table, notice }) =>
+      noticed(this.find(table.schema ?? schema, table.name), notice),
+    );
+    return [...ofCopies, ...effects.flatMap((effect) => this.apply(effect, schema))];
+  }
+
+  private apply(effect: StatementEffect, schema: string): TableChange[] {
     if (effect.kind === 'write') return [];
     if (effect.kind === 'drop-schema') {
       const present = [...this.byName.keys()].flatMap((own) => (own in this.moved ? (this.moved[own] ?? []) : own));
@@ -113,23 +128,21 @@ export class FollowedTables {
       case 'drop':
         return this.drop(name);
       case 'rename':
+        if (!table && isCopyOf(effect.table.name, effect.to.name))
+          return this.swap(qualified(effect.to), effect.table.name);
         return this.rename(name, qualified(effect.to));
       case 'truncate':
         return table ? [{ table, change: { op: 'truncate' } }] : [];
-      case 'fill':
-      case 'unlogged-rows':
-        return noticed(table, noticeOfRows(effect));
       case 'foreign-keys':
         return noticed(table, { kind: 'foreign-keys' });
-      // The next rows bring it with them.
-      case 'key':
-        return [];
-      case 'columns': {
-        // The next rows bring their columns with them. Only a rename cannot be told from those.
-        const changes = effect.changes.filter(({ kind }) => kind === 'rename');
-        return changes.length > 0 ? noticed(table, { kind: 'alter', changes }) : [];
-      }
+      default:
+        return loggedNotices(effect).flatMap((notice) => noticed(table, notice));
     }
+  }
+
+  private swap(name: string, copy: string): TableChange[] {
+    delete this.moved[name];
+    return noticed(this.byName.get(name), { kind: 'swapped', copy, notices: [] });
   }
 
   private drop(name: string): TableChange[] {

@@ -188,7 +188,7 @@ export class Pager {
     const effects = effectsOf(text);
     if (effects.some(({ kind }) => ['foreign-keys', 'create', 'rename'].includes(kind))) this.outside.forget();
     if (effects.some(({ kind }) => kind === 'write')) await this.writes.demandHarmless(text, schema);
-    const changes = effects.flatMap((effect) => this.followed.apply(effect, schema));
+    const changes = this.followed.applyStatement(effects, schema);
     const nameOf = (table: TableName) => `${table.schema ?? schema}.${table.name}`;
     for (const { table, actingParents = [] } of effects.filter((effect) => effect.kind === 'foreign-keys'))
       for (const parent of actingParents)

@@ -1,0 +1,81 @@
+// An online schema tool alters a copy of a table, and swaps it in hours later or never. What it did to the copy is
+// kept until the swap, and then told as the table's own, so that masks and the writer follow it as any ALTER.
+
+import type { SourcedChange } from '../model/changes/change.ts';
+import { hasDatabaseSource } from '../model/definition/feed.ts';
+import { alteredThrough } from '../model/definition/table-patterns.ts';
+import { splitName } from '../model/schema/names.ts';
+import type { SchemaNotice } from '../model/schema/structure.ts';
+import { tablePrefix } from '../model/state/table.ts';
+import type { Task } from '../model/state/task.ts';
+import { collectionOf } from '../model/stored/keys.ts';
+import type { Item, Stowed } from '../model/stored/stored.ts';
+import type { Services } from '../ports/services.ts';
+import { stow, unstow } from '../store/documents.ts';
+
+interface Copy {
+  name: string;
+  /** Its creation was seen, and so was all that was done to it. */
+  isKnown: boolean;
+  /** Each statement's notices. */
+  statements: SchemaNotice[][];
+  /** It is kept, since a feed may bring the swap again. */
+  isSwapped?: true;
+}
+
+const UNSEEN: SchemaNotice = { kind: 'refresh', reason: 'An online schema change may have given rows new values' };
+const MAKES_WAY = 'The source table made way for the copy of an online schema change.';
+
+const keyOf = (task: Task, table: string) => ({ pk: collectionOf(task, 'state'), sk: `online-copy#${table}` });
+
+async function loadCopy(services: Services, task: Task, table: string): Promise<Copy | undefined> {
+  const item = await services.items.get<Item & { body: Stowed }>(keyOf(task, table));
+  return item && (await unstow<{ copy?: Copy }>(services, item.body, 'online copy')).copy;
+}
+
+async function storeCopy(services: Services, task: Task, table: string, copy: Copy | undefined): Promise<void> {
+  const body = await stow(services, { copy }, `${tablePrefix(task, table)}online-copy`, 100_000);
+  await services.items.put({ ...keyOf(task, table), body });
+}
+
+function afterEvent(old: Copy | undefined, { copy: name, event }: Extract<SchemaNotice, { kind: 'copy' }>) {
+  if (event === 'create') return { name, isKnown: true, statements: [] };
+  if (event === 'drop') return old?.name === name && !old.isSwapped ? undefined : old;
+  const copy = old?.name === name && !old.isSwapped ? old : { name, isKnown: false, statements: [] };
+  const isRepeated = copy.statements.some((one) => JSON.stringify(one) === JSON.stringify(event));
+  return isRepeated ? copy : { ...copy, statements: [...copy.statements, event] };
+}
+
+/** gh-ost's two-step cut-over renames the table first, and pt-online-schema-change's drop_swap drops it. */
+const mayMakeWay = (notice: SchemaNotice) =>
+  notice.kind === 'drop-table' || (notice.kind === 'renamed' && alteredThrough(splitName(notice.to ?? '').table));
+
+async function followed(services: Services, task: Task, table: string, notice: SchemaNotice) {
+  if (notice.kind !== 'copy' && notice.kind !== 'swapped' && !mayMakeWay(notice)) return notice;
+  const copy = await loadCopy(services, task, table);
+  if (notice.kind === 'copy') return void (await storeCopy(services, task, table, afterEvent(copy, notice)));
+  if (notice.kind === 'swapped') {
+    const own = copy?.name === notice.copy ? copy : undefined;
+    if (own) await storeCopy(services, task, table, { ...own, isSwapped: true });
+    return { ...notice, notices: [...(own?.statements.flat() ?? []), ...(own?.isKnown ? [] : [UNSEEN])] };
+  }
+  if (!copy || copy.isSwapped) return notice;
+  // If no swap follows, the next look at the catalog finds the table gone.
+  return hasDatabaseSource(task.definition) ? undefined : ({ kind: 'drift', reason: MAKES_WAY } as const);
+}
+
+/** Keeps the order and the positions. No notice of a copy is passed on. */
+export async function followOnlineChanges(services: Services, task: Task, given: SourcedChange[]) {
+  if (!given.some(({ change }) => change.op === 'schema')) return given;
+  const passed: SourcedChange[] = [];
+  for (const one of given) {
+    const { source, change } = one;
+    const table = change.op === 'schema' && task.bySource.get(source);
+    if (!table) passed.push(one);
+    else {
+      const notice = await followed(services, task, table.id, change.notice);
+      if (notice) passed.push({ ...one, change: { ...change, notice } });
+    }
+  }
+  return passed;
+}
