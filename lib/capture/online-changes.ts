@@ -3,9 +3,9 @@
 
 import type { SourcedChange } from '../model/changes/change.ts';
 import { hasDatabaseSource } from '../model/definition/feed.ts';
-import { alteredThrough } from '../model/definition/table-patterns.ts';
-import { splitName } from '../model/schema/names.ts';
+import { isSetAside } from '../model/definition/table-patterns.ts';
 import type { SchemaNotice } from '../model/schema/structure.ts';
+import type { PlannedTable } from '../model/shaping/planned-table.ts';
 import { tablePrefix } from '../model/state/table.ts';
 import type { Task } from '../model/state/task.ts';
 import { collectionOf } from '../model/stored/keys.ts';
@@ -30,7 +30,7 @@ const keyOf = (task: Task, table: string) => ({ pk: collectionOf(task, 'state'),
 
 async function loadCopy(services: Services, task: Task, table: string): Promise<Copy | undefined> {
   const item = await services.items.get<Item & { body: Stowed }>(keyOf(task, table));
-  return item && (await unstow<{ copy?: Copy }>(services, item.body, 'online copy')).copy;
+  return item && (await unstow<{ copy?: Copy }>(services, item.body)).copy;
 }
 
 async function storeCopy(services: Services, task: Task, table: string, copy: Copy | undefined): Promise<void> {
@@ -47,11 +47,11 @@ function afterEvent(old: Copy | undefined, { copy: name, event }: Extract<Schema
 }
 
 /** gh-ost's two-step cut-over renames the table first, and pt-online-schema-change's drop_swap drops it. */
-const mayMakeWay = (notice: SchemaNotice) =>
-  notice.kind === 'drop-table' || (notice.kind === 'renamed' && alteredThrough(splitName(notice.to ?? '').table));
+const mayMakeWay = (source: string, notice: SchemaNotice) =>
+  notice.kind === 'drop-table' || (notice.kind === 'renamed' && isSetAside(source, notice.to ?? ''));
 
-async function followed(services: Services, task: Task, table: string, notice: SchemaNotice) {
-  if (notice.kind !== 'copy' && notice.kind !== 'swapped' && !mayMakeWay(notice)) return notice;
+async function followed(services: Services, task: Task, { id: table, source }: PlannedTable, notice: SchemaNotice) {
+  if (notice.kind !== 'copy' && notice.kind !== 'swapped' && !mayMakeWay(source, notice)) return notice;
   const copy = await loadCopy(services, task, table);
   if (notice.kind === 'copy') return void (await storeCopy(services, task, table, afterEvent(copy, notice)));
   if (notice.kind === 'swapped') {
@@ -73,7 +73,7 @@ export async function followOnlineChanges(services: Services, task: Task, given:
     const table = change.op === 'schema' && task.bySource.get(source);
     if (!table) passed.push(one);
     else {
-      const notice = await followed(services, task, table.id, change.notice);
+      const notice = await followed(services, task, table, change.notice);
       if (notice) passed.push({ ...one, change: { ...change, notice } });
     }
   }

@@ -120,6 +120,10 @@ export const copiedTable = (table: string) =>
 export const isCopyOf = (copy: string, table: string) =>
   copiedTable(copy)?.toLowerCase() === table.toLowerCase().replace(/^_+/, '');
 
+/** An online schema tool has moved the table aside, and its copy is about to take the name. */
+export const isSetAside = (source: string, name: string) =>
+  alteredThrough(splitName(name).table)?.toLowerCase() === splitName(source).table.toLowerCase();
+
 /** `takenBy` is the pattern that took a table earlier, perhaps for the name of one of its partitions. */
 export type Candidate = ListedTable & { takenBy?: string };
 
