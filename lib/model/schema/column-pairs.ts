@@ -74,9 +74,9 @@ export function changesOf({ old, now }: ColumnPair): ColumnChange[] {
 }
 
 /** A wider type may still pad a value, or print it with more digits. */
-export function keepsValues(old: ColumnType | undefined, next: ColumnType | undefined): boolean {
+function isWidened(old: ColumnType | undefined, next: ColumnType | undefined): boolean {
   if (!old || !next || !holds(next, old) || old.variant !== next.variant) return false;
-  if (old.element && next.element) return keepsValues(old.element, next.element);
+  if (old.element && next.element) return isWidened(old.element, next.element);
   if (old.variant === 'padded' && old.kind !== 'text') return old.length === next.length;
   if (old.variant === 'set') return old.labels?.every((label, at) => next.labels?.[at] === label) ?? false;
   return old.kind !== 'float' || old.bytes === next.bytes;
@@ -88,7 +88,7 @@ export const isRespelt = ({ spellings = {} }: SourceColumn, now: SourceColumn) =
 
 /** Values that the log has from before this may not be those of the column now, nor fit it. */
 export const isConverted = (old: SourceColumn, now: SourceColumn) =>
-  (isRetyped(old, now) && !keepsValues(old.type, now.type)) || isRespelt(old, now);
+  (isRetyped(old, now) && !isWidened(old.type, now.type)) || isRespelt(old, now);
 
 /** An expression's text also changes when one of its columns is renamed, so its id decides where it has one. */
 export const isRecomputed = ({ generated: old }: SourceColumn, { generated: now }: SourceColumn) =>
