@@ -1,5 +1,7 @@
 // Gives a target's columns the names that they have at the source now.
 
+import { unique } from '../../general/collections.ts';
+import { columnsOf } from '../expressions/columns.ts';
 import type { ColumnPair } from '../schema/column-pairs.ts';
 import { matchColumn } from '../values/column.ts';
 import type { Alteration } from './alterations.ts';
@@ -20,6 +22,10 @@ export function columnNamed(table: TableStructure, name: string, names: string[]
   const column = matchColumn(table.columns, name);
   return column && (column.name === name || !names.includes(column.name)) ? column : undefined;
 }
+
+/** The table's columns that are computed from one of these. */
+export const computedFrom = ({ columns }: TableStructure, names: string[], { engine }: Dialect) =>
+  columns.filter(({ generated }) => generated && [...columnsOf(generated.sql, engine)].some((one) => names.includes(one)));
 
 /** Each after the one that frees its name. In a ring, one steps aside first. */
 function inOrder(renames: { from: string; to: string }[]) {
@@ -62,12 +68,15 @@ export function naming(pairs: ColumnPair[], actual: TableStructure, dialect: Dia
     else gone.add(own);
   }
   const table = nameOf(actual);
-  // One that is computed goes before those that it is computed from.
-  dropped.sort((a, b) => Number(!a.generated) - Number(!b.generated));
+  // The source's computed columns would be in the way, and come again. Only MySQL itself renames none of their inputs.
+  const isRigid = dialect.engine === 'mysql' && dialect.variant !== 'mariadb';
+  const inputs = [...dropped.map(({ name }) => name), ...(isRigid ? renames.map(({ from }) => from) : [])];
+  const inTheWay = computedFrom(actual, inputs, dialect).filter((column) => owners.has(column));
+  const drops = unique([...inTheWay, ...dropped]);
   return {
     alterations: [
-      ...dropped.map((column): Alteration => ({ kind: 'drop-column', table, column })),
-      ...inOrder(renames).map((rename): Alteration => ({ kind: 'rename-column', table, ...rename })),
+      ...drops.map((column): Alteration => ({ kind: 'drop-column', table, column })),
+      ...inOrder(renames.filter(({ from }) => !drops.some(({ name }) => name === from))).map((rename): Alteration => ({ kind: 'rename-column', table, ...rename })),
     ],
     confused,
     kept: [...gone].map(({ name }) => name),

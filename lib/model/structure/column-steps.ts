@@ -8,7 +8,7 @@ import type { SourceColumn } from '../schema/structure.ts';
 import type { Alteration, ColumnAspect } from './alterations.ts';
 import { allowingNull, nameOf } from './column-changes.ts';
 import type { Naming } from './column-naming.ts';
-import { columnNamed } from './column-naming.ts';
+import { columnNamed, computedFrom } from './column-naming.ts';
 import { columnFor } from './columns.ts';
 import type { Look } from './following.ts';
 import { altersColumn } from './offered.ts';
@@ -142,10 +142,21 @@ export function columnPlan(pairs: ColumnPair[], { confused, kept }: Naming, look
       aspects: [...aspects, 'default'],
       discardsValues: isKey ? undefined : true,
     };
+    // PostgreSQL gives no new type to a column that another is computed from.
+    const dependents = computedFrom(table, [actual.name], dialect).flatMap((column) => {
+      const again = columnNamed(wantedTable, column.name, names);
+      return again?.generated && !again.generated.leftOut ? [{ column, again: { ...again, nullable: true } }] : [];
+    });
+    const discarding: Alteration[] = [
+      ...needs,
+      ...dependents.map(({ column }) => ({ kind: 'drop-column', table: change.table, column }) as const),
+      isOutdated ? anew : change,
+      ...dependents.map(({ again }) => ({ kind: 'add-column', table: change.table, column: again }) as const),
+    ];
     (wanted.generated ? computed : plan.steps).push({
       column: actual.name,
       alterations: [...needs, change],
-      discarding: aspects.includes('type') ? [...needs, isOutdated ? anew : change] : undefined,
+      discarding: aspects.includes('type') ? discarding : undefined,
     });
   }
   return { ...plan, steps: [...plan.steps, ...computed].filter(({ alterations }) => alterations.length > 0) };

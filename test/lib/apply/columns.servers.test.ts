@@ -68,6 +68,8 @@ test.each([
     'insert into t (id, b, c) values (5, 5, 5)',
   );
   await expectEqual('select id, a, b, c, twice from t order by id');
+  await deploy('alter table t modify c decimal(4, 1) not null', 'update t set c = 2.5 where id = 5');
+  await expectEqual('select id, a, b, c, twice from t order by id');
 });
 
 test('a label is renamed, also under rows that have the old one', async () => {
