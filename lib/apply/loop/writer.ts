@@ -22,7 +22,7 @@ import { LaneSession } from '../lane/session.ts';
 import { finishIntent } from '../record/intent.ts';
 import { readDoubts } from '../repair/read-doubts.ts';
 import { writeDoubts } from '../repair/write-doubts.ts';
-import { TableTrouble } from '../rows/trouble.ts';
+import { Reshaped, TableTrouble } from '../rows/trouble.ts';
 import { createTarget } from '../structure/create-target.ts';
 import { renameTarget } from '../structure/rename-target.ts';
 import { takeOver } from '../upgrade/take-over.ts';
@@ -99,6 +99,8 @@ async function work(session: LaneSession, deliveries: Commands): Promise<void> {
       [transientFailures, isStale] = [0, step.kind !== 'take-messages'];
     } catch (thrown) {
       if (thrown instanceof ServiceFailure || thrown instanceof Overtaken) throw thrown;
+      isStale ||= thrown instanceof Reshaped;
+      if (thrown instanceof Reshaped) continue;
       const error = thrown instanceof TableTrouble ? thrown.error : thrown;
       session.batches.clear();
       if (error instanceof TargetFailure && error.kind === 'transient' && ++transientFailures < TRANSIENT_TRIES)

@@ -25,3 +25,6 @@ export async function blaming<T>(
     throw new TableTrouble(tables, error, isSkippable || (error instanceof TargetFailure && error.kind === 'blocked'));
   }
 }
+
+/** A table's columns have changed under a step, which begins again. */
+export class Reshaped extends Error {}

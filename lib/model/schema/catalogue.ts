@@ -1,16 +1,14 @@
 // What a source's catalogue says of a table, and what two looks at it tell that its log does not.
 
-import type { ColumnType } from '../values/column.ts';
+import { isConverted, isRecomputed } from './column-pairs.ts';
 import { compareColumns } from './compare-columns.ts';
+import { declarationOf, keepsValues } from './mysql-declaration.ts';
 import { splitName } from './names.ts';
 import type { ColumnChange, SourceColumn } from './structure.ts';
-import { holds } from './widening.ts';
 
 export interface CatalogueColumn extends SourceColumn {
   /** Adding it gave the rows that were there a value. */
   fillsOldRows?: boolean;
-  /** The transaction that last altered it. */
-  alteredBy?: string;
 }
 
 export interface Partition {
@@ -129,10 +127,11 @@ function wasRewritten(before: CatalogueEntry, after: CatalogueEntry): boolean {
   );
 }
 
-export const keepsValues = (old: ColumnType | undefined, next: ColumnType | undefined) =>
-  old !== undefined && next !== undefined && holds(next, old);
+const keptValues = (old: SourceColumn, now: SourceColumn) =>
+  keepsValues(declarationOf(old), declarationOf(now)) &&
+  (!now.generated || now.generated.expression === old.generated?.expression);
 
-/** The columns whose values changed in rows that were there. */
+/** The columns whose values, in rows that were there, are not known to be unchanged. */
 export function filledColumns(before: CatalogueEntry, after: CatalogueEntry): string[] {
   const isRewritten = wasRewritten(before, after);
   const changes = changesBetween(before.columns, after.columns);
@@ -142,11 +141,15 @@ export function filledColumns(before: CatalogueEntry, after: CatalogueEntry): st
     const old = before.columns.find(({ id, name }) =>
       column.id === undefined ? name === column.name : id === column.id,
     );
-    if (column.id === undefined) return kind === 'retype' && !keepsValues(old?.type, column.type);
-    // A change of type may keep the type and compute new values. A column that was dropped and added again is empty.
-    return !old || (isRewritten && old.alteredBy !== column.alteredBy);
+    if (column.id === undefined) return old !== undefined && !keptValues(old, column);
+    if (!old) return true;
+    // A change of type may keep the type and compute new values.
+    return isConverted(old, column) || isRecomputed(old, column) || (isRewritten && old.alteredBy !== column.alteredBy);
   };
-  return after.columns.filter((column) => !column.generated?.isUnlogged && isFilled(column)).map(({ name }) => name);
+  const isNew = ({ id }: CatalogueColumn) => !before.columns.some((old) => old.id === id);
+  return after.columns
+    .filter((column) => !(column.generated?.isUnlogged && isNew(column)) && isFilled(column))
+    .map(({ name }) => name);
 }
 
 export interface PartitionChanges {
@@ -163,9 +166,7 @@ export function partitionChanges(before: CatalogueEntry, after: CatalogueEntry):
   };
   // Adding a column or changing its type rewrites every partition, and loses no row.
   const rewriters = new Set(
-    changesBetween(before.columns, after.columns).map(
-      (change) => 'column' in change && (change.column as CatalogueColumn).alteredBy,
-    ),
+    changesBetween(before.columns, after.columns).map((change) => 'column' in change && change.column.alteredBy),
   );
   return {
     added: after.partitions?.filter(absentFrom(before)) ?? [],
