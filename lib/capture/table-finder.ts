@@ -1,4 +1,5 @@
 import { groupBy } from '../general/collections.ts';
+import { followsTables } from '../model/definition/definition.ts';
 import type { Task } from '../model/state/task.ts';
 import type { LoggedTable } from '../ports/change-log.ts';
 import type { Services } from '../ports/services.ts';
@@ -12,7 +13,9 @@ async function finderFor(services: Services, task: Task): Promise<FindTable> {
   const seen = await seenTablesOf(services, await loadLastLook(services, task));
   const identified = task.tables.filter(({ id }) => seen[id]?.identity !== undefined);
   const byIdentity = groupBy(identified, ({ id }) => seen[id]?.identity);
-  const byName = tableMatcher(task.tables.map(({ source }) => source));
+  // Or the late changes of a dropped table would go to the one that has joined under its name.
+  const named = task.tables.filter(({ id }) => !followsTables(task.definition) || seen[id]?.identity === undefined);
+  const byName = tableMatcher(named.map(({ source }) => source));
   return ({ schema, name, identity, id }) => {
     if (id !== undefined) return [task.byId.get(id)?.source ?? []].flat();
     return byIdentity.get(identity)?.map(({ source }) => source) ?? [byName(`${schema}.${name}`, name) ?? []].flat();

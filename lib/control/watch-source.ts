@@ -61,7 +61,7 @@ async function watch(services: Services, given: Task, repeats: number): Promise<
   const source = await sourceOf(services, given);
   if (!source || given.status === 'ready') return;
   const isUnsettled = await followTables(services, given);
-  if (isUnsettled && repeats < REPEATS.most)
+  if (isUnsettled && readsLog(given.definition) && repeats < REPEATS.most)
     await sendRetry(services, { type: 'watch', task: identityOf(given), repeats: repeats + 1 }, REPEATS.afterSeconds);
   // Before the look, so that a new table which inherits from one of the task's is not taken for a stray.
   await joinNewTables(services, (await loadTask(services, given)) ?? given);

@@ -1,11 +1,13 @@
 // What has become of a task's tables at the source. Only proof counts: a table that merely cannot be seen was not dropped.
 
+import { once } from '../general/collections.ts';
 import { followsTables, readsLog } from '../model/definition/definition.ts';
 import { isSetAside } from '../model/definition/table-patterns.ts';
 import type { Catalogue } from '../model/schema/catalogue.ts';
-import { splitName, unquotedName } from '../model/schema/names.ts';
+import { findRelation, splitName, unquotedName } from '../model/schema/names.ts';
 import type { PlannedTable } from '../model/shaping/planned-table.ts';
 import type { Table } from '../model/state/table.ts';
+import { otherNameOf } from '../model/state/table.ts';
 import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { loadLastLook, seenTablesOf } from './catalogue.ts';
@@ -26,9 +28,6 @@ function isCalled({ source }: PlannedTable, name: string): boolean {
 }
 
 const isSame = ({ source }: PlannedTable, name: string) => unquotedName(source) === name;
-
-/** A producer tells by passing the statement on. */
-const pushedName = ({ record: { departure } }: Table) => (departure?.kind === 'renamed' ? departure.to : undefined);
 
 /** By their ids, for those that are not where the task has them. `known` is a catalogue of them that has just been read. */
 export async function absencesOf(
@@ -56,11 +55,14 @@ export async function absencesOf(
   );
   const strays = sought.filter((table) => !entryOf(table) || names?.has(table.id));
   const own = new Set(task.tables.map(identityOf));
+  const listing = once(() => source.listTables());
 
   async function absenceOf(table: Table): Promise<Absence | undefined> {
     const { planned, record } = table;
-    const [name, holder] = [names ? names.get(planned.id) : pushedName(table), entryOf(planned)];
-    if (name === null || (holder?.identity && !own.has(holder.identity))) return { kind: 'dropped' };
+    const [name, holder] = [names ? names.get(planned.id) : otherNameOf(table), entryOf(planned)];
+    const isTaken = holder?.identity !== undefined && name !== undefined && !own.has(holder.identity);
+    // A view is often left under the old name, for the application's old release. Views are not listed.
+    if (name === null || (isTaken && findRelation(await listing(), planned.source))) return { kind: 'dropped' };
     const isElsewhere =
       name !== undefined && (!isCalled(planned, name) || holder?.identity || (!holder && !isSame(planned, name)));
     const found = isElsewhere ? await source?.catalogue?.([{ ...planned, source: name }]) : undefined;

@@ -1,7 +1,7 @@
 // What becomes of a table whose source is dropped, renamed, replaced or given another primary key.
 
 import { followsTables, isDatabase, readsLog } from '../../model/definition/definition.ts';
-import { isSetAside, matchesTable } from '../../model/definition/table-patterns.ts';
+import { isSetAside } from '../../model/definition/table-patterns.ts';
 import { Overtaken, SourceFailure } from '../../model/failures.ts';
 import { isSameKey } from '../../model/schema/catalogue.ts';
 import type { Departure, NameNotice } from '../../model/schema/structure.ts';
@@ -10,6 +10,7 @@ import { asWritten, isBag } from '../../model/shaping/planned-table.ts';
 import type { TableDelta } from '../../model/state/deltas.ts';
 import { drifted, missedChanges, REPLACED, UNSENT_WHILE_AWAY } from '../../model/state/gaps.ts';
 import type { Table } from '../../model/state/table.ts';
+import { otherNameOf } from '../../model/state/table.ts';
 import { identityOf } from '../../model/stored/keys.ts';
 import { absencesOf } from '../../store/absences.ts';
 import { sourceOf } from '../../store/credentials.ts';
@@ -67,23 +68,22 @@ export async function isAnyAway(session: LaneSession, tables: Table[]): Promise<
 async function followTable(session: LaneSession, table: Table, notice: NameNotice): Promise<TableDelta[] | undefined> {
   const { services, task } = session;
   const { planned, record } = table;
-  const away = record.departure?.kind === 'renamed' ? record.departure.to : undefined;
+  const away = otherNameOf(table);
   if (notice.kind === 'absent') {
-    const found =
-      away &&
-      !isSetAside(planned.source, away) &&
-      (await (await sourceOf(services, task))?.catalogue?.([{ ...planned, source: away }]));
+    // A producer gets until the next look to pass the statement on, since an aborted table would only hold it.
+    if (!readsLog(task.definition) && !record.departure) return [{ type: 'departed', departure: { kind: 'renamed' } }];
+    const found = away && (await (await sourceOf(services, task))?.catalogue?.([{ ...planned, source: away }]));
     return found && found.tables.size > 0 ? [] : undefined;
   }
   if (notice.kind === 'renamed') {
     if (!notice.to) return undefined;
+    if (isSetAside(planned.source, notice.to)) return [];
     await sendRetry(services, { type: 'watch', task: identityOf(task) }, 1);
     return [{ type: 'departed', departure: notice }];
   }
-  // A producer's statements come by name, so they may tell of the rename that gave the table this one.
-  const hasLeftName = away !== undefined && !matchesTable(planned.source, away);
-  if (notice.kind === 'created' && !hasLeftName) return [];
-  if (notice.kind === 'replaced' && hasLeftName && notice.by === away)
+  if (notice.kind === 'created' && !away) return [];
+  // A producer tells so of a table that is renamed back, and has sent its changes under the other name meanwhile.
+  if (notice.kind === 'replaced' && away && notice.by === away)
     return [{ type: 'departed', departure: undefined }, { type: 'refresh' }, { type: 'verify-due', isDue: true }];
   await leaveTask(services, task, table);
   await requestWatch(session);

@@ -12,10 +12,12 @@ import { logged } from '../../model/state/deltas.ts';
 import { hasSettled } from '../../model/state/doubts.ts';
 import { isSyncing, needsSync } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
+import { otherNameOf } from '../../model/state/table.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Debt, Followed, FollowedTable } from '../../model/structure/following.ts';
 import { owedAmong } from '../../model/structure/following.ts';
 import type { Services } from '../../ports/services.ts';
+import { absencesOf } from '../../store/absences.ts';
 import { changeFollowed } from '../../store/followed-structure.ts';
 import type { Unfinished } from '../../store/mend-structure.ts';
 import { mendStructure, refusalText } from '../../store/mend-structure.ts';
@@ -124,6 +126,15 @@ async function build(services: Services, task: Task): Promise<boolean> {
   if (ready.size === 0) return owing.some(isComing);
 
   const { comparison, followed } = await lookAtStructure(services, task);
+  // Where two tables have just swapped names, each has been compared with the other's target.
+  const absences = await absencesOf(
+    services,
+    task,
+    tables.map(({ planned }) => planned),
+  );
+  for (const table of tables)
+    if (absences.has(table.planned.id) || otherNameOf(table) || table.planned.nextTarget)
+      ready.delete(table.planned.target);
   const due = owedAmong(followed, comparison.differences)
     .filter(
       ({ difference: { target }, debt }) =>

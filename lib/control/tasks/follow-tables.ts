@@ -11,7 +11,7 @@ import { exposedColumns } from '../../model/shaping/withheld.ts';
 import type { TableDelta } from '../../model/state/deltas.ts';
 import { oldestDoubt } from '../../model/state/doubts.ts';
 import type { Effect, LogLine } from '../../model/state/effects.ts';
-import { needsSync } from '../../model/state/sync.ts';
+import { isSyncing, needsSync } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { ignoresStarts } from '../../model/state/table-status.ts';
 import type { Task } from '../../model/state/task.ts';
@@ -29,6 +29,9 @@ import { orderRenames } from './order-renames.ts';
 import { differs, driftOfRules } from './redefinition.ts';
 import type { Rename } from './rename-tables.ts';
 import { newSourceOf, withRenames } from './rename-tables.ts';
+
+/** How long a rename can go unnoticed: one look, and its repeats. */
+const UNNOTICED_MS = 75_000;
 
 const isAt = ({ source }: PlannedTable, listed: ListedTable) => findRelation([listed], source) !== undefined;
 
@@ -56,13 +59,16 @@ function renamesAmong(task: Task, absences: Map<string, Absence>, listing: Liste
   });
 }
 
-function afterRename({ definition }: Task, { record }: Table): TableDelta[] {
+/** `mayHaveMisread`: it was being copied by a name that another table has now. */
+function afterRename({ definition }: Task, { record }: Table, mayHaveMisread: boolean): TableDelta[] {
   const hasFailed = record.error?.on === 'failure' && record.mode !== 'paused';
   return [
     { type: 'regained-name' },
     ...(hasFailed ? [{ type: 'start' } as const] : []),
     // Its producer has sent changes under the new name, which were passed over.
-    ...(readsLog(definition) ? [] : ([{ type: 'refresh' }, { type: 'verify-due', isDue: true }] as const)),
+    ...(readsLog(definition) && !mayHaveMisread
+      ? []
+      : ([{ type: 'refresh' }, { type: 'verify-due', isDue: true }] as const)),
   ];
 }
 
@@ -76,6 +82,9 @@ async function renaming(services: Services, task: Task, renames: Rename[]): Prom
   );
   const names = renames.map(newSourceOf);
   const moved = tables.map((table, at) => ({ ...table, planned: { ...table.planned, source: names[at] as string } }));
+  const mayHaveMisread = (table: Table) =>
+    renames.some(({ to }) => isAt(table.planned, to)) &&
+    (isSyncing(table) || services.clock.now() - (table.record.syncedAt ?? 0) < UNNOTICED_MS);
   const effects = tables.flatMap((table, at): Effect[] => {
     const { id, source } = table.planned;
     const change = { kind: 'rename-table', to: names[at] as string } as const;
@@ -84,7 +93,7 @@ async function renaming(services: Services, task: Task, renames: Rename[]): Prom
       {
         type: 'tell-lane',
         lane: laneOf({ plan }, id),
-        command: { type: 'note', table: id, deltas: afterRename(task, table) },
+        command: { type: 'note', table: id, deltas: afterRename(task, table, mayHaveMisread(table)) },
       },
       {
         type: 'alert',

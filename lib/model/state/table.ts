@@ -1,3 +1,4 @@
+import { matchesTable } from '../definition/table-patterns.ts';
 import type { Departure } from '../schema/structure.ts';
 import type { PlannedTable } from '../shaping/planned-table.ts';
 import { isTaskTable } from '../shaping/planned-table.ts';
@@ -192,6 +193,12 @@ export function addCounts<Name extends string, Counted extends Record<Name, numb
 }
 
 export const identityOfTable = ({ planned: { id, source } }: Table) => ({ id, source });
+
+/** The name that a statement has given its source, while the task has yet to follow. */
+export const otherNameOf = ({ planned, record: { departure } }: Table) =>
+  departure?.kind === 'renamed' && departure.to && !matchesTable(planned.source, departure.to)
+    ? departure.to
+    : undefined;
 
 /** For a table that is known to have a job. */
 export const jobOf = ({ record }: Table) => record.jobs[0] as Job;

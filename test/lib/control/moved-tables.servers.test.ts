@@ -51,19 +51,22 @@ describe.each([
     const run = await following(database, table('a') + table('b') + table('c'), tables);
     await run.source.run(`alter table a rename to x; alter table b rename to a; alter table x rename to b; alter table c rename to d;
       insert into b values (2, 'secret'); insert into d values (2, 'd')`);
-    await settles(run, ['a', 'b', 'd'], { a: ['1|b'], b: ['1|', '2|'], mine: ['1|c', '2|d'] });
+    await settles(run, ['a', 'b', 'd'], { a: ['1|b'], b: ['1|NULL', '2|NULL'], mine: ['1|c', '2|d'] });
     await run.source.run("insert into b values (3, 'secret'); insert into a values (3, 'a')");
-    await settles(run, ['a', 'b', 'd'], { a: ['1|b', '3|a'], b: ['1|', '2|', '3|'], mine: ['1|c', '2|d'] });
-    expect((await run.task.table('b').get()).counters.written).toBe(3);
+    await settles(run, ['a', 'b', 'd'], { a: ['1|b', '3|a'], b: ['1|NULL', '2|NULL', '3|NULL'], mine: ['1|c', '2|d'] });
+    expect((await run.task.table('d').get()).counters.written).toBe(2);
     await expectNoTrouble(run);
   });
 
   test('a rename during a pause is no new table, and a pattern that it leaves still masks it', async () => {
-    const run = await following(database, table('p_one') + table('other'), [{ source: 'p_*', mask: { v: 'null' } }, 'o*']);
+    const run = await following(database, table('p_one') + table('other'), [
+      { source: 'p_*', mask: { v: 'null' } },
+      'o*',
+    ]);
     await run.task.pause();
     await run.source.run("alter table p_one rename to one; insert into one values (2, 'secret')");
     await run.task.start();
-    await settles(run, ['one', 'other'], { one: ['1|', '2|'], other: ['1|other'] });
+    await settles(run, ['one', 'other'], { one: ['1|NULL', '2|NULL'], other: ['1|other'] });
     await expectNoTrouble(run);
   });
 
@@ -74,7 +77,8 @@ describe.each([
       delete from top where id = 1`);
     await settles(run, ['child', 'top'], { top: ['2|b'], child: ['2|2'] });
     expect(await run.target.rows(KEYS)).toEqual(['child|top']);
-    const drop = database === mysql ? 'alter table child drop foreign key child_ibfk_1; drop table top' : 'drop table top cascade';
+    const drop =
+      database === mysql ? 'alter table child drop foreign key child_ibfk_1; drop table top' : 'drop table top cascade';
     await run.source.run(`${drop}; insert into child values (3, 9); ${table('tag')}
       alter table child add t int; alter table child add foreign key (t) references tag (id); update child set t = 1`);
     await settles(run, ['child', 'tag'], { child: ['2|2|1', '3|9|1'], tag: ['1|tag'] });
@@ -90,10 +94,10 @@ describe.each([
     await run.task.put({ ...run.task.definition, maxLagSeconds: 99 });
     await run.task.start();
     await rig.pass(61);
-    await run.source.run(table('t', 'new'));
-    await settles(run, ['t'], { t: ['1|new'] });
+    await run.source.run(`${table('t', 'new')} alter table t add n int not null default 7`);
+    await settles(run, ['t'], { t: ['1|new|7'] });
     await run.source.run(`${table('copy')} drop table t; alter table copy rename to t; insert into t values (5, 'e')`);
-    await settles(run, ['t'], { t: ['1|copy', '5|e'] });
+    await settles(run, ['t'], { t: ['1|copy|7', '5|e|7'] });
     await expectNoTrouble(run);
   });
 
@@ -132,4 +136,26 @@ test('with pushed changes a renamed table is refreshed, and another database pro
   await (await postgres()).run(`create database ${name}`);
   await eventually(async () => (await tablesOf(run.task))[0]?.status).toBe('aborted');
   expect(await run.target.rows('select * from u')).toEqual(rows.u);
+});
+
+test('a view under the old name does not replace a renamed table, and a member of a group keeps its rows', async () => {
+  const tables = ['t', { source: 's_*', target: 'shards' }];
+  const run = await following(postgres, table('t') + table('s_a') + table('s_b'), tables, 'mirror');
+  await run.source.run(`alter table t rename to u; create view t as table u; insert into t values (2, 'b');
+    alter table s_a rename to s_c; update s_c set v = 'c'; drop table s_b`);
+  await settles(run, ['s_c', 'u'], { u: ['1|t', '2|b'], shards: ['public.s_a|1|c'] });
+  await expectNoTrouble(run);
+});
+
+test('a MySQL target is renamed, and loses its foreign keys', async () => {
+  const [source, target] = [await postgres(FAMILY), await mysql(FAMILY)];
+  const task = await rig.define(target, ['*'], { ...from(source), schemaChanges: 'apply' });
+  await task.start({ confirm: true });
+  await task.reaches('public.child', { status: 'incremental' });
+  await source.run(
+    "alter table parent rename to top; drop table child; delete from top; insert into top values (2, 'b')",
+  );
+  await eventually(() => target.rows('select * from top').catch(() => [])).toEqual(['2|b']);
+  expect(await target.rows('select * from child')).toEqual(['1|1']);
+  await expectNoTrouble({ task });
 });
