@@ -19,7 +19,8 @@ import type { Mapper } from '../rows/mapping.ts';
 import type { TableRows } from '../rows/table-rows.ts';
 import { blaming } from '../rows/trouble.ts';
 import { followsCatalog } from '../structure/follow-columns.ts';
-import { admitColumns, meetShapes, noteTypes } from '../structure/schema-changes.ts';
+import { admitColumns, noteTypes } from '../structure/schema-changes.ts';
+import { meetShapes } from '../structure/source-structure.ts';
 import { cancelDirty } from './bag-rows.ts';
 import { findDirty } from './standing-rows.ts';
 

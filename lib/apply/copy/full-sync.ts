@@ -22,7 +22,7 @@ import { emptyTargets } from '../lane/target.ts';
 import { storeOutcome } from '../record/outcome.ts';
 import { onlyWritten } from '../rows/settle.ts';
 import { blaming } from '../rows/trouble.ts';
-import { rememberStructure } from '../structure/schema-changes.ts';
+import { rememberStructure } from '../structure/source-structure.ts';
 import { doubtSeededRows } from '../upgrade/seeded-rows.ts';
 import { copyBag, demandCopyable } from './copy-bag.ts';
 import type { Copied } from './copy-verbatim.ts';

@@ -81,7 +81,7 @@ function changedAspects(
 }
 
 export function columnPlan(pairs: ColumnPair[], { confused, kept }: Naming, look: Look, target: string): ColumnPlan {
-  const [table, wantedTable] = [look.actual.tables[target], look.wanted.tables[target]] as TableStructure[] as [
+  const [table, wantedTable] = [look.actual.tables[target], look.wanted.tables[target]] as [
     TableStructure,
     TableStructure,
   ];
@@ -119,7 +119,8 @@ export function columnPlan(pairs: ColumnPair[], { confused, kept }: Naming, look
     }
     if (!wanted) continue;
     const isConfused = confused.includes(now.name);
-    const isOutdated = isConfused || (old !== undefined && isConverted(old, now));
+    const wasUnlogged = isCarried && Boolean(old?.generated?.isUnlogged);
+    const isOutdated = isConfused || wasUnlogged || (old !== undefined && isConverted(old, now));
     const aspects = old ? changedAspects({ old, now }, actual, wanted, dialect) : [];
     // The key's column has stayed in the place of another, or a swap has been made twice after a crash.
     const isStandIn = isConfused && (table.primaryKey.includes(actual.name) || typeFit(actual, wanted) === 'lacks');
@@ -129,8 +130,11 @@ export function columnPlan(pairs: ColumnPair[], { confused, kept }: Naming, look
 
     const isKey = table.primaryKey.includes(actual.name);
     // Older changes are written without it until the refresh.
-    const isFreed = isOutdated && !actual.nullable && !isKey && !actual.identity && !actual.generated;
-    const first = [...(isFreed ? [allowingNull(table, actual)] : []), ...(old ? relabelling(look, actual, old, now) : [])];
+    const isFreed = isOutdated && !actual.nullable && !isKey && !actual.identity && (wasUnlogged || !actual.generated);
+    const first = [
+      ...(isFreed ? [allowingNull(table, actual)] : []),
+      ...(old ? relabelling(look, actual, old, now) : []),
+    ];
     plan.steps.push({ column: actual.name, alterations: first });
     if (aspects.length === 0) continue;
     const needs = mending(wanted.name, 'type', 'generated').filter((one) => !altersColumn(one));
