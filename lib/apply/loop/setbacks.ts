@@ -13,7 +13,7 @@ import { identityOfTable } from '../../model/state/table.ts';
 import { reportFailure } from '../../store/task-events.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { TableTrouble } from '../rows/trouble.ts';
-import { isAnyAway } from '../structure/source-table.ts';
+import { isAnyAway } from '../structure/moved-table.ts';
 import type { Commands } from './messages.ts';
 import { pendingAmong } from './messages.ts';
 
