@@ -20,7 +20,14 @@ import type { LaneSession } from '../lane/session.ts';
 import { compareNow } from './alter-columns.ts';
 import { changedColumns } from './changed-columns.ts';
 import { followsCatalog } from './follow-columns.ts';
-import { followStructure, rememberStructure } from './source-structure.ts';
+
+<<<<<<< HEAD
+=======
+
+import { followStructure, rememberStructure } from './schema-changes.ts';
+
+>>>>>>> later
+
 import { followName, writtenKey } from './source-table.ts';
 
 type Alter = Extract<SchemaNotice, { kind: 'alter' }>;

@@ -25,7 +25,9 @@ export function columnNamed(table: TableStructure, name: string, names: string[]
 
 /** The table's columns that are computed from one of these. */
 export const computedFrom = ({ columns }: TableStructure, names: string[], { engine }: Dialect) =>
-  columns.filter(({ generated }) => generated && [...columnsOf(generated.sql, engine)].some((one) => names.includes(one)));
+  columns.filter(
+    ({ generated }) => generated && [...columnsOf(generated.sql, engine)].some((one) => names.includes(one)),
+  );
 
 /** Each after the one that frees its name. In a ring, one steps aside first. */
 function inOrder(renames: { from: string; to: string }[]) {
@@ -76,7 +78,9 @@ export function naming(pairs: ColumnPair[], actual: TableStructure, dialect: Dia
   return {
     alterations: [
       ...drops.map((column): Alteration => ({ kind: 'drop-column', table, column })),
-      ...inOrder(renames.filter(({ from }) => !drops.some(({ name }) => name === from))).map((rename): Alteration => ({ kind: 'rename-column', table, ...rename })),
+      ...inOrder(renames.filter(({ from }) => !drops.some(({ name }) => name === from))).map(
+        (rename): Alteration => ({ kind: 'rename-column', table, ...rename }),
+      ),
     ],
     confused,
     kept: [...gone].map(({ name }) => name),
