@@ -21,13 +21,6 @@ import { compareNow } from './alter-columns.ts';
 import { changedColumns } from './changed-columns.ts';
 import { followsCatalog } from './follow-columns.ts';
 
-<<<<<<< HEAD
-=======
-
-import { followStructure, rememberStructure } from './schema-changes.ts';
-
->>>>>>> later
-
 import { followName, writtenKey } from './source-table.ts';
 
 type Alter = Extract<SchemaNotice, { kind: 'alter' }>;

@@ -22,16 +22,6 @@ import { editorOf, targetOf } from '../../store/credentials.ts';
 import { refusalText } from '../../store/mend-structure.ts';
 import type { LaneSession } from '../lane/session.ts';
 
-<<<<<<< HEAD
-=======
-
-import { openTables } from '../lane/target.ts';
-import type { Mapper } from '../rows/mapping.ts';
-import { Reshaped } from '../rows/trouble.ts';
-import { followCatalog, followStatement, followsCatalog, overtakeShapes } from './follow-columns.ts';
-
->>>>>>> later
-
 import { type ChangeCause, columnOf, tellOfChange } from './schema-alerts.ts';
 import { demandKey } from './source-table.ts';
 
@@ -165,77 +155,3 @@ export async function followTold(session: LaneSession, table: Table, notice: Str
     narrowest: changes.reduce(narrowestAfter, known.narrowest),
   });
 }
-<<<<<<< HEAD
-=======
-
-/** The source table as it is now, in the target's names. */
-export async function inspectShaped({ services, task }: LaneSession, { planned }: Table, source: Source) {
-  const structure = (await source.inspect([planned])).structures.get(planned.source);
-  if (!structure) return undefined;
-  const ruled = hasRules(planned)
-    ? await learnColumns(services, task, planned, (known) => afterSeeing(known, structure.columns))
-    : planned;
-  return { ...shapeStructure(ruled, structure), names: structure.columns.map(({ name }) => name) };
-}
-
-/** A copy reads the source as it is now, so the target must first follow what has changed. Answers its columns. */
-export async function rememberStructure(
-  session: LaneSession,
-  table: Table,
-  source: Source,
-  isLacking = false,
-): Promise<SourceColumn[] | undefined> {
-  const shaped = await inspectShaped(session, table, source);
-  if (!shaped) return undefined;
-  if (followsCatalog(session, table)) await followCatalog(session, table, shaped, isLacking);
-  const columns = carriedColumns(shaped.columns);
-  await followTold(session, table, { kind: 'columns', columns, primaryKey: shaped.primaryKey });
-  return columns;
-}
-
-const sourceIn = async ({ services, task }: LaneSession) => (await sourceOf(services, task)) as Source;
-
-/** Where the target follows the catalog, a notice is mostly a reason to look at that, since it may be the older. */
-export async function followStructure(session: LaneSession, table: Table, notice: StructureNotice): Promise<void> {
-  if (!followsCatalog(session, table)) return followTold(session, table, notice);
-  const known = await session.structures.reload(table.planned.id);
-  if (notice.kind === 'alter') await followStatement(session, table, notice.changes);
-  const isSame =
-    notice.kind === 'columns' &&
-    known.columns !== undefined &&
-    !pairColumns(known.columns, notice.columns).some((pair) => changesOf(pair).length > 0);
-  if (!isSame) await rememberStructure(session, table, await sourceIn(session));
-  if (notice.kind === 'alter' || !notice.primaryKey) return;
-  const { columns = [], changes } = await session.structures.get(table.planned.id);
-  const primaryKey = notice.primaryKey.map((name) => (matchColumn(columns, name) ? name : latestName(name, changes)));
-  if (primaryKey.every((name) => matchColumn(columns, name)))
-    await followTold(
-      session,
-      table,
-      notice.kind === 'key' ? { ...notice, primaryKey } : { ...notice, columns, primaryKey },
-    );
-}
-
-/** For rows with columns that the target lacks. Fails as `Reshaped` once it has dealt with them, so that the step begins anew. */
-export async function meetShapes(session: LaneSession, table: Table, mapper: Mapper, shapes: Shape[]): Promise<false> {
-  const { id } = table.planned;
-  const unknownIn = (shape: Shape) => mapper.layoutOf(shape).unknown;
-  const strange = shapes.filter((shape) => unknownIn(shape).length > 0);
-  if (strange.length === 0) return false;
-  const before = await session.structures.get(id);
-  const unknown = strange.flatMap(unknownIn).filter((name) => !matchColumn(before.followed ?? [], name)?.isUnfit);
-  const columns = unknown.length > 0 && (await rememberStructure(session, table, await sourceIn(session), true));
-  if (!columns) return false;
-  const opened = await openTables(session, [table]);
-  const next = opened.mapperOf(table);
-  const left = strange.flatMap((shape) => next.layoutOf(shape).unknown);
-  if (left.some((name) => !matchColumn(columns, name))) {
-    const absent = next.sourceColumns.filter((name) =>
-      strange.some((shape) => !next.layoutOf(shape).columns.includes(name)),
-    );
-    await overtakeShapes(session, table, absent);
-    if (!tableIn(session, id)?.record.outdated) return false;
-  } else if (left.length === strange.flatMap(unknownIn).length) return false;
-  throw new Reshaped();
-}
->>>>>>> later

@@ -130,11 +130,7 @@ export function columnPlan(pairs: ColumnPair[], { confused, kept }: Naming, look
 
     const isKey = table.primaryKey.includes(actual.name);
     // Older changes are written without it until the refresh.
-<<<<<<< HEAD
     const isFreed = isOutdated && !actual.nullable && !isKey && !actual.identity && (wasUnlogged || !actual.generated);
-=======
-    const isFreed = isOutdated && !actual.nullable && !isKey && !actual.identity && !actual.generated;
->>>>>>> later
     const first = [
       ...(isFreed ? [allowingNull(table, actual)] : []),
       ...(old ? relabelling(look, actual, old, now) : []),
