@@ -20,6 +20,7 @@ import type { LaneSession } from '../lane/session.ts';
 import { compareNow } from './alter-columns.ts';
 import { changedColumns } from './changed-columns.ts';
 import { followsCatalog } from './follow-columns.ts';
+import { followStructure, rememberStructure } from './source-structure.ts';
 
 import { followName, writtenKey } from './source-table.ts';
 
