@@ -229,5 +229,5 @@ test('DDL is read for what it does to columns', () => {
     { kind: 'retype', column: { name: 'f', type: { length: 9 } } },
     { kind: 'rename', from: 'g', to: 'h' },
   ]);
-  expect(['ALTER TABLE t AUTO_INCREMENT = 5', 'DROP INDEX i ON t'].flatMap(readDdl)).toEqual([]);
+  expect(['ALTER TABLE t AUTO_INCREMENT = 5', 'DROP INDEX i ON t'].flatMap(readDdl)).toEqual([{ op: 'schema', notice: { kind: 'altered' } }]);
 });

@@ -2,7 +2,9 @@ import { expect, test } from 'vitest';
 import { effectsOf } from '../../../lib/model/schema/mysql-statement.ts';
 
 const named = (table) => [table?.schema, table?.name].filter(Boolean).join('.');
-const told = ({ kind, table, to, by, schema }) => [kind, named(table), named(to), by, schema].filter(Boolean).join(' ');
+const told = ({ kind, table, to, by, schema, filled = [] }) =>
+  [kind, named(table), named(to), by, schema, ...filled].filter(Boolean).join(' ');
+const isNews = ({ kind, filled }) => kind !== 'altered' && filled?.length !== 0;
 
 test.each([
   ['TRUNCATE `a``b`', ['truncate a`b']],
@@ -16,11 +18,17 @@ test.each([
   ],
   ['ALTER TABLE a WAIT 5 ADD b int DEFAULT NULL, RENAME INDEX i TO j, RENAME TO 好', ['columns a', 'rename a 好']],
   ["alter table a add b int comment 'not null'", ['columns a']],
-  ['alter table a add (b int, c int not null)', ['columns a', 'fill a']],
-  ['SET STATEMENT lock_wait_timeout=1 FOR alter table a add b int default 5', ['columns a', 'fill a']],
-  ['alter table a modify b decimal(5,1)', ['columns a', 'fill a']],
+  ['alter table a add (b int, c int not null)', ['columns a', 'values a c']],
+  ['SET STATEMENT lock_wait_timeout=1 FOR alter table a add b int default 5', ['columns a', 'values a b']],
+  ['alter table a add period int default 1, add system serial', ['columns a', 'values a period system']],
+  ['alter table a add period for p (b, c), drop index i, engine=InnoDB default charset=latin1', []],
+  ['alter table a modify b int as (c) stored, add d timestamp', ['columns a', 'values a b d']],
+  ["alter table a comment 'x' engine blackhole", ['unknown a ALTER TABLE']],
+  ['alter table a frobnicate b', ['unknown a ALTER TABLE']],
+  ["alter table a comment 'c:\\', modify b int not null", ['unknown a ALTER TABLE']],
+  ['alter ignore table a add unique (b)', ['unlogged-rows a ALTER IGNORE']],
   ['alter table a rename column b to c', ['columns a', 'foreign-keys a']],
-  ['alter table a convert to character set latin1', ['fill a']],
+  ['alter table a convert to character set latin1', ['unknown a ALTER TABLE']],
   ['alter table a add primary key (id), add constraint c check (b is not null)', ['key a']],
   ['alter table a truncate partition p0, p1', ['unlogged-rows a TRUNCATE PARTITION']],
   [
@@ -32,4 +40,8 @@ test.each([
   ['create temporary table a (id int)', []],
   ['-- note\nUPDATE a SET b = 1', ['write']],
   ['create trigger t before insert on a for each row delete from b', []],
-])('%s', (sql, expected) => expect(effectsOf(sql).map(told)).toEqual(expected));
+])('%s', (sql, expected) => expect(effectsOf(sql).filter(isNews).map(told)).toEqual(expected));
+
+test.each(['/* ', "\\'", 'add index (b), ', 'x'])('a statement with %j 200,000 times is read in time', (part) => {
+  expect(effectsOf(`alter table a comment ${part.repeat(200_000)}`).at(-1).kind).toBe('altered');
+});

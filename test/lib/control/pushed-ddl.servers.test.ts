@@ -19,7 +19,7 @@ const pushedTo = async (format, settings) => {
 
 test.each([
   ['canal', canal('old', 'RENAME TABLE t TO old'), 'renamed to shop.old'],
-  ['canal', canal('t', 'rename table t to _t_del, _t_gho to t'), 'Another table'],
+  ['canal', canal('t', 'rename table t to old, other to t'), 'Another table'],
   ['canal', canal('t', 'DROP TABLE `a`, `t`'), 'dropped'],
   [
     'maxwell',
@@ -44,6 +44,8 @@ test.each([
   ['alter table t truncate partition p0', 'TRUNCATE PARTITION'],
   ['alter table other exchange partition p0 with table t', 'EXCHANGE PARTITION'],
   ['alter table t add n int default 3', 'new values'],
+  ['alter table t modify v varchar(9) not null', 'new values'],
+  ['rename table t to _t_del, _t_gho to t', 'online schema change'],
   ['alter table t drop primary key', 'lost its primary key'],
 ])('%s is drift', async (sql, text) => {
   const { task } = await pushedTo('canal');
@@ -55,7 +57,8 @@ test('harmless statements are no drift, and a new primary key overwrites nothing
   const { task, target } = await pushedTo('canal');
   const harmless = [
     'create table if not exists t (id int)',
-    'alter table t modify v varchar(9) not null',
+    'alter table t add w varchar(5)',
+    'alter table t modify w varchar(9)',
     'alter table t drop primary key, add primary key (`id`)',
   ];
   const rekey = 'alter table t drop primary key, add constraint p primary key (v(3), id)';
@@ -119,6 +122,16 @@ test("a MySQL source's catalogue tells what its producer does not", async () => 
   await source.run('alter table t drop partition low');
   await rig.pass(61);
   await task.reaches(name, drifts('"low" was detached or dropped'));
+});
+
+test("a pushed run of gh-ost is an ALTER, with its copy's renames", async () => {
+  const { source, task, name, told, expectEqual } = await fromMysql(`${TABLE} insert into t values (1, 'a')`);
+  await told('_t_gho', 'create table _t_gho like t');
+  await told('_t_gho', 'alter table _t_gho change v w varchar(5), add n int default 3');
+  await source.run('insert into _t_gho (id, w) select * from t');
+  await told('t', 'rename table t to _t_del, _t_gho to t');
+  await expectEqual();
+  await task.reaches(name, { status: 'incremental', drift: null });
 });
 
 test('a MySQL table that is renamed and back goes on, and one that is made anew does not', async () => {
