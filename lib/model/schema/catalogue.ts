@@ -1,5 +1,6 @@
 // What a source's catalogue says of a table, and what two looks at it tell that its log does not.
 
+import { isConverted, isRecomputed } from './column-pairs.ts';
 import { compareColumns } from './compare-columns.ts';
 import { declarationOf, keepsValues } from './mysql-declaration.ts';
 import { splitName } from './names.ts';
@@ -8,8 +9,6 @@ import type { ColumnChange, SourceColumn } from './structure.ts';
 export interface CatalogueColumn extends SourceColumn {
   /** Adding it gave the rows that were there a value. */
   fillsOldRows?: boolean;
-  /** The transaction that last altered it. */
-  alteredBy?: string;
 }
 
 export interface Partition {
@@ -132,7 +131,7 @@ const keptValues = (old: SourceColumn, now: SourceColumn) =>
   keepsValues(declarationOf(old), declarationOf(now)) &&
   (!now.generated || now.generated.expression === old.generated?.expression);
 
-/** The columns whose values changed in rows that were there. */
+/** The columns whose values, in rows that were there, are not known to be unchanged. */
 export function filledColumns(before: CatalogueEntry, after: CatalogueEntry): string[] {
   const isRewritten = wasRewritten(before, after);
   const changes = changesBetween(before.columns, after.columns);
@@ -143,10 +142,14 @@ export function filledColumns(before: CatalogueEntry, after: CatalogueEntry): st
       column.id === undefined ? name === column.name : id === column.id,
     );
     if (column.id === undefined) return old !== undefined && !keptValues(old, column);
-    // A change of type may keep the type and compute new values. A column that was dropped and added again is empty.
-    return !old || (isRewritten && old.alteredBy !== column.alteredBy);
+    if (!old) return true;
+    // A change of type may keep the type and compute new values.
+    return isConverted(old, column) || isRecomputed(old, column) || (isRewritten && old.alteredBy !== column.alteredBy);
   };
-  return after.columns.filter((column) => !column.generated?.isUnlogged && isFilled(column)).map(({ name }) => name);
+  const isNew = ({ id }: CatalogueColumn) => !before.columns.some((old) => old.id === id);
+  return after.columns
+    .filter((column) => !(column.generated?.isUnlogged && isNew(column)) && isFilled(column))
+    .map(({ name }) => name);
 }
 
 export interface PartitionChanges {
@@ -163,9 +166,7 @@ export function partitionChanges(before: CatalogueEntry, after: CatalogueEntry):
   };
   // Adding a column or changing its type rewrites every partition, and loses no row.
   const rewriters = new Set(
-    changesBetween(before.columns, after.columns).map(
-      (change) => 'column' in change && (change.column as CatalogueColumn).alteredBy,
-    ),
+    changesBetween(before.columns, after.columns).map((change) => 'column' in change && change.column.alteredBy),
   );
   return {
     added: after.partitions?.filter(absentFrom(before)) ?? [],
