@@ -3,8 +3,8 @@
 
 import type { SourcedChange } from '../model/changes/change.ts';
 import { hasDatabaseSource } from '../model/definition/feed.ts';
-import { isSetAside } from '../model/definition/table-patterns.ts';
 import type { SchemaNotice } from '../model/schema/structure.ts';
+import { isSetAside } from '../model/schema/working-tables.ts';
 import type { PlannedTable } from '../model/shaping/planned-table.ts';
 import { tablePrefix } from '../model/state/table.ts';
 import type { Task } from '../model/state/task.ts';

@@ -1,9 +1,9 @@
 // What has become of a task's tables at the source. Only proof counts: a table that merely cannot be seen was not dropped.
 
 import { followsTables, readsLog } from '../model/definition/definition.ts';
-import { isSetAside } from '../model/definition/table-patterns.ts';
 import type { Catalogue } from '../model/schema/catalogue.ts';
 import { splitName, unquotedName } from '../model/schema/names.ts';
+import { isSetAside } from '../model/schema/working-tables.ts';
 import type { PlannedTable } from '../model/shaping/planned-table.ts';
 import type { Table } from '../model/state/table.ts';
 import type { Task } from '../model/state/task.ts';

@@ -85,5 +85,10 @@ export async function noteStructure(
 ): Promise<void> {
   const known = await loadStructure(services, task, table);
   if (!known.columns)
-    await storeStructure(services, task, table, { ...known, columns: carriedColumns(columns), followed: columns, primaryKey });
+    await storeStructure(services, task, table, {
+      ...known,
+      columns: carriedColumns(columns),
+      followed: columns,
+      primaryKey,
+    });
 }

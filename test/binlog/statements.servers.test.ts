@@ -121,7 +121,7 @@ test('pt-online-schema-change alters a masked parent under writes', async () => 
 });
 
 test("gh-ost's two-step swap costs no refresh for an index, and the verify finds the rows that it left out", async () => {
-  const source = await mariadb("create table t (id int primary key, v int); insert into t values (1, 1), (2, 1)");
+  const source = await mariadb('create table t (id int primary key, v int); insert into t values (1, 1), (2, 1)');
   const task = await following(rig, source, await postgres(), ['t'], APPLY);
   await source.run(`create table _t_gho like t; alter table _t_gho add unique (v); insert ignore into _t_gho select * from t;
     alter table t rename _t_del; alter table _t_gho rename t; drop table _t_del`);

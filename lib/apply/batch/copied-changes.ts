@@ -23,7 +23,8 @@ async function copiedTest(session: LaneSession): Promise<(table: string, change:
 
 /** Leaves out what the bags' copies have already. The deltas count that as written. */
 export async function withoutCopied(session: LaneSession, choice: Choice): Promise<{ rest: Choice; counted: Delta[] }> {
-  if (!session.tables.some(({ record }) => record.snapshot || record.outdated?.isWhole)) return { rest: choice, counted: [] };
+  if (!session.tables.some(({ record }) => record.snapshot || record.outdated?.isWhole))
+    return { rest: choice, counted: [] };
   const wasCopied = await copiedTest(session);
   const rest: Choice = { ...choice, changes: [], tables: [] };
   const counts = new Map<string, number>();

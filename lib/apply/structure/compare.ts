@@ -1,12 +1,12 @@
-import type { Table } from '../../model/state/table.ts';
-import type { Followed } from '../../model/structure/following.ts';
-import type { Difference } from '../../model/structure/difference.ts';
-import type { StructureComparison } from '../../store/compare-structures.ts';
-import { refusalText, type Unfinished } from '../../store/mend-structure.ts';
 import { unique } from '../../general/collections.ts';
+import type { Table } from '../../model/state/table.ts';
+import type { Difference } from '../../model/structure/difference.ts';
+import type { Followed } from '../../model/structure/following.ts';
 import { afterLook, owedAmong, withParents } from '../../model/structure/following.ts';
+import type { StructureComparison } from '../../store/compare-structures.ts';
 import { compareStructures } from '../../store/compare-structures.ts';
 import { revealed } from '../../store/credentials.ts';
+import { refusalText, type Unfinished } from '../../store/mend-structure.ts';
 import type { LaneSession } from '../lane/session.ts';
 
 /** Reads only what decides these tables' structure, since a task may have a thousand others. */

@@ -11,14 +11,14 @@ import type { Table } from '../../model/state/table.ts';
 import type { Difference } from '../../model/structure/difference.ts';
 import { differencesBetween } from '../../model/structure/differences.ts';
 import type { Followed } from '../../model/structure/following.ts';
-import type { Source } from '../../ports/source.ts';
-import { sourceOf } from '../../store/credentials.ts';
 import { wantedStructure } from '../../model/structure/wanted.ts';
 import type { Rejection } from '../../model/values/rejection.ts';
+import type { Source } from '../../ports/source.ts';
 import type { Phase } from '../../ports/target.ts';
 import { absencesOf } from '../../store/absences.ts';
 import type { StructureComparison } from '../../store/compare-structures.ts';
 import { hasStructure } from '../../store/compare-structures.ts';
+import { sourceOf } from '../../store/credentials.ts';
 import { dropForeignKeys } from '../../store/dropped-tables.ts';
 import { loadFollowed } from '../../store/followed-structure.ts';
 import { mendStructure } from '../../store/mend-structure.ts';
@@ -108,8 +108,7 @@ export async function looseningFor(
   const tables = rejected.map(({ table }) => table);
   const [known, name] = [getOrMake(looks, session, () => new Map()), idsOf(tables).join()];
   const seen = phase === 'incremental' && known.get(name);
-  const comparison: StructureComparison | undefined =
-    seen || (await compareTables(session, followed, tables));
+  const comparison: StructureComparison | undefined = seen || (await compareTables(session, followed, tables));
   known.set(name, comparison);
   if (!comparison) return undefined;
   const dropped = await droppedRelatives(session, rejected);
@@ -125,7 +124,8 @@ export async function looseningFor(
 /** Fails, so that the tables hold their changes, unless the target has followed. */
 export async function loosen(
   session: LaneSession,
-  { comparison, differences, tables, dropped = [], behind }: Loosening): Promise<void> {
+  { comparison, differences, tables, dropped = [], behind }: Loosening,
+): Promise<void> {
   looks.delete(session);
   if (behind) {
     const source = (await sourceOf(session.services, session.task)) as Source;

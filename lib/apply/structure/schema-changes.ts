@@ -6,13 +6,16 @@ import { setsRowsAside } from '../../model/definition/definition.ts';
 import { hasRules } from '../../model/definition/table-entry.ts';
 import { TargetFailure } from '../../model/failures.ts';
 import { changesBetween, isSameKey, keyAfter } from '../../model/schema/catalogue.ts';
+import { changesOf, pairColumns } from '../../model/schema/column-pairs.ts';
 import { compareColumns } from '../../model/schema/compare-columns.ts';
 import { narrowestAfter, narrowestWith } from '../../model/schema/narrowest.ts';
+import { latestName } from '../../model/schema/renames.ts';
 import type { ColumnChange, SourceColumn, StructureNotice } from '../../model/schema/structure.ts';
 import { carriedColumns } from '../../model/schema/structure.ts';
 import { shapeColumns, shapeStructure } from '../../model/shaping/column-rules.ts';
 import { afterSeeing } from '../../model/shaping/known-columns.ts';
 import { laterExclusion } from '../../model/shaping/stored-changes.ts';
+import { tableIn } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
 import { following } from '../../model/structure/column-changes.ts';
 import { matchColumn } from '../../model/values/column.ts';
@@ -23,14 +26,11 @@ import { editorOf, sourceOf, targetOf } from '../../store/credentials.ts';
 import { learnColumns } from '../../store/known-columns.ts';
 import { refusalText } from '../../store/mend-structure.ts';
 import type { LaneSession } from '../lane/session.ts';
-import { type ChangeCause, columnOf, tellOfChange } from './schema-alerts.ts';
-import { changesOf, pairColumns } from '../../model/schema/column-pairs.ts';
-import { latestName } from '../../model/schema/renames.ts';
-import { tableIn } from '../../model/state/lane.ts';
 import { openTables } from '../lane/target.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import { Reshaped } from '../rows/trouble.ts';
 import { followCatalog, followStatement, followsCatalog, overtakeShapes } from './follow-columns.ts';
+import { type ChangeCause, columnOf, tellOfChange } from './schema-alerts.ts';
 import { demandKey } from './source-table.ts';
 
 /** Bounds what one batch of rows with made-up columns can cause. */
@@ -204,7 +204,11 @@ export async function followStructure(session: LaneSession, table: Table, notice
   const { columns = [], changes } = await session.structures.get(table.planned.id);
   const primaryKey = notice.primaryKey.map((name) => (matchColumn(columns, name) ? name : latestName(name, changes)));
   if (primaryKey.every((name) => matchColumn(columns, name)))
-    await followTold(session, table, notice.kind === 'key' ? { ...notice, primaryKey } : { ...notice, columns, primaryKey });
+    await followTold(
+      session,
+      table,
+      notice.kind === 'key' ? { ...notice, primaryKey } : { ...notice, columns, primaryKey },
+    );
 }
 
 /** For rows with columns that the target lacks. Fails as `Reshaped` once it has dealt with them, so that the step begins anew. */

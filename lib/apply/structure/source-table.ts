@@ -1,10 +1,11 @@
 // What becomes of a table whose source is dropped, renamed, replaced or given another primary key.
 
 import { followsTables, isDatabase, readsLog } from '../../model/definition/definition.ts';
-import { isSetAside, matchesTable } from '../../model/definition/table-patterns.ts';
+import { matchesTable } from '../../model/definition/table-patterns.ts';
 import { Overtaken, SourceFailure } from '../../model/failures.ts';
 import { isSameKey } from '../../model/schema/catalogue.ts';
 import type { Departure, NameNotice } from '../../model/schema/structure.ts';
+import { isSetAside } from '../../model/schema/working-tables.ts';
 import { targetNameOf } from '../../model/shaping/column-rules.ts';
 import { asWritten, isBag } from '../../model/shaping/planned-table.ts';
 import type { TableDelta } from '../../model/state/deltas.ts';

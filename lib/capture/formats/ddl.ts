@@ -1,10 +1,10 @@
 // What a MySQL statement that Canal, Maxwell or Debezium passes on means for the tables that it names.
 import type { Change } from '../../model/changes/change.ts';
-import { isCopyOf } from '../../model/definition/table-patterns.ts';
 import type { StatementEffect, TableName } from '../../model/schema/mysql-statement.ts';
 import { effectsOf } from '../../model/schema/mysql-statement.ts';
 import { noticesOf, noticesOfCopies } from '../../model/schema/statement-notices.ts';
 import type { SchemaNotice } from '../../model/schema/structure.ts';
+import { isCopyOf } from '../../model/schema/working-tables.ts';
 import type { Decoded } from './format.ts';
 
 type Place = Pick<Decoded, 'schema' | 'table'>;

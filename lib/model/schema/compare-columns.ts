@@ -22,9 +22,7 @@ export function compareColumns(before: SourceColumn[], after: SourceColumn[]): C
     if (!old) return [{ kind: 'add', column }];
     const renames: ColumnChange[] =
       old.name === column.name ? [] : [{ kind: 'rename', from: old.name, to: column.name }];
-    return isRetyped(old, column)
-      ? [...renames, { kind: 'retype', column }]
-      : renames;
+    return isRetyped(old, column) ? [...renames, { kind: 'retype', column }] : renames;
   });
   return [...[...remaining].map(({ name }): ColumnChange => ({ kind: 'drop', name })), ...changes];
 }

@@ -1,7 +1,8 @@
 // What a table is told of a MySQL statement, whether that was read from the binary log or pushed.
-import { copiedTable } from '../definition/table-patterns.ts';
+
 import type { StatementEffect, TableName } from './mysql-statement.ts';
 import type { SchemaNotice } from './structure.ts';
+import { copiedTable } from './working-tables.ts';
 
 const REASON = 'ALTER TABLE gave rows new values';
 

@@ -22,7 +22,8 @@ export const isFailing = (task: Task, table: Table) =>
 export function healthOf(task: Task, table: Table, lag: Lag): Health {
   const isTaskFailing = task.status === 'retrying' || task.status === 'aborted';
   const { counters, drift, awaitedColumns } = table.record;
-  if (counters.dirty > 0 || awaitedColumns || drift !== null || isTaskFailing || isFailing(task, table)) return 'attention';
+  if (counters.dirty > 0 || awaitedColumns || drift !== null || isTaskFailing || isFailing(task, table))
+    return 'attention';
   return isBehind(task, lag) ? 'behind' : 'ok';
 }
 

@@ -165,7 +165,10 @@ function afterCatchingUp({ planned, record }: Table): Consequences {
   const part = { status: 'done', done: copied, total: copied, written, stillDirty } as const;
   return {
     fields: {
- catchingUp: undefined, aheadUntil: undefined, ...(record.outdated && { outdated: undefined, awaitedColumns: undefined, needsRefresh: true }) },
+      catchingUp: undefined,
+      aheadUntil: undefined,
+      ...(record.outdated && { outdated: undefined, awaitedColumns: undefined, needsRefresh: true }),
+    },
     effects: reports.map((operation) => ({ type: 'part', operation, table: planned.id, part })),
   };
 }

@@ -24,9 +24,14 @@ type OfTable =
   | { kind: 'add-column' | 'drop-column'; column: ColumnStructure }
   | { kind: 'rename-column'; from: string; to: string }
   /** Gives `actual` these aspects of `wanted`, and leaves all else about it as it is. */
-  | { kind: 'alter-column'; actual: ColumnStructure; wanted: ColumnStructure; aspects: ColumnAspect[];
- /** With a new type: every row gets NULL or the default, and no value is converted. */
- discardsValues?: true }
+  | {
+      kind: 'alter-column';
+      actual: ColumnStructure;
+      wanted: ColumnStructure;
+      aspects: ColumnAspect[];
+      /** With a new type: every row gets NULL or the default, and no value is converted. */
+      discardsValues?: true;
+    }
   | { kind: 'add-index' | 'drop-index'; index: IndexStructure }
   | { kind: 'add-check' | 'drop-check'; check: CheckStructure }
   | { kind: 'add-foreign-key' | 'drop-foreign-key'; key: ForeignKeyStructure };

@@ -130,7 +130,10 @@ export function columnPlan(pairs: ColumnPair[], { confused, kept }: Naming, look
     const isKey = table.primaryKey.includes(actual.name);
     // Older changes are written without it until the refresh.
     const isFreed = isOutdated && !actual.nullable && !isKey && !actual.identity && !actual.generated;
-    const first = [...(isFreed ? [allowingNull(table, actual)] : []), ...(old ? relabelling(look, actual, old, now) : [])];
+    const first = [
+      ...(isFreed ? [allowingNull(table, actual)] : []),
+      ...(old ? relabelling(look, actual, old, now) : []),
+    ];
     plan.steps.push({ column: actual.name, alterations: first });
     if (aspects.length === 0) continue;
     const needs = mending(wanted.name, 'type', 'generated').filter((one) => !altersColumn(one));

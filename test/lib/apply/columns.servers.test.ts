@@ -14,7 +14,10 @@ const SHAPE = `select attname, format_type(atttypid, atttypmod), attnotnull, att
 async function following(from, to, ddl, schemaChanges = 'apply') {
   const [source, target] = [await from(ddl), await to()];
   const changes = source.type === 'mysql' ? 'binlog' : 'logical';
-  const task = await rig.start(target, ['t'], { schemaChanges, source: { type: source.type, url: source.url, changes } });
+  const task = await rig.start(target, ['t'], {
+    schemaChanges,
+    source: { type: source.type, url: source.url, changes },
+  });
   await task.reaches('t', { status: 'incremental' }, WAIT.timeout);
   async function expectEqual(sql) {
     const got = () => target.rows(sql).catch(String);
@@ -39,11 +42,30 @@ const TABLE = `create table t (id int primary key, a varchar(9) not null, b int 
 const OLD_ROWS = "insert into t values (3, 'three', 30); update t set b = 21 where id = 2; delete from t where id = 1";
 
 test.each([
-  ['a type that the target cannot convert', 'id, a, b', ['alter table t alter a type int using length(a)', 'insert into t values (4, 4, 4)']],
-  ['a swap of names', 'id, a, b', ['alter table t rename a to c; alter table t rename b to a; alter table t rename c to b', "insert into t values (4, 'x', 4)"]],
-  ['a name that was had in between', 'id, d, b', ['alter table t rename a to c', "insert into t values (4, 'x', 4)", 'alter table t rename c to d']],
+  [
+    'a type that the target cannot convert',
+    'id, a, b',
+    ['alter table t alter a type int using length(a)', 'insert into t values (4, 4, 4)'],
+  ],
+  [
+    'a swap of names',
+    'id, a, b',
+    [
+      'alter table t rename a to c; alter table t rename b to a; alter table t rename c to b',
+      "insert into t values (4, 'x', 4)",
+    ],
+  ],
+  [
+    'a name that was had in between',
+    'id, d, b',
+    ['alter table t rename a to c', "insert into t values (4, 'x', 4)", 'alter table t rename c to d'],
+  ],
   ['a column that takes a dropped one’s name', 'id, a', ['alter table t drop a; alter table t rename b to a']],
-  ['a default that is newer than its column', 'id, c', ['alter table t add c int', 'alter table t alter c set default 7', "insert into t values (4, 'x', 4)"]],
+  [
+    'a default that is newer than its column',
+    'id, c',
+    ['alter table t add c int', 'alter table t alter c set default 7', "insert into t values (4, 'x', 4)"],
+  ],
   ['a key with other values', 'id, a, b', ['alter table t alter id type uuid using md5(id::text)::uuid']],
 ])('older rows are overtaken by %s', async (_, columns, statements) => {
   const { source, target, deploy, expectEqual } = await following(postgres, postgres, TABLE);
@@ -76,7 +98,11 @@ test('a label is renamed, also under rows that have the old one', async () => {
     postgres,
     "create type state as enum ('open', 'done'); create table t (id int primary key, state state); insert into t values (1, 'done')",
   );
-  await deploy("insert into t values (2, 'done')", "alter type state rename value 'done' to 'closed'", "insert into t values (3, 'closed')");
+  await deploy(
+    "insert into t values (2, 'done')",
+    "alter type state rename value 'done' to 'closed'",
+    "insert into t values (3, 'closed')",
+  );
   await expectEqual('select * from t order by id');
   expect(await target.rows(SHAPE)).toEqual(await source.rows(SHAPE));
   await deploy("alter type state rename value 'open' to 'new'; alter type state rename value 'closed' to 'open'");
@@ -85,10 +111,12 @@ test('a label is renamed, also under rows that have the old one', async () => {
 
 test('what keeps values costs no refresh, and an operator’s own type stays', async () => {
   const { source, target, task, expectEqual } = await following(postgres, postgres, TABLE);
-  await target.run("alter table t alter a type text; update t set b = 0 where id = 1");
+  await target.run('alter table t alter a type text; update t set b = 0 where id = 1');
   await source.run('vacuum full t');
   await rig.pass(61);
-  await source.run('alter table t alter a type varchar(20), add c int; alter table t rename b to d; create index on t (a)');
+  await source.run(
+    'alter table t alter a type varchar(20), add c int; alter table t rename b to d; create index on t (a)',
+  );
   await rig.pass(61);
   await source.run("insert into t values (3, 'x', 3, 3)");
   await expectEqual('select id, a, c, d from t where id > 1 order by id');

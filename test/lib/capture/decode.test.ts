@@ -229,5 +229,7 @@ test('DDL is read for what it does to columns', () => {
     { kind: 'retype', column: { name: 'f', type: { length: 9 } } },
     { kind: 'rename', from: 'g', to: 'h' },
   ]);
-  expect(['ALTER TABLE t AUTO_INCREMENT = 5', 'DROP INDEX i ON t'].flatMap(readDdl)).toEqual([{ op: 'schema', notice: { kind: 'altered' } }]);
+  expect(['ALTER TABLE t AUTO_INCREMENT = 5', 'DROP INDEX i ON t'].flatMap(readDdl)).toEqual([
+    { op: 'schema', notice: { kind: 'altered' } },
+  ]);
 });

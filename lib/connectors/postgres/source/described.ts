@@ -89,9 +89,14 @@ export function describeSourceTables(
       const [storage = '', heirs = '[]', uniqueIndexes = '[]', namedBy] = tableRows.get(table.oid) ?? [];
       const facts = new Map(columnRows.get(table.oid)?.map(([, number, ...row]) => [Number(number), row]));
       const sourceColumns = table.columns.map(({ name, type, nullable, number, labels }): CatalogueColumn => {
-        const [alteredBy, hasMissing, kind, expression, computation, sortsByBytes, id, spellings] = facts.get(number) ?? [];
+        const [alteredBy, hasMissing, kind, expression, computation, sortsByBytes, id, spellings] =
+          facts.get(number) ?? [];
         const generated = kind
-          ? { ...generatedOf(kind, expression ?? undefined), id: id ?? undefined, inputs: columnsIn(computation ?? '', table.columns) }
+          ? {
+              ...generatedOf(kind, expression ?? undefined),
+              id: id ?? undefined,
+              inputs: columnsIn(computation ?? '', table.columns),
+            }
           : undefined;
         return {
           name,
