@@ -56,6 +56,8 @@ async function followed(services: Services, task: Task, { id: table, source }: P
   if (notice.kind === 'copy') return void (await storeCopy(services, task, table, afterEvent(copy, notice)));
   if (notice.kind === 'swapped') {
     const own = copy?.name === notice.copy ? copy : undefined;
+    // With no catalog to ask, a masked column that the copy has under a new name would pass for a new one.
+    if (!own?.isKnown && !hasDatabaseSource(task.definition)) return { kind: 'replaced' } as const;
     if (own) await storeCopy(services, task, table, { ...own, isSwapped: true });
     return { ...notice, notices: [...(own?.statements.flat() ?? []), ...(own?.isKnown ? [] : [UNSEEN])] };
   }

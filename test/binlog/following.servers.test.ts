@@ -72,22 +72,11 @@ describe.each(MYSQL_SERVERS)('%s', (name, start) => {
     if (isMariadb) expect((await task.get()).lagSeconds).toBeGreaterThan(590);
   });
 
-  test.each([
-    [
-      'gh-ost',
-      '',
-      'create table t_del (id int); lock tables t write, t_del write; drop table t_del; unlock tables; rename table t to t_del, t_new to t',
-    ],
-    [
-      'pt-online-schema-change',
-      'create trigger copies after insert on t for each row replace into t_new (id, v) values (new.id, new.v);',
-      'rename table t to t_old, t_new to t; drop table t_old',
-    ],
-  ])("after %s's swap the table aborts, and a repair lets it go on without emptying it", async (_, triggers, swap) => {
-    const { source, target, task } = await followed(T, ['t'], { schemaChanges: 'apply' });
+  test('a table that another replaces aborts, and a repair lets it go on without emptying it', async () => {
+    const { source, target, task } = await followed();
     const [untouched] = await target.rows('select xmin from t where id = 1');
-    await source.run(`create table t_new like t; alter table t_new add note text; ${triggers} insert into t values (3, 'c');
-      insert ignore into t_new (id, v) select * from t; update t_new set note = 'new' where id = 2; ${swap}; insert into t values (4, 'd', 'later')`);
+    await source.run(`create table t_new like t; insert into t values (3, 'c');
+      insert ignore into t_new (id, v) select * from t; update t_new set v = 'new' where id = 2; rename table t to t_old, t_new to t; insert into t values (4, 'd')`);
     await task.reaches('t', { status: 'aborted' });
     expect((await task.done(task.verify({ repair: true, confirm: true }))).status).toBe('done');
     await source.run('delete from t where id = 3');

@@ -76,7 +76,7 @@ test('usual migrations cost no refresh, and those that leave the catalog as it w
     await task.equals(['t'], { columns: 'id, v, n' });
   };
   await settled(`alter table t modify v varchar(5) null; alter table t modify v varchar(20) null;
-    alter table t add period date, add index (n), comment 'x'; alter table t alter n set default 1`);
+    alter table t add column period date, add index (n), comment 'x'; alter table t alter n set default 1`);
   await task.reaches('t', { written: 1 });
   await settled('alter table t modify v varchar(2); alter table t modify v varchar(20)');
   await settled('alter table t modify n int not null; alter table t modify n int null');

@@ -1,4 +1,5 @@
 import { isNumber, isObject, toValue } from '../../general/json.ts';
+import { quotedName } from '../../model/expressions/tokens.ts';
 import { decodeDdl } from './ddl.ts';
 import {
   type Cell,
@@ -26,7 +27,7 @@ export const maxwell: Format = () => {
     const type = textAt(record, 'type').toLowerCase();
     if (/^(bootstrap-(start|complete)|database-\w+|heartbeat)$/.test(type)) return NOTHING;
     const place = { schema: optionalText(record.database), table: textAt(record, 'table') };
-    if (type === 'table-drop') return { ...place, changes: [{ op: 'schema', notice: { kind: 'drop-table' } }] };
+    if (type === 'table-drop') return decodeDdl(`drop table ${quotedName(place.table, 'mysql')}`, place, 'table');
     if (type.startsWith('table-')) return decodeDdl(optionalText(record.sql) ?? '', place, 'table');
     const op = type.replace('bootstrap-', '');
     if (op !== 'insert' && op !== 'update' && op !== 'delete')

@@ -2,7 +2,7 @@
 
 import { isConverted, isRecomputed } from './column-pairs.ts';
 import { compareColumns } from './compare-columns.ts';
-import { declarationOf, keepsValues } from './mysql-declaration.ts';
+import { isRedeclared } from './mysql-declaration.ts';
 import { splitName } from './names.ts';
 import type { ColumnChange, SourceColumn } from './structure.ts';
 
@@ -127,10 +127,6 @@ function wasRewritten(before: CatalogueEntry, after: CatalogueEntry): boolean {
   );
 }
 
-const keptValues = (old: SourceColumn, now: SourceColumn) =>
-  keepsValues(declarationOf(old), declarationOf(now)) &&
-  (!now.generated || now.generated.expression === old.generated?.expression);
-
 /** The columns whose values, in rows that were there, are not known to be unchanged. */
 export function filledColumns(before: CatalogueEntry, after: CatalogueEntry): string[] {
   const isRewritten = wasRewritten(before, after);
@@ -141,8 +137,8 @@ export function filledColumns(before: CatalogueEntry, after: CatalogueEntry): st
     const old = before.columns.find(({ id, name }) =>
       column.id === undefined ? name === column.name : id === column.id,
     );
-    if (column.id === undefined) return old !== undefined && !keptValues(old, column);
-    if (!old) return true;
+    if (!old) return column.id !== undefined;
+    if (isRedeclared(old, column)) return true;
     // A change of type may keep the type and compute new values.
     return isConverted(old, column) || isRecomputed(old, column) || (isRewritten && old.alteredBy !== column.alteredBy);
   };

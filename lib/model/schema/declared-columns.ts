@@ -1,6 +1,6 @@
 // Which columns a statement gave new values depends on how they were declared just before it. The catalog cannot say,
 // since it may be several statements ahead, so the declarations are carried from one statement to the next.
-import { declarationOf, keepsValues, withCharset } from './mysql-declaration.ts';
+import { declarationOf, leavesValues, withCharset } from './mysql-declaration.ts';
 import type { ColumnChange, ColumnClause, Declaration, SourceColumn } from './structure.ts';
 
 /** A name that is no longer in use stays, without a declaration: the target may still have values under it. */
@@ -30,7 +30,7 @@ export function afterClauses(known: DeclaredColumn[], clauses: ColumnClause[], t
     const old = from === undefined ? undefined : before.get(from.toLowerCase())?.declaration;
     const next = declaration && withCharset(declaration, tableCharset);
     const reusesName = from?.toLowerCase() !== to.toLowerCase() && before.has(to.toLowerCase());
-    if (reusesName || (from !== undefined && next && !keepsValues(old, next))) changed.push(to);
+    if (reusesName || (from !== undefined && next && !(old && leavesValues(old, next)))) changed.push(to);
     after.set(to.toLowerCase(), { name: to, declaration: next ?? old });
   }
   return { declared: [...after.values()], changed };

@@ -11,6 +11,7 @@ const TABLE_OPTION =
   /^(default )?(algorithm|lock|force|engine|auto_increment|comment|character set|charset|collate|row_format|key_block_size|stats_\w+|avg_row_length|(max|min)_rows|checksum|pack_keys|compression|encrypt\w+|page_\w+|tablespace|(en|dis)able keys|with(out)? validation)( |$)/i;
 const OTHER_HARMLESS =
   /^(rename|order by|partition by|remove partitioning|(reorganize|coalesce|rebuild|analyze|optimize|check) partition)( |$)/i;
+const ALTERS_NO_ROW = / ((set|drop) default|(in)?visible|enforced|ignored)( |$)/i;
 const KEEPS_ROWS = /^['"`]?(innodb|myisam|aria|rocksdb)['"`]?$/i;
 const LISTS_NAMES = /^(\w+ partition|order by)$/i;
 
@@ -29,9 +30,9 @@ export interface ReadColumn extends ColumnClause {
 }
 
 function declared(from: string | undefined, [name, ...rest]: string[]): ReadColumn {
-  const { declaration, isPlain, hasDefault } = readDeclaration(rest);
+  const { declaration, hasDefault } = readDeclaration(rest);
   const isFilled = from === undefined && (hasDefault || !declaration.nullable || declaration.type === 'serial');
-  return { from, to: unquote(name), declaration, fills: !isPlain || isFilled };
+  return { from, to: unquote(name), declaration, fills: declaration.isUnsure || isFilled };
 }
 
 /** Empty for a clause that is not about columns. */
@@ -69,8 +70,7 @@ export function changeOf({ from, to, declaration }: ColumnClause): ColumnChange 
 export function isHarmless(clause: string[]): boolean {
   const [verb = '', ...rest] = clause;
   if (/^(add|drop)$/i.test(verb)) return OTHER_OBJECT.test(headOf(rest));
-  // A default for new rows, what is visible, and whether a check is enforced.
-  if (/^alter$/i.test(verb)) return true;
+  if (/^alter$/i.test(verb)) return ALTERS_NO_ROW.test(rest.slice(0, 5).join(' '));
   if (!TABLE_OPTION.test(headOf(clause))) return OTHER_HARMLESS.test(headOf(clause));
   // BLACKHOLE discards the rows, and MEMORY loses them.
   const [word, engine = ''] = clause

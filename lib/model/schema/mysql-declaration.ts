@@ -42,8 +42,6 @@ function takeValue(tokens: string[]): void {
 
 export interface ReadDeclaration {
   declaration: Declaration;
-  /** All of it was understood, and nothing in it computes or numbers values. */
-  isPlain: boolean;
   hasDefault: boolean;
 }
 
@@ -65,7 +63,8 @@ export function readDeclaration([...tokens]: string[]): ReadDeclaration {
       takeValue(tokens);
     } else if (take('comment', 'after')) tokens.shift();
     else if (take('check')) takeBrackets(tokens);
-    else return { declaration, hasDefault, isPlain: isNullKnown && (tokens.length === 0 || take('references')) };
+    else if (isNullKnown && (tokens.length === 0 || take('references'))) return { declaration, hasDefault };
+    else return { declaration: { ...declaration, isUnsure: true }, hasDefault };
   }
 }
 
@@ -73,8 +72,7 @@ export function readDeclaration([...tokens]: string[]): ReadDeclaration {
 export function declarationOf({ type, nullable }: SourceColumn): Declaration | undefined {
   if (type?.native?.engine !== 'mysql') return undefined;
   if (type.variant === 'json') return { type: 'json', nullable };
-  const { declaration, isPlain } = readDeclaration([...tokensOf(type.native.sql), 'null']);
-  return { ...declaration, ...(!isPlain && { type: type.native.sql }), nullable };
+  return { ...readDeclaration([...tokensOf(type.native.sql), 'null']).declaration, nullable };
 }
 
 /** `tableCharset` is what a text gets that names none. */
@@ -84,8 +82,9 @@ export const withCharset = (declaration: Declaration, tableCharset: string | und
 function isWidened(old: string, next: string): boolean {
   const [from, to] = [mysqlType(old), mysqlType(next)];
   const [oldName, name] = [old, next].map((type) => type.match(/^\w*/)?.[0]);
-  if (old === 'tinyint(1)' || /zerofill/.test(old + next)) return false;
-  if (from.labels) return oldName === name && from.labels.every((label, at) => to.labels?.[at] === label);
+  if (old === 'tinyint(1)') return false;
+  if (from.labels)
+    return oldName === name && from.labels.length > 0 && from.labels.every((label, at) => to.labels?.[at] === label);
   const large = (type: string) => LARGE_BYTES[type.match(/^(tiny|medium|long|)(text|blob)$/)?.[1] ?? 'none'];
   const room = large(next);
   if (room !== undefined) {
@@ -99,10 +98,17 @@ function isWidened(old: string, next: string): boolean {
 }
 
 /** False unless it is known. */
-export function keepsValues(old: Declaration | undefined, next: Declaration | undefined): boolean {
-  if (!old || !next || (old.nullable && !next.nullable)) return false;
+export function leavesValues(old: Declaration, next: Declaration): boolean {
+  if (old.isUnsure || next.isUnsure || (old.nullable && !next.nullable)) return false;
   const isLarge = /text$/.test(next.type);
   const keepsText =
     old.charset === next.charset || (old.charset === 'utf8mb3' && next.charset === 'utf8mb4' && !isLarge);
   return keepsText && (old.type === next.type || isWidened(old.type, next.type));
+}
+
+/** Between two looks at a MySQL catalog: the column's values may have changed. */
+export function isRedeclared(old: SourceColumn, now: SourceColumn): boolean {
+  if (old.nullable === now.nullable && old.type?.native?.sql === now.type?.native?.sql) return false;
+  const [before, after] = [declarationOf(old), declarationOf(now)];
+  return before !== undefined && after !== undefined && !leavesValues(before, after);
 }

@@ -66,6 +66,8 @@ export interface Declaration {
   type: string;
   nullable: boolean;
   charset?: string;
+  /** It computes or numbers its values, or was not understood to its end. */
+  isUnsure?: true;
 }
 
 /** An added column has no `from`, a dropped one no `to`, and one that is only renamed no `declaration`. */

@@ -19,7 +19,7 @@ const pushedTo = async (format, settings) => {
 
 test.each([
   ['canal', canal('old', 'RENAME TABLE t TO old'), 'renamed to shop.old'],
-  ['canal', canal('t', 'rename table t to old, other to t'), 'Another table'],
+  ['canal', canal('t', 'rename table t to _t_del, _t_gho to t'), 'Another table'],
   ['canal', canal('t', 'DROP TABLE `a`, `t`'), 'dropped'],
   [
     'maxwell',
@@ -45,7 +45,6 @@ test.each([
   ['alter table other exchange partition p0 with table t', 'EXCHANGE PARTITION'],
   ['alter table t add n int default 3', 'new values'],
   ['alter table t modify v varchar(9) not null', 'new values'],
-  ['rename table t to _t_del, _t_gho to t', 'online schema change'],
   ['alter table t drop primary key', 'lost its primary key'],
 ])('%s is drift', async (sql, text) => {
   const { task } = await pushedTo('canal');
@@ -71,6 +70,19 @@ test('harmless statements are no drift, and a new primary key overwrites nothing
   await target.run('alter table t drop constraint t_pkey, add primary key (v, id)');
   await task.start();
   await expect.poll(() => target.rows('select v from t order by v')).toEqual(['a', 'b']);
+});
+
+test('without a database source, a swap whose copy was seen is drift, and masks hold', async () => {
+  const target = await postgres(TABLE);
+  const tables = [{ source: T, target: 't', mask: { v: 'null' } }];
+  const task = await rig.start(target, tables, { format: 'canal', schemaChanges: 'apply' });
+  await task.send(canal('_t_new', 'create table _t_new like t'));
+  await task.send(canal('_t_new', 'alter table _t_new rename column v to w'));
+  await task.send(
+    `${canal('t', 'drop table t')}\n${canal('t', 'rename table _t_new to t')}\n${row({ id: 1, w: 'a' })}`,
+  );
+  await task.reaches(T, { status: 'incremental', written: 1, ...drifts('online schema change') });
+  expect(await target.rows('select count(*), count(w) from t')).toEqual(['1|0']);
 });
 
 test("DMS's first load is no drift, and its reload is", async () => {
