@@ -26,7 +26,7 @@ import type { LaneSession } from '../lane/session.ts';
 import { blaming, Reshaped, TableTrouble } from '../rows/trouble.ts';
 import { compareTables, owedLoosenings, unfinishedText, WAIT_MS } from './compare.ts';
 import { followsCatalog, isBehind } from './follow-columns.ts';
-import { inspectShaped, rememberStructure } from './schema-changes.ts';
+import { inspectShaped, rememberStructure } from './source-structure.ts';
 
 export interface Rejected {
   table: Table;

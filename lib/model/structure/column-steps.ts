@@ -8,7 +8,7 @@ import type { SourceColumn } from '../schema/structure.ts';
 import type { Alteration, ColumnAspect } from './alterations.ts';
 import { allowingNull, nameOf } from './column-changes.ts';
 import type { Naming } from './column-naming.ts';
-import { columnNamed } from './column-naming.ts';
+import { columnNamed, computedFrom } from './column-naming.ts';
 import { columnFor } from './columns.ts';
 import type { Look } from './following.ts';
 import { altersColumn } from './offered.ts';
@@ -81,7 +81,7 @@ function changedAspects(
 }
 
 export function columnPlan(pairs: ColumnPair[], { confused, kept }: Naming, look: Look, target: string): ColumnPlan {
-  const [table, wantedTable] = [look.actual.tables[target], look.wanted.tables[target]] as TableStructure[] as [
+  const [table, wantedTable] = [look.actual.tables[target], look.wanted.tables[target]] as [
     TableStructure,
     TableStructure,
   ];
@@ -119,7 +119,8 @@ export function columnPlan(pairs: ColumnPair[], { confused, kept }: Naming, look
     }
     if (!wanted) continue;
     const isConfused = confused.includes(now.name);
-    const isOutdated = isConfused || (old !== undefined && isConverted(old, now));
+    const wasUnlogged = isCarried && Boolean(old?.generated?.isUnlogged);
+    const isOutdated = isConfused || wasUnlogged || (old !== undefined && isConverted(old, now));
     const aspects = old ? changedAspects({ old, now }, actual, wanted, dialect) : [];
     // The key's column has stayed in the place of another, or a swap has been made twice after a crash.
     const isStandIn = isConfused && (table.primaryKey.includes(actual.name) || typeFit(actual, wanted) === 'lacks');
@@ -129,7 +130,7 @@ export function columnPlan(pairs: ColumnPair[], { confused, kept }: Naming, look
 
     const isKey = table.primaryKey.includes(actual.name);
     // Older changes are written without it until the refresh.
-    const isFreed = isOutdated && !actual.nullable && !isKey && !actual.identity && !actual.generated;
+    const isFreed = isOutdated && !actual.nullable && !isKey && !actual.identity && (wasUnlogged || !actual.generated);
     const first = [
       ...(isFreed ? [allowingNull(table, actual)] : []),
       ...(old ? relabelling(look, actual, old, now) : []),
@@ -145,10 +146,21 @@ export function columnPlan(pairs: ColumnPair[], { confused, kept }: Naming, look
       aspects: [...aspects, 'default'],
       discardsValues: isKey ? undefined : true,
     };
+    // PostgreSQL gives no new type to a column that another is computed from.
+    const dependents = computedFrom(table, [actual.name], dialect).flatMap((column) => {
+      const again = columnNamed(wantedTable, column.name, names);
+      return again?.generated && !again.generated.leftOut ? [{ column, again: { ...again, nullable: true } }] : [];
+    });
+    const discarding: Alteration[] = [
+      ...needs,
+      ...dependents.map(({ column }) => ({ kind: 'drop-column', table: change.table, column }) as const),
+      isOutdated ? anew : change,
+      ...dependents.map(({ again }) => ({ kind: 'add-column', table: change.table, column: again }) as const),
+    ];
     (wanted.generated ? computed : plan.steps).push({
       column: actual.name,
       alterations: [...needs, change],
-      discarding: aspects.includes('type') ? [...needs, isOutdated ? anew : change] : undefined,
+      discarding: aspects.includes('type') ? discarding : undefined,
     });
   }
   return { ...plan, steps: [...plan.steps, ...computed].filter(({ alterations }) => alterations.length > 0) };
