@@ -249,7 +249,8 @@ test.each(['apply', 'notify'])(
     await task.reaches(T, { read: 9, dirty: schemaChanges === 'apply' ? 0 : 9 });
     await source.run('drop table t');
     await rig.pass(11);
-    await task.reaches(T, { status: 'aborted', error: expect.stringContaining('dropped') });
+    if (schemaChanges === 'apply') await expect.poll(async () => (await task.tables()).items).toEqual([]);
+    else await task.reaches(T, { status: 'aborted', error: expect.stringContaining('dropped') });
     const told = async () =>
       (await task.alertsOf('schema-changed')).map(({ body }) => body.match(/Change: (.*)/)[1]).reverse();
     await expect
@@ -259,7 +260,7 @@ test.each(['apply', 'notify'])(
         'changed the type of column code (character varying(9))',
         'renamed column old → new',
         'dropped column gone',
-        'dropped or renamed the table',
+        schemaChanges === 'apply' ? 'dropped the table' : 'dropped or renamed the table',
       ]);
     const columns = await target.rows(
       "select attname from pg_attribute where attrelid = 't'::regclass and attnum > 0 order by attnum",

@@ -85,12 +85,12 @@ test("DMS's first load is no drift, and its reload is", async () => {
   await task.reaches(T, { written: 2, ...drifts('DMS') });
 });
 
-async function fromMysql(ddl) {
+async function fromMysql(ddl, schemaChanges = 'apply') {
   const [source, target] = [await mariadb(ddl), await postgres()];
   const schema = new URL(source.url).pathname.slice(1);
   const settings = {
     format: 'canal',
-    schemaChanges: 'apply',
+    schemaChanges,
     source: { type: 'mysql', url: source.url, changes: 'push' },
   };
   const name = `${schema}.t`;
@@ -121,8 +121,21 @@ test("a MySQL source's catalogue tells what its producer does not", async () => 
   await task.reaches(name, drifts('"low" was detached or dropped'));
 });
 
-test('a MySQL table that is renamed and back goes on, and one that is made anew does not', async () => {
+test('with apply, a pushed rename is followed with a refresh, and so is a pushed drop', async () => {
   const { source, task, name, told, expectEqual } = await fromMysql(`${TABLE} insert into t values (1, 'a')`);
+  const names = () => rig.pass(5).then(async () => (await task.tables()).items.map((table) => table.source));
+  await source.run("insert into t values (2, 'b')");
+  await told('old', 'rename table t to old');
+  await expect.poll(names).toEqual([name.replace(/t$/, 'old')]);
+  await told('t', 'rename table old to t');
+  await expect.poll(names).toEqual([name]);
+  await expectEqual();
+  await told('t', 'drop table t');
+  await expect.poll(names).toEqual([]);
+});
+
+test('with notify, a MySQL table that is renamed and back goes on, and one that is made anew does not', async () => {
+  const { source, task, name, told, expectEqual } = await fromMysql(`${TABLE} insert into t values (1, 'a')`, 'notify');
   await told('old', 'rename table t to old');
   await task.reaches(name, aborted('goes on by itself'));
   await source.run("update old set v = 'b'");
