@@ -2,9 +2,9 @@
 
 import { once } from '../general/collections.ts';
 import { followsTables, readsLog } from '../model/definition/definition.ts';
-import { isSetAside } from '../model/definition/table-patterns.ts';
 import type { Catalogue } from '../model/schema/catalogue.ts';
 import { findRelation, splitName, unquotedName } from '../model/schema/names.ts';
+import { isSetAside } from '../model/schema/working-tables.ts';
 import type { PlannedTable } from '../model/shaping/planned-table.ts';
 import type { Table } from '../model/state/table.ts';
 import { otherNameOf } from '../model/state/table.ts';

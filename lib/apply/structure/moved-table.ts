@@ -1,9 +1,9 @@
 // The writer's share in following a table that its source has renamed or dropped.
 
 import { readsLog } from '../../model/definition/definition.ts';
-import { isSetAside } from '../../model/definition/table-patterns.ts';
 import { Overtaken, SourceFailure } from '../../model/failures.ts';
 import type { NameNotice } from '../../model/schema/structure.ts';
+import { isSetAside } from '../../model/schema/working-tables.ts';
 import type { TableDelta } from '../../model/state/deltas.ts';
 import type { Table } from '../../model/state/table.ts';
 import { otherNameOf } from '../../model/state/table.ts';

@@ -44,6 +44,7 @@ test.each([
   ['alter table t truncate partition p0', 'TRUNCATE PARTITION'],
   ['alter table other exchange partition p0 with table t', 'EXCHANGE PARTITION'],
   ['alter table t add n int default 3', 'new values'],
+  ['alter table t modify v varchar(9) not null', 'new values'],
   ['alter table t drop primary key', 'lost its primary key'],
 ])('%s is drift', async (sql, text) => {
   const { task } = await pushedTo('canal');
@@ -55,7 +56,8 @@ test('harmless statements are no drift, and a new primary key overwrites nothing
   const { task, target } = await pushedTo('canal');
   const harmless = [
     'create table if not exists t (id int)',
-    'alter table t modify v varchar(9) not null',
+    'alter table t add w varchar(5)',
+    'alter table t modify w varchar(9)',
     'alter table t drop primary key, add primary key (`id`)',
   ];
   const rekey = 'alter table t drop primary key, add constraint p primary key (v(3), id)';
@@ -68,6 +70,19 @@ test('harmless statements are no drift, and a new primary key overwrites nothing
   await target.run('alter table t drop constraint t_pkey, add primary key (v, id)');
   await task.start();
   await expect.poll(() => target.rows('select v from t order by v')).toEqual(['a', 'b']);
+});
+
+test('without a database source, a swap whose copy was seen is drift, and masks hold', async () => {
+  const target = await postgres(TABLE);
+  const tables = [{ source: T, target: 't', mask: { v: 'null' } }];
+  const task = await rig.start(target, tables, { format: 'canal', schemaChanges: 'apply' });
+  await task.send(canal('_t_new', 'create table _t_new like t'));
+  await task.send(canal('_t_new', 'alter table _t_new rename column v to w'));
+  await task.send(
+    `${canal('t', 'drop table t')}\n${canal('t', 'rename table _t_new to t')}\n${row({ id: 1, w: 'a' })}`,
+  );
+  await task.reaches(T, { status: 'incremental', written: 1, ...drifts('online schema change') });
+  expect(await target.rows('select count(*), count(w) from t')).toEqual(['1|0']);
 });
 
 test("DMS's first load is no drift, and its reload is", async () => {
@@ -119,6 +134,16 @@ test("a MySQL source's catalogue tells what its producer does not", async () => 
   await source.run('alter table t drop partition low');
   await rig.pass(61);
   await task.reaches(name, drifts('"low" was detached or dropped'));
+});
+
+test("a pushed run of gh-ost is an ALTER, with its copy's renames", async () => {
+  const { source, task, name, told, expectEqual } = await fromMysql(`${TABLE} insert into t values (1, 'a')`);
+  await told('_t_gho', 'create table _t_gho like t');
+  await told('_t_gho', 'alter table _t_gho change v w varchar(5), add n int default 3');
+  await source.run('insert into _t_gho (id, w) select * from t');
+  await told('t', 'rename table t to _t_del, _t_gho to t');
+  await expectEqual();
+  await task.reaches(name, { status: 'incremental', drift: null });
 });
 
 test('with apply, a pushed rename is followed with a refresh, and so is a pushed drop', async () => {
