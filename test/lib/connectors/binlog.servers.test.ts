@@ -110,8 +110,8 @@ describe.each(MYSQL_SERVERS)('%s', (name, start) => {
     const told = ({ change: { notice, shape, values } }) =>
       notice ? `${notice.kind} ${notice.primaryKey ?? ''}` : `${shape.columns} ${values}`;
     expect((await reader.run()).map(told)).toEqual([
-      ...['columns id', 'id,v 1,a', 'refresh ', 'columns id', 'id,e,v 2,y,b'],
-      ...['alter ', 'refresh ', 'foreign-keys ', 'columns e,id', 'id,e,w 3,y,c'],
+      ...['columns id', 'id,v 1,a', 'refresh ', 'altered ', 'columns id', 'id,e,v 2,y,b'],
+      ...['alter ', 'refresh ', 'foreign-keys ', 'altered ', 'columns e,id', 'id,e,w 3,y,c'],
     ]);
   });
 
@@ -120,7 +120,7 @@ describe.each(MYSQL_SERVERS)('%s', (name, start) => {
     await run("rename table t to away; insert into away values (1, '')");
     expect(await reader.story()).toEqual(['t insert 1|']);
     await run("insert into away values (2, ''); alter table away rename to t; create table if not exists t (id int)");
-    expect(await reader.story()).toEqual(['t insert 2|']);
+    expect(await reader.story()).toEqual(['t insert 2|', 't altered']);
     await run(
       "rename table t to old, other to t; insert into old values (3, ''); insert into t values (4, ''); drop table old",
     );
