@@ -38,20 +38,26 @@ const nameOf = (alteration: Alteration) =>
           ? alteration.wanted.name
           : alteration.kind;
 
+export const idOfAlteration = (
+  { editor, actual }: Pick<StructureComparison, 'editor' | 'actual'>,
+  alteration: Alteration,
+) => digest(editor.statementsFor(alteration, actual.dialect).join());
+
 /** Answers what is left, by the tables' `target`. `refused` are the ids of earlier refusals, which are not tried again. */
 export async function mendStructure(
   clock: Clock,
-  { editor, actual: { dialect } }: Pick<StructureComparison, 'editor' | 'actual'>,
+  comparison: Pick<StructureComparison, 'editor' | 'actual'>,
   differences: Difference[],
   { forMs, refused = [] }: { forMs: number; refused?: string[] },
 ): Promise<Map<string | null, Unfinished>> {
+  const [{ editor }, { dialect }] = [comparison, comparison.actual];
   const deadline = clock.now() + forMs;
   const unfinished = new Map<string | null, Unfinished>();
 
   async function mendTable(target: string | null, own: Difference[], mayBegin: boolean): Promise<void> {
     const state = unfinished.get(target) ?? { left: 0, refusals: [] };
     for (const alteration of alterationsOf(own)) {
-      const id = digest(editor.statementsFor(alteration, dialect).join());
+      const id = idOfAlteration(comparison, alteration);
       if (refused.includes(id)) continue;
       const isHeld = !mayBegin || state.left > 0 || clock.now() > deadline;
       const result = isHeld

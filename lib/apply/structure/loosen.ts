@@ -10,6 +10,7 @@ import type { Difference } from '../../model/structure/difference.ts';
 import { differencesBetween } from '../../model/structure/differences.ts';
 import type { Followed } from '../../model/structure/following.ts';
 import { afterLook, owedAmong } from '../../model/structure/following.ts';
+import type { Structure } from '../../model/structure/structure.ts';
 import { wantedStructure } from '../../model/structure/wanted.ts';
 import type { Rejection } from '../../model/values/rejection.ts';
 import type { Phase } from '../../ports/target.ts';
@@ -38,6 +39,13 @@ export interface Loosening {
 /** A run's changes were all accepted before it began, so one look in it has seen every statement that came before them. */
 const looks = new WeakMap<LaneSession, Map<string, StructureComparison | undefined>>();
 
+/** The target's differences from `looser` in which that differs from what was wanted. */
+function amongChanged(looser: Structure, wanted: Structure, actual: Structure): Difference[] {
+  const idOf = ({ target, subject }: Difference) => `${target} ${subject}`;
+  const changed = new Set(differencesBetween(looser, wanted).map(idOf));
+  return differencesBetween(looser, actual).filter((one) => changed.has(idOf(one)));
+}
+
 function forOutgrown({ ends, wanted, actual }: StructureComparison, rejected: Rejected[]): Difference[] {
   const columns = rejected.map(({ table: { planned }, rejections }) => {
     const named = new Set(
@@ -52,12 +60,23 @@ function forOutgrown({ ends, wanted, actual }: StructureComparison, rejected: Re
   });
   if (columns.every(([, names]) => names.length === 0)) return [];
   const roomier = wantedStructure({ ...ends, outgrown: Object.fromEntries(columns) });
-  const idOf = ({ target, subject }: Difference) => `${target} ${subject}`;
-  const changed = new Set(differencesBetween(roomier, wanted).map(idOf));
   // The checks that come again are left to the builder, since they wait for the older rows.
-  return differencesBetween(roomier, actual).filter(
-    (one) => changed.has(idOf(one)) && (one.kind === 'type' || one.consequence !== 'tightens'),
-  );
+  return amongChanged(roomier, wanted, actual).filter((one) => one.kind === 'type' || one.consequence !== 'tightens');
+}
+
+function forStricterKeys({ wanted, actual }: StructureComparison, rejected: Rejected[]): Difference[] {
+  return rejected.flatMap(({ table: { planned }, rejections }) => {
+    const table = wanted.tables[planned.target];
+    const stricter = table?.foreignKeys.filter(({ isStricter }) => isStricter) ?? [];
+    if (!table || stricter.length === 0 || !rejections.some(({ cause }) => cause === 'foreign-key')) return [];
+    const without = {
+      ...wanted,
+      tables: {
+        [planned.target]: { ...table, foreignKeys: table.foreignKeys.filter((key) => !stricter.includes(key)) },
+      },
+    };
+    return amongChanged(without, wanted, actual);
+  });
 }
 
 /** Only reads, so a transaction may be open. Undefined if the target has nothing to follow. */
@@ -85,7 +104,10 @@ export async function looseningFor(
   )
     .map(({ difference }) => difference)
     .filter(({ target, consequence }) => consequence === 'loosens' && targets.includes(target as string));
-  const differences = owed.length > 0 ? owed : forOutgrown(comparison, rejected.filter(isCreated));
+  const differences =
+    owed.length > 0
+      ? owed
+      : [forOutgrown, forStricterKeys].flatMap((find) => find(comparison, rejected.filter(isCreated)));
   return differences.length > 0 ? { comparison, differences, tables } : undefined;
 }
 

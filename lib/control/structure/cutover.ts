@@ -4,15 +4,18 @@ import { shorten } from '../../general/text.ts';
 import { SourceFailure, TargetFailure } from '../../model/failures.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Difference } from '../../model/structure/difference.ts';
+import { alterationsOf } from '../../model/structure/differences.ts';
 import { addsForeignKey, owedAmong } from '../../model/structure/following.ts';
 import type { Services } from '../../ports/services.ts';
-import { mendStructure, refusalText } from '../../store/mend-structure.ts';
+import { idOfAlteration, mendStructure, refusalText } from '../../store/mend-structure.ts';
 import { INVOCATION_MS } from './builder.ts';
 import { withoutStoppingKeys } from './foreign-keys.ts';
 import { lookAtStructure } from './look.ts';
 import { offersOf } from './statements.ts';
 
 export type StructureVerdict = { kind: 'building' } | { kind: 'judged'; problems: string[]; warnings: string[] };
+
+const SPELT_OTHERWISE = "The source lets a row spell its parent's key in another case, or with spaces after it.";
 
 /** `refused` has the statements that the target has refused in this cut-over, by their ids, and gains those that it refuses now. */
 async function complete(
@@ -46,10 +49,20 @@ async function complete(
   for (const refusal of unfinished.flatMap(({ refusals }) => refusals)) refused[refusal.id] = refusalText(refusal);
   if (unfinished.some(({ left }) => left > 0)) return { kind: 'building' };
   const coming = new Set([...owed, ...keys]);
+  const stricter = new Set(
+    alterationsOf(keys).flatMap((one) =>
+      one.kind === 'add-foreign-key' && one.key.isStricter ? idOfAlteration(comparison, one) : [],
+    ),
+  );
+  const refusals = (areStricter: boolean) =>
+    Object.entries(refused).flatMap(([id, text]) => (stricter.has(id) === areStricter ? text : []));
   return {
     kind: 'judged',
-    problems: [...blocking.map(told), ...Object.values(refused), ...problems],
-    warnings: listed.filter((one) => !one.blocking && !coming.has(one)).map(told),
+    problems: [...blocking.map(told), ...refusals(false), ...problems],
+    warnings: [
+      ...refusals(true).map((text) => `${text} ${SPELT_OTHERWISE}`),
+      ...listed.filter((one) => !one.blocking && !coming.has(one)).map(told),
+    ],
   };
 }
 

@@ -1,6 +1,7 @@
 // How a table's indexes, checks, foreign keys and partitions differ. They are compared by what they do, not by name.
 
 import { groupBy } from '../../general/collections.ts';
+import { shorten } from '../../general/text.ts';
 import type { Alteration } from './alterations.ts';
 import type { Finding, TablePair } from './differing-table.ts';
 import { meaningOf, unlessLeftOut } from './differing-table.ts';
@@ -95,7 +96,7 @@ function indexes(pair: TablePair, table: ObjectName): Sort<IndexStructure> {
     kindOf: ({ kind }) => (kind === 'plain' ? 'index' : 'unique'),
     meaning: (one) => `${one.kind} ${partsOf(one)} ${scopeOf(one)} ${rulesOf(one)} ${lower(one.include ?? [])}`,
     describe: ({ kind, method, parts }) =>
-      `the ${kind === 'plain' ? '' : `${kind} `}${method === 'btree' ? '' : `${method} `}index on (${parts.map(({ column }) => column ?? 'an expression').join(', ')})`,
+      `the ${kind === 'plain' ? '' : `${kind} `}${method === 'btree' ? '' : `${method} `}index on (${parts.map(({ column, expression = '' }) => column ?? shorten(expression, 80)).join(', ')})`,
     serves: (actual, wanted) =>
       scopeOf(actual) === scopeOf(wanted) &&
       (wanted.kind === 'plain'

@@ -145,6 +145,8 @@ export interface ForeignKeyStructure
   restricts?: ('delete' | 'update')[];
   deferral?: 'immediate' | 'deferred';
   matchesFully?: boolean;
+  /** In a wanted structure: the source lets 'abc' refer to 'ABC', and this does not. It gives way to such a row. */
+  isStricter?: boolean;
   isUnproven?: boolean;
 }
 

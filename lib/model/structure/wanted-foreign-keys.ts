@@ -2,9 +2,7 @@
 
 import { sum } from '../../general/collections.ts';
 import { hasFilter } from '../definition/table-entry.ts';
-import { quotedName } from '../expressions/tokens.ts';
 import { carriesKey, looseCollationOf } from '../relations/cascades.ts';
-import type { KeyAction } from '../schema/foreign-keys.ts';
 import { targetNameOf } from '../shaping/column-rules.ts';
 import type { PlannedTable } from '../shaping/planned-table.ts';
 import { matchColumn } from '../values/column.ts';
@@ -19,17 +17,9 @@ import {
   type Draft,
   isBare,
   keepsDialect,
-  tableSql,
 } from './wanted-draft.ts';
 import { startsWith } from './wanted-indexes.ts';
 import { UNPROVEN } from './wanted-needs.ts';
-
-const ACTIONS: Record<KeyAction, string> = {
-  refuse: 'NO ACTION',
-  cascade: 'CASCADE',
-  'set-null': 'SET NULL',
-  'set-default': 'SET DEFAULT',
-};
 
 export interface Parent {
   planned: PlannedTable;
@@ -131,11 +121,6 @@ const maySpellOtherwise = (draft: Draft, key: ForeignKeyStructure) =>
     return loose && !looseCollationOf((actual ?? wanted).type) && !(isChosen && wanted.type.kind !== 'text');
   });
 
-function addKeySql({ to }: Draft, table: ObjectName, key: ForeignKeyStructure): string {
-  const list = (names: string[]) => names.map((name) => quotedName(name, to.engine)).join(', ');
-  return `ALTER TABLE ${tableSql(table, to)} ADD FOREIGN KEY (${list(key.columns)}) REFERENCES ${tableSql(key.parent, to)} (${list(key.parentColumns)}) ON DELETE ${ACTIONS[key.onDelete]} ON UPDATE ${ACTIONS[key.onUpdate]};`;
-}
-
 /** `from` and `place` are the table's or a partition's, at the source and at the target. */
 export function carriedForeignKeys(
   draft: Draft,
@@ -165,9 +150,6 @@ export function carriedForeignKeys(
       };
     const leftOut = key.leftOut ?? whyRulesForbid(draft, key, parent) ?? whyTargetForbids(draft, key, parent);
     if (leftOut) return { ...moved, leftOut };
-    if (!maySpellOtherwise(draft, key)) return moved;
-    const reason =
-      "The source lets a row spell its parent's key in another case or with spaces after it, and the target does not. Add it after the cut-over.";
-    return { ...moved, leftOut: reason, suggestion: addKeySql(draft, place, moved) };
+    return maySpellOtherwise(draft, key) ? { ...moved, isStricter: true } : moved;
   });
 }

@@ -102,3 +102,19 @@ test('a cut-over names what blocks, and adds no key that would stop the task', a
   await target.run('grant set on parameter session_replication_role to plain');
   expect((await task.done(task.cutover())).result).toMatchObject({ ready: true, warnings: [] });
 });
+
+test('a key on text is carried from MySQL, and gives way to a row that spells its parent otherwise', async () => {
+  const source = await mysql(`create table p (code char(2) primary key); insert into p values ('eu');
+    create table c (id int primary key, code char(2), foreign key (code) references p (code)); insert into c values (1, 'eu')`);
+  const target = await postgres();
+  const task = await rig.start(target, ['*'], binlog(source));
+  const ofIndex = expect.stringContaining('ignores case in this unique index');
+  expect((await task.done(task.cutover())).result).toMatchObject({ ready: true, warnings: [ofIndex] });
+  expect(await target.rows(CONSTRAINTS)).toEqual([expect.stringContaining('FOREIGN KEY')]);
+  await source.run("insert into c values (2, 'EU')");
+  expect((await task.done(task.cutover())).result).toMatchObject({
+    ready: true,
+    warnings: [expect.stringContaining('another case'), ofIndex],
+  });
+  expect(await target.rows('select code from c order by id')).toEqual(['eu', 'EU']);
+});
