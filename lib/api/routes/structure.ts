@@ -1,4 +1,5 @@
 import { applyDifferences, schemaDifferences } from '../../control/structure/listing.ts';
+import { withTablesOfStart } from '../../control/tasks/select-tables.ts';
 import { pageOf, pageQuery, slice } from '../paging.ts';
 import { route } from '../route.ts';
 import { operationSchema } from '../schemas.ts';
@@ -12,7 +13,8 @@ export const structureRoutes = [
     access: 'viewer',
     query: pageQuery,
     answer: pageOf(schemaDifferenceSchema),
-    handle: async ({ services, task, query }) => slice(await schemaDifferences(services, await task()), query),
+    handle: async ({ services, task, query }) =>
+      slice(await schemaDifferences(services, await withTablesOfStart(services, await task())), query),
   }),
   route({
     at: 'POST /v1/tasks/{task}/schema/apply',

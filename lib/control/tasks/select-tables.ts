@@ -5,10 +5,14 @@ import { addressOf } from '../../model/definition/address.ts';
 import type { DatabaseSourceDefinition, Definition } from '../../model/definition/definition.ts';
 import { isDatabase, MAX_TABLES } from '../../model/definition/definition.ts';
 import { alteredThrough, hasPatterns } from '../../model/definition/table-patterns.ts';
+import { Problem } from '../../model/problem.ts';
 import type { Plan } from '../../model/relations/plan.ts';
+import { awaitsTables, indexPlan } from '../../model/relations/plan.ts';
 import type { ListedTable } from '../../model/schema/names.ts';
 import { findRelation, qualifiedName } from '../../model/schema/names.ts';
+import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
+import { revealed } from '../../store/credentials.ts';
 import { noting } from '../inspection/noting.ts';
 import { checkExceptions } from './exceptions.ts';
 import { planTables } from './plan-tables.ts';
@@ -80,6 +84,15 @@ export async function selectTables(
     problems,
     exceptionProblems,
   };
+}
+
+/** Patterns take their tables at the first start. Until then a task would seem to have none, and its target to lack nothing. */
+export async function withTablesOfStart(services: Services, task: Task): Promise<Task> {
+  if (!awaitsTables(task.plan)) return task;
+  const { plan, problems } = await selectTables(services, await revealed(services, task), task.incarnation, task.plan);
+  const [problem] = [...problems, ...countProblems(plan)];
+  if (problem) throw new Problem(409, problem);
+  return { ...task, ...indexPlan(plan) };
 }
 
 export function countProblems({ tables, definition }: Plan): string[] {

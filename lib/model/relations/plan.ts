@@ -1,4 +1,5 @@
 import type { Definition } from '../definition/definition.ts';
+import { isPattern } from '../definition/table-entry.ts';
 import type { PlannedTable } from '../shaping/planned-table.ts';
 import { TASK_TABLE } from '../shaping/planned-table.ts';
 import type { ExceptedTable } from '../shaping/withheld.ts';
@@ -37,3 +38,7 @@ export function indexPlan(plan: Plan) {
     bySource: new Map(tables.map((table) => [table.source, table])),
   };
 }
+
+/** It has a pattern that has yet to be met with the source's tables. */
+export const awaitsTables = ({ definition, resolvedPatterns }: Plan) =>
+  definition.tables.some(({ source }) => isPattern(source) && !resolvedPatterns?.includes(source));
