@@ -49,18 +49,33 @@ function guideFor(source, target) {
 
 const ending = (code, pattern) => ({ code, text: expect.stringMatching(pattern) });
 
-test('the guide moves a database whose application is running', { timeout: 300_000 }, async () => {
+const trade = (count) => `insert into sales.orders (customer) values (${(count % 100) + 1})`;
+
+/** The rows are equal, and the next order gets the same number and fires the same trigger. */
+async function expectMoved(source, target) {
+  const order = 'insert into sales.orders (customer) values (1) returning id';
+  expect(await target.rows(order)).toEqual(await source.rows(order));
+  for (const table of ['customers', 'sales.orders', 'visits']) await expectEqual(source, target, table);
+  await expect(target.run('insert into sales.orders (customer) values (0)')).rejects.toThrow(/foreign key/);
+  await expect.poll(() => source.rows('table pg_replication_slots')).toEqual([]);
+}
+
+test('the guide moves a running database into tables that Rowkeeper creates', { timeout: 300_000 }, async () => {
+  const [source, target] = [await database(SHOP), await database()];
+  const { follow } = guideFor(source, target);
+  expect(await whileBusy(source, trade, () => follow(2, 3, 5))).toMatchObject({ code: 0 });
+  expect(await follow(6, 7)).toEqual(ending(0, /Ready/));
+  await expectMoved(source, target);
+});
+
+test('the guide moves a running database into the tables of a dump', { timeout: 300_000 }, async () => {
   const [source, target] = [await database(SHOP), await database()];
   const { run, follow } = guideFor(source, target);
-  const trade = (count) => `insert into sales.orders (customer) values (${(count % 100) + 1})`;
   expect(await whileBusy(source, trade, () => follow(1, 2, 3, 4))).toEqual(ending(0, /no differences/));
   await target.run("update customers set name = 'x' where id = 7");
   expect(await follow(6)).toEqual(ending(3, /id=7 +different +name[\s\S]*Not ready/));
   expect(await run('rowkeeper verify move --json')).toEqual(ending(3, /"kind": ?"different"/));
   expect(await run('rowkeeper verify move --repair --yes')).toEqual(ending(0, /Repaired 1 row/));
   expect(await follow(6, 7)).toEqual(ending(0, /Ready/));
-  for (const table of ['customers', 'sales.orders', 'visits']) await expectEqual(source, target, table);
-  const order = 'insert into sales.orders (customer) values (1) returning id';
-  expect(await target.rows(order)).toEqual(await source.rows(order));
-  await expect.poll(() => source.rows('table pg_replication_slots')).toEqual([]);
+  await expectMoved(source, target);
 });
