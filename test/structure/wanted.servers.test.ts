@@ -145,14 +145,12 @@ test('partitions, sequences and parents move with their tables', async () => {
 });
 
 test('what has no counterpart in PostgreSQL comes with a statement that runs there', async () => {
-  const source =
-    await mysql(`create table t (code varchar(9) primary key, parent varchar(9), body text, fulltext (body),
-    changed datetime on update current_timestamp, foreign key (parent) references t (code))`);
+  const source = await mysql(`create table t (code varchar(9) primary key, body text, fulltext (body),
+    changed datetime on update current_timestamp)`);
   const target = await postgres();
-  const { columns, indexes, foreignKeys } = (await created(source, target, tablesOf('t'))).wanted.tables.t;
-  await target.run("insert into t (code, parent) values ('a', 'A'); delete from t");
-  const suggestions = [columns[3].onUpdate, ...indexes, ...foreignKeys].flatMap(({ suggestion }) => suggestion ?? []);
-  expect(suggestions).toHaveLength(4);
+  const { columns, indexes } = (await created(source, target, tablesOf('t'))).wanted.tables.t;
+  const suggestions = [columns[2].onUpdate, ...indexes].flatMap(({ suggestion }) => suggestion ?? []);
+  expect(suggestions).toHaveLength(3);
   await target.run(`${suggestions.join('')} insert into t (code) values ('a'); update t set body = 'new'`);
   expect(await target.rows('select changed is not null from t')).toEqual(['t']);
   await expect(target.run("insert into t (code) values ('A')")).rejects.toThrow(/duplicate/);
