@@ -5,7 +5,7 @@ import type { Alteration, ColumnAspect } from './alterations.ts';
 import type { Finding, TablePair } from './differing-table.ts';
 import { meaningOf, unlessLeftOut } from './differing-table.ts';
 import type { ColumnStructure, Expression } from './structure.ts';
-import { takesAll, typeFit } from './type-fit.ts';
+import { isNarrower, takesAll, typeFit, withOwnLabels } from './type-fit.ts';
 
 interface ColumnPair {
   table: TablePair;
@@ -18,7 +18,7 @@ const drawsNumbers = (expression: Expression | undefined) =>
   /^\(?(nextval ?\(|next value for )/i.test(expression?.sql ?? '');
 const numbersRows = (column: ColumnStructure) => column.identity !== undefined || drawsNumbers(column.default);
 const isFilled = (column: ColumnStructure) => Boolean(column.identity ?? column.default ?? column.generated);
-const subjectOf = (name: string, aspect: string) => `column ${name.toLowerCase()} ${aspect}`;
+const subjectOf = ({ keyOf }: TablePair, name: string, aspect: string) => `column ${keyOf(name)} ${aspect}`;
 
 function about(
   { table, wanted, actual }: ColumnPair,
@@ -44,28 +44,27 @@ function about(
   return {
     kind,
     name: wanted.name,
-    subject: subjectOf(wanted.name, subject),
+    subject: subjectOf(table, wanted.name, subject),
     alterations: [...(isPlain ? [] : table.prerequisites), alteration, ...owning],
   };
 }
 
 function ofType(pair: ColumnPair): Finding[] {
-  const { wanted, actual } = pair;
-  const common = about(pair, 'type', 'type');
+  const { table, actual } = pair;
+  const [{ engine }, wanted] = [table.dialect, withOwnLabels(pair.wanted, actual)];
+  const common = about({ ...pair, wanted }, 'type', 'type');
   const shown = ({ declaration, collation }: ColumnStructure) =>
     declaration + (wanted.collation !== actual.collation && collation ? ` collate ${collation}` : '');
   const reason = `The column "${actual.name}" is ${shown(actual)} at the target, and would be ${shown(wanted)}.`;
   // The labels of a type that both have are a difference of that type.
-  if (actual.declaration === wanted.declaration)
+  if (actual.declaration === wanted.declaration && !isNarrower(actual, wanted, engine))
     return actual.collation === wanted.collation
       ? []
       : [{ ...common, reason, consequence: 'tightens', isTargetsOwn: true }];
-  const fit = typeFit(actual, wanted);
-  const consequence = takesAll(wanted.type, actual.type)
-    ? 'loosens'
-    : takesAll(actual.type, wanted.type)
-      ? 'tightens'
-      : 'destroys';
+  const fit = typeFit(actual, wanted, engine);
+  const covers = (wide: ColumnStructure, narrow: ColumnStructure) =>
+    takesAll(wide.type, narrow.type) && !isNarrower(wide, narrow, engine);
+  const consequence = covers(wanted, actual) ? 'loosens' : covers(actual, wanted) ? 'tightens' : 'destroys';
   if (fit === 'holds') return [{ ...common, reason, consequence, isTargetsOwn: true }];
   return [
     {
@@ -168,7 +167,7 @@ function ofMissing(table: TablePair, wanted: ColumnStructure): Finding[] {
     {
       kind: 'column',
       name,
-      subject: subjectOf(name, 'exists'),
+      subject: subjectOf(table, name, 'exists'),
       reason,
       blocking: true,
       consequence: 'loosens',
@@ -183,7 +182,7 @@ function ofOwn(table: TablePair, actual: ColumnStructure): Finding[] {
   const dropping: Finding = {
     kind: 'column',
     name,
-    subject: subjectOf(name, 'exists'),
+    subject: subjectOf(table, name, 'exists'),
     reason: `Only the target has the column "${name}".`,
     consequence: 'destroys',
     alterations: [{ kind: 'drop-column', table: table.name, column: actual }],

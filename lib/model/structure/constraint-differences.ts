@@ -52,10 +52,16 @@ function compared<One extends Constraint>(
     subject: `${sort.kindOf(one)} ${sort.meaning(one)}`,
   });
   const own = [...byMeaning].flatMap(([meaning, alike]) => (carried.has(meaning) ? [] : [alike]));
+  const isServed = (one: One, by: One[]) =>
+    by.some((other) => !sort.isUnfinished(other, one) && sort.serves?.(other, one));
+  const lasting = [...actual.filter((one) => carried.has(sort.meaning(one))), ...implied];
+  // An index that only the target has may be dropped, and must not take the one that it serves for with it.
+  const standsIn = (one: One) => isServed(one, own.flat());
   const isMet = (one: One) =>
     byMeaning.get(sort.meaning(one))?.some((other) => !sort.isUnfinished(other, one)) ||
     (one.leftOut && known.has(sort.meaning(one))) ||
-    [...actual, ...implied].some((other) => !sort.isUnfinished(other, one) && sort.serves?.(other, one));
+    isServed(one, lasting) ||
+    ((one.leftOut || sort.kindOf(one) === 'foreign-key') && standsIn(one));
   const missing = [...groupBy(wanted, sort.meaning).values()].map(([one]) => one as One).filter((one) => !isMet(one));
   return [
     ...own.map((alike): Finding => {
@@ -75,6 +81,7 @@ function compared<One extends Constraint>(
         reason: `The target lacks ${sort.describe(one)}.`,
         consequence: sort.kindOf(one) === 'index' ? 'adds' : 'tightens',
         alterations: sort.add(one, own.flat()),
+        ...(standsIn(one) && { isTargetsOwn: true }),
       }),
     ),
   ];
@@ -84,7 +91,7 @@ function indexes(pair: TablePair, table: ObjectName): Sort<IndexStructure> {
   const partsOf = ({ parts }: IndexStructure) =>
     parts.map(({ column, expression, prefix, options, isDescending }) =>
       JSON.stringify([
-        column?.toLowerCase() ?? meaningOf(pair, expression),
+        column === undefined ? meaningOf(pair, expression) : pair.keyOf(column),
         prefix ?? 0,
         meaningOf(pair, options) ?? '',
         Boolean(isDescending),
@@ -122,9 +129,9 @@ const checks = (pair: TablePair, table: ObjectName): Sort<CheckStructure> => ({
   drop: (check) => ({ kind: 'drop-check', table, check }),
 });
 
-function foreignKeys(table: ObjectName): Sort<ForeignKeyStructure> {
+function foreignKeys({ keyOf }: TablePair, table: ObjectName): Sort<ForeignKeyStructure> {
   const linkOf = ({ columns, parent, parentColumns }: ForeignKeyStructure) =>
-    `${lower(columns.map((name, at) => `${name}>${parentColumns[at]}`)).sort()} ${qualified(parent).toLowerCase()}`;
+    `${columns.map((name, at) => `${keyOf(name)}>${parentColumns[at]?.toLowerCase()}`).sort()} ${qualified(parent).toLowerCase()}`;
   const actsAs = (key: ForeignKeyStructure) =>
     `${linkOf(key)} ${key.onDelete} ${key.onUpdate} ${lower(key.nulledColumns ?? [])}`;
   const drop = (key: ForeignKeyStructure): Alteration => ({ kind: 'drop-foreign-key', table, key });
@@ -159,7 +166,7 @@ function ofConstraints(
   return [
     ...compared(indexes(pair, table), wanted.indexes ?? [], actual.indexes ?? [], keyAsIndex(pair.actual.primaryKey)),
     ...compared(checks(pair, table), wanted.checks ?? [], actual.checks ?? []),
-    ...compared(foreignKeys(table), wanted.foreignKeys ?? [], actual.foreignKeys ?? []),
+    ...compared(foreignKeys(pair, table), wanted.foreignKeys ?? [], actual.foreignKeys ?? []),
   ];
 }
 

@@ -7,7 +7,7 @@ import { columnDifferences } from './column-differences.ts';
 import { constraintDifferences } from './constraint-differences.ts';
 import type { Difference } from './difference.ts';
 import type { Finding, TablePair } from './differing-table.ts';
-import { unlessLeftOut } from './differing-table.ts';
+import { columnKeys, unlessLeftOut } from './differing-table.ts';
 import { altersColumn, columnKey, firstTimeOnly, joined } from './offered.ts';
 import type {
   MayBeLeftOut,
@@ -64,6 +64,7 @@ class Comparison {
       name: nameOf(actual),
       wanted,
       actual,
+      keyOf: columnKeys(wanted, actual),
       prerequisites: [
         ...this.schemasFor([...extensions, ...sequences, ...types]),
         ...extensions.map((extension) => ({ kind: 'create-extension', extension }) as const),
@@ -156,7 +157,9 @@ class Comparison {
   ofRest(): Difference[] {
     const needed = new Set(Object.values(this.wanted.tables).flatMap(({ needs }) => needs));
     const sequences = [...this.wantedSequences].filter(([name]) => !needed.has(name) && !this.sequences.has(name));
-    const idOf = ({ kind, ...name }: OtherObject) => `${kind} ${qualified(name).toLowerCase()}`;
+    // Each table may have a policy of one name.
+    const idOf = ({ kind, tables, ...name }: OtherObject) =>
+      `${kind} ${qualified(name)}${kind === 'policy' ? ` on ${tables}` : ''}`.toLowerCase();
     const present = new Set(this.actual.others.map(idOf));
     const others = [...new Map(this.wanted.others.map((one) => [idOf(one), one]))].filter(([id]) => !present.has(id));
     const findings = [
@@ -171,11 +174,11 @@ class Comparison {
         }),
       ),
       ...others.map(
-        ([subject, { kind, schema, name }]): Finding => ({
+        ([subject, { kind, schema, name, tables }]): Finding => ({
           kind: kind === 'view' || kind === 'routine' ? kind : 'other',
           name,
           subject,
-          reason: `The target lacks the ${kind === 'grant' ? `grants to ${name} in ${schema}` : `${kind} ${schema}.${name}`}. ${NOT_CARRIED}`,
+          reason: `The target lacks the ${kind === 'grant' ? `grants to ${name} in ${schema}` : kind === 'policy' ? `policy ${name} on ${tables}` : `${kind} ${schema}.${name}`}. ${NOT_CARRIED}`,
           consequence: 'adds',
           alterations: [],
         }),
