@@ -122,9 +122,10 @@ test('a dirty row is not brought back after its parent was deleted, nor with its
   await target.run(
     'alter table team add constraint small check (id < 50); alter table seat add constraint small check (n < 50)',
   );
-  await source.run(`insert into team values (51, 1), (52, 2); insert into player values (510, 51);
-    delete from org where id = 1; update org set id = 8 where id = 2`);
+  await source.run(`insert into team values (51, 1), (52, 2); insert into player values (510, 51)`);
   await task.reaches('team', { dirty: 2 });
+  await source.run('delete from org where id = 1; update org set id = 8 where id = 2');
+  await task.reaches('team', { dirty: 1 });
   await target.run('alter table team drop constraint small');
   await task.done(task.retry({ all: true }));
   await task.equals(TABLES);

@@ -11,6 +11,7 @@ import type { Table } from '../../model/state/table.ts';
 import type { Difference } from '../../model/structure/difference.ts';
 import { differencesBetween } from '../../model/structure/differences.ts';
 import type { Followed } from '../../model/structure/following.ts';
+import type { Structure } from '../../model/structure/structure.ts';
 import { wantedStructure } from '../../model/structure/wanted.ts';
 import type { Rejection } from '../../model/values/rejection.ts';
 import type { Source } from '../../ports/source.ts';
@@ -47,6 +48,13 @@ export interface Loosening {
 const looks = new WeakMap<LaneSession, Map<string, StructureComparison | undefined>>();
 const askedAbout = new WeakMap<LaneSession, Set<string>>();
 
+/** The target's differences from `looser` in which that differs from what was wanted. */
+function amongChanged(looser: Structure, wanted: Structure, actual: Structure): Difference[] {
+  const idOf = ({ target, subject }: Difference) => `${target} ${subject}`;
+  const changed = new Set(differencesBetween(looser, wanted).map(idOf));
+  return differencesBetween(looser, actual).filter((one) => changed.has(idOf(one)));
+}
+
 function forOutgrown({ ends, wanted, actual }: StructureComparison, rejected: Rejected[]): Difference[] {
   const columns = rejected.map(({ table: { planned }, rejections }) => {
     const named = new Set(
@@ -61,12 +69,23 @@ function forOutgrown({ ends, wanted, actual }: StructureComparison, rejected: Re
   });
   if (columns.every(([, names]) => names.length === 0)) return [];
   const roomier = wantedStructure({ ...ends, outgrown: Object.fromEntries(columns) });
-  const idOf = ({ target, subject }: Difference) => `${target} ${subject}`;
-  const changed = new Set(differencesBetween(roomier, wanted).map(idOf));
   // The checks that come again are left to the builder, since they wait for the older rows.
-  return differencesBetween(roomier, actual).filter(
-    (one) => changed.has(idOf(one)) && (one.kind === 'type' || one.consequence !== 'tightens'),
-  );
+  return amongChanged(roomier, wanted, actual).filter((one) => one.kind === 'type' || one.consequence !== 'tightens');
+}
+
+function forStricterKeys({ wanted, actual }: StructureComparison, rejected: Rejected[]): Difference[] {
+  return rejected.flatMap(({ table: { planned }, rejections }) => {
+    const table = wanted.tables[planned.target];
+    const stricter = table?.foreignKeys.filter(({ isStricter }) => isStricter) ?? [];
+    if (!table || stricter.length === 0 || !rejections.some(({ cause }) => cause === 'foreign-key')) return [];
+    const without = {
+      ...wanted,
+      tables: {
+        [planned.target]: { ...table, foreignKeys: table.foreignKeys.filter((key) => !stricter.includes(key)) },
+      },
+    };
+    return amongChanged(without, wanted, actual);
+  });
 }
 
 /** PostgreSQL's log has no drop, so a parent's later delete comes before any word of it. */
@@ -117,7 +136,10 @@ export async function looseningFor(
   if (behind.length > 0) return { comparison, differences: [], tables, behind };
   const labels = comparison.differences.filter(({ mayBeRename }) => mayBeRename && policy !== 'notify');
   const owed = [...owedLoosenings(session, followed as Followed, comparison, tables), ...labels];
-  const differences = owed.length > 0 ? owed : forOutgrown(comparison, rejected.filter(isCreated));
+  const differences =
+    owed.length > 0
+      ? owed
+      : [forOutgrown, forStricterKeys].flatMap((find) => find(comparison, rejected.filter(isCreated)));
   return differences.length > 0 ? { comparison, differences, tables } : undefined;
 }
 

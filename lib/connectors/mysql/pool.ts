@@ -15,6 +15,13 @@ const SESSION = `set session time_zone = '+00:00', innodb_lock_wait_timeout = 20
   sql_select_limit = 18446744073709551615 ${SHOW_GENERATED_KEYS}`;
 // RDS's default mode cuts values silently. A zero in an auto-increment column is a value like any other.
 const TARGET_MODE = 'STRICT_ALL_TABLES,NO_ZERO_DATE,NO_ZERO_IN_DATE,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION';
+/** The driver closes idle connections only if it may keep fewer than all. Each would otherwise take a place at the server for good. */
+const limitsOf = (address: Address) => ({
+  connectionLimit: poolSize(address),
+  maxIdle: Math.max(1, poolSize(address) - 1),
+  idleTimeout: 10_000,
+  gracefulEnd: true,
+});
 const KEEP_ALIVE_MS = 10_000;
 const ACCESS_DENIED = 1045;
 
@@ -57,7 +64,7 @@ export class MysqlPool extends SqlPool<MysqlClient> {
       sockets.add(socket);
       return socket.once('close', () => sockets.delete(socket));
     };
-    const pool = mysql.createPool({ ...connectionOptions(address), stream, connectionLimit: poolSize(address) });
+    const pool = mysql.createPool({ ...connectionOptions(address), stream, ...limitsOf(address) });
     return {
       async take() {
         const client = await pool.getConnection();

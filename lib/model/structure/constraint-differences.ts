@@ -1,6 +1,7 @@
 // How a table's indexes, checks, foreign keys and partitions differ. They are compared by what they do, not by name.
 
 import { groupBy } from '../../general/collections.ts';
+import { shorten } from '../../general/text.ts';
 import type { Alteration } from './alterations.ts';
 import type { Finding, TablePair } from './differing-table.ts';
 import { meaningOf, unlessLeftOut } from './differing-table.ts';
@@ -51,10 +52,16 @@ function compared<One extends Constraint>(
     subject: `${sort.kindOf(one)} ${sort.meaning(one)}`,
   });
   const own = [...byMeaning].flatMap(([meaning, alike]) => (carried.has(meaning) ? [] : [alike]));
+  const isServed = (one: One, by: One[]) =>
+    by.some((other) => !sort.isUnfinished(other, one) && sort.serves?.(other, one));
+  const lasting = [...actual.filter((one) => carried.has(sort.meaning(one))), ...implied];
+  // An index that only the target has may be dropped, and must not take the one that it serves for with it.
+  const standsIn = (one: One) => isServed(one, own.flat());
   const isMet = (one: One) =>
     byMeaning.get(sort.meaning(one))?.some((other) => !sort.isUnfinished(other, one)) ||
     (one.leftOut && known.has(sort.meaning(one))) ||
-    [...actual, ...implied].some((other) => !sort.isUnfinished(other, one) && sort.serves?.(other, one));
+    isServed(one, lasting) ||
+    ((one.leftOut || sort.kindOf(one) === 'foreign-key') && standsIn(one));
   const missing = [...groupBy(wanted, sort.meaning).values()].map(([one]) => one as One).filter((one) => !isMet(one));
   return [
     ...own.map((alike): Finding => {
@@ -74,6 +81,7 @@ function compared<One extends Constraint>(
         reason: `The target lacks ${sort.describe(one)}.`,
         consequence: sort.kindOf(one) === 'index' ? 'adds' : 'tightens',
         alterations: sort.add(one, own.flat()),
+        ...(standsIn(one) && { isTargetsOwn: true }),
       }),
     ),
   ];
@@ -83,7 +91,7 @@ function indexes(pair: TablePair, table: ObjectName): Sort<IndexStructure> {
   const partsOf = ({ parts }: IndexStructure) =>
     parts.map(({ column, expression, prefix, options, isDescending }) =>
       JSON.stringify([
-        column?.toLowerCase() ?? meaningOf(pair, expression),
+        column === undefined ? meaningOf(pair, expression) : pair.keyOf(column),
         prefix ?? 0,
         meaningOf(pair, options) ?? '',
         Boolean(isDescending),
@@ -95,7 +103,7 @@ function indexes(pair: TablePair, table: ObjectName): Sort<IndexStructure> {
     kindOf: ({ kind }) => (kind === 'plain' ? 'index' : 'unique'),
     meaning: (one) => `${one.kind} ${partsOf(one)} ${scopeOf(one)} ${rulesOf(one)} ${lower(one.include ?? [])}`,
     describe: ({ kind, method, parts }) =>
-      `the ${kind === 'plain' ? '' : `${kind} `}${method === 'btree' ? '' : `${method} `}index on (${parts.map(({ column }) => column ?? 'an expression').join(', ')})`,
+      `the ${kind === 'plain' ? '' : `${kind} `}${method === 'btree' ? '' : `${method} `}index on (${parts.map(({ column, expression = '' }) => column ?? shorten(expression, 80)).join(', ')})`,
     serves: (actual, wanted) =>
       scopeOf(actual) === scopeOf(wanted) &&
       (wanted.kind === 'plain'
@@ -121,9 +129,9 @@ const checks = (pair: TablePair, table: ObjectName): Sort<CheckStructure> => ({
   drop: (check) => ({ kind: 'drop-check', table, check }),
 });
 
-function foreignKeys(table: ObjectName): Sort<ForeignKeyStructure> {
+function foreignKeys({ keyOf }: TablePair, table: ObjectName): Sort<ForeignKeyStructure> {
   const linkOf = ({ columns, parent, parentColumns }: ForeignKeyStructure) =>
-    `${lower(columns.map((name, at) => `${name}>${parentColumns[at]}`)).sort()} ${qualified(parent).toLowerCase()}`;
+    `${columns.map((name, at) => `${keyOf(name)}>${parentColumns[at]?.toLowerCase()}`).sort()} ${qualified(parent).toLowerCase()}`;
   const actsAs = (key: ForeignKeyStructure) =>
     `${linkOf(key)} ${key.onDelete} ${key.onUpdate} ${lower(key.nulledColumns ?? [])}`;
   const drop = (key: ForeignKeyStructure): Alteration => ({ kind: 'drop-foreign-key', table, key });
@@ -158,7 +166,7 @@ function ofConstraints(
   return [
     ...compared(indexes(pair, table), wanted.indexes ?? [], actual.indexes ?? [], keyAsIndex(pair.actual.primaryKey)),
     ...compared(checks(pair, table), wanted.checks ?? [], actual.checks ?? []),
-    ...compared(foreignKeys(table), wanted.foreignKeys ?? [], actual.foreignKeys ?? []),
+    ...compared(foreignKeys(pair, table), wanted.foreignKeys ?? [], actual.foreignKeys ?? []),
   ];
 }
 

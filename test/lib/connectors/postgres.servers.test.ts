@@ -67,11 +67,11 @@ test.each(['upsert', 'copy', 'load'])('gaussdb %s sends nothing newer than Postg
   await inTransaction((transaction) => transaction.empty([opened]));
   await wire.run('create table c (id int primary key deferrable, t date references t)');
   const child = await target.open('c', { untouched: [] });
-  const [key] = child.description.foreignKeys;
+  const [[key], parent] = [child.description.foreignKeys, await target.open('t', { untouched: [] })];
   await inTransaction(
     async (transaction) => {
       const values = [['2027-01-01']];
-      await transaction.find(opened, { by: ['id'], values, columns: [], locks: true, referredBy: key });
+      await transaction.find(parent, { by: ['id'], values, columns: [], locks: true, referredBy: key });
       await transaction.find(child, { by: ['t'], values, columns: ['id'], locks: true, under: key });
       await transaction.findClashes(child, [{ op: 'upsert', key: '1', columns: ['id'], values: ['1'] }]);
     },

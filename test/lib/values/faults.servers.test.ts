@@ -102,8 +102,9 @@ describe('a column that the source widened', () => {
   });
 
   test('is not rounded when it comes from a binary log', async () => {
-    const source = await mariadb('create table t (id int primary key, rate decimal(6,2), seen datetime)');
-    const task = await follow(source, await mariadb(''));
+    const ddl = 'create table t (id int primary key, rate decimal(6,2), seen datetime)';
+    const source = await mariadb(ddl);
+    const task = await follow(source, await mariadb(ddl));
     await source.run(`alter table t modify rate decimal(12,6), modify seen datetime(3);
       insert into t values (1, 0.004321, null), (2, null, '2027-01-01 00:00:00.5'), (3, 1.25, '2027-01-01')`);
     await dirtyAre(task, { 1: 'out-of-range', 2: 'out-of-range' });
