@@ -74,7 +74,9 @@ function changedAspects(
   const isOtherType = actual.declaration !== wanted.declaration || actual.collation !== wanted.collation;
   const hasNewType = isRetyped(old, now) || old.type?.collation !== now.type?.collation;
   const takesType =
-    hasNewType && isOtherType && (isCounterpart(actual, old, dialect) || typeFit(actual, wanted) === 'lacks');
+    hasNewType &&
+    isOtherType &&
+    (isCounterpart(actual, old, dialect) || typeFit(actual, wanted, dialect.engine) === 'lacks');
   const isComputed = wanted.generated !== undefined && !wanted.generated.leftOut;
   const takesExpression = isRecomputed(old, now) && (actual.generated ? true : isComputed && !old.generated);
   return [...(takesExpression ? (['generated'] as const) : []), ...(takesType ? (['type'] as const) : [])];
@@ -123,7 +125,8 @@ export function columnPlan(pairs: ColumnPair[], { confused, kept }: Naming, look
     const isOutdated = isConfused || wasUnlogged || (old !== undefined && isConverted(old, now));
     const aspects = old ? changedAspects({ old, now }, actual, wanted, dialect) : [];
     // The key's column has stayed in the place of another, or a swap has been made twice after a crash.
-    const isStandIn = isConfused && (table.primaryKey.includes(actual.name) || typeFit(actual, wanted) === 'lacks');
+    const isStandIn =
+      isConfused && (table.primaryKey.includes(actual.name) || typeFit(actual, wanted, dialect.engine) === 'lacks');
     if (isStandIn && !aspects.includes('type') && actual.declaration !== wanted.declaration) aspects.push('type');
     if (isOutdated) plan.outdated.push(now.name);
     plan.needsRefresh ||= isCarried && (isOutdated || (old !== undefined && isRecomputed(old, now)));

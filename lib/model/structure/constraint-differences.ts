@@ -139,7 +139,7 @@ function foreignKeys({ keyOf }: TablePair, table: ObjectName): Sort<ForeignKeySt
     kindOf: () => 'foreign-key',
     meaning: (key) => `${actsAs(key)} ${key.deferral ?? ''}`,
     describe: ({ columns, parent, onDelete }) =>
-      `the foreign key from (${columns.join(', ')}) to ${qualified(parent)}${onDelete === 'refuse' ? '' : `, with ${onDelete} on delete`}`,
+      `the foreign key from (${columns.join(', ')}) to ${qualified(parent)}${onDelete === 'refuse' ? '' : `, with ON DELETE ${onDelete.replace('-', ' ').toUpperCase()}`}`,
     serves: (actual, wanted) =>
       actsAs(actual) === actsAs(wanted) && (!wanted.deferral || actual.deferral === 'deferred'),
     isUnfinished: isUnproven,

@@ -252,7 +252,13 @@ test.each(['apply', 'notify'])(
     if (schemaChanges === 'apply') await expect.poll(async () => (await task.tables()).items).toEqual([]);
     else await task.reaches(T, { status: 'aborted', error: expect.stringContaining('dropped') });
     const told = async () =>
-      (await task.alertsOf('schema-changed')).map(({ body }) => body.match(/Change: (.*)/)[1]).reverse();
+      (await task.alertsOf('schema-changed'))
+        .reverse()
+        .flatMap(({ body }) =>
+          body.match(
+            /(added|changed the type of|renamed|dropped) column \w+( → \w+| \((?!nothing|it stays).*?\)+)?|dropped (or renamed )?the table/g,
+          ),
+        );
     await expect
       .poll(told)
       .toEqual([

@@ -20,11 +20,10 @@ test('a later table joins, and one that cannot is left alone until that is mende
     expect.stringContaining('REPLICA IDENTITY FULL'),
     expect.stringContaining('has rows'),
   ]);
-  expect((await task.alertsOf('schema-changed')).flatMap(({ tables }) => tables).sort()).toEqual([
-    'public.b',
-    'public.loose',
-    'public.taken',
-  ]);
+  await rig.pass(120);
+  await expect
+    .poll(async () => (await task.alertsOf('schema-changed')).flatMap(({ tables }) => tables).sort())
+    .toEqual(['public.b', 'public.loose', 'public.taken']);
   await source.run("update loose set v = 'y'; alter table loose replica identity full");
   await target.run('delete from taken');
   await rig.pass(61);

@@ -69,7 +69,7 @@ test('another address of the same database keeps the slot, and another database 
 
 test('a slot whose publication was dropped goes too', async () => {
   const { source, task } = await replicating(TABLE);
-  await source.run(`drop publication ${(await source.rows(OURS))[0]}`);
+  await source.run(`drop publication ${(await source.rows(`${OURS} order by 1`))[0]}`);
   await task.becomes('aborted');
   await rig.pass(361);
   await expectNothingLeft(source);

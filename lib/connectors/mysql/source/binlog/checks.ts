@@ -1,6 +1,6 @@
 // What following a binary log needs of the server, of the user and of each table.
 
-import { unique } from '../../../../general/collections.ts';
+import { chunks, unique } from '../../../../general/collections.ts';
 import { hasAction } from '../../../../model/schema/foreign-keys.ts';
 import type { DriverError } from '../../../sql/faults.ts';
 import { describeMysql, type MysqlTable } from '../../catalog.ts';
@@ -8,6 +8,7 @@ import { type MysqlClient, quote, select } from '../../pool.ts';
 import { logStatus, type Server } from './server.ts';
 
 const OLDEST = { mysql: 80_000, mariadb: 100_500 };
+const TABLES_A_STATEMENT = 200;
 const DAY_SECONDS = 86_400;
 const SETTINGS = {
   binlog_format: 'ROW',
@@ -119,11 +120,23 @@ const mayLock = (client: MysqlClient, { schema }: MysqlTable) =>
     ({ errno }: DriverError) => errno !== DATABASE_DENIED,
   );
 
+/** Those of which the user may not read every column. A statement asks for many at once. */
+export async function unreadableAmong(client: MysqlClient, tables: MysqlTable[]): Promise<MysqlTable[]> {
+  const mayRead = (some: MysqlTable[]) =>
+    ifAllowed(
+      select(client, some.map(({ sql }) => `select 1 from (select * from ${sql} limit 0) t`).join(' union all ')),
+    );
+  const unreadable: MysqlTable[] = [];
+  for (const some of chunks(tables, TABLES_A_STATEMENT))
+    if (!(await mayRead(some))) for (const table of some) if (!(await mayRead([table]))) unreadable.push(table);
+  return unreadable;
+}
+
 export async function loggedTableProblems(
   client: MysqlClient,
   server: Server,
   table: MysqlTable,
-  isBag: boolean,
+  { isBag, isReadable }: { isBag: boolean; isReadable: boolean },
 ): Promise<string[]> {
   const { name, sql, schema, engine, columns } = table;
   const obstacle = obstacleOf(table);
@@ -134,7 +147,7 @@ export async function loggedTableProblems(
       `${name} has times in an old format, which the binary log does not describe. Run ALTER TABLE ${sql} FORCE.`,
     );
   // The log has every column, so those that the full sync cannot see would be filled in for changed rows only.
-  if (!(await ifAllowed(select(client, `select * from ${sql} limit 0`))))
+  if (!isReadable)
     problems.push(`The user may not read all of ${name}. Run GRANT SELECT ON ${sql} TO ${await currentUser(client)}.`);
   if (isBag && engine !== 'InnoDB')
     problems.push(

@@ -4,7 +4,14 @@ import { asSourceFailure, failingAs } from '../../../sql/faults.ts';
 import { describeMysql } from '../../catalog.ts';
 import type { MysqlPool } from '../../pool.ts';
 import { mysqlSource } from '../source.ts';
-import { hiddenParentProblems, loggedTableProblems, obstacleOf, retentionNotices, serverProblems } from './checks.ts';
+import {
+  hiddenParentProblems,
+  loggedTableProblems,
+  obstacleOf,
+  retentionNotices,
+  serverProblems,
+  unreadableAmong,
+} from './checks.ts';
 import { demandLog, firstToken, openBinlog } from './log.ts';
 import { readToken } from './place.ts';
 import { describeServer } from './server.ts';
@@ -21,12 +28,16 @@ export function binlogSource(pool: MysqlPool): Source {
       return pool.using(async (client) => {
         const server = await describeServer(client);
         const described = await describeMysql(client, [...inspection.structures.keys()]);
+        const unreadable = await unreadableAmong(client, [...described.values()]);
         const tableProblems = new Map(inspection.tableProblems);
         for (const { source, key, keyless } of tables) {
           const table = described.get(source);
           if (!table) continue;
           const isBag = keyless ?? (!key && table.primaryKey.length === 0);
-          const problems = await loggedTableProblems(client, server, table, isBag);
+          const problems = await loggedTableProblems(client, server, table, {
+            isBag,
+            isReadable: !unreadable.includes(table),
+          });
           tableProblems.set(source, [...(tableProblems.get(source) ?? []), ...problems]);
         }
         return {
