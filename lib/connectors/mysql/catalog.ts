@@ -1,7 +1,8 @@
 import { groupBy, unique } from '../../general/collections.ts';
+import { columnsOf } from '../../model/expressions/columns.ts';
 import { mysqlType } from '../../model/schema/mysql-types.ts';
 import type { Relation } from '../../model/schema/names.ts';
-import { candidateNames, columnsIn, findRelation, splitName } from '../../model/schema/names.ts';
+import { candidateNames, findRelation, splitName } from '../../model/schema/names.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
 import type { Index } from '../sql/indexes.ts';
@@ -86,10 +87,7 @@ function columnOf([, , name = '', declaration = '', nullable, given, extra = '',
 /** Each server reads only its own comment, and only in a version that can hide an index. */
 export const IS_VISIBLE = "/*!80000 and is_visible = 'YES' */ /*M!100600 and ignored = 'NO' */";
 
-function indexesOf(
-  rows: string[][],
-  columns: MysqlColumn[],
-): Pick<MysqlTable, 'primaryKey' | 'uniques' | 'uniqueIndexes' | 'indexes'> {
+function indexesOf(rows: string[][]): Pick<MysqlTable, 'primaryKey' | 'uniques' | 'uniqueIndexes' | 'indexes'> {
   const all = [...groupBy(rows, (row) => row[2] as string)].map(([name, parts]) => ({
     name,
     columns: parts.flatMap(([, , , column]) => column ?? []),
@@ -97,7 +95,7 @@ function indexesOf(
     wholeColumns: parts.flatMap(([, , , column, prefix]) => (column && !prefix ? [column] : [])),
     isUnique: parts[0]?.[5] === '1',
     isSearchable: parts[0]?.[6] === '1',
-    inputs: parts.flatMap(([, , , column, , , , expression]) => column ?? columnsIn(expression ?? '', columns)),
+    inputs: parts.flatMap(([, , , column, , , , expression]) => column ?? columnsOf(expression ?? '', 'mysql')),
   }));
   return {
     primaryKey: all.find(({ name }) => name === 'PRIMARY')?.columns ?? [],
@@ -176,7 +174,7 @@ export async function describeMysql(
         name,
         sql: `${quote(relation.schema)}.${quote(relation.table)}`,
         columns: own,
-        ...indexesOf(indexParts.get(name) ?? [], own),
+        ...indexesOf(indexParts.get(name) ?? []),
         foreignKeys: foreignKeys.filter(({ child, parent }) => child === name || parent === name),
         triggers: (triggers.get(name) ?? []).map(([, , trigger = '']) => ({ name: trigger, fires: 'always' })),
         canDefer: false,

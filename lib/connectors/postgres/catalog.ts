@@ -1,6 +1,7 @@
 import { groupBy, unique } from '../../general/collections.ts';
+import { columnsOf } from '../../model/expressions/columns.ts';
 import type { Relation } from '../../model/schema/names.ts';
-import { candidateNames, columnsIn, findRelation, splitName } from '../../model/schema/names.ts';
+import { candidateNames, findRelation, splitName } from '../../model/schema/names.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
 import type { Index } from '../sql/indexes.ts';
@@ -213,7 +214,7 @@ export async function describePostgres(
         .filter(([, kind]) => kind === 'u')
         .map(([, , name = '', numbers = '', , , expressions, countsNulls]) => ({
           name,
-          columns: [...numbers.split(' ').flatMap(named), ...columnsIn(expressions ?? '', columns)],
+          columns: [...numbers.split(' ').flatMap(named), ...columnsOf(expressions ?? '', 'postgres')],
           countsNulls: countsNulls === 't',
         }));
       const [foreignKeys, deferrables] = [foreignKeysOf(relation.oid), deferrablesOf(relation.oid)];

@@ -63,15 +63,3 @@ export interface ListedTable extends Relation {
   /** In another database than the connection's, so a pattern takes it only by naming a database. */
   isElsewhere?: boolean;
 }
-
-const IDENTIFIER = /'(?:[^']|'')*'|"((?:[^"]|"")*)"|`((?:[^`]|``)*)`|([\p{L}_][\p{L}\d_$]*)(?![\p{L}\d_$(])/gu;
-
-/** Those of the columns that an expression names, as a catalogue prints it. */
-export function columnsIn(expression: string, columns: { name: string }[]): string[] {
-  const named = new Set(
-    [...expression.matchAll(IDENTIFIER)].map(
-      ([, quoted, ticked, bare]) => quoted?.replaceAll('""', '"') ?? ticked?.replaceAll('``', '`') ?? bare,
-    ),
-  );
-  return columns.map(({ name }) => name).filter((name) => named.has(name));
-}

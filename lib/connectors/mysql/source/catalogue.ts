@@ -1,8 +1,8 @@
 // What a MySQL source's catalogue says beyond what a target needs: how columns get their values, and partitions.
 
 import { groupBy, unique } from '../../../general/collections.ts';
+import { columnsOf } from '../../../model/expressions/columns.ts';
 import type { CatalogueColumn, Partition } from '../../../model/schema/catalogue.ts';
-import { columnsIn } from '../../../model/schema/names.ts';
 import type { MysqlTable } from '../catalog.ts';
 import { unescaped } from '../expressions.ts';
 import { literal, type MysqlClient, quote, select } from '../pool.ts';
@@ -33,7 +33,7 @@ export async function sourceColumns(client: MysqlClient, tables: MysqlTable[]) {
         ? {
             engine: 'mysql' as const,
             expression,
-            inputs: columnsIn(expression, table.columns),
+            inputs: columnsOf(expression, 'mysql'),
             isStored: !/virtual/i.test(extra),
           }
         : undefined;

@@ -2,8 +2,8 @@
 
 import { groupBy } from '../../../general/collections.ts';
 import type { TableDefinition } from '../../../model/definition/definition.ts';
+import { columnsOf } from '../../../model/expressions/columns.ts';
 import type { CatalogueColumn } from '../../../model/schema/catalogue.ts';
-import { columnsIn } from '../../../model/schema/names.ts';
 import type { Generated } from '../../../model/schema/structure.ts';
 import { describePostgres, type PostgresTable } from '../catalog.ts';
 import { type PostgresPool, select } from '../pool.ts';
@@ -95,7 +95,7 @@ export function describeSourceTables(
           ? {
               ...generatedOf(kind, expression ?? undefined),
               id: id ?? undefined,
-              inputs: columnsIn(computation ?? '', table.columns),
+              inputs: columnsOf(computation ?? '', 'postgres'),
             }
           : undefined;
         return {
