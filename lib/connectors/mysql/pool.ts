@@ -10,9 +10,9 @@ export { execute, select };
 
 /** A server can hide a generated invisible primary key from its catalogue, though its rows and its log have it. */
 const SHOW_GENERATED_KEYS = '/*!80030 , show_gipk_in_create_table_and_information_schema = ON */';
-// A server's own sql_select_limit would cut results short without a word.
+// A server's own sql_select_limit would cut results short without a word, and without quotes an expression's columns go unseen.
 const SESSION = `set session time_zone = '+00:00', innodb_lock_wait_timeout = 20, lock_wait_timeout = 20, autocommit = 1,
-  sql_select_limit = 18446744073709551615 ${SHOW_GENERATED_KEYS}`;
+  sql_select_limit = 18446744073709551615, sql_quote_show_create = 1 ${SHOW_GENERATED_KEYS}`;
 // RDS's default mode cuts values silently. A zero in an auto-increment column is a value like any other.
 const TARGET_MODE = 'STRICT_ALL_TABLES,NO_ZERO_DATE,NO_ZERO_IN_DATE,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION';
 /** The driver closes idle connections only if it may keep fewer than all. Each would otherwise take a place at the server for good. */
