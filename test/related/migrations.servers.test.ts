@@ -1,0 +1,142 @@
+// Random migrations between random writes, with no operator. The source is the judge.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { allItems } from '../../client/index.ts';
+import { startMariadb, startPostgres } from '../../scripts/servers.ts';
+import { seeded } from '../simulation/random.ts';
+import { databasesOn } from '../support/databases.ts';
+import { from } from '../support/replication.ts';
+import { embeddedRuntime, range } from '../support/runtime.ts';
+import { migrator, randomWrite, structureOf, tablesOf } from './random-migrations.ts';
+
+// SEEDS=12 replays one source's statements, and SEEDS=0-199 runs a range.
+const [first, last = first] = (process.env.SEEDS ?? '0-7').split('-').map(Number);
+const AT_ONCE = 8;
+const DEPLOYS = 3;
+const MIGRATIONS = 8;
+/** By the runtime's clock, for a deploy to be followed. */
+const MINUTES = 10;
+
+const rig = embeddedRuntime();
+const servers = { postgres: databasesOn(startPostgres), mysql: databasesOn(startMariadb) };
+
+const KINDS = ['mirror', 'apply'].flatMap((policy) =>
+  ['postgres', 'mysql'].flatMap((source) => ['postgres', 'mysql'].map((target) => ({ policy, source, target }))),
+);
+
+const bare = (name) => name.split('.').at(-1);
+const lacking = (lines, others) => {
+  const left = [...others];
+  return lines.filter((line) => !left.includes(line) || !left.splice(left.indexOf(line), 1));
+};
+const differing = (what, source, target) => [
+  ...lacking(source, target).map((line) => `${what}: only the source has ${line}`),
+  ...lacking(target, source).map((line) => `${what}: only the target has ${line}`),
+];
+
+async function setUp(seed) {
+  const [random, kind] = [seeded(seed), KINDS[seed % KINDS.length]];
+  const [source, target] = [await servers[kind.source](''), await servers[kind.target]('')];
+  const { createTable, migration } = migrator(random, source, kind.source);
+  const story = [];
+  let tables = [];
+
+  const run = (sql) =>
+    source.run(sql).then(
+      () => story.push(sql),
+      () => 0,
+    );
+
+  async function migrate(statements) {
+    let isMade = false;
+    for (const sql of statements) isMade = Boolean(await run(sql));
+    tables = await tablesOf(source, kind.source);
+    return isMade;
+  }
+
+  async function write(count, options) {
+    for (let left = count; left > 0; left--) await run(randomWrite(random, tables, options));
+  }
+
+  while (tables.length < 3) await migrate(createTable(tables));
+  await write(80, { insertOdds: 1 });
+  const task = await rig.start(target, ['*'], { ...from(source), schemaChanges: kind.policy });
+  story.push('-- started');
+
+  async function deploy() {
+    for (let made = 0; made < MIGRATIONS; ) {
+      if (!(await migrate(await migration(tables)))) continue;
+      made++;
+      await write(random.pick([0, 3, 12]));
+      if (random.chance(0.3)) await sleep(random.below(1200));
+    }
+  }
+
+  async function faults() {
+    const followed = await allItems(task.tables);
+    const found = differing(
+      'tables',
+      tables.map(({ name }) => name),
+      followed.map((one) => bare(one.source)),
+    );
+    for (const { source, status, lagSeconds, drift, error } of followed)
+      if (status !== 'incremental' || lagSeconds !== 0 || drift || error)
+        found.push(`unsettled: ${JSON.stringify({ source, status, lagSeconds, drift, error })}`);
+    for (const { table, op, row, message } of await allItems(task.dirty))
+      found.push(`dirty: ${JSON.stringify({ table, op, row, message })}`);
+    for (const { name, columns } of tables) {
+      // With `apply`, a dropped table's target stays, and may have the name that a renamed one wants.
+      const kept = kind.policy === 'apply' && followed.find((one) => bare(one.source) === name)?.target;
+      const select = `select ${['id', ...columns.map((one) => one.name)]} from`;
+      const copy = await target.rows(`${select} ${kept || name}`).catch((error) => error);
+      if (copy instanceof Error) found.push(`${name}: ${copy.message}`);
+      else found.push(...differing(`${select} ${name}`, await source.rows(`${select} ${name}`), copy).slice(0, 40));
+    }
+    if (kind.policy === 'mirror' && kind.source === kind.target)
+      found.push(
+        ...differing('structure', await structureOf(source, kind.source), await structureOf(target, kind.target)),
+      );
+    return found;
+  }
+
+  async function report(found) {
+    const log = (await allItems(task.logs)).reverse().map(({ table, message }) => `-- ${table ?? ''} ${message}`);
+    await task.pause().catch(() => {});
+    const title = `SEEDS=${seed} ${JSON.stringify(kind)}`;
+    console.log([`==== ${title}`, ...story, ...log, ...found].join('\n'));
+    expect.soft(found.slice(0, 5), title).toEqual([]);
+  }
+
+  return { deploy, faults, report, story };
+}
+
+/** Answers the runs that came to equal their sources. */
+async function settled(runs) {
+  let open = runs.map((run) => ({ run }));
+  for (let minute = 0; minute < MINUTES && open.length > 0; minute++) {
+    await rig.pass(60);
+    await sleep(1000);
+    await rig.runtime.settle();
+    for (const one of open) one.found = await one.run.faults();
+    open = open.filter(({ found }) => found.length > 0);
+  }
+  for (const { run, found } of open) await run.report(found);
+  for (const { story } of runs) story.push('-- equal');
+  return runs.filter((run) => !open.some((one) => one.run === run));
+}
+
+const groups = range(Math.ceil((last - first + 1) / AT_ONCE), (number) => {
+  const start = first + (number - 1) * AT_ONCE;
+  return [start, Math.min(last, start + AT_ONCE - 1)];
+});
+
+test.each(groups)('seeds %i to %i: the target follows each deploy', { timeout: 400_000 }, async (start, end) => {
+  let runs = [];
+  for (let seed = start; seed <= end; seed++) runs.push(await setUp(seed));
+  for (let deploy = 0; deploy < DEPLOYS; deploy++) {
+    // A look at the catalogs falls somewhere within the deploy.
+    const looking = sleep(seeded(start + deploy).below(2000)).then(() => rig.pass(60));
+    await Promise.all([looking, ...runs.map((run) => run.deploy())]);
+    runs = await settled(runs);
+  }
+});
