@@ -102,6 +102,8 @@ async function setUp(seed) {
   async function report(found) {
     const log = (await allItems(task.logs)).reverse().map(({ table, message }) => `-- ${table ?? ''} ${message}`);
     await task.pause().catch(() => {});
+    for (const { source, target, counters } of await allItems(task.tables))
+      log.push(`-- ${source} to ${target} ${JSON.stringify(counters)}`);
     const title = `SEEDS=${seed} ${JSON.stringify(kind)}`;
     console.log([`==== ${title}`, ...story, ...log, ...found].join('\n'));
     expect.soft(found.slice(0, 5), title).toEqual([]);
