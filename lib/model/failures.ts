@@ -15,9 +15,10 @@ export class TargetFailure extends Error {
   }
 }
 
+/** `altered`: a statement has taken a column away under a read, which may be made again. */
 export class SourceFailure extends Error {
   constructor(
-    readonly kind: 'network' | 'slot-lost' | 'table-missing' | 'refused',
+    readonly kind: 'network' | 'slot-lost' | 'table-missing' | 'altered' | 'refused',
     message: string,
   ) {
     super(message);
@@ -49,9 +50,9 @@ export function classify(error: unknown): Failure {
   if (error instanceof TargetFailure) return { level: 'table', origin: 'target', retry: true, message: error.message };
   if (error instanceof SourceFailure) {
     return {
-      level: error.kind === 'table-missing' ? 'table' : 'task',
+      level: error.kind === 'table-missing' || error.kind === 'altered' ? 'table' : 'task',
       origin: error.kind === 'slot-lost' ? 'slot' : 'source',
-      retry: error.kind === 'network',
+      retry: error.kind === 'network' || error.kind === 'altered',
       message: error.message,
     };
   }

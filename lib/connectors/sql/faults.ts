@@ -20,6 +20,7 @@ const DISCONNECTED = /^(ECONNRESET|EPIPE|PROTOCOL_CONNECTION_LOST|57P01|57P05|25
 const UNREACHABLE = /^(E(CONN|HOST|NET|AI_|NOTFOUND|TIMEDOUT)|PROTOCOL_SEQUENCE_TIMEOUT|08|53|57|58|55P03|55006)/;
 
 const MYSQL_SYNTAX_ERROR = 1064;
+const MYSQL_UNKNOWN_COLUMN = 1054;
 
 /** An error about data, one in a trigger's own words, or one that quotes the statement. */
 const mayQuoteValues = ({ code = '', sqlState = code, errno, routine }: DriverError) =>
@@ -67,6 +68,8 @@ export function asTargetFailure(error: unknown): unknown {
 
 export function asSourceFailure(error: unknown): unknown {
   if (!isDriverError(error)) return error;
+  if (error.code === '42703' || error.errno === MYSQL_UNKNOWN_COLUMN)
+    return new SourceFailure('altered', told('Source', error));
   // One table's text must not stop the others.
   const fault = isUntranslatable(error) ? 'table-missing' : faultOf(error);
   return new SourceFailure(fault === 'refused' || fault === 'table-missing' ? fault : 'network', told('Source', error));
