@@ -7,6 +7,7 @@ import type { RowQuery } from '../../model/state/doubts.ts';
 import { nameOfQuery } from '../../model/state/doubts.ts';
 import type { RepairRow } from '../../model/state/repair.ts';
 import { stateOf } from '../../model/state/repair.ts';
+import { matchColumn } from '../../model/values/column.ts';
 import type { Image, Value } from '../../model/values/image.ts';
 import type { Source } from '../../ports/source.ts';
 import { dirtyAmong, dirtyChangesOf } from '../../store/dirty-keys.ts';
@@ -24,6 +25,8 @@ export class Comparison {
   readonly ids: string[] = [];
   /** The `nameOfQuery` of everything that was looked at. */
   readonly names = new Set<string>();
+  /** Rows were in doubt by a column that the source has dropped, so they cannot be found. */
+  isBlind = false;
   private readonly seen = new Set<string>();
   private readonly asked = new Set<string>();
   private readonly layDirtyRows = once(() => layDirtyRows(this.session, this.node, this.keys.finder));
@@ -45,18 +48,20 @@ export class Comparison {
   }
 
   /** The keys of the rows that meet the query at the source, at the target or among the dirty rows. */
-  async keysFor({ by, values: given }: RowQuery): Promise<Value[][]> {
+  async keysFor({ by: noted, values: given }: RowQuery): Promise<Value[][]> {
     const { table, mapper, rows, inbound } = this.node;
+    const by = noted.map(mapper.nameOf);
     const values = given.filter((own) => this.asked.size < this.asked.add(JSON.stringify([by, own])).size);
     for (const own of values) this.names.add(nameOfQuery(by, own));
     if (values.length === 0 || `${by}` === `${mapper.keyColumns}`) return values;
+    const isDropped = by.some((name) => !mapper.sourceColumns.includes(name));
+    this.isBlind ||= isDropped;
+    if (!by.every((name) => matchColumn(mapper.table.description.columns, name))) return [];
     const edge = inbound.find(({ columns }) => `${columns}` === `${by}`) ?? this.keys.fromOutside(table, '', by);
     await this.layDirtyRows();
     const known = (await rows.having(edge, values)).flat().map(({ row = {} }) => this.keyOf(row));
-    return [
-      ...known,
-      ...((await this.source.readReferring?.(table.planned, by, values)) ?? []).map((image) => this.keyIn(image)),
-    ];
+    const referring = isDropped ? [] : ((await this.source.readReferring?.(table.planned, by, values)) ?? []);
+    return [...known, ...referring.map((image) => this.keyIn(image))];
   }
 
   async keysOfOrphans(): Promise<Value[][]> {

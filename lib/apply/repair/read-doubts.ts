@@ -4,6 +4,8 @@
 import { getOrMake, groupBy } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { readsLog } from '../../model/definition/definition.ts';
+import { SourceFailure } from '../../model/failures.ts';
+import { idsOf } from '../../model/state/lane.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Delta } from '../../model/state/deltas.ts';
 import { about, effected, logged } from '../../model/state/deltas.ts';
@@ -25,7 +27,7 @@ import { DoubtNotes, readNotes } from '../lane/doubt-notes.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { afterSettling } from '../lane/settling.ts';
 import { committedRows, openTables } from '../lane/target.ts';
-import { blaming } from '../rows/trouble.ts';
+import { blaming, TableTrouble } from '../rows/trouble.ts';
 import { Comparison } from './comparison.ts';
 
 /** Further notes wait for the next reading. */
@@ -69,7 +71,17 @@ async function beginReading(
   ];
 }
 
-export async function readDoubts(session: LaneSession, due: Table[]): Promise<void> {
+const refreshBlind = ({ isBlind, node }: Comparison): Delta[] =>
+  isBlind
+    ? about(
+        node.table,
+        { type: 'refresh' },
+        { type: 'verify-due', isDue: true },
+        logged('INFO', 'Refreshing the rows. A cascade may have missed some, and its column has been dropped'),
+      )
+    : [];
+
+async function readNow(session: LaneSession, due: Table[]): Promise<void> {
   const { services, task } = session;
   const bags = due.filter(({ planned }) => isBag(planned));
   if (bags.length > 0) return session.save((await mapAll(bags, (table) => recopy(session, table))).flat());
@@ -125,6 +137,19 @@ export async function readDoubts(session: LaneSession, due: Table[]): Promise<vo
     ...[...left].flatMap(([table, doubts]) => about(table, { type: 'doubts', doubts })),
     ...(await notes.deltas((table) => (left.has(table) ? left.get(table) : table.record.doubts))),
     ...(await mapAll(watched, (one) => beginReading(session, one, common))).flat(),
+    ...[...comparisons.values()].flatMap(refreshBlind),
     ...effected(...purged({ blobs })),
   ]);
+}
+
+/** If the source has renamed or dropped a column since, the doubts wait until their tables have come that far. */
+export async function readDoubts(session: LaneSession, due: Table[]): Promise<void> {
+  try {
+    await readNow(session, due);
+  } catch (thrown) {
+    const error = thrown instanceof TableTrouble ? thrown.error : thrown;
+    if (!(error instanceof SourceFailure && error.kind === 'altered')) throw thrown;
+    const watermark = await requestWatermark(session.services, session.task, idsOf(due));
+    await session.save(due.flatMap((table) => about(table, { type: 'ahead', watermark })));
+  }
 }

@@ -6,6 +6,8 @@ import { shapeOf } from '../../../model/values/hints.ts';
 import type { Image, Value } from '../../../model/values/image.ts';
 import { inOwnSpelling } from '../../../model/values/uuids.ts';
 import type { SourcePage } from '../../../ports/source.ts';
+import { SourceFailure } from '../../../model/failures.ts';
+import { matchColumn } from '../../../model/values/column.ts';
 import { columnsNamed, copiedColumns, cursorAfter, pagingKey, readCursor } from '../../sql/paging.ts';
 import type { MysqlColumn, MysqlTable } from '../catalog.ts';
 import { type MysqlPool, quote } from '../pool.ts';
@@ -90,6 +92,8 @@ export async function readReferring(
 ): Promise<Image[]> {
   const columns = copiedColumns(described.columns, table);
   const shape = shapeOf(columns);
+  const gone = names.find((name) => !matchColumn(described.columns, name));
+  if (gone) throw new SourceFailure('altered', `The source table ${table.source} has no column "${gone}" any more.`);
   const by = columnsNamed(described, table.source, names);
   const pages: Value[][][] = [];
   for (const some of chunks(inOwnSpelling(by, wanted), KEYS_A_QUERY)) {
