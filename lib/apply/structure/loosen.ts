@@ -2,7 +2,8 @@
 // loosened a constraint, or holds a value that a type of Rowkeeper's choice cannot.
 
 import { getOrMake, unique } from '../../general/collections.ts';
-import { TargetFailure } from '../../model/failures.ts';
+import { readsLog } from '../../model/definition/definition.ts';
+import { SourceFailure, TargetFailure } from '../../model/failures.ts';
 import { reachOf, relationsOf } from '../../model/relations/relations.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import { about, logged } from '../../model/state/deltas.ts';
@@ -112,6 +113,23 @@ async function behindAmong(session: LaneSession, tables: Table[]): Promise<Table
   return behind;
 }
 
+/** Nothing shows what the source has loosened in a table under another name, so its changes wait for the watch to follow. */
+async function demandNames(session: LaneSession, tables: Table[]): Promise<void> {
+  const { services, task } = session;
+  const absences = await absencesOf(
+    services,
+    task,
+    tables.map(({ planned }) => planned),
+  );
+  // A producer's statement is behind these changes, and would never come if they were held.
+  const away = [...absences].filter(([, { kind }]) => kind === 'renamed' || (kind === 'missing' && readsLog(task.definition)));
+  if (away.length === 0) return;
+  await session.refreshTask();
+  if (session.task.planId !== task.planId) throw new Reshaped();
+  const failure = new SourceFailure('table-missing', 'The source has renamed the table, and the task has yet to follow.');
+  throw new TableTrouble(away.map(([id]) => id), failure, false);
+}
+
 /** Only reads, so a transaction may be open. Undefined if the target has nothing to follow. */
 export async function looseningFor(
   session: LaneSession,
@@ -128,6 +146,7 @@ export async function looseningFor(
   const [known, name] = [getOrMake(looks, session, () => new Map()), idsOf(tables).join()];
   const seen = phase === 'incremental' && known.get(name);
   const comparison: StructureComparison | undefined = seen || (await compareTables(session, followed, tables));
+  if (!seen) await demandNames(session, tables);
   known.set(name, comparison);
   if (!comparison) return undefined;
   const dropped = await droppedRelatives(session, rejected);
