@@ -91,7 +91,8 @@ async function work(session: LaneSession, deliveries: Commands): Promise<void> {
     if (step.kind === 'rest') return;
     if (isStale) {
       // Only a run that got somewhere is followed by another, which bounds the chain.
-      if (session.now > deadline)
+      // The queue deletes a run's messages when it ends, so none may be left, however long an ALTER has taken.
+      if (session.now > deadline && pending.length === 0)
         return sendWrite(session.services, { task: session.task, lane: session.id, command: { type: 'wake' } });
       await session.refreshTask();
       await session.save([]);
