@@ -4,7 +4,6 @@ import { groupBy, unique } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import type { Definition } from '../../model/definition/definition.ts';
 import type { TaskIdentity } from '../../model/stored/keys.ts';
-import type { Difference } from '../../model/structure/difference.ts';
 import { createdTable } from '../../model/structure/following.ts';
 import { receiptsTable } from '../../model/structure/receipts.ts';
 import type { Services } from '../../ports/services.ts';
@@ -68,10 +67,13 @@ export async function createTargets(
     await noteCreation(services, { ...task, definition }, comparison, missing);
     async function create(target: string): Promise<void> {
       left.delete(target);
-      const difference = byTable.get(target)?.find(({ kind }) => kind === 'table') as Difference;
-      problems.push(
-        ...((await noting(problems, () => createTable(comparison as StructureComparison, difference))) ?? []),
-      );
+      const difference = byTable.get(target)?.find(({ kind }) => kind === 'table');
+      // Since it was found missing, someone else may have created it, or the source may have dropped its table.
+      if (difference)
+        problems.push(
+          ...((await noting(problems, () => createTable(comparison as StructureComparison, difference))) ?? []),
+        );
+      else if (!comparison?.actual.tables[target]) problems.push(`The source no longer has the table for ${target}.`);
     }
     // The first goes alone: it may create the schema, and the types that many share.
     const [first, ...others] = unique(missing);
