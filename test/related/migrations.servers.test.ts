@@ -1,6 +1,8 @@
 // Random migrations between random writes, with no operator. The source is the judge.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import mysql from 'mysql2/promise';
+import pg from 'pg';
+import { expect, onTestFinished, test } from 'vitest';
 import { allItems } from '../../client/index.ts';
 import { startMariadb, startPostgres } from '../../scripts/servers.ts';
 import { seeded } from '../simulation/random.ts';
@@ -141,4 +143,58 @@ test.each(groups)('seeds %i to %i: the target follows each deploy', { timeout: 4
     await Promise.all([looking, ...runs.map((run) => run.deploy())]);
     runs = await settled(runs);
   }
+});
+
+async function following(ddl, engine) {
+  const [source, target] = [await servers.postgres(ddl), await servers[engine]('')];
+  const task = await rig.start(target, ['*'], { ...from(source), schemaChanges: 'apply' });
+  await task.reaches('public.t', { status: 'incremental' });
+  return { source, target, task };
+}
+
+/** Opens a transaction that has read `t`, and answers how to end it. */
+async function longReader({ type, url }) {
+  const client = type === 'mysql' ? await mysql.createConnection(url) : new pg.Client(url);
+  if (type === 'postgres') await client.connect();
+  onTestFinished(() => client.end());
+  for (const sql of ['begin', 'select * from t']) await client.query(sql);
+  return () => client.query('commit');
+}
+
+test.each(['postgres', 'mysql'])('a lock at a %s target holds one table, and no reader for long', async (engine) => {
+  const { source, target, task } = await following(
+    'create table t (id int primary key); create table other (id int primary key); insert into t values (1)',
+    engine,
+  );
+  const release = await longReader(target);
+  await source.run('alter table t add v int; insert into t values (2, 2); insert into other values (1)');
+
+  let longestMs = 0;
+  async function errorAfterReading() {
+    const began = performance.now();
+    expect(await target.rows('select id from t')).toEqual(['1']);
+    longestMs = Math.max(longestMs, performance.now() - began);
+    return (await task.table('public.t').get()).error ?? '';
+  }
+  await expect.poll(errorAfterReading).toMatch(/A lock at the target keeps back alter table .*t\W* add .*\bv\b/is);
+  expect(longestMs).toBeLessThan(6000);
+  await source.run('insert into other values (2); delete from t where id = 1');
+  await expect.poll(() => target.rows('select id from other order by id')).toEqual(['1', '2']);
+  await task.reaches('public.t', { held: 2, dirty: 0 });
+
+  await release();
+  await rig.pass(130);
+  await expect.poll(() => target.rows('select * from t')).toEqual(['2|2']);
+  await task.reaches('public.t', { status: 'incremental', held: 0, dirty: 0, error: null });
+});
+
+test("a statement that outlasts the writer's turn loses none of the changes that called for it", async () => {
+  const { source, target } = await following(
+    "create type state as enum ('a'); create table t (id int primary key, state state); insert into t values (1, 'a')",
+    'postgres',
+  );
+  await target.run(`create function slow() returns event_trigger language plpgsql as 'begin perform pg_sleep(5.2); end';
+    create event trigger slow on ddl_command_end when tag in ('ALTER TYPE') execute function slow()`);
+  await source.run("alter type state rename value 'a' to 'b'; delete from t; insert into t values (2, 'b')");
+  await expect.poll(() => target.rows('select * from t')).toEqual(['2|b']);
 });
