@@ -1,3 +1,4 @@
+import { digest } from '../general/text.ts';
 import { isDatabase } from '../model/definition/definition.ts';
 import type { FollowedColumn } from '../model/schema/column-pairs.ts';
 import { type DeclaredColumn, firstDeclared } from '../model/schema/declared-columns.ts';
@@ -76,19 +77,32 @@ export async function storeStructure(
   await services.items.put({ ...keyOf(task, table), body });
 }
 
-/** The structure that later ones are compared with, unless one is known already. */
+const keptAs = (target: string) => `kept-${digest(target).slice(0, 16)}`;
+
+/** For a dropped table whose target stays. The next table of its name has other ids, so columns go by their names. */
+export async function keepColumns(services: Services, task: TaskIdentity, { planned }: Table): Promise<void> {
+  const { followed } = await loadStructure(services, task, planned.id);
+  const named = followed?.map(({ name, type, nullable, generated, isGone }) => ({ name, type, nullable, generated, isGone }));
+  await storeStructure(services, task, keptAs(planned.target), { ...NO_STRUCTURE, followed: named });
+}
+
+export const keptColumnsOf = async (services: Services, task: TaskIdentity, target: string) =>
+  (await loadStructure(services, task, keptAs(target))).followed;
+
+/** The structure that later ones are compared with, unless one is known already. `kept` are a dropped table's columns. */
 export async function noteStructure(
   services: Services,
   task: TaskIdentity,
   table: string,
   { columns, primaryKey }: SourceTable,
+  kept?: FollowedColumn[],
 ): Promise<void> {
   const known = await loadStructure(services, task, table);
   if (!known.columns)
     await storeStructure(services, task, table, {
       ...known,
       columns: carriedColumns(columns),
-      followed: columns,
+      followed: kept ?? columns,
       primaryKey,
     });
 }

@@ -11,7 +11,7 @@ import { shapeStructure } from '../../model/shaping/column-rules.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import type { TaskIdentity } from '../../model/stored/keys.ts';
 import type { Services } from '../../ports/services.ts';
-import { noteStructure } from '../../store/structures.ts';
+import { keptColumnsOf, noteStructure } from '../../store/structures.ts';
 import type { Inspection } from '../inspection/inspect.ts';
 import { noting } from '../inspection/noting.ts';
 import { alsoWritten } from '../inspection/other-writers.ts';
@@ -67,9 +67,12 @@ export async function prepareTables(
   const created = await describeCreated(services, definition, inspection);
   await mapAll(
     tables.filter(({ record }) => record.version === 0),
-    ({ planned }) => {
+    async ({ planned }) => {
       const structure = inspection.structures.get(planned.source);
-      return structure && noteStructure(services, task, planned.id, shapeStructure(planned, structure));
+      if (!structure) return;
+      const mayBeKept = plan.departed && !inspection.missing.has(planned.target);
+      const kept = mayBeKept ? await keptColumnsOf(services, task, planned.target) : undefined;
+      await noteStructure(services, task, planned.id, shapeStructure(planned, structure), kept);
     },
   );
   const isChecked = ({ source }: PlannedTable) => inspection.structures.has(source);
