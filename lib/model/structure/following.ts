@@ -115,8 +115,11 @@ function tableAfter(old: FollowedTable, { policy, differences, news, parentOf }:
   const newColumns = new Set(news.filter((one) => makes(one, 'add-column')).map(({ name }) => name));
   // A check that admits one more label is dropped, and comes again under its name.
   const loosened = new Set(news.filter(({ consequence }) => consequence === 'loosens').map(({ name }) => name));
+  // A dropped index or constraint has another subject at the target if its column was renamed in the same deploy.
+  const dropped = new Set(news.filter(({ isTargetsOwn }) => isTargetsOwn).map(({ kind, name }) => `${kind} ${name}`));
   const isNews = (one: Difference) =>
     subjects.has(one.subject) ||
+    (one.isTargetsOwn && dropped.has(`${one.kind} ${one.name}`)) ||
     newColumns.has(one.name) ||
     makes(one, ...ALWAYS_NEWS) ||
     (old.isCreated && addsForeignKey(one));
