@@ -50,10 +50,10 @@ async function setUp(seed) {
     );
 
   async function migrate(statements) {
-    let isMade = false;
-    for (const sql of statements) isMade = Boolean(await run(sql));
+    // Where the rows could not be made to fit, MariaDB would turn NULL into a zero that breaks its own foreign key.
+    for (const sql of statements) if (!(await run(sql))) return false;
     tables = await tablesOf(source, kind.source);
-    return isMade;
+    return statements.length > 0;
   }
 
   async function write(count, options) {
