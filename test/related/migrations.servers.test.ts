@@ -4,6 +4,7 @@ import mysql from 'mysql2/promise';
 import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
 import { allItems } from '../../client/index.ts';
+import { chunks } from '../../lib/general/collections.ts';
 import { startMariadb, startPostgres } from '../../scripts/servers.ts';
 import { seeded } from '../simulation/random.ts';
 import { databasesOn } from '../support/databases.ts';
@@ -11,8 +12,11 @@ import { from } from '../support/replication.ts';
 import { embeddedRuntime, range } from '../support/runtime.ts';
 import { migrator, randomWrite, structureOf, tablesOf } from './random-migrations.ts';
 
-// SEEDS=12 replays one source's statements, and SEEDS=0-199 runs a range.
-const [first, last = first] = (process.env.SEEDS ?? '0-7').split('-').map(Number);
+// SEEDS=12 replays one source's statements, and SEEDS=3,10-199 runs several.
+const SEEDS = (process.env.SEEDS ?? '0-7').split(',').flatMap((span) => {
+  const [first, last = first] = span.split('-').map(Number);
+  return range(last - first + 1, (number) => first + number - 1);
+});
 const AT_ONCE = 8;
 const DEPLOYS = 3;
 const MIGRATIONS = 8;
@@ -129,17 +133,14 @@ async function settled(runs) {
   return runs.filter((run) => !open.some((one) => one.run === run));
 }
 
-const groups = range(Math.ceil((last - first + 1) / AT_ONCE), (number) => {
-  const start = first + (number - 1) * AT_ONCE;
-  return [start, Math.min(last, start + AT_ONCE - 1)];
-});
+const groups = chunks(SEEDS, AT_ONCE).map((seeds) => [seeds]);
 
-test.each(groups)('seeds %i to %i: the target follows each deploy', { timeout: 400_000 }, async (start, end) => {
+test.each(groups)('seeds %j: the target follows each deploy', { timeout: 400_000 }, async (seeds) => {
   let runs = [];
-  for (let seed = start; seed <= end; seed++) runs.push(await setUp(seed));
+  for (const seed of seeds) runs.push(await setUp(seed));
   for (let deploy = 0; deploy < DEPLOYS; deploy++) {
     // A look at the catalogs falls somewhere within the deploy.
-    const looking = sleep(seeded(start + deploy).below(2000)).then(() => rig.pass(60));
+    const looking = sleep(seeded(seeds[0] + deploy).below(2000)).then(() => rig.pass(60));
     await Promise.all([looking, ...runs.map((run) => run.deploy())]);
     runs = await settled(runs);
   }
