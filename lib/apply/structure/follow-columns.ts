@@ -30,6 +30,7 @@ import type { KnownStructure } from '../../store/structures.ts';
 import { requestWatermark } from '../../store/watermarks.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { emptyTargets } from '../lane/target.ts';
+import { Reshaped } from '../rows/trouble.ts';
 import { compareNow, demand, freeColumn, holding, owingBack, takeStep } from './alter-columns.ts';
 import { columnOf, tellOfChange } from './schema-alerts.ts';
 
@@ -82,6 +83,12 @@ function actualOf({ actual }: StructureComparison, { planned }: Table): TableStr
   const table = actual.tables[planned.target];
   if (!table) throw missingTable(planned.target);
   return table;
+}
+
+/** The source may have renamed or dropped the table since the look before. The step then begins anew, and finds that. */
+function planFor({ planned }: Table, pairs: ColumnPair[], names: Naming, comparison: StructureComparison) {
+  if (!comparison.wanted.tables[planned.target]) throw new Reshaped();
+  return columnPlan(pairs, names, comparison, planned.target);
 }
 
 function afterPairs(known: KnownStructure, pairs: ColumnPair[], { kept }: Naming, followed: FollowedColumn[]) {
@@ -141,7 +148,7 @@ async function follow(session: LaneSession, table: Table, known: KnownStructure,
     const result = names.alterations.length > 0 && (await first.editor.alter(names.alterations, first.actual.dialect));
     if (result && result.kind === 'refused') throw holding(table, refusalText(result));
     const comparison = result ? await compareNow(session, [table]) : first;
-    const plan = columnPlan(source ? pairs : pairs.filter(({ now }) => !now), names, comparison, planned.target);
+    const plan = planFor(table, source ? pairs : pairs.filter(({ now }) => !now), names, comparison);
     unfit = plan.unfit;
     isRefreshed = plan.needsRefresh && unfit.length === 0;
     if (plan.needsRefresh && !isRefreshed) await session.save(about(table, { type: 'refresh-later', columns: unfit }));
@@ -190,11 +197,11 @@ export async function followStatement(session: LaneSession, table: Table, change
 export async function overtakeShapes(session: LaneSession, table: Table, absent: string[]): Promise<void> {
   const comparison = await compareNow(session, [table]);
   const actual = actualOf(comparison, table);
-  const plan = columnPlan(
+  const plan = planFor(
+    table,
     absent.map((name) => ({ now: { name, nullable: true } })),
     { alterations: [], confused: absent, kept: [] },
     comparison,
-    table.planned.target,
   );
   const isRekeyed = absent.some((name) => actual.primaryKey.includes(name));
   await owingBack(session, [table], comparison, async () => {
