@@ -1,7 +1,7 @@
 import pg from 'pg';
 import type { Value } from '../../model/values/image.ts';
 import type { Address } from '../sql/address.ts';
-import type { DriverError } from '../sql/faults.ts';
+import { type DriverError, isCatalogRace } from '../sql/faults.ts';
 import { type DriverPool, poolSize, type Role, SILENCE_SECONDS, SqlPool } from '../sql/pool.ts';
 
 /** Values mean the same whatever the server's or the role's own settings are. */
@@ -32,6 +32,7 @@ const LIMITS: Record<Role, Record<string, string>> = {
     idle_session_timeout: '2min',
   },
 };
+const READ_TRIES = 5;
 const asText = { getTypeParser: () => (text: string) => text } as pg.CustomTypesConfig;
 
 export const quote = pg.escapeIdentifier;
@@ -118,8 +119,19 @@ export class PostgresPool extends SqlPool<pg.PoolClient> implements Queryable {
     return code?.startsWith('28') ?? false;
   }
 
+  /** For work that leaves nothing behind if it fails. It begins again when a migration drops what it is describing. */
+  async repeating<T>(work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.using(work);
+      } catch (error) {
+        if (tries === READ_TRIES || !isCatalogRace(error as DriverError)) throw error;
+      }
+    }
+  }
+
   query(config: pg.QueryArrayConfig): Promise<pg.QueryArrayResult> {
-    return this.using((client) => client.query(config));
+    return this.repeating((client) => client.query(config));
   }
 
   /** A connection in the replication protocol. The caller ends it. */

@@ -28,6 +28,10 @@ const mayQuoteValues = ({ code = '', sqlState = code, errno, routine }: DriverEr
 /** PostgreSQL has text that it cannot put into the other end's encoding. */
 export const isUntranslatable = ({ code }: DriverError) => code === '22021' || code === '22P05';
 
+/** PostgreSQL prints definitions from its newest catalog, so it fails on what was dropped after the query's snapshot. */
+export const isCatalogRace = ({ code, message }: DriverError) =>
+  code === 'XX000' && /^(cache lookup failed|could not open relation with OID|invalid attnum)/.test(message);
+
 const MYSQL_FAULTS: Record<number, Fault> = {
   1213: 'conflict',
   1927: 'disconnected',
@@ -36,8 +40,9 @@ const MYSQL_FAULTS: Record<number, Fault> = {
   ...Object.fromEntries([1040, 1053, 1203, 1205, 1226, 1317, 3024].map((errno) => [errno, 'unreachable'])),
 };
 
-function faultOf({ code = '', errno = 0, message }: DriverError): Fault {
-  if (code === '40001' || code === '40P01') return 'conflict';
+function faultOf(error: DriverError): Fault {
+  const { code = '', errno = 0, message } = error;
+  if (code === '40001' || code === '40P01' || isCatalogRace(error)) return 'conflict';
   if (code === '42P01') return 'table-missing';
   if (DISCONNECTED.test(code) || /connection (terminated|error)|closed state/i.test(message)) return 'disconnected';
   if (UNREACHABLE.test(code) || /timeout/i.test(message)) return 'unreachable';

@@ -15,7 +15,7 @@ export function postgresStructure(pool: PostgresPool, side: Side, { legacy }: { 
 
     ...failingAs<Omit<StructureEditor, 'statementsFor'>>(side.convert, {
       read: (names) =>
-        pool.using(async (client) => {
+        pool.repeating(async (client) => {
           await client.query(
             'begin isolation level repeatable read read only; set local standard_conforming_strings = on',
           );
