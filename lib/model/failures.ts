@@ -15,9 +15,10 @@ export class TargetFailure extends Error {
   }
 }
 
+/** `altered`: a column or a table is not as it was described a moment ago, so a new description may get past it. */
 export class SourceFailure extends Error {
   constructor(
-    readonly kind: 'network' | 'slot-lost' | 'table-missing' | 'refused',
+    readonly kind: 'network' | 'slot-lost' | 'table-missing' | 'altered' | 'refused',
     message: string,
   ) {
     super(message);

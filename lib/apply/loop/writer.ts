@@ -1,6 +1,6 @@
 // One run of a lane's writer: it takes the steps that `nextStep` names until there is none, or its time is up.
 
-import { Overtaken, ServiceFailure, TargetFailure } from '../../model/failures.ts';
+import { Overtaken, ServiceFailure, SourceFailure, TargetFailure } from '../../model/failures.ts';
 import type { TableDelta } from '../../model/state/deltas.ts';
 import { about } from '../../model/state/deltas.ts';
 import { newJob } from '../../model/state/jobs.ts';
@@ -35,6 +35,10 @@ import { recordSetback, watchForPoison } from './setbacks.ts';
 const BUDGET_MS = 5000;
 /** More than a pool has connections, all of which may have been dropped. */
 const TRANSIENT_TRIES = 6;
+
+const isTransient = (error: unknown) =>
+  (error instanceof TargetFailure && error.kind === 'transient') ||
+  (error instanceof SourceFailure && error.kind === 'altered');
 
 async function take(session: LaneSession, step: Step, pending: Commands): Promise<void> {
   const each = (deltasOf: (table: Table) => TableDelta) =>
@@ -103,8 +107,7 @@ async function work(session: LaneSession, deliveries: Commands): Promise<void> {
       if (thrown instanceof Reshaped) continue;
       const error = thrown instanceof TableTrouble ? thrown.error : thrown;
       session.batches.clear();
-      if (error instanceof TargetFailure && error.kind === 'transient' && ++transientFailures < TRANSIENT_TRIES)
-        continue;
+      if (isTransient(error) && ++transientFailures < TRANSIENT_TRIES) continue;
       await recordSetback(session, step, thrown);
     }
   }

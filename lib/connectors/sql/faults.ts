@@ -14,7 +14,7 @@ export interface DriverError extends Error {
   routine?: string;
 }
 
-export type Fault = 'conflict' | 'disconnected' | 'unreachable' | 'table-missing' | 'refused';
+export type Fault = 'conflict' | 'disconnected' | 'unreachable' | 'table-missing' | 'altered' | 'refused';
 
 const DISCONNECTED = /^(ECONNRESET|EPIPE|PROTOCOL_CONNECTION_LOST|57P01|57P05|25P03|08006|08003)$/;
 const UNREACHABLE = /^(E(CONN|HOST|NET|AI_|NOTFOUND|TIMEDOUT)|PROTOCOL_SEQUENCE_TIMEOUT|08|53|57|58|55P03|55006)/;
@@ -37,6 +37,8 @@ const MYSQL_FAULTS: Record<number, Fault> = {
   1927: 'disconnected',
   4031: 'disconnected',
   1146: 'table-missing',
+  1054: 'altered',
+  1412: 'altered',
   ...Object.fromEntries([1040, 1053, 1203, 1205, 1226, 1317, 3024].map((errno) => [errno, 'unreachable'])),
 };
 
@@ -44,6 +46,7 @@ function faultOf(error: DriverError): Fault {
   const { code = '', errno = 0, message } = error;
   if (code === '40001' || code === '40P01' || isCatalogRace(error)) return 'conflict';
   if (code === '42P01') return 'table-missing';
+  if (code === '42703') return 'altered';
   if (DISCONNECTED.test(code) || /connection (terminated|error)|closed state/i.test(message)) return 'disconnected';
   if (UNREACHABLE.test(code) || /timeout/i.test(message)) return 'unreachable';
   return MYSQL_FAULTS[errno] ?? 'refused';
@@ -74,7 +77,8 @@ export function asSourceFailure(error: unknown): unknown {
   if (!isDriverError(error)) return error;
   // One table's text must not stop the others.
   const fault = isUntranslatable(error) ? 'table-missing' : faultOf(error);
-  return new SourceFailure(fault === 'refused' || fault === 'table-missing' ? fault : 'network', told('Source', error));
+  const isOwnKind = fault === 'refused' || fault === 'table-missing' || fault === 'altered';
+  return new SourceFailure(isOwnKind ? fault : 'network', told('Source', error));
 }
 
 /** Makes every method of `api` fail through `convert`. */
