@@ -72,7 +72,7 @@ function digestsFor(collations: Record<string, string>): AuditDialect<PostgresCo
 
 export function postgresAudit(pool: PostgresPool, side: Side, { legacy }: { legacy: boolean }): Audit {
   const describe = (names: string[]) =>
-    pool.using((client) => describePostgres(client, names, { legacy, anySchema: side.name === 'source' }));
+    pool.repeating((client) => describePostgres(client, names, { legacy, anySchema: side.name === 'source' }));
 
   async function open(name: string, scope: RowScope): Promise<AuditedTable> {
     const table = (await describe([name])).get(name);

@@ -37,7 +37,7 @@ export function postgresTarget(
   definition: WriteMode & { type: string },
 ): DatabaseTarget {
   const legacy = definition.type === 'gaussdb';
-  const describe = (names: string[]) => pool.using((client) => describePostgres(client, names, { legacy }));
+  const describe = (names: string[]) => pool.repeating((client) => describePostgres(client, names, { legacy }));
 
   const hiddenRows = (tables: PostgresTable[]) =>
     policyProblems(
