@@ -3,6 +3,7 @@
 import { groupBy, unique } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import type { Definition } from '../../model/definition/definition.ts';
+import { Overtaken } from '../../model/failures.ts';
 import type { TaskIdentity } from '../../model/stored/keys.ts';
 import type { Difference } from '../../model/structure/difference.ts';
 import { createdTable } from '../../model/structure/following.ts';
@@ -63,12 +64,16 @@ export async function createTargets(
 ): Promise<Set<string>> {
   const left = new Set(missing);
   if (comparison) {
-    const byTable = groupBy(comparison.differences, ({ target }) => target);
+    const creations = new Map(
+      comparison.differences.flatMap((one) => (one.kind === 'table' ? [[one.target, one]] : [])),
+    );
+    // Since it was found missing, another look has created it, or the source has renamed or dropped its table.
+    if ([...missing].some((target) => !creations.has(target))) throw new Overtaken();
     const now = services.clock.now();
     await noteCreation(services, { ...task, definition }, comparison, missing);
     async function create(target: string): Promise<void> {
       left.delete(target);
-      const difference = byTable.get(target)?.find(({ kind }) => kind === 'table') as Difference;
+      const difference = creations.get(target) as Difference;
       problems.push(
         ...((await noting(problems, () => createTable(comparison as StructureComparison, difference))) ?? []),
       );
