@@ -14,6 +14,7 @@ import { runEffects } from '../../store/effects.ts';
 import type { StoredLane } from '../../store/lanes.ts';
 import { loadLane, noteArrival, saveLane } from '../../store/lanes.ts';
 import { sendWrite } from '../../store/send.ts';
+import { loadTask } from '../../store/tasks.ts';
 import { unanswered } from './commands.ts';
 import type { Commands } from './messages.ts';
 import { pendingAmong } from './messages.ts';
@@ -68,11 +69,18 @@ async function passOn(
       ? send(laneOf(task, command.table), command)
       : runEffects(services, task, unanswered(command));
   const passedOn = command.passedOn ?? { name: `from ${id}`, first: sequence, last: sequence };
-  const byLane = groupBy(
-    command.parts.filter(({ table }) => task.byId.has(table)),
-    ({ table }) => laneOf(task, table),
-  );
-  return mapAll(byLane, ([lane, parts]) => send(lane, { ...command, parts, passedOn }));
+  // If its next lane was retired meanwhile, it may lie behind that lane's hand-over. Newer changes would overtake it, and
+  // it would then pass for a repeat. So it goes to the newest lane too, and whichever copy comes second is dropped.
+  for (let current = task; ; ) {
+    const byLane = groupBy(
+      command.parts.filter(({ table }) => current.byId.has(table)),
+      ({ table }) => laneOf(current, table),
+    );
+    await mapAll(byLane, ([lane, parts]) => send(lane, { ...command, parts, passedOn }));
+    const latest = await loadTask(services, task);
+    if (!latest || latest.planId === current.planId) return;
+    current = latest;
+  }
 }
 
 /** The save that closed the lane may have had effects, and its writer died. The tables' next lanes would not send them. */
