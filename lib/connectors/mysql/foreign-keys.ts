@@ -80,6 +80,7 @@ export async function foreignKeysIn(
   client: MysqlClient,
   schemas: string[],
   only?: string[],
+  triesLeft = 3,
 ): Promise<MysqlForeignKey[]> {
   const named = only ? `and table_name in (${only.map(literal)})` : '';
   const keys: MysqlForeignKey[] = [];
@@ -96,7 +97,11 @@ export async function foreignKeysIn(
       from information_schema.referential_constraints where constraint_schema = ${literal(schema)} ${named}`);
     const tableOf = (rows: string[][]) => `${quote(schema)}.${quote(rows[0]?.[1] ?? '')}`;
     const hidden = [...usages].filter(([id]) => !rules.has(id)).map(([, rows]) => tableOf(rows));
-    const definitions = await definitionsOf(client, unique(hidden), { variant: 'mariadb' });
+    const variant =
+      hidden.length > 0 && /MariaDB/.test(`${await select(client, 'select version()')}`) ? 'mariadb' : undefined;
+    // MySQL hides no rule, so the key was dropped or its table renamed between the two queries.
+    if (hidden.length > 0 && !variant && triesLeft > 0) return foreignKeysIn(client, schemas, only, triesLeft - 1);
+    const definitions = await definitionsOf(client, unique(hidden), { variant });
     for (const [id, rows] of usages) {
       const shown = rules.get(id)?.[0]?.slice(3);
       const definition = shown ? '' : (definitions.get(tableOf(rows)) ?? (await definitionOf(client, tableOf(rows))));
