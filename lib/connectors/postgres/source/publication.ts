@@ -13,6 +13,8 @@ import { hasFeature } from './features.ts';
 import { oidOf, partitionsOf } from './partitions.ts';
 
 const CANCELLED = '57014';
+/** The second is what one gets that has waited for the other to commit. */
+const ALREADY_PUBLISHED = ['42710', '23505'];
 const WRITER_POLL_MS = 100;
 
 /** For statements that wait for running transactions: the request that asked has under 30 seconds. */
@@ -128,8 +130,12 @@ export async function publish(pool: PostgresPool, name: string, tables: Postgres
   const publications = await publicationsOf(pool, name);
   const setOptions: string[] = [];
   for (const one of unique([name, ...publications])) setOptions.push(await settingOptions(pool, one, one === name));
-  const added = await additions(pool, name, tables, publications.length > 1);
-  if (added.length > 0) await patiently(pool, [...setOptions, ...added].join(';'));
+  async function add(): Promise<void> {
+    const added = await additions(pool, name, tables, publications.length > 1);
+    if (added.length > 0) await patiently(pool, [...setOptions, ...added].join(';'));
+  }
+  // Two looks at once can both find a new table unpublished.
+  await add().catch((error) => (ALREADY_PUBLISHED.includes(error.code) ? add() : Promise.reject(error)));
   // Stamps the publication with a transaction id that is newer than that of any writer which the addition missed.
   await patiently(pool, setOptions.join(';'));
 }
