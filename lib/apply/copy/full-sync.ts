@@ -63,7 +63,8 @@ async function beginning(session: LaneSession, source: Source, table: Table, dro
   const old = syncProgress(task, table);
   const estimated = await source.estimateRows(planned);
   if (isBag(planned)) demandCopyable(table, estimated);
-  await rememberStructure(session, table, source);
+  // An earlier attempt to let it join may have created its target, before the source got its latest columns.
+  await rememberStructure(session, table, source, planned.cameLater);
   const watermark = newestWatermark([old, dropsBacklog ? record.backlog : null]);
   const progress: SyncProgress = { ...old, stage: 'copy', hasEmptied: true, estimated, watermark };
   return [
