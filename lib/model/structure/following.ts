@@ -55,6 +55,7 @@ const ALWAYS_NEWS = ['add-label', 'add-partition'];
 
 const isMendable = ({ alterations }: Difference) => alterations.length > 0;
 const makes = ({ alterations }: Difference, ...kinds: string[]) => alterations.some(({ kind }) => kinds.includes(kind));
+const dropsPart = (difference: Difference) => makes(difference, 'drop-index', 'drop-check', 'drop-foreign-key');
 export const addsForeignKey = (difference: Difference) => makes(difference, 'add-foreign-key');
 
 /** Answers the target that a missing foreign key refers to. */
@@ -115,9 +116,12 @@ function tableAfter(old: FollowedTable, { policy, differences, news, parentOf }:
   const newColumns = new Set(news.filter((one) => makes(one, 'add-column')).map(({ name }) => name));
   // A check that admits one more label is dropped, and comes again under its name.
   const loosened = new Set(news.filter(({ consequence }) => consequence === 'loosens').map(({ name }) => name));
+  // Where a column was renamed too, the target's index has another subject than it had at the last look.
+  const dropped = new Set(news.filter(dropsPart).map(({ name }) => name));
   const isNews = (one: Difference) =>
     subjects.has(one.subject) ||
     newColumns.has(one.name) ||
+    (dropsPart(one) && dropped.has(one.name)) ||
     makes(one, ...ALWAYS_NEWS) ||
     (old.isCreated && addsForeignKey(one));
   const debts = differences.flatMap((one): [string, Debt][] => {
