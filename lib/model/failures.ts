@@ -15,7 +15,7 @@ export class TargetFailure extends Error {
   }
 }
 
-/** `altered`: a statement has taken a column away under a read, which may be made again. */
+/** `altered`: a column or a table is not as it was described a moment ago, so a new description may get past it. */
 export class SourceFailure extends Error {
   constructor(
     readonly kind: 'network' | 'slot-lost' | 'table-missing' | 'altered' | 'refused',
@@ -50,9 +50,9 @@ export function classify(error: unknown): Failure {
   if (error instanceof TargetFailure) return { level: 'table', origin: 'target', retry: true, message: error.message };
   if (error instanceof SourceFailure) {
     return {
-      level: error.kind === 'table-missing' || error.kind === 'altered' ? 'table' : 'task',
+      level: error.kind === 'table-missing' ? 'table' : 'task',
       origin: error.kind === 'slot-lost' ? 'slot' : 'source',
-      retry: error.kind === 'network' || error.kind === 'altered',
+      retry: error.kind === 'network',
       message: error.message,
     };
   }

@@ -25,8 +25,7 @@ const ENGINES = {
     retype: ({ name }, type, random) =>
       `alter ${name} drop default, alter ${name} type ${type} using ${random.chance(0.2) ? 'id' : name}::${type}`,
     require: ({ name }, isRequired) => `alter ${name} ${isRequired ? 'set' : 'drop'} not null`,
-    addLabel: (_, { type }, label, isFirst) =>
-      `alter type ${type} add value ${label}${isFirst ? " before 'b'" : ''}`,
+    addLabel: (_, { type }, label, isFirst) => `alter type ${type} add value ${label}${isFirst ? " before 'b'" : ''}`,
     changeLabel: (_, { type }, old, label) => `alter type ${type} rename value ${old} to ${label}`,
   },
   mysql: {
@@ -160,7 +159,10 @@ export function migrator(random, source, engineName) {
     ({ table, alter, columns }) => {
       const name = among(columns, isInteger)?.name;
       return (
-        name && [`update ${table} set ${name} = id + 9 where ${name} < 9`, `${alter} add constraint ${fresh('ck')} check (${name} > 8)`]
+        name && [
+          `update ${table} set ${name} = id + 9 where ${name} < 9`,
+          `${alter} add constraint ${fresh('ck')} check (${name} > 8)`,
+        ]
       );
     },
     ({ table, alter, columns, tables }) => {
