@@ -82,7 +82,13 @@ const keptAs = (target: string) => `kept-${digest(target).slice(0, 16)}`;
 /** For a dropped table whose target stays. The next table of its name has other ids, so columns go by their names. */
 export async function keepColumns(services: Services, task: TaskIdentity, { planned }: Table): Promise<void> {
   const { followed } = await loadStructure(services, task, planned.id);
-  const named = followed?.map(({ name, type, nullable, generated, isGone }) => ({ name, type, nullable, generated, isGone }));
+  const named = followed?.map(({ name, type, nullable, generated, isGone }) => ({
+    name,
+    type,
+    nullable,
+    generated,
+    isGone,
+  }));
   await storeStructure(services, task, keptAs(planned.target), { ...NO_STRUCTURE, followed: named });
 }
 

@@ -25,8 +25,7 @@ const ENGINES = {
     retype: ({ name }, type, random) =>
       `alter ${name} drop default, alter ${name} type ${type} using ${random.chance(0.2) ? 'id' : name}::${type}`,
     require: ({ name }, isRequired) => `alter ${name} ${isRequired ? 'set' : 'drop'} not null`,
-    addLabel: (_, { type }, label, isFirst) =>
-      `alter type ${type} add value ${label}${isFirst ? " before 'b'" : ''}`,
+    addLabel: (_, { type }, label, isFirst) => `alter type ${type} add value ${label}${isFirst ? " before 'b'" : ''}`,
     changeLabel: (_, { type }, old, label) => `alter type ${type} rename value ${old} to ${label}`,
   },
   mysql: {
@@ -85,15 +84,15 @@ function literalFor(random, { type, labels }) {
 export function randomWrite(random, tables, { insertOdds = 0.45 } = {}) {
   const { name, columns } = random.pick(tables);
   const id = 1 + random.below(IDS);
-  const valueOf = (column) => (!column.isRequired && random.chance(0.25) ? 'null' : literalFor(random, column));
+  const valueFor = (column) => (!column.isRequired && random.chance(0.25) ? 'null' : literalFor(random, column));
   if (random.chance(insertOdds) || columns.length === 0) {
     const given = columns.filter(() => random.chance(0.9));
-    return `insert into ${name} (${['id', ...given.map((one) => one.name)]}) values (${[id, ...given.map(valueOf)]})`;
+    return `insert into ${name} (${['id', ...given.map((one) => one.name)]}) values (${[id, ...given.map(valueFor)]})`;
   }
   if (random.chance(0.25)) return `delete from ${name} where id = ${id}`;
   if (random.chance(0.1)) return `update ${name} set id = ${1 + random.below(IDS)} where id = ${id}`;
   const column = random.pick(columns);
-  return `update ${name} set ${column.name} = ${valueOf(column)} where id between ${id} and ${id + random.below(4)}`;
+  return `update ${name} set ${column.name} = ${valueFor(column)} where id between ${id} and ${id + random.below(4)}`;
 }
 
 /** Each migration is a few statements, of which the first make the rows fit. */
@@ -160,7 +159,10 @@ export function migrator(random, source, engineName) {
     ({ table, alter, columns }) => {
       const name = among(columns, isInteger)?.name;
       return (
-        name && [`update ${table} set ${name} = id + 9 where ${name} < 9`, `${alter} add constraint ${fresh('ck')} check (${name} > 8)`]
+        name && [
+          `update ${table} set ${name} = id + 9 where ${name} < 9`,
+          `${alter} add constraint ${fresh('ck')} check (${name} > 8)`,
+        ]
       );
     },
     ({ table, alter, columns, tables }) => {

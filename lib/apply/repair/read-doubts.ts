@@ -5,7 +5,6 @@ import { getOrMake, groupBy } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { readsLog } from '../../model/definition/definition.ts';
 import { SourceFailure } from '../../model/failures.ts';
-import { idsOf } from '../../model/state/lane.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Delta } from '../../model/state/deltas.ts';
 import { about, effected, logged } from '../../model/state/deltas.ts';
@@ -13,6 +12,7 @@ import type { Age, Doubts, Reading, RowQuery } from '../../model/state/doubts.ts
 import { DOUBTS_WATCH, isAhead, olderOf, SETTLING } from '../../model/state/doubts.ts';
 import { purged } from '../../model/state/effects.ts';
 import type { WatchedKeys } from '../../model/state/key-watch.ts';
+import { idsOf } from '../../model/state/lane.ts';
 import type { RepairRequest } from '../../model/state/repair.ts';
 import type { Table } from '../../model/state/table.ts';
 import { tablePrefix } from '../../model/state/table.ts';

@@ -122,12 +122,21 @@ async function demandNames(session: LaneSession, tables: Table[]): Promise<void>
     tables.map(({ planned }) => planned),
   );
   // A producer's statement is behind these changes, and would never come if they were held.
-  const away = [...absences].filter(([, { kind }]) => kind === 'renamed' || (kind === 'missing' && readsLog(task.definition)));
+  const away = [...absences].filter(
+    ([, { kind }]) => kind === 'renamed' || (kind === 'missing' && readsLog(task.definition)),
+  );
   if (away.length === 0) return;
   await session.refreshTask();
   if (session.task.planId !== task.planId) throw new Reshaped();
-  const failure = new SourceFailure('table-missing', 'The source has renamed the table, and the task has yet to follow.');
-  throw new TableTrouble(away.map(([id]) => id), failure, false);
+  const failure = new SourceFailure(
+    'table-missing',
+    'The source has renamed the table, and the task has yet to follow.',
+  );
+  throw new TableTrouble(
+    away.map(([id]) => id),
+    failure,
+    false,
+  );
 }
 
 /** Only reads, so a transaction may be open. Undefined if the target has nothing to follow. */

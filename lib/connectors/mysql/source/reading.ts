@@ -2,12 +2,12 @@
 
 import { chunks } from '../../../general/collections.ts';
 import type { TableDefinition } from '../../../model/definition/definition.ts';
+import { SourceFailure } from '../../../model/failures.ts';
+import { matchColumn } from '../../../model/values/column.ts';
 import { shapeOf } from '../../../model/values/hints.ts';
 import type { Image, Value } from '../../../model/values/image.ts';
 import { inOwnSpelling } from '../../../model/values/uuids.ts';
 import type { SourcePage } from '../../../ports/source.ts';
-import { SourceFailure } from '../../../model/failures.ts';
-import { matchColumn } from '../../../model/values/column.ts';
 import { columnsNamed, copiedColumns, cursorAfter, pagingKey, readCursor } from '../../sql/paging.ts';
 import type { MysqlColumn, MysqlTable } from '../catalog.ts';
 import { type MysqlPool, quote } from '../pool.ts';
