@@ -84,15 +84,15 @@ function literalFor(random, { type, labels }) {
 export function randomWrite(random, tables, { insertOdds = 0.45 } = {}) {
   const { name, columns } = random.pick(tables);
   const id = 1 + random.below(IDS);
-  const valueOf = (column) => (!column.isRequired && random.chance(0.25) ? 'null' : literalFor(random, column));
+  const valueFor = (column) => (!column.isRequired && random.chance(0.25) ? 'null' : literalFor(random, column));
   if (random.chance(insertOdds) || columns.length === 0) {
     const given = columns.filter(() => random.chance(0.9));
-    return `insert into ${name} (${['id', ...given.map((one) => one.name)]}) values (${[id, ...given.map(valueOf)]})`;
+    return `insert into ${name} (${['id', ...given.map((one) => one.name)]}) values (${[id, ...given.map(valueFor)]})`;
   }
   if (random.chance(0.25)) return `delete from ${name} where id = ${id}`;
   if (random.chance(0.1)) return `update ${name} set id = ${1 + random.below(IDS)} where id = ${id}`;
   const column = random.pick(columns);
-  return `update ${name} set ${column.name} = ${valueOf(column)} where id between ${id} and ${id + random.below(4)}`;
+  return `update ${name} set ${column.name} = ${valueFor(column)} where id between ${id} and ${id + random.below(4)}`;
 }
 
 /** Each migration is a few statements, of which the first make the rows fit. */
