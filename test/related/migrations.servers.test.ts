@@ -13,7 +13,7 @@ import { embeddedRuntime, range } from '../support/runtime.ts';
 import { migrator, randomWrite, structureOf, tablesOf } from './random-migrations.ts';
 
 // SEEDS=12 replays one source's statements, and SEEDS=3,10-199 runs several.
-const SEEDS = (process.env.SEEDS ?? '7,10,11').split(',').flatMap((span) => {
+const SEEDS = (process.env.SEEDS ?? '0-7').split(',').flatMap((span) => {
   const [first, last = first] = span.split('-').map(Number);
   return range(last - first + 1, (number) => first + number - 1);
 });
