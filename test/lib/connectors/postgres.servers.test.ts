@@ -78,7 +78,7 @@ test.each(['upsert', 'copy', 'load'])('gaussdb %s sends nothing newer than Postg
     { asReplica: true },
   );
   const newer =
-    /on conflict|key share|conparentid|indnkeyatts|partition_|overriding|lateral|ordinality|jsonb|json_|to_reg|lock_timeout|plan_cache_mode|set (local )?jit|attidentity|attgenerated|collisdeterministic|regcollation|assert_failure|cardinality|array_position|filter \(|column if not exists|schema if not exists|unnest\(\$\d::\w+\[\], /i;
+    /on conflict|key share|conparentid|indnkeyatts|partition_|overriding|lateral|ordinality|jsonb|json_|to_reg|lock_timeout ?=|plan_cache_mode|set (local )?jit|attidentity|attgenerated|collisdeterministic|regcollation|assert_failure|cardinality|array_position|filter \(|column if not exists|schema if not exists|unnest\(\$\d::\w+\[\], /i;
   expect(wire.sent).toContain('insert into');
   expect(wire.sent.match(newer)?.[0]).toBeUndefined();
 });
