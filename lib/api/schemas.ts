@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { ALERT_KINDS } from '../model/definition/alert-event.ts';
 import type { Definition } from '../model/definition/definition.ts';
 import { LOG_LEVELS } from '../model/definition/definition.ts';
+import { CUTOVER_STEPS, STEP_STATUSES } from '../model/state/cutover.ts';
 import { HEALTHS } from '../model/state/health.ts';
 import type { Refusal } from '../model/state/offers.ts';
 import { REFUSALS, TABLE_ACTIONS, TABLE_STATUSES } from '../model/state/offers.ts';
@@ -40,6 +41,10 @@ export const taskSchema = z
     counters,
     skipped: z.record(z.string(), count).describe('Changes of tables outside the task, by table'),
     notices: z.array(z.string()).describe('What is worth knowing, and stops nothing'),
+    cutover: z
+      .object({ at: time, operation: z.string(), reverseTask: text })
+      .nullable()
+      .describe('The latest cut-over that was ready, until the task is started again'),
     slotLagBytes: count.nullable(),
     error: text,
     attempt: count,
@@ -133,6 +138,10 @@ export const operationSchema = z
     createdAt: time,
     status: z.enum(OPERATION_STATUSES),
     progress,
+    steps: z
+      .array(z.object({ name: z.enum(CUTOVER_STEPS), status: z.enum(STEP_STATUSES) }))
+      .optional()
+      .describe("A cut-over's steps, in order"),
     result: z
       .object({
         rows: count,
@@ -147,7 +156,10 @@ export const operationSchema = z
         repaired: count,
         ready: z.boolean(),
         problems: z.array(z.string()),
-        warnings: z.array(z.string()).describe("A cut-over's differences of the schema that are not blocking"),
+        warnings: z.array(z.string()).describe('What does not keep a cut-over from being ready'),
+        spared: count.describe('The tables that a cut-over did not read again'),
+        finished: z.boolean(),
+        reverseTask: z.string().describe('The way back'),
         url: z.string().describe("An export's file, or the keys that an ignore took"),
         error: z.string(),
       })

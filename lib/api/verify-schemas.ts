@@ -16,3 +16,14 @@ export const differenceSchema = z
     columns: z.array(z.string()).describe("Those that differ, by the target's names"),
   })
   .meta({ id: 'Difference' });
+
+export const cutoverSchema = z.strictObject({
+  verifiedWithinHours: z
+    .number()
+    .min(0)
+    .optional()
+    .describe('Tables with a clean verify in that time are not read again'),
+  finish: z.boolean().optional().describe('If it is ready, end the task'),
+  reverse: z.boolean().optional().describe('Finish, and start a task from the target to the old source'),
+  confirm: z.boolean().optional(),
+});

@@ -3,7 +3,8 @@ import { isoTime } from '../general/text.ts';
 import { isDatabase } from '../model/definition/definition.ts';
 import { leftAloneNotice } from '../model/definition/table-patterns.ts';
 import { suspectNotices } from '../model/shaping/withheld.ts';
-import { worstOf } from '../model/state/health.ts';
+import { cutoverNotices } from '../model/state/cutover.ts';
+import { standingOfTask } from '../model/state/health.ts';
 import { refusalOf, statusOf, TABLE_ACTIONS } from '../model/state/offers.ts';
 import type { Operation } from '../model/state/operation.ts';
 import { taskRevision } from '../model/state/revision.ts';
@@ -34,21 +35,26 @@ export async function viewTask(services: Services, task: Task): Promise<z.input<
     task.capture.state === 'active' ? readLease(services, task) : undefined,
     isDatabase(task.definition.source) ? loadLastLook(services, task) : undefined,
   ]);
+  const { cutover } = task;
   const heldSince = tables.flatMap(({ record }) => oldestHeldAt(record) ?? []);
   return {
     id: task.id,
     status: task.status,
-    ...worstOf(tables),
+    ...standingOfTask(task, tables),
     revision: taskRevision(task),
     definition: task.definition,
     counters: tables.reduce((total, { record }) => addCounts(total, record.counters), NO_COUNTS),
     skipped: Object.fromEntries(skipped.items.map(({ sk, count }) => [sk, count])),
     notices: [
+      ...cutoverNotices(task),
       ...(task.plan.leftAlone ?? []).map(leftAloneNotice),
       ...task.tables.flatMap(suspectNotices),
       ...(look?.notices ?? []),
       ...silenceNotices(task, tables),
     ],
+    cutover: cutover
+      ? { ...cutover, at: isoTime(cutover.at) as string, reverseTask: cutover.reverseTask ?? null }
+      : null,
     slotLagBytes: lease?.lagBytes ?? null,
     error: task.error,
     attempt: task.attempt,
@@ -97,7 +103,7 @@ export async function viewOperation(
   operation: Operation,
 ): Promise<z.input<typeof operationSchema>> {
   const { status, progress, counts, findings, problems, error, blob, isOver } = summarise(operation);
-  const { sk: id, action, by, createdAt } = operation;
+  const { sk: id, action, by, createdAt, steps } = operation;
   const outcome = findings ?? {
     ...(problems ? { problems } : action !== 'catch-up' && { rows: progress.done }),
     ...(TALLIED.includes(action) && counts),
@@ -112,6 +118,7 @@ export async function viewOperation(
     createdAt: isoTime(createdAt) as string,
     status,
     progress,
+    steps,
     result: isOver ? { ...outcome, url, error } : null,
   };
 }

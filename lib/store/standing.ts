@@ -30,7 +30,7 @@ function lagOf(task: Task, table: Table, waiting: { delays: Delay[]; inLog: Lag 
 }
 
 async function lagInLog(services: Services, task: Task): Promise<Lag> {
-  if (!readsLog(task.definition)) return 0;
+  if (!readsLog(task.definition) || task.status === 'finished') return 0;
   // A reader reports its failure before it gives up its lease, which until then says that all is well.
   if (task.capture.state !== 'active' || task.status === 'retrying') return null;
   return logLagSeconds(await readLease(services, task), services.clock.now());

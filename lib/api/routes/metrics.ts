@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { mapAll } from '../../general/concurrency.ts';
 import { isTaskTable } from '../../model/shaping/planned-table.ts';
 import type { Lag } from '../../model/state/health.ts';
-import { HEALTHS, worstOf } from '../../model/state/health.ts';
+import { HEALTHS, standingOfTask } from '../../model/state/health.ts';
 import type { Counters } from '../../model/state/table.ts';
 import type { Task, TaskRecord } from '../../model/state/task.ts';
 import { TASK_STATUSES } from '../../model/state/task-status.ts';
@@ -73,7 +73,7 @@ const FAMILIES: Family[] = [
     name: 'task_health',
     type: 'gauge',
     help: "1 for the task's health.",
-    samples: ({ tables }) => oneOf('health', HEALTHS, worstOf(tables).health),
+    samples: ({ task, tables }) => oneOf('health', HEALTHS, standingOfTask(task, tables).health),
   },
   {
     name: 'task_status',

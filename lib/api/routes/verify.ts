@@ -5,7 +5,7 @@ import { loadOperation } from '../../store/operations.ts';
 import { decodeCursor, encodeCursor, pageOf, pageQuery } from '../paging.ts';
 import { found, route } from '../route.ts';
 import { confirmSchema, operationSchema } from '../schemas.ts';
-import { differenceSchema, verifySchema } from '../verify-schemas.ts';
+import { cutoverSchema, differenceSchema, verifySchema } from '../verify-schemas.ts';
 import { viewOperation } from '../views.ts';
 
 const operating = { access: 'operator', statuses: [202] as number[], answer: operationSchema } as const;
@@ -31,7 +31,7 @@ export const verifyRoutes = [
     ...operating,
     at: 'POST /v1/tasks/{task}/cutover',
     summary: "Catch up, verify, and move the target's sequences past the source's",
-    body: confirmSchema,
+    body: cutoverSchema,
     handle: async ({ services, task, caller }) =>
       viewOperation(services, await requestCutover(services, await task(), caller.id)),
   }),

@@ -2,12 +2,15 @@
 
 import { groupBy, memoized } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
+import { newestWatermark } from '../../model/changes/change.ts';
 import { isOwnLane } from '../../model/relations/relations.ts';
+import type { Delta } from '../../model/state/deltas.ts';
 import { about } from '../../model/state/deltas.ts';
 import type { Lane } from '../../model/state/lane.ts';
 import { tablesIn } from '../../model/state/lane.ts';
 import type { Delivery, LaneCommand } from '../../model/state/messages.ts';
 import { mayWriteDirectly } from '../../model/state/next-step.ts';
+import type { Table } from '../../model/state/table.ts';
 import { standstillsIn } from '../../model/state/waiting.ts';
 import type { Stowed } from '../../model/stored/stored.ts';
 import { blobsOf } from '../../model/stored/stored.ts';
@@ -63,6 +66,16 @@ async function inputsOf(session: LaneSession, pending: Commands) {
   return messages;
 }
 
+/** A cut-over learns from this whether the source was written after its watermark. */
+function changedAfter(table: Table, inputs: Input[]): Delta[] {
+  const { record } = table;
+  const last = inputs.findLastIndex(({ count }) => count > 0);
+  const watermark = newestWatermark([record, record.backlog, ...inputs.slice(0, last)]);
+  return last >= 0 && watermark && watermark !== record.changedAfter
+    ? about(table, { type: 'changed-after', watermark })
+    : [];
+}
+
 async function takeBatches(session: LaneSession, pending: Commands): Promise<void> {
   const messages = await inputsOf(session, pending);
   const offered = messages.filter(({ inputs }) => inputs.length > 0);
@@ -78,8 +91,12 @@ async function takeBatches(session: LaneSession, pending: Commands): Promise<voi
     );
     const deltas = await mapAll(tablesIn(session, [...byTable.keys()]), async (table) => {
       const feeds = marks.get(table.planned.id) as Marks;
-      const held = await hold(session, table, byTable.get(table.planned.id) as Input[], taken);
-      return feeds === table.record.feeds ? held : [...held, ...about(table, { type: 'fed', feeds })];
+      const inputs = byTable.get(table.planned.id) as Input[];
+      return [
+        ...(await hold(session, table, inputs, taken)),
+        ...changedAfter(table, inputs),
+        ...(feeds === table.record.feeds ? [] : about(table, { type: 'fed', feeds })),
+      ];
     });
     return {
       consumed: [...deltas.flat(), ...endOfWaits(session), { type: 'consumed', sequence } as const],

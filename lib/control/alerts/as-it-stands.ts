@@ -19,6 +19,7 @@ const STATE_OF_STATUS: Record<TableStatus | TaskStatus, AlertState> = {
   ready: 'paused',
   pending: 'paused',
   paused: 'paused',
+  finished: 'paused',
   running: 'working',
   'full-sync': 'working',
   incremental: 'working',

@@ -18,7 +18,7 @@ export type TableDelta =
   | { type: 'backlog'; backlog: Backlog | null }
   | { type: 'keyed'; keyColumns: string[] }
   | { type: 'read' | 'filed' | 'created' }
-  | { type: 'passed'; watermark: string }
+  | { type: 'passed' | 'changed-after'; watermark: string }
   | { type: 'dirty-rows'; summary: DirtySummary; towardThreshold: number }
   /** Every dirty row is void at once. */
   | { type: 'emptied' }

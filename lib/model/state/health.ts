@@ -30,8 +30,11 @@ export function healthOf(task: Task, table: Table, lag: Lag): Health {
 /** One lag that is unknown may be the largest. */
 export const largestLag = (lags: Lag[]): Lag => (lags.includes(null) ? null : Math.max(0, ...(lags as number[])));
 
-export const worstOf = (standings: Standing[]): Standing => ({
-  health: HEALTHS.findLast((level) => standings.some(({ health }) => health === level)) ?? 'ok',
+/** A table that a pattern takes, and that could not join, is missing at the target. */
+export const standingOfTask = ({ plan }: Task, standings: Standing[]): Standing => ({
+  health: plan.leftAlone
+    ? 'attention'
+    : (HEALTHS.findLast((level) => standings.some(({ health }) => health === level)) ?? 'ok'),
   lagSeconds: largestLag(standings.map(({ lagSeconds }) => lagSeconds)),
 });
 

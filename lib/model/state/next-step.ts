@@ -36,8 +36,9 @@ export type Step =
 const isAttemptDue = (task: Task, { record }: Table) =>
   task.status === 'running' && record.mode === 'handling-dirty' && record.attemptDue;
 
-/** An operator's job always runs. An automatic one is dropped if its table has stopped meanwhile. */
+/** An operator's job runs until the task is finished. An automatic one is dropped if its table has stopped meanwhile. */
 function isWanted(task: Task, table: Table, job: Job): boolean {
+  if (task.status === 'finished') return false;
   if (job.operation !== undefined || job.repair) return true;
   if (job.kind === 'attempt') return isAttemptDue(task, table);
   return (

@@ -15,6 +15,7 @@ export const TABLE_STATUSES = [
   'retrying',
   'paused',
   'aborted',
+  'finished',
 ] as const;
 export type TableStatus = (typeof TABLE_STATUSES)[number];
 
@@ -42,6 +43,7 @@ export function caughtUp(task: Task, table: Table, now: number): Table {
 
 export function statusOf(task: Task, table: Table): TableStatus {
   const { mode } = table.record;
+  if (task.status === 'finished') return task.status;
   if (mode === 'paused' || mode === 'aborted') return mode;
   if (task.status !== 'running') return task.status === 'ready' ? 'pending' : task.status;
   if (mode !== 'working') return mode;

@@ -1,4 +1,5 @@
 import type { Item, Stowed } from '../stored/stored.ts';
+import type { StepState } from './cutover.ts';
 
 export const OPERATION_ACTIONS = [
   'ignore',
@@ -19,6 +20,9 @@ export interface Findings extends Record<'rows' | 'missing' | 'extra' | 'differe
   ready?: boolean;
   problems?: string[];
   warnings?: string[];
+  spared?: number;
+  finished?: boolean;
+  reverseTask?: string;
 }
 
 /** One table's share of an operation. Each table sets its own, so none waits for another. */
@@ -48,6 +52,9 @@ export interface Operation extends Item {
   selection?: Stowed;
   /** What a catch-up waits for these tables to pass. */
   awaits?: { watermark: string; tables: string[] };
+  /** A cut-over's parts are those of its verify. */
+  steps?: StepState[];
+  verdict?: Findings;
   /** The file of the keys that an ignore took, once it has been put together. */
   ignoredKeys?: string;
   [part: `part:${string}`]: OperationPart;

@@ -245,6 +245,8 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
       return { fields: { batches: record.batches + 1 } };
     case 'passed':
       return delta.watermark > record.watermark ? { fields: { watermark: delta.watermark } } : {};
+    case 'changed-after':
+      return { fields: { changedAfter: delta.watermark } };
     case 'dirty-rows':
       return afterDirtyRows(table, delta.summary, delta.towardThreshold, circumstances);
     case 'emptied': {

@@ -78,6 +78,8 @@ export interface TableRecord extends Item, TableState, DirtySummary {
   waitingFor: string[];
   /** The id of the last watermark that it has passed; they sort in the order in which they were asked for. */
   watermark: string;
+  /** The newest watermark that had come before its latest change. */
+  changedAfter?: string;
   /** Dirty rows of earlier generations no longer count, and are being removed. */
   generation: number;
   /** Moves whenever its dirty rows do, also where a retry only replaces one. */

@@ -3,7 +3,7 @@ import type { AlertCause, AlertKind } from '../definition/alert-event.ts';
 import type { Definition } from '../definition/definition.ts';
 import type { Failure } from '../failures.ts';
 
-export const TASK_STATUSES = ['ready', 'running', 'paused', 'retrying', 'aborted'] as const;
+export const TASK_STATUSES = ['ready', 'running', 'paused', 'retrying', 'aborted', 'finished'] as const;
 export type TaskStatus = (typeof TASK_STATUSES)[number];
 
 export interface Attempts {
@@ -29,7 +29,7 @@ export interface TaskState extends Attempts {
 }
 
 export type TaskEvent =
-  | { type: 'start' | 'pause' | 'recovered' }
+  | { type: 'start' | 'pause' | 'recovered' | 'finish' }
   | { type: 'failed'; failure: Failure; attemptsUsed: number; cause?: AlertCause };
 
 export type Signal = { type: 'alert'; kind: AlertKind; cause?: AlertCause } | { type: 'timer' } | { type: 'wake' };
@@ -91,6 +91,7 @@ export function transitionTask(
   retry: Definition['retry'],
   now: number,
 ): [Partial<TaskState>, ...Signal[]] {
+  if (state.status === 'finished') return [{}];
   const running = {
     ...noAttempt(state),
     status: 'running',
@@ -104,6 +105,8 @@ export function transitionTask(
       return [{ ...running, starts: state.starts + 1, restarts: state.restarts + 1 }, { type: 'wake' }];
     case 'pause':
       return [{ ...noAttempt(state), status: 'paused' }];
+    case 'finish':
+      return [{ ...noAttempt(state), status: 'finished' }];
     case 'recovered':
       return state.status === 'retrying' ? [running, { type: 'wake' }] : [{}];
     case 'failed': {

@@ -2,6 +2,7 @@ import type { LogLevel } from '../definition/definition.ts';
 import type { indexPlan } from '../relations/plan.ts';
 import type { TaskIdentity } from '../stored/keys.ts';
 import type { Item, Stowed } from '../stored/stored.ts';
+import type { CutoverMark } from './cutover.ts';
 import type { Effect } from './effects.ts';
 import type { TaskState } from './task-status.ts';
 
@@ -29,6 +30,12 @@ export interface TaskRecord extends Item, TaskIdentity, TaskState {
   capture: Capture;
   /** A digest of its tables' identities at the source, so that the reader sees when one has changed. */
   identities?: string;
+  /** The latest cut-over that was ready, until an operator starts the task again. */
+  cutover?: CutoverMark;
+  /** The cut-over that has paused it, so that it writes nothing between the last check and its end. */
+  ending?: CutoverMark;
+  /** For a way back: its log has whatever that task still writes, so it must not run before that one is finished. */
+  awaitsEndOf?: TaskIdentity;
   effects: Effect[];
 }
 
