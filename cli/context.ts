@@ -1,7 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import {
+  allItems,
   type Client,
   createClient,
+  type Difference,
   everyItem,
   type Operation,
   type Page,
@@ -13,6 +15,7 @@ import { CliError, EXIT } from './exit.ts';
 import { progressBar, say } from './terminal.ts';
 
 export const DEFAULT_PORT = 4510;
+const DIFFERENCES_SHOWN = 20;
 
 export interface Context<Options> {
   client: Client;
@@ -61,10 +64,20 @@ export async function finish(
     if (Date.now() > deadline && (status === 'queued' || status === 'running'))
       throw new CliError(`The ${action} is not done after ${plural(timeoutSeconds, 'second')}.`, EXIT.failed);
   }
-  const operation = await task.wait(started, follow).finally(bar.stop);
+  return succeeded(await task.wait(started, follow).finally(bar.stop));
+}
+
+export function succeeded(operation: Operation): Operation {
   if (operation.status === 'failed')
     throw new CliError(`The ${operation.action} failed. ${operation.result?.error}`, EXIT.failed);
   return operation;
+}
+
+/** A script gets all that were kept, and a person the first few. */
+export async function differencesOf(task: TaskClient, { id }: Operation, wantsAll?: boolean): Promise<Difference[]> {
+  return wantsAll
+    ? allItems((page) => task.differences(id, page))
+    : (await task.differences(id, { limit: DIFFERENCES_SHOWN })).items;
 }
 
 export async function firstItems<T>(list: (page: PageOptions) => Promise<Page<T>>, count: number): Promise<T[]> {

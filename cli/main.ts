@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { addAlertCommands } from './commands/alerts.ts';
+import { addCutover } from './commands/cutover.ts';
 import { addDirtyCommands } from './commands/dirty.ts';
 import { addDoctor } from './commands/doctor.ts';
 import { addInit } from './commands/init.ts';
@@ -25,6 +26,7 @@ for (const add of [
   addDirtyCommands,
   addSchema,
   addVerifyCommands,
+  addCutover,
   addAlertCommands,
   addDoctor,
 ])

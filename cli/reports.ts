@@ -1,7 +1,17 @@
-import type { CauseCount, Table, Task } from '../client/index.ts';
+import type { CauseCount, Operation, Table, Task } from '../client/index.ts';
+import { shownHealth, showsLag } from '../client/standing.ts';
+import { wayBackLines } from './cutover-report.ts';
 import { formatTable } from './terminal.ts';
 
-const lagOf = ({ lagSeconds }: Task | Table) => (lagSeconds === null ? 'unknown' : `${lagSeconds} s`);
+/** The API's `ready` would be taken for a cut-over's Ready. */
+export const statusOf = ({ status }: Task) => (status === 'ready' ? 'not started' : status);
+
+const healthOf = (one: Task | Table) => shownHealth(one) ?? '-';
+
+function lagOf(one: Task | Table): string {
+  if (!showsLag(one)) return '-';
+  return one.lagSeconds === null ? 'unknown' : `${one.lagSeconds} s`;
+}
 
 /** Messages go under the table, where there is room for all of them. */
 const notes = (pairs: [subject: string, message: string | null][]) =>
@@ -10,10 +20,23 @@ const notes = (pairs: [subject: string, message: string | null][]) =>
 export function tasksReport(tasks: Task[]): string {
   const rows = tasks.map((task) => {
     const { written, dirty, held } = task.counters;
-    return [task.id, task.status, task.health, lagOf(task), written, dirty, held, task.abortedTables];
+    return [task.id, statusOf(task), healthOf(task), lagOf(task), written, dirty, held, task.abortedTables];
   });
   const head = ['task', 'status', 'health', 'lag', 'written', 'dirty', 'held', 'aborted tables'];
   return formatTable(head, rows) + notes(tasks.map(({ id, error }) => [id, error]));
+}
+
+/** What is said of one task, under its tables. A cut-over that is under way has made no mark on the task yet. */
+export function taskNotes({ cutover, notices }: Task, latestCutover?: Operation): string[] {
+  const { createdAt, status, result } = latestCutover ?? {};
+  const ending = result?.ready ? 'was ready' : status === 'failed' ? 'failed' : 'was not ready';
+  return [
+    ...(createdAt
+      ? [`The cut-over of ${createdAt.slice(0, 19).replace('T', ' ')} UTC ${result ? ending : 'is under way'}.`]
+      : []),
+    ...(cutover?.reverseTask ? wayBackLines(cutover.reverseTask) : []),
+    ...notices,
+  ];
 }
 
 function buildingNote({ done, total, current, share }: NonNullable<Table['building']>): string {
@@ -35,7 +58,7 @@ export function tablesReport(tables: Table[]): string {
     return [
       table.source,
       table.status,
-      table.health,
+      healthOf(table),
       lagOf(table),
       read,
       written,

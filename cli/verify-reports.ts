@@ -1,7 +1,7 @@
 import type { Difference, Operation } from '../client/index.ts';
 import { plural } from '../lib/general/text.ts';
 import { differencesIn } from '../lib/model/state/verification.ts';
-import { bulleted, formatTable } from './terminal.ts';
+import { formatTable } from './terminal.ts';
 
 type Result = NonNullable<Operation['result']>;
 
@@ -10,7 +10,7 @@ const keyText = ({ key }: Difference) =>
     .map(([name, value]) => `${name}=${value ?? 'NULL'}`)
     .join(' ');
 
-function findings(result: Result, differences: Difference[]): string[] {
+export function findings(result: Result, differences: Difference[]): string[] {
   const { rows = 0, missing, extra, different, dirty = 0 } = result;
   const count = differencesIn(result);
   const found = count > 0 ? `${missing} missing, ${extra} extra, ${different} different` : 'no differences';
@@ -27,11 +27,4 @@ export function verifyReport(result: Result, differences: Difference[], { repair
   const next = repair ? `Repaired ${plural(result.repaired ?? 0, 'row')}.` : 'Add --repair to mend them.';
   const lines = [...findings(result, differences), ...(differencesIn(result) > 0 ? [next] : [])];
   return [...lines, ...(result.problems ?? [])].join('\n');
-}
-
-export function cutoverReport(result: Result, differences: Difference[]): string {
-  const verdict = result.ready
-    ? ["Ready: the target equals the source, and its sequences are past the source's."]
-    : bulleted('Not ready:', result.problems);
-  return [...findings(result, differences), ...bulleted('Warnings:', result.warnings), ...verdict].join('\n');
 }

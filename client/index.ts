@@ -99,7 +99,7 @@ function taskClient(client: ClientOptions, id: string) {
     /** What the target's schema lacks or has otherwise, the blocking differences first. */
     schema: list<Api.SchemaDifference>('/schema'),
     applySchema: (body: Confirm & { tables?: string[] }) => post<Api.Operation>('/schema/apply', body),
-    cutover: () => post<Api.Operation>('/cutover'),
+    cutover: (body?: Api.CutoverOptions) => post<Api.Operation>('/cutover', body),
     catchUp: () => post<Api.Operation>('/catch-up'),
 
     operations: list<Api.Operation>('/operations'),

@@ -23,6 +23,7 @@ export type DirtyRow = z.output<typeof schemas.dirtyRowSchema>;
 export type Column = z.output<typeof schemas.columnSchema>;
 export type CauseCount = z.output<typeof schemas.causeSchema>;
 export type Operation = z.output<typeof schemas.operationSchema>;
+export type CutoverStep = NonNullable<Operation['steps']>[number];
 export type Difference = z.output<typeof differenceSchema>;
 export type SchemaDifference = z.output<typeof schemaDifferenceSchema>;
 export type Alert = z.output<typeof schemas.alertSchema>;
@@ -45,6 +46,15 @@ export interface Page<T> {
 export interface PageOptions {
   limit?: number;
   cursor?: string;
+}
+
+export interface CutoverOptions {
+  /** A table that had a clean verify in this time, and no drift since, is not read again. */
+  verifiedWithinHours?: number;
+  /** A ready cut-over ends the task for good. */
+  finish?: boolean;
+  /** As `finish`, and it starts the way back: a task from the target to the old source. */
+  reverse?: boolean;
 }
 
 export interface DirtyQuery {

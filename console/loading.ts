@@ -4,11 +4,11 @@ import { RowkeeperError } from '../client/index.ts';
 import { t } from './language.ts';
 
 const POLL_MS = 3000;
-const SLOW_POLL_MS = 30_000;
+const OTHER_POLL_MS = { slowly: 30_000, quickly: 500 };
 const PATIENCE_MS = 15_000;
 
 export interface LoadOptions {
-  poll?: boolean | 'slowly';
+  poll?: boolean | keyof typeof OTHER_POLL_MS;
   /** Shows the last answer while the one for a new key loads. */
   keepPrevious?: boolean;
 }
@@ -26,7 +26,7 @@ const giveUp = () =>
 
 export const useLoaded = <T>(key: unknown[], load: () => Promise<T>, { poll = true, keepPrevious }: LoadOptions = {}) =>
   useSWR<T, Error>(key, () => (poll ? Promise.race([load(), giveUp()]) : load()), {
-    refreshInterval: poll === 'slowly' ? SLOW_POLL_MS : poll ? POLL_MS : 0,
+    refreshInterval: typeof poll === 'string' ? OTHER_POLL_MS[poll] : poll ? POLL_MS : 0,
     refreshWhenOffline: true,
     revalidateOnFocus: Boolean(poll),
     revalidateOnReconnect: false,

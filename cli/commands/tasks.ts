@@ -5,9 +5,10 @@ import { plural } from '../../lib/general/text.ts';
 import { finish, remote, repeated, wholeNumber } from '../context.ts';
 import { readTaskFile } from '../definition-file.ts';
 import { EXIT } from '../exit.ts';
-import { tablesReport, tasksReport } from '../reports.ts';
+import { statusOf, tablesReport, taskNotes, tasksReport } from '../reports.ts';
 import { askToGoOn, confirming } from '../terminal.ts';
 
+const OPERATIONS_SEARCHED = 20;
 const FOLLOW_MS = 1000;
 /** Lines from several functions can be stored a little out of order. */
 const LATE_MS = 10_000;
@@ -26,7 +27,7 @@ function addApply(program: Command): void {
     const api = client.task(id);
     let task = await confirming(options.yes, (confirm) => api.put(definition, confirm));
     if (options.start) task = await confirming(options.yes, api.start);
-    show(task, () => `The task ${task.id} is ${task.status}, with ${plural(task.tableCount, 'table')}.`);
+    show(task, () => `The task ${task.id} is ${statusOf(task)}, with ${plural(task.tableCount, 'table')}.`);
   });
 }
 
@@ -75,8 +76,14 @@ export function addTaskCommands(program: Command): void {
         return show(tasks, () =>
           tasks.length > 0 ? tasksReport(tasks) : 'No tasks. Define one with: rowkeeper apply FILE',
         );
+      const [task] = tasks as [Task];
       const tables = await allItems(client.task(id).tables);
-      show({ ...tasks[0], tables }, () => `${tasksReport(tasks)}\n\n${tablesReport(tables)}`);
+      const { items: operations } = await client.task(id).operations({ limit: OPERATIONS_SEARCHED });
+      const notes = taskNotes(
+        task,
+        operations.find(({ action }) => action === 'cutover'),
+      ).join('\n');
+      show({ ...task, tables }, () => [tasksReport(tasks), tablesReport(tables), notes].filter(Boolean).join('\n\n'));
     },
   );
 
@@ -90,7 +97,7 @@ export function addTaskCommands(program: Command): void {
       if (options.table)
         return show(await api.table(options.table)[verb](), () => `Asked ${options.table} to ${verb}.`);
       const task = await confirming(options.yes, api[verb]);
-      show(task, () => `The task ${id} is ${task.status}.`);
+      show(task, () => `The task ${id} is ${statusOf(task)}.`);
     });
   }
 

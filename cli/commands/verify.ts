@@ -1,21 +1,10 @@
 import type { Command } from 'commander';
-import type { Difference, Operation, TaskClient } from '../../client/index.ts';
-import { allItems } from '../../client/index.ts';
 import { plural } from '../../lib/general/text.ts';
 import { differencesIn } from '../../lib/model/state/verification.ts';
-import { finish, remote, repeated, wholeNumber } from '../context.ts';
+import { differencesOf, finish, remote, repeated, wholeNumber } from '../context.ts';
 import { EXIT } from '../exit.ts';
 import { confirming } from '../terminal.ts';
-import { cutoverReport, verifyReport } from '../verify-reports.ts';
-
-const SHOWN = 20;
-
-/** A script gets all that were kept, and a person the first few. */
-async function differencesOf(task: TaskClient, { id }: Operation, wantsAll?: boolean): Promise<Difference[]> {
-  return wantsAll
-    ? allItems((page) => task.differences(id, page))
-    : (await task.differences(id, { limit: SHOWN })).items;
-}
+import { verifyReport } from '../verify-reports.ts';
 
 function addVerify(program: Command): void {
   const command = program
@@ -40,6 +29,7 @@ function addVerify(program: Command): void {
 function addWait(program: Command): void {
   const command = program
     .command('wait <task>')
+    .alias('catch-up')
     .description('wait until every change made so far is written or dirty')
     .option('--timeout <seconds>', 'give up after this long, with exit code 1', wholeNumber);
   remote<{ timeout?: number }>(command, async ({ client, options, show }, id = '') => {
@@ -50,20 +40,6 @@ function addWait(program: Command): void {
   });
 }
 
-function addCutover(program: Command): void {
-  const command = program
-    .command('cutover <task>')
-    .description('catch up, verify, add the foreign keys and move the sequences on; exit code 3 if it is not ready');
-  remote(command, async ({ client, options, show }, id = '') => {
-    const task = client.task(id);
-    const operation = await finish(task, await task.cutover());
-    const result = operation.result ?? {};
-    if (!result.ready) process.exitCode = EXIT.needsAttention;
-    const differences = await differencesOf(task, operation, options.json);
-    show({ ...operation, differences }, () => cutoverReport(result, differences));
-  });
-}
-
 export function addVerifyCommands(program: Command): void {
-  for (const add of [addVerify, addWait, addCutover]) add(program);
+  for (const add of [addVerify, addWait]) add(program);
 }

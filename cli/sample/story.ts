@@ -17,7 +17,7 @@ export async function tellSample(runtime: Runtime, client: Client, setup: string
   const [shop, warehouse] = await Promise.all([startEmbeddedPostgres(SHOP), startEmbeddedPostgres(WAREHOUSE)]);
   const task = client.task(ID);
   const old = (await allItems(client.tasks)).find(({ id }) => id === ID);
-  if (old && old.status !== 'ready') await task.pause();
+  if (old && old.status !== 'ready' && old.status !== 'finished') await task.pause();
   if (old) await task.delete({ confirm: true });
   await task.put({
     name: 'Sample shop',

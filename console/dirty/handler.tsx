@@ -3,7 +3,7 @@ import type { CauseCount, ExportFormat, Operation, Row, Selection, Table } from 
 import { sum, unique } from '../../lib/general/collections.ts';
 import { useFeedback } from '../feedback/feedback.tsx';
 import { t } from '../language.ts';
-import { namesOf, useShownTask } from '../parts/shown-task.ts';
+import { namesOf, useRefusal, useShownTask } from '../parts/shown-task.ts';
 import { Listing } from '../parts/text.tsx';
 import { useSession } from '../session.ts';
 import { countedReason } from './reason.ts';
@@ -15,8 +15,9 @@ const START_POLLS = 80;
 
 /** `selection` narrows the lines' tables to their rows: by id, or by cause and `asOf`. */
 export function useHandler(lines: CauseCount[], selection: Omit<Selection, 'all' | 'tables'>) {
-  const { api, tables } = useShownTask();
+  const { api, task, tables } = useShownTask();
   const { lacks } = useSession();
+  const barred = useRefusal(task);
   const { ask, follow } = useFeedback();
   const byName = new Map<string | null, Table>(tables.map((table) => [table.source, table]));
 
@@ -37,7 +38,7 @@ export function useHandler(lines: CauseCount[], selection: Omit<Selection, 'all'
       taken,
       toStart: namesOf(toStart),
       selection: { ...selection, tables: names },
-      refusal: lacks('operator') ?? refusal,
+      refusal: (verb === 'export' ? lacks('operator') : barred) ?? refusal,
     };
   }
 

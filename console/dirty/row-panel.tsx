@@ -8,9 +8,9 @@ import { Action } from '../parts/action.tsx';
 import { ChoiceField } from '../parts/fields.tsx';
 import { SaveForm } from '../parts/form.tsx';
 import { Panel } from '../parts/panel.tsx';
-import { useShownTask } from '../parts/shown-task.ts';
+import { useRefusal, useShownTask } from '../parts/shown-task.ts';
 import { Note, Verbatim } from '../parts/text.tsx';
-import { useApi, useSession } from '../session.ts';
+import { useApi } from '../session.ts';
 import { useUnsavedWork } from '../unsaved.ts';
 import { useHandler } from './handler.tsx';
 import { Handling } from './handling.tsx';
@@ -54,7 +54,7 @@ function AddColumn({ table, shown, onAdd }: { table: string; shown: string[]; on
 }
 
 export function RowPanel({ opened, onHandled }: { opened: DirtyRow; onHandled(): void }) {
-  const { lacks } = useSession();
+  const barred = useRefusal(useShownTask().task);
   const { row, isGone } = usePresentRow(opened);
   const [edits, setEdits] = useState(new Map<string, Edit>());
   const handling = { lines: linesOf([row]), selection: { ids: [row.id] } };
@@ -66,7 +66,7 @@ export function RowPanel({ opened, onHandled }: { opened: DirtyRow; onHandled():
   useUnsavedWork(isEdited && !isGone);
 
   const columns = unique([...columnsOf(row), ...edits.keys()]);
-  const isEditable = row.retryable && !isGone && !lacks('operator');
+  const isEditable = row.retryable && !isGone && !barred;
   const setEdit = (column: string, edit: Edit) => setEdits(new Map(edits).set(column, edit));
   const gone = isGone ? t('rowGone') : undefined;
   // A row that failed again, or was superseded first, stays open to say so.

@@ -7,7 +7,7 @@ import { Action } from '../parts/action.tsx';
 import { ChoiceField, Locked, TextField } from '../parts/fields.tsx';
 import { SaveForm } from '../parts/form.tsx';
 import { type Rejection, rejectField, rejectionOf } from '../parts/rejection.tsx';
-import { isActive } from '../parts/shown-task.ts';
+import { isActive, useRefusal } from '../parts/shown-task.ts';
 import { goTo, linkTo } from '../routing.ts';
 import { useSession } from '../session.ts';
 import { forgetUnsavedWork, useUnsavedWork } from '../unsaved.ts';
@@ -53,7 +53,8 @@ interface Props {
 }
 
 export function Editor({ title, stored, dirtyTables = [], reload }: Props) {
-  const { client, lacks } = useSession();
+  const { client } = useSession();
+  const barred = useRefusal(stored, 'admin');
   const { attempt } = useFeedback();
   const [opened] = useState(() => ({
     id: stored?.id ?? '',
@@ -89,16 +90,16 @@ export function Editor({ title, stored, dirtyTables = [], reload }: Props) {
   return (
     <SaveForm
       header={
-        <Header variant="h1" description={lacks('admin')}>
+        <Header variant="h1" description={barred}>
           {title}
         </Header>
       }
       otherActions={cancel}
-      refusal={lacks('admin')}
+      refusal={barred}
       rejection={rejection}
       onSave={save}
     >
-      <Locked when={Boolean(lacks('admin'))}>
+      <Locked when={Boolean(barred)}>
         <SpaceBetween size="l">
           {isRunning && <RunningNotice key="running" task={id} />}
           <Section title={t('general')}>

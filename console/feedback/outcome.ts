@@ -9,8 +9,6 @@ export interface Outcome {
 
 type Result = NonNullable<Operation['result']>;
 
-const WARNINGS_SHOWN = 10;
-
 const judged = (isClean: boolean, ...sentences: (string | false)[]): Outcome => ({
   type: isClean ? 'success' : 'warning',
   text: sentences.filter(Boolean).join('\n'),
@@ -49,11 +47,12 @@ function verified({
   return judged(isEqual, t('compared', { rows, found: counts || t('noDifference') }), ...problems);
 }
 
-/** The Schema tab has them all. */
-const firstOf = (warnings: string[]) => [
-  ...warnings.slice(0, WARNINGS_SHOWN),
-  warnings.length > WARNINGS_SHOWN && t('moreWarnings', { count: warnings.length - WARNINGS_SHOWN }),
-];
+/** What a cut-over found of the rows. With none read, "no difference" would claim more than is known. */
+export function comparedText(result: Result): string {
+  const { rows, missing, extra, spared } = result;
+  const compared = Boolean(rows || missing || extra) && verified({ ...result, problems: [] }).text;
+  return [compared, spared && t('spared', { count: spared })].filter(Boolean).join('\n');
+}
 
 const OUTCOMES: Record<Operation['action'], (result: Result) => Outcome> = {
   ignore: handled,
@@ -72,10 +71,8 @@ const OUTCOMES: Record<Operation['action'], (result: Result) => Outcome> = {
   cutover: ({ ready = false, problems = [], warnings = [] }) =>
     judged(
       ready && warnings.length === 0,
-      t(ready ? 'cutoverReady' : 'cutoverNotReady'),
-      ...problems,
-      warnings.length > 0 && t('cutoverWarnings'),
-      ...firstOf(warnings),
+      ready ? t('cutoverWasReady') : t('cutoverNotReady', { count: problems.length }),
+      warnings.length > 0 && t('warningCount', { count: warnings.length }),
     ),
   'schema-apply': ({ problems = [] }) =>
     judged(problems.length === 0, t(problems.length === 0 ? 'schemaApplied' : 'schemaRefused'), ...problems),

@@ -36,12 +36,13 @@ export function OperationResult(operation: Operation) {
 export function OperationsTab() {
   const { api, task } = useShownTask();
   function detailsOf(operation: Operation) {
-    const isVerify = comparesTables(operation);
-    const href = isVerify ? linkTo('tasks', task.id, 'verify', operation.id) : operation.result?.url;
+    const { action, id, result } = operation;
+    const href = comparesTables(operation) ? linkTo('tasks', task.id, action, id) : result?.url;
+    const text = action === 'verify' ? t('differences') : action === 'cutover' ? t('details') : downloadText(operation);
     return (
       href && (
         <Link variant="primary" href={href}>
-          {isVerify ? t('differences') : downloadText(operation)}
+          {text}
         </Link>
       )
     );

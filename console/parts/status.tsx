@@ -1,5 +1,6 @@
 import { Link, StatusIndicator, type StatusIndicatorProps } from '@cloudscape-design/components';
 import type { Delivery, Operation, Table, Task } from '../../client/index.ts';
+import { shownHealth, showsLag } from '../../client/standing.ts';
 import { duration, number, t } from '../language.ts';
 import { useIsStale } from './current.tsx';
 
@@ -17,6 +18,7 @@ const LOOKS: Record<State, StatusIndicatorProps.Type> = {
   incremental: 'in-progress',
   'full-sync': 'in-progress',
   paused: 'stopped',
+  finished: 'stopped',
   behind: 'warning',
   retrying: 'warning',
   'handling-dirty': 'warning',
@@ -37,19 +39,22 @@ export const Status = ({ status, label, look = LOOKS[status] }: Props) => (
   </StatusIndicator>
 );
 
-export function Health({ health, status }: Pick<Task | Table, 'health' | 'status'>) {
+export function Health(one: Task | Table) {
   if (useIsStale()) return <StatusIndicator type="pending">{t('unknown')}</StatusIndicator>;
-  const isIdle = status === 'ready' || status === 'pending' || status === 'paused';
-  return isIdle && health === 'ok' ? '–' : <Status status={health} />;
+  const health = shownHealth(one);
+  return !health || (one.status === 'paused' && health === 'ok') ? '–' : <Status status={health} />;
 }
 
-export function Lag({ lagSeconds }: Pick<Task, 'lagSeconds'>) {
-  if (useIsStale() || lagSeconds === null) return t('unknown');
+export function Lag(one: Task | Table) {
+  const { lagSeconds } = one;
+  if (useIsStale()) return t('unknown');
+  if (!showsLag(one)) return '–';
+  if (lagSeconds === null) return t('unknown');
   return lagSeconds === 0 ? t('none') : duration(lagSeconds);
 }
 
 /** Higher is worse. */
-export const gravityOf = ({ health }: Pick<Task, 'health'>) => ['ok', 'behind', 'attention'].indexOf(health);
+export const gravityOf = (one: Task | Table) => ['ok', 'behind', 'attention'].indexOf(shownHealth(one) ?? 'ok');
 
 export const DirtyLink = ({ count, href }: { count: number; href: string }) =>
   count > 0 ? (

@@ -6,10 +6,10 @@ import { number, t } from '../language.ts';
 import { Action } from '../parts/action.tsx';
 import { Current } from '../parts/current.tsx';
 import { List, loadedItems, PAGE_SIZE, Search } from '../parts/lists.tsx';
-import { useShownTask } from '../parts/shown-task.ts';
+import { useRefusal, useShownTask } from '../parts/shown-task.ts';
 import { Status } from '../parts/status.tsx';
 import { Copyable, Note, Verbatim } from '../parts/text.tsx';
-import { useApi, useSession } from '../session.ts';
+import { useApi } from '../session.ts';
 
 const DifferenceCell = ({ kind, name, reason }: SchemaDifference) => (
   <div>
@@ -32,7 +32,7 @@ const statementOf = ({ sql, automatic }: SchemaDifference) =>
 
 export function SchemaTab() {
   const { api, task } = useShownTask();
-  const { lacks } = useSession();
+  const barred = useRefusal(task);
   const { ask, follow } = useFeedback();
   // Each load reads the catalogs of both databases.
   const { data, error, isValidating, mutate } = useApi(['schema', task.id], () => allItems(api.schema), {
@@ -50,7 +50,7 @@ export function SchemaTab() {
   const actions = (
     <SpaceBetween direction="horizontal" size="xs">
       <Action iconName="refresh" ariaLabel={t('compareAgain')} loading={isValidating} onClick={() => mutate()} />
-      <Action refusal={lacks('operator') ?? (count > 0 ? undefined : t('nothingToApply'))} onClick={apply}>
+      <Action refusal={barred ?? (count > 0 ? undefined : t('nothingToApply'))} onClick={apply}>
         {t('applySchema')}
       </Action>
     </SpaceBetween>

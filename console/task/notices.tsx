@@ -1,9 +1,10 @@
 // What stands above every tab of a task, because it needs someone.
-import { Alert, SpaceBetween } from '@cloudscape-design/components';
+import { Alert, Link, SpaceBetween } from '@cloudscape-design/components';
 import { t, time } from '../language.ts';
 import { ItemAction } from '../parts/action.tsx';
 import { hasDatabaseSource, useShownTask } from '../parts/shown-task.ts';
 import { Listing, Verbatim } from '../parts/text.tsx';
+import { linkTo } from '../routing.ts';
 import { useChecks } from '../verify/checks.tsx';
 
 function DriftNotice() {
@@ -24,6 +25,24 @@ function DriftNotice() {
   );
 }
 
+function FinishedNotice() {
+  const { status, cutover } = useShownTask().task;
+  if (status !== 'finished') return null;
+  return (
+    <Alert header={t('taskFinished')}>
+      {cutover?.reverseTask && (
+        <>
+          {t('wayBack')}{' '}
+          <Link variant="primary" href={linkTo('tasks', cutover.reverseTask)}>
+            {cutover.reverseTask}
+          </Link>
+          <div>{t('wayBackHint')}</div>
+        </>
+      )}
+    </Alert>
+  );
+}
+
 export function Notices() {
   const { error, status, attempt, nextAttemptAt, notices } = useShownTask().task;
   return (
@@ -36,6 +55,7 @@ export function Notices() {
           <Verbatim>{error}</Verbatim>
         </Alert>
       )}
+      <FinishedNotice />
       <DriftNotice />
       {notices.length > 0 && (
         <Alert header={t('notices')}>

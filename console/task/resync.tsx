@@ -3,13 +3,12 @@ import type { Table } from '../../client/index.ts';
 import { useFeedback } from '../feedback/feedback.tsx';
 import { t } from '../language.ts';
 import type { MenuItem } from '../parts/action.tsx';
-import { namesOf, useShownTask } from '../parts/shown-task.ts';
+import { namesOf, useRefusal, useShownTask } from '../parts/shown-task.ts';
 import { Listing } from '../parts/text.tsx';
-import { useSession } from '../session.ts';
 
 export function useResync(): (tables: Table[]) => MenuItem {
   const { api, task } = useShownTask();
-  const { lacks } = useSession();
+  const barred = useRefusal(task);
   const { ask, follow } = useFeedback();
 
   async function resync(tables: Table[]) {
@@ -28,6 +27,6 @@ export function useResync(): (tables: Table[]) => MenuItem {
 
   return (tables) => {
     const [refusal] = tables.flatMap(({ refusals }) => refusals.resync ?? []);
-    return { text: t('resync'), refusal: lacks('operator') ?? (refusal && t(refusal)), onClick: () => resync(tables) };
+    return { text: t('resync'), refusal: barred ?? (refusal && t(refusal)), onClick: () => resync(tables) };
   };
 }

@@ -3,20 +3,19 @@ import { Handling } from '../dirty/handling.tsx';
 import { useFeedback } from '../feedback/feedback.tsx';
 import { t } from '../language.ts';
 import { ActionMenu } from '../parts/action.tsx';
-import { hasDatabaseSource, namesOf, useShownTask } from '../parts/shown-task.ts';
-import { useSession } from '../session.ts';
+import { hasDatabaseSource, namesOf, useRefusal, useShownTask } from '../parts/shown-task.ts';
 import { useChecks } from '../verify/checks.tsx';
 import { useResync } from './resync.tsx';
 
 /** On the ticked tables, and never on others. The task's own menu has what applies to all. */
 export function TableActions({ ticked }: { ticked: Table[] }) {
   const { api, task, causes, asOf } = useShownTask();
-  const { lacks } = useSession();
+  const barred = useRefusal(task);
   const { ask, attempt, follow } = useFeedback();
   const { verify, repair, dismiss } = useChecks();
   const resync = useResync();
   const names = namesOf(ticked);
-  const refusal = lacks('operator') ?? (ticked.length === 0 ? t('chooseTables') : undefined);
+  const refusal = barred ?? (ticked.length === 0 ? t('chooseTables') : undefined);
 
   const switchAll = (verb: 'start' | 'pause') => ({
     text: t(verb),

@@ -23,13 +23,17 @@ export function TaskActions() {
     if (isSure && (await attempt(api.delete))) goTo();
   }
 
-  const items = [
+  const changing = [
     { ...verify(tables), text: t('verifyAll') },
     { ...repair(tables), text: t('repairAll') },
     { ...resync(offering.length > 0 ? offering : tables), text: t('resyncAll') },
     catchUp,
     cutover,
     { text: t('edit'), refusal: lacks('admin'), onClick: () => goTo('tasks', id, 'edit') },
+  ];
+  const isFinished = status === 'finished';
+  const items = [
+    ...(isFinished ? [] : changing),
     { text: t('delete'), refusal: lacks('admin') ?? (isActive(task) ? t('pauseFirst') : undefined), onClick: remove },
   ];
   return (
@@ -37,12 +41,12 @@ export function TaskActions() {
       <ActionMenu key="menu" items={items}>
         {t('task')}
       </ActionMenu>
-      {status !== 'ready' && status !== 'paused' && (
+      {(isActive(task) || status === 'aborted') && (
         <Action key="pause" refusal={lacks('operator')} onClick={() => attempt(api.pause)}>
           {t('pause')}
         </Action>
       )}
-      {(status !== 'running' || abortedTables > 0) && (
+      {!isFinished && (status !== 'running' || abortedTables > 0) && (
         <Action
           key="start"
           variant="primary"

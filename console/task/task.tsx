@@ -1,6 +1,8 @@
 import { Header, SpaceBetween, Spinner, Tabs } from '@cloudscape-design/components';
 import { useEffect } from 'react';
 import type { DirtyRow } from '../../client/index.ts';
+import { shownHealth } from '../../client/standing.ts';
+import { CutoverTab } from '../cutover/cutover-tab.tsx';
 import { DirtyTab } from '../dirty/dirty-tab.tsx';
 import { RowPanel } from '../dirty/row-panel.tsx';
 import { AlertsTab } from '../histories/alerts.tsx';
@@ -9,7 +11,7 @@ import { OperationsTab } from '../histories/operations.tsx';
 import { number, t } from '../language.ts';
 import { Page, TASKS_CRUMB } from '../parts/page.tsx';
 import { usePanel } from '../parts/panel.tsx';
-import { hasDatabaseSource, loadShownTask, ShownTaskContext } from '../parts/shown-task.ts';
+import { hasDatabaseSource, joinsDatabases, loadShownTask, ShownTaskContext } from '../parts/shown-task.ts';
 import { Health } from '../parts/status.tsx';
 import { goTo, linkTo } from '../routing.ts';
 import { SchemaTab } from '../schema/schema-tab.tsx';
@@ -19,7 +21,7 @@ import { ActivityTab } from './activity.tsx';
 import { Notices } from './notices.tsx';
 import { TaskActions } from './task-actions.tsx';
 
-/** `subject` is what the tab is narrowed to: a table's dirty rows, or one verify. */
+/** `subject` is what the tab is narrowed to: a table's dirty rows, one verify, or one cut-over. */
 export function TaskPage({ id, tab = 'activity', subject }: { id: string; tab?: string; subject?: string }) {
   const api = useSession().client.task(id);
   const { data: shown, error } = useApi(['task', id], () => loadShownTask(api));
@@ -36,7 +38,7 @@ export function TaskPage({ id, tab = 'activity', subject }: { id: string; tab?: 
     );
 
   const { task } = shown;
-  const hasSchema = hasDatabaseSource(task) && task.definition.target.type !== 'hive';
+  const hasSchema = joinsDatabases(task);
   const tabs = [
     { id: 'activity', label: t('activity'), content: <ActivityTab /> },
     {
@@ -46,6 +48,7 @@ export function TaskPage({ id, tab = 'activity', subject }: { id: string; tab?: 
     },
     ...(hasDatabaseSource(task) ? [{ id: 'verify', label: t('verify'), content: <VerifyTab chosen={subject} /> }] : []),
     ...(hasSchema ? [{ id: 'schema', label: t('schemaTab'), content: <SchemaTab /> }] : []),
+    ...(hasSchema ? [{ id: 'cutover', label: t('cutoverTab'), content: <CutoverTab chosen={subject} /> }] : []),
     { id: 'alerts', label: t('alerts'), content: <AlertsTab /> },
     { id: 'logs', label: t('logs'), content: <LogsTab /> },
     { id: 'operations', label: t('operations'), content: <OperationsTab /> },
@@ -55,7 +58,11 @@ export function TaskPage({ id, tab = 'activity', subject }: { id: string; tab?: 
     <ShownTaskContext.Provider value={{ ...shown, api }}>
       <Page trail={trail} error={error} panel={panel} onClosePanel={close}>
         <SpaceBetween size="s">
-          <Header variant="h1" description={task.health !== 'ok' && <Health {...task} />} actions={<TaskActions />}>
+          <Header
+            variant="h1"
+            description={(shownHealth(task) ?? 'ok') !== 'ok' && <Health {...task} />}
+            actions={<TaskActions />}
+          >
             {task.definition.name}
           </Header>
           <div>

@@ -18,6 +18,7 @@ export const ACTIONS = {
   needsAccess: ['This needs {access} access', '需要{access}权限'],
   pauseFirst: ['Pause the task first', '请先暂停任务'],
   notRunning: ['The task is not running', '任务未在运行'],
+  neverStarted: ['The task has not been started', '任务尚未启动'],
   chooseTables: ['Select tables first', '请先选择表'],
   chooseOne: ['Select one table', '请选择一张表'],
   'no-dirty-rows': ['There are no dirty rows', '没有脏数据'],

@@ -1,5 +1,6 @@
 import { ACTIONS } from './actions.ts';
 import { COMMON } from './common.ts';
+import { CUTOVER } from './cutover.ts';
 import { DIRTY } from './dirty.ts';
 import { EDITOR } from './editor.ts';
 import { SCHEMA } from './schema.ts';
@@ -12,6 +13,7 @@ import { VERIFY } from './verify.ts';
 export const TEXTS = {
   ...ACTIONS,
   ...COMMON,
+  ...CUTOVER,
   ...DIRTY,
   ...EDITOR,
   ...SCHEMA,

@@ -21,8 +21,6 @@ export const SCHEMA = {
   ],
   schemaApplied: ['The statements have run.', '语句已执行。'],
   schemaRefused: ['Not applied:', '以下内容未能应用：'],
-  cutoverWarnings: ['Worth knowing before the switch:', '切换前请留意：'],
-  moreWarnings: ['{count} more are on the Schema tab.', '另有 {count} 条，见“表结构”页。'],
   builtOf: ['Indexes and constraints: {done} of {total}', '索引与约束：已完成 {done} / {total}'],
   buildingNow: ['Building {name}', '正在创建 {name}'],
   'object-table': ['Table', '表'],

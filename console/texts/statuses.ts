@@ -1,9 +1,10 @@
 export const STATUSES = {
-  ready: ['Ready', '未启动'],
+  ready: ['Not started', '未启动'],
   running: ['Running', '运行中'],
   paused: ['Paused', '已暂停'],
   retrying: ['Retrying', '重试中'],
   aborted: ['Aborted', '已中止'],
+  finished: ['Finished', '已结束'],
   pending: ['Pending', '等待中'],
   'full-sync': ['Full sync', '全量同步'],
   incremental: ['Incremental', '增量同步'],

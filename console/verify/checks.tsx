@@ -3,15 +3,16 @@ import type { Operation, Table } from '../../client/index.ts';
 import { useFeedback } from '../feedback/feedback.tsx';
 import { t } from '../language.ts';
 import type { MenuItem } from '../parts/action.tsx';
-import { hasDatabaseSource, namesOf, useShownTask } from '../parts/shown-task.ts';
+import { hasDatabaseSource, joinsDatabases, namesOf, useRefusal, useShownTask } from '../parts/shown-task.ts';
 import { Listing } from '../parts/text.tsx';
-import { useSession } from '../session.ts';
+import { goTo } from '../routing.ts';
 
 export function useChecks() {
   const { api, task } = useShownTask();
-  const { lacks } = useSession();
+  const barred = useRefusal(task);
   const { ask, attempt, follow } = useFeedback();
-  const needsRunning = lacks('operator') ?? (task.status === 'running' ? undefined : t('notRunning'));
+  const needsRunning =
+    barred ?? (task.status === 'running' ? undefined : t(task.status === 'ready' ? 'neverStarted' : 'notRunning'));
   const needsSource = hasDatabaseSource(task) ? needsRunning : t('no-source');
   const run = (start: () => Promise<Operation>) => follow(api, start);
   const askAbout = (tables: Table[], lead: string, verb: string) =>
@@ -33,7 +34,7 @@ export function useChecks() {
     const drifted = tables.filter(({ drift }) => drift);
     return {
       text: t('dismiss'),
-      refusal: lacks('operator') ?? (drifted.length > 0 ? undefined : t('noDrift')),
+      refusal: barred ?? (drifted.length > 0 ? undefined : t('noDrift')),
       onClick: async () =>
         (await askAbout(drifted, t('dismissWarning'), t('dismiss'))) &&
         attempt(() => Promise.all(namesOf(drifted).map((name) => api.table(name).dismiss()))),
@@ -42,8 +43,8 @@ export function useChecks() {
   const catchUp: MenuItem = { text: t('catch-up'), refusal: needsRunning, onClick: () => run(api.catchUp) };
   const cutover: MenuItem = {
     text: t('cutover'),
-    refusal: needsSource,
-    onClick: async () => (await ask(t('cutoverWarning'), t('cutover'))) && run(api.cutover),
+    refusal: joinsDatabases(task) ? needsRunning : t('needsDatabases'),
+    onClick: () => goTo('tasks', task.id, 'cutover'),
   };
   return { verify, repair, dismiss, catchUp, cutover };
 }

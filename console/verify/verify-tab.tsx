@@ -1,14 +1,14 @@
 import { Container, Header, SpaceBetween, Spinner } from '@cloudscape-design/components';
-import type { Difference, Operation, TaskClient } from '../../client/index.ts';
+import type { Operation, TaskClient } from '../../client/index.ts';
 import { comparesTables, OperationResult } from '../histories/operations.tsx';
 import { t, time } from '../language.ts';
 import { ItemAction } from '../parts/action.tsx';
 import { Current } from '../parts/current.tsx';
-import { PagedList } from '../parts/lists.tsx';
 import { useShownTask } from '../parts/shown-task.ts';
-import { Note, Verbatim } from '../parts/text.tsx';
+import { Note } from '../parts/text.tsx';
 import { useApi } from '../session.ts';
 import { useChecks } from './checks.tsx';
+import { Differences } from './differences.tsx';
 
 const OPERATIONS_SEARCHED = 100;
 
@@ -17,35 +17,11 @@ async function loadVerify(api: TaskClient, id: string | undefined): Promise<Oper
   return (await api.operations({ limit: OPERATIONS_SEARCHED })).items.find(comparesTables) ?? null;
 }
 
-const keyText = ({ key }: Difference) =>
-  Object.values(key)
-    .map((value) => value ?? 'NULL')
-    .join(', ');
-
-function Differences({ operation }: { operation: Operation }) {
-  const { api, task } = useShownTask();
-  return (
-    <PagedList<Difference>
-      source={['differences', task.id, operation.id]}
-      load={(_, page) => api.differences(operation.id, page)}
-      trackBy={undefined}
-      header={<Header description={t('differencesKept')}>{t('differences')}</Header>}
-      columns={[
-        { header: t('key'), isRowHeader: true, cell: (one) => <Verbatim>{keyText(one)}</Verbatim> },
-        { header: t('table'), cell: ({ table }) => table },
-        { header: t('difference'), cell: ({ kind }) => t(`kind-${kind}`) },
-        { header: t('columns'), cell: ({ columns }) => columns.join(', ') },
-      ]}
-    />
-  );
-}
-
 /** Shows the chosen verify or cut-over, or else the latest. */
 export function VerifyTab({ chosen }: { chosen?: string }) {
   const { api, task, tables } = useShownTask();
   const { verify, repair, catchUp, cutover } = useChecks();
   const { data: operation, error } = useApi(['verify', task.id, chosen], () => loadVerify(api, chosen));
-  const { missing, extra, different } = operation?.result ?? {};
   const actions = (
     <SpaceBetween direction="horizontal" size="xs">
       {[{ ...verify(tables), text: t('verifyAll') }, { ...repair(tables), text: t('repairAll') }, catchUp, cutover].map(
@@ -73,7 +49,7 @@ export function VerifyTab({ chosen }: { chosen?: string }) {
             </>
           )}
         </Container>
-        {operation && Boolean(missing || extra || different) && <Differences operation={operation} />}
+        {operation && <Differences operation={operation} />}
       </SpaceBetween>
     </Current>
   );

@@ -68,7 +68,10 @@ test('an apply asks first and tells what was refused, and a cut-over warns of th
   expect(await kindsLeft(task)).toEqual(['unique']);
   await target.run('delete from t');
   const cutover = await rowkeeper(['cutover', task.id]);
-  expect(cutover).toEqual({ code: 0, text: expect.stringMatching(/Warnings:\n.*\nReady/) });
+  expect(cutover).toEqual({
+    code: 0,
+    text: expect.stringMatching(/Warnings:\n- .*\n {4}create unique index.*\n\nReady/i),
+  });
 });
 
 test('without two databases that answer, there is no schema to compare', async () => {

@@ -1,9 +1,9 @@
-import axe from 'axe-core';
 import { beforeAll, expect, test, vi } from 'vitest';
 import { startPostgres } from '../../scripts/servers.ts';
 import { databasesOn } from '../support/databases.ts';
 import { embeddedRuntime, withHelpers } from '../support/runtime.ts';
 import { consoleOf } from './browser.ts';
+import { inspect } from './looks.ts';
 
 const rig = embeddedRuntime();
 const open = consoleOf(rig);
@@ -23,7 +23,18 @@ const TARGET = `create table customers (id int primary key, name varchar(24), em
   create table orders (id int primary key, status text not null, quantity int check (quantity > 0));
   create table products (id int primary key, sku text)`;
 
-const TABS = ['', '/verify', '/schema', '/alerts', '/logs', '/operations', '/edit', '/dirty', '/dirty/shop.customers'];
+const TABS = [
+  '',
+  '/verify',
+  '/schema',
+  '/cutover',
+  '/alerts',
+  '/logs',
+  '/operations',
+  '/edit',
+  '/dirty',
+  '/dirty/shop.customers',
+];
 const PATHS = ['tasks', 'new', 'inbox', 'settings', 'users', ...TABS.map((tab) => `tasks/shop${tab}`)];
 /** What is opened on a page before it is looked at. */
 const OPENED = {
@@ -56,27 +67,12 @@ beforeAll(async () => {
   await task.start();
   await vi.waitUntil(async () => (await task.tables()).items.every(({ status }) => status === 'incremental'), 120_000);
   await target.run("delete from products where id = 7; update orders set status = 'lost' where id = 8");
+  await task.done(task.cutover());
   await task.done(task.verify());
   await task.done(task.export({ all: true }, 'csv'));
   await rig.pass(181);
 });
 
-/** Texts that are squeezed into a column of a few characters, and the page itself if it scrolls sideways. */
-function squeezed() {
-  const texts = [...document.querySelectorAll('main *')].filter(
-    (node) => node.children.length === 0 && node.textContent.length > 12,
-  );
-  const thin = texts.filter((node) => {
-    const { width, height } = node.getBoundingClientRect();
-    return width > 1 && width < 60 && height > 80;
-  });
-  return [
-    ...thin.map((node) => node.textContent),
-    ...(document.documentElement.scrollWidth > innerWidth ? ['the page'] : []),
-  ];
-}
-
-// SCREENSHOTS=folder keeps a picture of each page.
 test.each([
   ['en-GB', 1400],
   ['zh-CN', 1400],
@@ -84,7 +80,6 @@ test.each([
   ['zh-CN', 390],
 ])('every page is legible and accessible in %s at %i px', { timeout: 300_000 }, async (locale, width) => {
   const { page, button, visit } = await open('tasks', { locale, width });
-  await page.evaluate(axe.source);
   for (const path of PATHS) {
     await visit(path);
     await page.getByRole('heading', { level: 1 }).waitFor();
@@ -98,21 +93,6 @@ test.each([
           .count(),
       )
       .toBe(0);
-    if (process.env.SCREENSHOTS) {
-      await page.evaluate('scrollTo(0, 0)');
-      const name = `${locale}-${width}-${path.replaceAll('/', '-')}`;
-      await page.screenshot({
-        path: `${process.env.SCREENSHOTS}/${name}.png`,
-        fullPage: !/users|customers/.test(path),
-      });
-    }
-    const { violations } = await page.evaluate(
-      "axe.run({ runOnly: ['wcag2a', 'wcag2aa'], resultTypes: ['violations'] })",
-    );
-    const faults = [
-      ...violations.map(({ id, nodes }) => `${id} ${nodes[0].html.slice(0, 200)}`),
-      ...(await page.evaluate(squeezed)),
-    ];
-    expect.soft(faults, path).toEqual([]);
+    await inspect(page, `${locale}-${width}-${path.replaceAll('/', '-')}`, { fullPage: !/users|customers/.test(path) });
   }
 });

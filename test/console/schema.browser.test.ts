@@ -25,8 +25,8 @@ test('the differences are listed with the blocking one first, applied, and the r
   await lacks(/create index|set default/i);
 
   await pick('Task', 'Cut over');
-  await button('Cut over', dialog).click();
-  await sees(/Worth knowing before the switch:.*codes/s);
+  await button('Cut over').click();
+  await sees(/codes/, page.getByRole('list', { name: 'Warnings' }));
   expect(await target.rows('insert into t values (1) returning code')).toEqual(['x']);
 });
 
