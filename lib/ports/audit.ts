@@ -67,6 +67,8 @@ export interface Counter {
 export interface Audit {
   /** Fails where the user cannot see every row. */
   open(name: string, scope: RowScope): Promise<AuditedTable>;
+  /** A sentence, with its remedy, for each open or prepared transaction that has written one of these tables. */
+  openWriters(tables: string[]): Promise<string[]>;
   /** Those that fill these tables' columns, and the sequences that fill no column. */
   counters(tables: string[]): Promise<Counter[]>;
   /** Has it give only values beyond `past` from now on. It never moves back. A problem says its remedy. */

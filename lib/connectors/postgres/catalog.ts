@@ -131,8 +131,8 @@ export interface CatalogOptions {
   anySchema?: boolean;
 }
 
-/** The relations that the names mean, each with its columns. */
-export async function findTables(
+/** The relations that the names mean. It waits for no table's lock. */
+export async function findRelations(
   db: Queryable,
   names: string[],
   { legacy = false, anySchema = false }: CatalogOptions,
@@ -170,13 +170,18 @@ export async function findTables(
     }),
   );
   const byName = groupBy(relations, ({ table }) => table.toLowerCase());
-  const found = names.flatMap((name) => {
+  return names.flatMap((name) => {
     const alike = unique(candidateNames([name])).flatMap((candidate) => byName.get(candidate) ?? []);
     const relation = findRelation(alike, name, anySchema);
     return relation ? [{ name, relation }] : [];
   });
+}
+
+/** The relations that the names mean, each with its columns. */
+export async function findTables(db: Queryable, names: string[], { legacy = false, anySchema }: CatalogOptions) {
+  const found = await findRelations(db, names, { legacy, anySchema });
   const oids = found.map(({ relation }) => relation.oid);
-  const columnRows = groupBy(await rowsOf(columnsQuery(legacy), oids), ([oid]) => oid);
+  const columnRows = groupBy((await select(db, columnsQuery(legacy), [oids])) as string[][], ([oid]) => oid);
   return found.map((one) => ({
     ...one,
     columns: (columnRows.get(one.relation.oid) ?? []).map((row) => columnOf(row, legacy)),

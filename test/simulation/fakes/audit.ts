@@ -58,5 +58,10 @@ export function memoryAudit(database: Database, role: 'source' | 'target', { cal
     };
   }
 
-  return { open: (name) => remote(() => open(name)), counters: () => remote(() => []), advance: notSimulated };
+  return {
+    open: (name) => remote(() => open(name)),
+    openWriters: () => remote(() => []),
+    counters: () => remote(() => []),
+    advance: notSimulated,
+  };
 }

@@ -9,6 +9,7 @@ import { literal, type MysqlPool } from '../pool.ts';
 import { startQuery } from '../queries.ts';
 import { readExpression } from '../values.ts';
 import { advanceCounter, countersOf } from './counters.ts';
+import { openWriters } from './open-writers.ts';
 import { equalsKey, keyLiteral, plain, storedAs } from './values.ts';
 
 const BATCH_ROWS = 10_000;
@@ -138,6 +139,7 @@ export function mysqlAudit(pool: MysqlPool, side: Side): Audit {
 
   return failingAs(side.convert, {
     open,
+    openWriters: (names) => pool.using((client) => openWriters(client, names)),
     counters: async (names) => countersOf(pool, await describe(names)),
     advance: (counter, past) => advanceCounter(pool, counter, past),
   } satisfies Audit);

@@ -5,6 +5,7 @@ import { hasAction } from '../../../../model/schema/foreign-keys.ts';
 import type { DriverError } from '../../../sql/faults.ts';
 import { describeMysql, type MysqlTable } from '../../catalog.ts';
 import { type MysqlClient, quote, select } from '../../pool.ts';
+import { currentUser, DATABASE_DENIED, ifAllowed } from '../../rights.ts';
 import { logStatus, type Server } from './server.ts';
 
 const OLDEST = { mysql: 80_000, mariadb: 100_500 };
@@ -18,12 +19,6 @@ const SETTINGS = {
   binlog_transaction_compression: 'OFF',
 };
 export const UNLOGGED_ENGINES = /^(federated|mrg_myisam|connect|spider)$/i;
-const DATABASE_DENIED = 1044;
-const DENIED = [DATABASE_DENIED, 1142, 1143, 1227, 1370];
-
-/** Answers undefined if the user may not do that. */
-const ifAllowed = <T>(work: Promise<T>) =>
-  work.catch((error: DriverError) => (DENIED.includes(error.errno ?? 0) ? undefined : Promise.reject(error)));
 
 function settingProblems({ variables, isMariadb }: Server): string[] {
   return Object.entries(SETTINGS).flatMap(([name, wanted]) => {
@@ -34,12 +29,6 @@ function settingProblems({ variables, isMariadb }: Server): string[] {
       `The source's ${name} is ${found}. Run ${statement}${isMariadb ? ' and put that in its option file' : ''}, or on RDS and Aurora set ${name} in the parameter group. Sessions that are open may keep the old value until they reconnect.`,
     ];
   });
-}
-
-async function currentUser(client: MysqlClient): Promise<string> {
-  const [[user] = []] = await select(client, 'select current_user()');
-  const at = (user as string).lastIndexOf('@');
-  return `${client.escape(user?.slice(0, at))}@${client.escape(user?.slice(at + 1))}`;
 }
 
 async function mayReadLog(client: MysqlClient): Promise<boolean> {

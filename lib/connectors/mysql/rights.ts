@@ -1,0 +1,16 @@
+import type { DriverError } from '../sql/faults.ts';
+import { type MysqlClient, select } from './pool.ts';
+
+export const DATABASE_DENIED = 1044;
+const DENIED = [DATABASE_DENIED, 1142, 1143, 1227, 1370];
+
+/** Answers undefined if the user may not do that. */
+export const ifAllowed = <T>(work: Promise<T>) =>
+  work.catch((error: DriverError) => (DENIED.includes(error.errno ?? 0) ? undefined : Promise.reject(error)));
+
+/** As a GRANT names it. */
+export async function currentUser(client: MysqlClient): Promise<string> {
+  const [[user] = []] = await select(client, 'select current_user()');
+  const at = (user as string).lastIndexOf('@');
+  return `${client.escape(user?.slice(0, at))}@${client.escape(user?.slice(at + 1))}`;
+}
