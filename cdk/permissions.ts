@@ -73,10 +73,11 @@ export const NEEDS: Record<FunctionName, Needs> = {
     reachesDatabases: true,
   },
   verifier: {
-    objects: { tasks: [GET, PUT], queued: [GET, PUT, DELETE] },
+    objects: { tasks: [GET, PUT, DELETE], queued: [GET, PUT, DELETE] },
     sends: [...TASK_EFFECTS, 'inbox', 'verifications'],
     setsTimers: true,
-    taskSecrets: [READ_SECRET],
+    // A cut-over defines its way back.
+    taskSecrets: [READ_SECRET, 'CreateSecret', 'DeleteSecret'],
     reachesDatabases: true,
   },
 };

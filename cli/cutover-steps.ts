@@ -7,10 +7,12 @@ const TITLES: Record<CutoverStep['name'], string> = {
   catalog: "Look at the source's tables",
   'catch-up': 'Catch up',
   verify: 'Compare the rows',
-  schema: 'Check the schema, and add foreign keys',
+  schema: 'Compare the schemas',
   sequences: 'Move the sequences on',
-  'way-back': 'Prepare the way back',
+  'way-back': 'Plan the way back',
   quiet: 'Check that the source is no longer written',
+  'foreign-keys': 'Add the foreign keys',
+  'last-check': 'Check once more',
   finish: 'Finish the task',
 };
 

@@ -1,7 +1,9 @@
 // A catch-up sends a watermark behind every change so far. Whoever asks about it sees how many tables have passed that.
 
 import { readsLog } from '../model/definition/definition.ts';
+import { Problem } from '../model/problem.ts';
 import { isTaskTable } from '../model/shaping/planned-table.ts';
+import { whyAtRest } from '../model/state/cutover.ts';
 import { hasSettled } from '../model/state/doubts.ts';
 import type { Operation, OperationPart } from '../model/state/operation.ts';
 import type { Table } from '../model/state/table.ts';
@@ -14,6 +16,7 @@ import { requestTaskWatermark } from '../store/watermarks.ts';
 const PART = 'all';
 
 export async function requestCatchUp(services: Services, task: Task, by: string): Promise<Operation> {
+  if (task.status === 'ready' || task.status === 'finished') throw new Problem(409, whyAtRest(task));
   // A log has no unreadable input, so no watermark goes to the rows that belong to no table.
   const tables = [...task.byId.values()].filter((table) => !isTaskTable(table) || !readsLog(task.definition));
   const awaits = { watermark: await requestTaskWatermark(services, task), tables: tables.map(({ id }) => id) };

@@ -14,6 +14,7 @@ import { sendRetry, sendWrite } from '../store/send.ts';
 import { standingTables } from '../store/standing.ts';
 import { flushEffects, TASKS, withPlan } from '../store/tasks.ts';
 import { watchLag } from './alerts/lagging.ts';
+import { requestSettling } from './cutover/way-back.ts';
 import { measure, type Readings, reportGauges } from './gauges.ts';
 import { REMOVALS } from './tasks/remove.ts';
 import { verifyWhenDue } from './verify/schedule.ts';
@@ -29,6 +30,7 @@ const DUTIES: Record<string, Duty> = {
   'probe the writes queue': probe,
   'watch the source': requestWatch,
   'begin a scheduled verify': verifyWhenDue,
+  'settle the way back': requestSettling,
 };
 
 async function restartReader(services: Services, task: Task): Promise<void> {

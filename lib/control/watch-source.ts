@@ -18,7 +18,7 @@ import { loadTask } from '../store/tasks.ts';
 import { lookAtSource } from './catalogue/look.ts';
 import { lookAtStructure } from './structure/look.ts';
 import { requestBuild } from './structure/request.ts';
-import { dropAbandonedSlot } from './tasks/end-capture.ts';
+import { dropAbandonedSlot, mayHaveSlot } from './tasks/end-capture.ts';
 import { followTables } from './tasks/follow-tables.ts';
 import { joinNewTables } from './tasks/join-tables.ts';
 import { requestVerify } from './verify/request.ts';
@@ -28,7 +28,8 @@ const REPEATS = { most: 4, afterSeconds: 2 };
 
 export async function requestWatch(services: Services, task: Task): Promise<void> {
   // One that is retrying has a source that would only keep the watch waiting.
-  const isIdle = task.status === 'retrying' || (task.status === 'ready' && task.capture.state === 'none');
+  const isAtRest = task.status === 'ready' || task.status === 'finished';
+  const isIdle = task.status === 'retrying' || (isAtRest && !mayHaveSlot(task.capture));
   if (isDatabase(task.definition.source) && !isIdle)
     await sendRetry(services, { type: 'watch', task: identityOf(task) });
 }
@@ -56,10 +57,10 @@ async function watchStructure(services: Services, task: Task): Promise<void> {
     await requestBuild(services, task, (await lookAtStructure(services, task)).followed);
 }
 
-async function watch(services: Services, given: Task, repeats: number): Promise<void> {
+export async function watch(services: Services, given: Task, repeats = 0): Promise<void> {
   if (readsLog(given.definition) && given.capture.state !== 'active') return dropAbandonedSlot(services, given);
   const source = await sourceOf(services, given);
-  if (!source || given.status === 'ready') return;
+  if (!source || given.status === 'ready' || given.status === 'finished') return;
   const isUnsettled = await followTables(services, given);
   if (isUnsettled && readsLog(given.definition) && repeats < REPEATS.most)
     await sendRetry(services, { type: 'watch', task: identityOf(given), repeats: repeats + 1 }, REPEATS.afterSeconds);

@@ -21,11 +21,21 @@ export const loadOperation = ({ items }: Services, task: TaskIdentity, id: strin
 export const reportPart = ({ items }: Services, task: TaskIdentity, id: string, table: string, part: OperationPart) =>
   items.set(keyOf(task, id), { [`${part.status === 'running' ? RUNNING_PART : PART}${table}`]: part });
 
+export const amendOperation = (
+  { items }: Services,
+  task: TaskIdentity,
+  id: string,
+  fields: Partial<Pick<Operation, 'partCount' | 'steps' | 'verdict'>>,
+) => items.set(keyOf(task, id), fields);
+
 /** Records the operation and has `dispatch` set it going. One that could not be set going is not kept. */
 export async function beginOperation(
   services: Services,
   task: TaskIdentity,
-  { selection, ...fields }: Pick<Operation, 'action' | 'by' | 'partCount' | 'awaits'> & { selection?: Selection },
+  {
+    selection,
+    ...fields
+  }: Pick<Operation, 'action' | 'by' | 'partCount' | 'awaits' | 'steps'> & { selection?: Selection },
   dispatch: (id: string) => Promise<unknown>,
 ): Promise<Operation> {
   const createdAt = services.clock.now();
@@ -55,7 +65,7 @@ export function partsOf(operation: Operation): [table: string, OperationPart][] 
   return [...new Map([...under(RUNNING_PART), ...under(PART)])];
 }
 
-export function summarise(operation: Operation) {
+export function summariseParts(operation: Operation) {
   const parts = partsOf(operation).map(([, part]) => part);
   const total = (field: 'total' | 'done' | 'written' | 'ignored' | 'stillDirty' | 'skipped') =>
     sum(parts.map((part) => part[field] ?? 0));
@@ -77,4 +87,13 @@ export function summarise(operation: Operation) {
     blob: operation.ignoredKeys ?? parts[0]?.blob,
     isOver,
   };
+}
+
+export function summarise(operation: Operation): ReturnType<typeof summariseParts> {
+  const { steps, verdict } = operation;
+  const summary = summariseParts(operation);
+  if (!steps) return summary;
+  // A cut-over has answered its question also where a table could not be compared.
+  const status = verdict ? 'done' : steps.some(({ status }) => status !== 'waiting') ? 'running' : 'queued';
+  return { ...summary, status, error: undefined, findings: verdict, isOver: verdict !== undefined };
 }

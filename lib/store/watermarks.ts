@@ -69,6 +69,9 @@ export function requestTaskWatermark(services: Services, task: Task): Promise<st
   return requestWatermark(services, task, tables);
 }
 
+export const isRelayed = async ({ items }: Services, task: TaskIdentity, id: string) =>
+  (await items.get(requestKey(task, id))) === undefined;
+
 export const watermarkInInbox = (body: string) =>
   body.match(/^\{"format":\d+,"rowkeeperWatermark":"([\w-]{1,40})"\}$/)?.[1];
 

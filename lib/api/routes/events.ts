@@ -5,6 +5,7 @@ import { groupBy, sum } from '../../general/collections.ts';
 import { digest } from '../../general/text.ts';
 import type { Definition } from '../../model/definition/definition.ts';
 import { Problem } from '../../model/problem.ts';
+import { refuseIfFinished } from '../../model/state/cutover.ts';
 import { route } from '../route.ts';
 
 /** Each truncate or DDL record is a message of its own, and the request has under 30 seconds. */
@@ -38,6 +39,7 @@ export const eventsRoute = route({
   answer: z.object({ accepted: z.int(), skipped: z.int() }),
   async handle({ services, text, header, ...request }) {
     const task = await request.task();
+    refuseIfFinished(task);
     const { changes, skipped, accepted } = decode({ ...task.definition, tables: task.tables }, text);
     for (const [source, own] of groupBy(changes, ({ source }) => source)) {
       if (own.filter(({ change: { op } }) => op === 'truncate' || op === 'schema').length <= MOST_BARRIERS_A_TABLE)

@@ -1,5 +1,6 @@
 import { requestCatchUp } from '../../control/catch-up.ts';
-import { requestCutover, requestVerify } from '../../control/verify/request.ts';
+import { requestCutover } from '../../control/cutover/request.ts';
+import { requestVerify } from '../../control/verify/request.ts';
 import { listDifferences } from '../../store/differences.ts';
 import { loadOperation } from '../../store/operations.ts';
 import { decodeCursor, encodeCursor, pageOf, pageQuery } from '../paging.ts';
@@ -30,10 +31,10 @@ export const verifyRoutes = [
   route({
     ...operating,
     at: 'POST /v1/tasks/{task}/cutover',
-    summary: "Catch up, verify, and move the target's sequences past the source's",
+    summary: 'Make the target ready for the application to switch, and perhaps end the task',
     body: cutoverSchema,
-    handle: async ({ services, task, caller }) =>
-      viewOperation(services, await requestCutover(services, await task(), caller.id)),
+    handle: async ({ services, task, body, caller }) =>
+      viewOperation(services, await requestCutover(services, await task(), body, caller.id)),
   }),
   route({
     at: 'GET /v1/tasks/{task}/operations/{id}/differences',

@@ -3,6 +3,7 @@ import { mapAll } from '../../general/concurrency.ts';
 import { listed } from '../../general/text.ts';
 import { Problem } from '../../model/problem.ts';
 import { tableOptions } from '../../model/shaping/planned-table.ts';
+import { cutoverCaution } from '../../model/state/cutover.ts';
 import type { Operation } from '../../model/state/operation.ts';
 import { lossOf } from '../../model/state/removal.ts';
 import { awaitsEmptying, isSyncing, needsSync } from '../../model/state/sync.ts';
@@ -41,13 +42,13 @@ async function outsideReferrers(services: Services, task: Task, tables: Table[])
   return problems;
 }
 
-function warning({ definition }: Task, tables: Table[]): string {
+function warning(task: Task, tables: Table[]): string {
   const loss = lossOf(tables) ?? 'any dirty rows and held changes';
-  const marked = definition.softDeleteColumn
+  const marked = task.definition.softDeleteColumn
     ? ' Every row marked deleted (soft delete) is lost too, since the source no longer has it.'
     : '';
   const names = listed(tables.map(({ planned }) => planned.source));
-  return `A resync empties the target of ${names}, drops ${loss}, and resets the counters. Rows that only the target has are lost.${marked} Send "confirm": true to go ahead.`;
+  return `A resync empties the target of ${names}, drops ${loss}, and resets the counters. Rows that only the target has are lost.${marked}${cutoverCaution(task)} Send "confirm": true to go ahead.`;
 }
 
 function hasMissedChanges({ capture }: Task, table: Table): boolean {

@@ -14,7 +14,9 @@ export async function otherWriters(
   targets: Map<string, TableDescription>,
 ): Promise<Map<string, string[]>> {
   const others = await tasksOnSameTarget(services, task, targets);
-  const tests = others.map(({ id, plan }) => ({ id, writes: writesTable(plan) }));
+  const tests = others
+    .filter(({ status }) => status !== 'finished')
+    .map(({ id, plan }) => ({ id, writes: writesTable(plan) }));
   const writersOf = ({ target }: PlannedTable) =>
     tests.filter(({ writes }) => writes(targets.get(target) ?? { name: target })).map(({ id }) => id);
   return new Map(tables.map((table) => [table.id, writersOf(table)] as const).filter(([, ids]) => ids.length > 0));

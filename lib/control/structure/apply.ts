@@ -5,6 +5,7 @@ import { SourceFailure, TargetFailure } from '../../model/failures.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import type { StructureMessage } from '../../model/state/building.ts';
 import { pauseSeconds } from '../../model/state/building.ts';
+import { whyAtRest } from '../../model/state/cutover.ts';
 import { hasSettled } from '../../model/state/doubts.ts';
 import type { OperationPart } from '../../model/state/operation.ts';
 import type { Table } from '../../model/state/table.ts';
@@ -56,6 +57,7 @@ async function askWatermark(services: Services, task: Task, planned: PlannedTabl
 
 async function step(services: Services, task: Task, message: Message): Promise<[OperationPart, Message]> {
   const { total = 0, refused = {} } = message;
+  if (task.status === 'finished') return [{ status: 'failed', done: 0, total, error: whyAtRest(task) }, message];
   const planned = message.tables.flatMap((id) => task.byId.get(id) ?? []);
   if (task.status === 'running' && message.total === undefined) {
     const watermark = message.watermark ?? (await askWatermark(services, task, planned));

@@ -43,6 +43,8 @@ export async function withoutStoppingKeys(
   const names = listed([...stopping].map(({ name }) => name));
   return {
     differences: differences.filter((one) => !stopping.has(one)),
+    stopping: [...stopping],
+    remedy,
     problems:
       stopping.size > 0
         ? [`The foreign keys ${names} were not added, since Rowkeeper could no longer write their tables. ${remedy}`]

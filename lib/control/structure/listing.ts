@@ -4,6 +4,7 @@ import { groupBy, unique } from '../../general/collections.ts';
 import { listed, plural } from '../../general/text.ts';
 import { Problem } from '../../model/problem.ts';
 import { awaitsTables } from '../../model/relations/plan.ts';
+import { refuseIfFinished } from '../../model/state/cutover.ts';
 import type { Operation } from '../../model/state/operation.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Difference } from '../../model/structure/difference.ts';
@@ -84,6 +85,7 @@ export async function applyDifferences(
   request: { tables?: string[]; confirm?: boolean },
   by: string,
 ): Promise<Operation> {
+  refuseIfFinished(task);
   if (awaitsTables(task.plan))
     throw new Problem(409, `The patterns of the task ${task.id} take their tables at a start, so start it first.`);
   const tables = request.tables ? unique(request.tables).map((name) => tableNamed(task, name)) : task.tables;

@@ -3,6 +3,7 @@ import type { Definition } from '../../model/definition/definition.ts';
 import { hashes, isPattern } from '../../model/definition/table-entry.ts';
 import { Problem } from '../../model/problem.ts';
 import type { Plan } from '../../model/relations/plan.ts';
+import { refuseIfFinished } from '../../model/state/cutover.ts';
 import type { Precondition } from '../../model/state/revision.ts';
 import { checkPrecondition, taskRevision } from '../../model/state/revision.ts';
 import type { Task, TaskRecord } from '../../model/state/task.ts';
@@ -26,6 +27,8 @@ interface Request {
   confirm: boolean;
   by: string;
   precondition?: Precondition;
+  /** For a new task that is a way back. */
+  wayBack?: Pick<TaskRecord, 'awaitsEndOf'> & Pick<Plan, 'livedWith'>;
 }
 
 /** The names of the secrets that a request has made. Those that its plan does not end up with are removed. */
@@ -57,6 +60,7 @@ const patternsOf = ({ tables }: Definition) =>
 
 async function redefine(services: Services, task: Task, given: Request, made: MadeSecrets): Promise<TaskChange> {
   checkPrecondition(given.precondition ?? {}, taskRevision(task), `The task ${task.id}`);
+  refuseIfFinished(task);
   const stored = await revealed(services, task);
   const definition = withCheckedWebhooks(services, withDefaultTargets(restore(given.definition, stored), task.plan));
   const old = { plan: await afterMove(services, task, stored, definition), definition: stored };
@@ -115,8 +119,9 @@ async function create(services: Services, id: string, request: Request, made: Ma
     withDefaultTargets(restore(request.definition, undefined), undefined),
   );
   const identity = { id, incarnation: services.newId() };
-  const plan = await planFor(services, identity, definition, made);
-  const record = newTaskRecord(identity, definition, await storePlan(services, identity, plan));
+  const { awaitsEndOf, livedWith } = request.wayBack ?? {};
+  const plan = { ...(await planFor(services, identity, definition, made)), livedWith };
+  const record = { ...newTaskRecord(identity, definition, await storePlan(services, identity, plan)), awaitsEndOf };
   return (await services.items.swap(record)) ? withPlan(services, record) : undefined;
 }
 

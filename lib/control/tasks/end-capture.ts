@@ -88,15 +88,25 @@ export async function captureAfter(
   return place === 'taken-over' ? capture : released(capture, services.clock.now());
 }
 
-/** Drops a slot that was lost, or whose start died, since nobody will read it. */
-export async function dropAbandonedSlot(services: Services, task: Task): Promise<void> {
-  const { state, at = 0, since = 0 } = task.capture;
-  if (!mayHaveSlot(task.capture) || state === 'active' || services.clock.now() < Math.max(at, since) + ABANDONED_MS)
-    return;
+async function release(services: Services, task: Task): Promise<void> {
+  const { state, since } = task.capture;
   await (await sourceOf(services, task))?.release();
   await changeTask(services, task, ({ capture }) =>
-    capture.state === state && capture.since === task.capture.since
+    capture.state === state && capture.since === since
       ? { fields: { capture: released(capture, services.clock.now()) } }
       : undefined,
   );
+}
+
+/** Drops a slot that was lost, or whose start died, since nobody will read it. */
+export async function dropAbandonedSlot(services: Services, task: Task): Promise<void> {
+  const { state, at = 0, since = 0 } = task.capture;
+  if (mayHaveSlot(task.capture) && state !== 'active' && services.clock.now() >= Math.max(at, since) + ABANDONED_MS)
+    await release(services, task);
+}
+
+/** For a finished task. Answers why its slot is still there, if it is. It then counts as abandoned. */
+export async function releaseEnded(services: Services, task: Task): Promise<string | undefined> {
+  const failure = mayHaveSlot(task.capture) && (await orFailure(release(services, task)));
+  return failure ? slotRemains((await sourceOf(services, task)) as Source, failure) : undefined;
 }

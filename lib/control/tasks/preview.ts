@@ -56,21 +56,18 @@ function draftOf(services: Services, id: string, definition: Definition): Task {
   return { ...record, ...indexPlan({ definition, tables: [] }) };
 }
 
-export async function previewStart(services: Services, id: string, given: Definition) {
+export async function surveyStart(services: Services, id: string, given: Definition): Promise<Survey> {
   const task = await loadTask(services, id);
   const stored = task && (await revealed(services, task));
   const definition = withDefaultTargets(restore(given, stored), task?.plan);
   const moved = task && stored ? await afterMove(services, task, stored, definition) : undefined;
   const { excepted: _, ...tables } = planTables(services, definition, moved);
   const plan: Plan = { ...moved, definition, ...tables };
-  const found = await survey(
-    services,
-    task ?? draftOf(services, id, definition),
-    definition,
-    plan,
-    startOptions(task?.plan),
-  );
+  return survey(services, task ?? draftOf(services, id, definition), definition, plan, startOptions(task?.plan));
+}
 
+export async function previewStart(services: Services, id: string, given: Definition) {
+  const found = await surveyStart(services, id, given);
   const { inspection } = found;
   const statements = creations(inspection);
   const told = new Set(found.problems);

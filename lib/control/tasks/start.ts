@@ -1,6 +1,7 @@
 import { readsLog } from '../../model/definition/definition.ts';
 import { Problem } from '../../model/problem.ts';
 import { indexPlan } from '../../model/relations/plan.ts';
+import { cutoverNotices, refuseIfFinished } from '../../model/state/cutover.ts';
 import { cleanUpOf } from '../../model/state/removal.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
@@ -18,11 +19,21 @@ import { startOptions, survey } from './survey.ts';
 
 const UNALIGNED = 'Its target is another table than before, and gets no full sync, so it may lack earlier changes.';
 
+interface Request {
+  confirm: boolean;
+  by: string;
+  /** For a way back: its log is kept from now on, and it writes nothing yet. */
+  staysPaused?: boolean;
+}
+
 export async function startTask(
   services: Services,
   task: Task,
-  { confirm, by }: { confirm: boolean; by: string },
+  { confirm, by, staysPaused }: Request,
 ): Promise<Task | undefined> {
+  refuseIfFinished(task);
+  // Both tasks would run, and each would write the other's changes back.
+  if (task.awaitsEndOf && !staysPaused) throw new Problem(409, cutoverNotices(task).join(' '));
   const source = await sourceOf(services, task);
   const logSource = readsLog(task.definition) ? source : undefined;
   const problems = logSource ? await gapProblems(services, task, logSource) : [];
@@ -47,13 +58,14 @@ export async function startTask(
     return stored ? [{ planned: stored, record }] : [];
   });
   const started = await changeTask(services, task, (current) => {
+    refuseIfFinished(current);
     if (current.planId !== task.planId) throw changedMeanwhile();
     // A paused task's reader may have found its log lost just now, and the task would run with nobody reading.
     if (logSource && current.capture.state !== 'active') throw changedMeanwhile();
-    const change = changeFor(services, current, { type: 'start' });
+    const change = changeFor(services, current, { type: staysPaused ? 'pause' : 'start' });
     return {
       ...change,
-      fields: { ...change.fields, logLevel: task.definition.logLevel },
+      fields: { ...change.fields, logLevel: task.definition.logLevel, cutover: undefined, ending: undefined },
       effects: [
         ...(change.effects ?? []),
         ...cleanUpOf(task, found.dropped),
@@ -76,6 +88,7 @@ export async function startTask(
 
 export function pauseTask(services: Services, task: Task, by: string): Promise<Task | undefined> {
   return changeTask(services, task, (current) => {
+    refuseIfFinished(current);
     if (current.status === 'ready')
       throw new Problem(409, `The task ${task.id} has never been started, so there is nothing to pause.`);
     if (current.status === 'paused') return undefined;

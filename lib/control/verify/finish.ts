@@ -3,20 +3,16 @@
 import { sum } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { plural } from '../../general/text.ts';
-import { shownName, TASK_TABLE } from '../../model/shaping/planned-table.ts';
 import type { TableDelta } from '../../model/state/deltas.ts';
 import { logged } from '../../model/state/deltas.ts';
 import { drifted, missedChanges } from '../../model/state/gaps.ts';
 import type { OperationPart } from '../../model/state/operation.ts';
-import type { Table } from '../../model/state/table.ts';
 import { differencesIn } from '../../model/state/verification.ts';
 import { reportPart } from '../../store/operations.ts';
 import { sendToTable } from '../../store/send.ts';
-import { completeStructure } from '../structure/cutover.ts';
-import { moveCounters } from './counters.ts';
 import type { Invocation } from './invocation.ts';
 import type { Run, Step, TableRun } from './run.ts';
-import { nextStage, tableOf, totalOf, WORKED } from './run.ts';
+import { nextStage, totalOf } from './run.ts';
 
 /** The operation's part that is the verifier's own. No table has such an id. */
 const OWN_PART = '-verifier';
@@ -49,20 +45,6 @@ function outcomeOf(run: Run, table: TableRun): TableDelta[] {
   return deltas;
 }
 
-/** What keeps a cut-over from being ready, besides differences. */
-async function obstaclesIn(invocation: Invocation, tables: Table[]): Promise<string[]> {
-  const problems: string[] = [];
-  for (const { planned, record } of [...tables, ...(await invocation.load([TASK_TABLE.id]))]) {
-    const { counters, mode, error, drift, driftedAt = 0 } = record;
-    const name = shownName(planned) ?? 'The task';
-    if (counters.dirty > 0) problems.push(`${name} has ${plural(counters.dirty, 'dirty row')}. Retry or ignore them.`);
-    if (mode === 'aborted') problems.push(`${name} is aborted. ${error?.message}`);
-    if (drift && driftedAt > (tableOf(invocation.run, planned.id).since ?? driftedAt))
-      problems.push(`${name} has drifted since its scan began. ${drift}`);
-  }
-  return problems;
-}
-
 export function reportProgress({ services, task, run }: Invocation, end?: Partial<OperationPart>): Promise<void> {
   const done = sum(run.tables.map(({ findings }) => findings.rows));
   const isScanned = ({ position, error }: TableRun) => run.pass !== 'first' || error || position.kind === 'end';
@@ -86,30 +68,15 @@ export async function finish(invocation: Invocation): Promise<Step> {
     const drift = driftOf(run, table);
     return drift ? [`${table.source}: ${drift}`] : [];
   });
-  const others = purpose === 'cutover' ? await obstaclesIn(invocation, tables) : [];
-  const found = [...errors, ...(purpose === 'verify' ? [] : drifts), ...others];
-  const warnings: string[] = [];
-  if (purpose === 'cutover') {
-    run.refused ??= {};
-    const structure = await completeStructure(services, task, found.length === 0, run.refused);
-    if (structure.kind === 'building') return WORKED;
-    found.push(...structure.problems, ...(await moveCounters(services, task)));
-    warnings.push(...structure.warnings.slice(0, MOST_PROBLEMS));
-  }
-  const problems = found.slice(0, MOST_PROBLEMS);
+  const problems = [...errors, ...(purpose === 'repair' ? drifts : [])].slice(0, MOST_PROBLEMS);
 
   await mapAll(run.tables, (table) =>
     task.byId.has(table.id)
       ? sendToTable(services, task, table.id, { type: 'verified', operation, deltas: outcomeOf(run, table) })
       : reportPart(services, task, operation, table.id, { status: 'done', done: 0, total: 0 }),
   );
-  const findings = {
-    ...totalOf(run),
-    ...(purpose === 'cutover' && { ready: problems.length === 0, warnings }),
-    ...((purpose === 'cutover' || problems.length > 0) && { problems }),
-  };
-  // A cut-over has answered its question also where a table could not be compared.
-  const error = purpose === 'cutover' ? undefined : errors[0];
+  const findings = { ...totalOf(run), ...(problems.length > 0 && { problems }) };
+  const [error] = errors;
   await reportProgress(invocation, { status: error ? 'failed' : 'done', error, findings });
   return nextStage('over');
 }

@@ -1,9 +1,11 @@
-// Asks the verifier for a verify, a repair or a cut-over.
+// Asks the verifier for a verify or a repair.
+
 import { unique } from '../../general/collections.ts';
 import { listed } from '../../general/text.ts';
 import { isDatabase } from '../../model/definition/definition.ts';
 import { Problem } from '../../model/problem.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import { cutoverCaution, whyAtRest } from '../../model/state/cutover.ts';
 import type { Operation } from '../../model/state/operation.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { VerifyMessage, VerifyRequest } from '../../model/state/verification.ts';
@@ -22,28 +24,47 @@ export async function refusalToCompare(services: Services, task: Task): Promise<
   if ((await targetOf(services, task)).kind !== 'database')
     return `The target of ${id} is a log of changes, which has no rows to compare.`;
   if (status === 'running') return undefined;
+  if (status === 'ready' || status === 'finished') return whyAtRest(task);
   return `The task ${id} is ${status}, so changes on their way cannot be told from differences. It must be running.`;
 }
 
-async function demandComparable(services: Services, task: Task): Promise<void> {
+export async function demandComparable(services: Services, task: Task): Promise<void> {
   const refusal = await refusalToCompare(services, task);
   if (refusal) throw new Problem(409, refusal);
 }
 
+/** Each table's writer reports that it has taken the result, and the verifier reports the findings. */
+export const partCountOf = (tables: unknown[]) => tables.length + 1;
+
+export function sendVerify(
+  services: Services,
+  task: Task,
+  operation: string,
+  tables: VerifyRequest['tables'],
+  purpose: VerifyRequest['purpose'],
+): Promise<void> {
+  return services.queues.send('verifications', {
+    task: identityOf(task),
+    operation,
+    turn: 0,
+    request: { tables, purpose, afterCutover: task.cutover?.operation },
+  } satisfies VerifyMessage);
+}
+
 function begin(services: Services, task: Task, tables: PlannedTable[], purpose: VerifyRequest['purpose'], by: string) {
-  const action = purpose === 'cutover' ? purpose : 'verify';
   const isWhole = tables.length === task.tables.length;
   const selection = isWhole ? { all: true as const } : { tables: tables.map(({ source }) => source) };
-  // Each table's writer reports that it has taken the result, and the verifier reports the findings.
-  return beginOperation(services, task, { action, by, partCount: tables.length + 1, selection }, async (operation) => {
+  const fields = { action: 'verify', by, partCount: partCountOf(tables), selection } as const;
+  return beginOperation(services, task, fields, async (operation) => {
     const message = `${by} asked for a ${purpose} (operation ${operation})`;
     await writeLog(services, task, [{ level: 'INFO', message }]);
-    await services.queues.send('verifications', {
-      task: identityOf(task),
+    await sendVerify(
+      services,
+      task,
       operation,
-      turn: 0,
-      request: { tables: tables.map(({ id }) => id), purpose },
-    } satisfies VerifyMessage);
+      tables.map(({ id }) => id),
+      purpose,
+    );
   });
 }
 
@@ -59,14 +80,9 @@ export async function requestVerify(
     const fate = task.definition.softDeleteColumn ? 'marks as deleted' : 'deletes';
     throw new Problem(
       409,
-      `A repair of ${listed(tables.map(({ source }) => source))} overwrites the target's rows that differ from the source's, and ${fate} those that only the target has. Send "confirm": true to go ahead.`,
+      `A repair of ${listed(tables.map(({ source }) => source))} overwrites the target's rows that differ from the source's, and ${fate} those that only the target has.${cutoverCaution(task)} Send "confirm": true to go ahead.`,
       { needsConfirm: true },
     );
   }
   return begin(services, task, tables, request.repair ? 'repair' : 'verify', by);
-}
-
-export async function requestCutover(services: Services, task: Task, by: string): Promise<Operation> {
-  await demandComparable(services, task);
-  return begin(services, task, task.tables, 'cutover', by);
 }

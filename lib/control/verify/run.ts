@@ -75,6 +75,7 @@ export interface Stage {
 export interface Run {
   operation: string;
   purpose: VerifyRequest['purpose'];
+  afterCutover?: VerifyRequest['afterCutover'];
   seed: number;
   /** Parents before their children. */
   tables: TableRun[];
@@ -92,8 +93,6 @@ export interface Run {
   failures: number;
   /** Invocations in a row that ran out of time or memory within one step. */
   deaths: number;
-  /** The statements that the target has refused a cut-over, by their ids. */
-  refused?: Record<string, string>;
 }
 
 export const tableOf = (run: Run, id: string) => run.tables.find((table) => table.id === id) as TableRun;

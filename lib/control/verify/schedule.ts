@@ -7,7 +7,7 @@ import type { Services } from '../../ports/services.ts';
 import { loadOperation, summarise } from '../../store/operations.ts';
 import { refusalToCompare, requestVerify } from './request.ts';
 
-const HOUR_MS = 3_600_000;
+export const HOUR_MS = 3_600_000;
 
 interface Schedule extends Item {
   version: number;
@@ -17,7 +17,9 @@ interface Schedule extends Item {
 }
 
 export async function verifyWhenDue(services: Services, task: Task): Promise<void> {
-  const { everyHours, repair } = task.definition.verify;
+  const { everyHours } = task.definition.verify;
+  // After a ready cut-over the application's new rows would be deleted as extra.
+  const repair = task.definition.verify.repair && !task.cutover;
   if (everyHours === null || (await refusalToCompare(services, task))) return;
   const { items, clock } = services;
   const key = { pk: collectionOf(task, 'state'), sk: 'verify-schedule' };

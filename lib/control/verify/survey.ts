@@ -45,8 +45,7 @@ export async function begin(invocation: Invocation): Promise<Step> {
   await mapAll(open, async (table) => (table.estimate = await estimateOf(invocation, source, table)), 2);
   const tables = await invocation.load(open.map(({ id }) => id));
   // Otherwise the few changes that are on their way only add to the suspects.
-  const mustWait =
-    run.purpose === 'cutover' || gaps.length > 0 || tables.some((table) => isSyncing(table) || table.record.backlog);
+  const mustWait = gaps.length > 0 || tables.some((table) => isSyncing(table) || table.record.backlog);
   return mustWait ? afterCatchingUp(invocation, 'scan') : nextStage('scan');
 }
 

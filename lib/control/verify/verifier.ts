@@ -60,7 +60,7 @@ const tableRun = (id: string, source: string): TableRun => ({
 });
 
 async function newRun(services: Services, task: Task, operation: string, request: VerifyRequest): Promise<Run> {
-  const { purpose } = request;
+  const { purpose, afterCutover } = request;
   const planned = request.tables.flatMap((id) => task.byId.get(id) ?? []);
   const tables = byRank(task, await loadTables(services, task, planned)).map(({ planned, record: { error } }) => ({
     ...tableRun(planned.id, planned.source),
@@ -69,6 +69,7 @@ async function newRun(services: Services, task: Task, operation: string, request
   return {
     operation,
     purpose,
+    afterCutover,
     seed: hashOf(operation) >>> 1,
     tables: [...tables, ...request.tables.filter((id) => !task.byId.has(id)).map((id) => tableRun(id, 'A table'))],
     stage: { name: 'begin', since: services.clock.now(), at: 0 },
@@ -95,6 +96,9 @@ function followTask(invocation: Invocation): void {
   giveUp(invocation, gone, 'It has left the task.');
   if (task.status !== 'running' && task.status !== 'retrying')
     giveUp(invocation, openTablesOf(run), `The task is ${task.status}. Start it, and verify again.`);
+  // The application may be writing to the target by now, and the repair would delete its rows as extra.
+  if (run.purpose === 'repair' && task.cutover && task.cutover.operation !== run.afterCutover)
+    giveUp(invocation, openTablesOf(run), 'A cut-over was ready meanwhile, so the repair was stopped.');
 }
 
 /** The same step would otherwise come again for as long as the queue keeps its message. */

@@ -34,6 +34,8 @@ const connection = (...schemes: string[]) => ({
 const postgresConnection = connection('postgres', 'postgresql');
 const mysqlConnection = connection('mysql', 'mariadb');
 
+export const CONNECTION_FIELDS = Object.keys(postgresConnection);
+
 type Address = { type: string } & Partial<
   Record<'url' | 'secretArn' | 'host' | 'port' | 'database' | 'sslmode', unknown>
 >;

@@ -3,6 +3,7 @@ import { z } from 'zod';
 
 const MOST_COLUMNS = 1600;
 const MOST_OPERANDS = 1000;
+export const MOST_EXCEPTIONS = 1000;
 
 export const identifier = z
   .string()
@@ -58,7 +59,7 @@ const fields = z.strictObject({
   source: identifier,
   /** `*` stands for the table's own name. See `defaultTarget`. */
   target: identifier.optional(),
-  except: z.array(identifier).max(1000).optional(),
+  except: z.array(identifier).max(MOST_EXCEPTIONS).optional(),
   key: z.array(identifier).min(1).max(32).optional(),
   keyless: z.boolean().optional(),
   columns: z.array(identifier).min(1).max(MOST_COLUMNS).optional(),

@@ -28,6 +28,11 @@ export interface Plan {
   excepted?: ExceptedTable[];
   /** Tables that left because the source dropped them, latest last. `target` is empty unless it still has their rows. */
   departed?: PlannedTable[];
+  /**
+   * For a way back: the `signatureOf` each blocking difference that it began with. Its application has run on that target, as on
+   * an unsigned column that became a wider one in the move.
+   */
+  livedWith?: string[];
   /** Tables that came later and could not join. */
   leftAlone?: { source: string; reason: string }[];
 }

@@ -26,7 +26,10 @@ function closesCycle({ child, parent }: ForeignKey, target: Catalogues['target']
   return above.has(child);
 }
 
-function triggersOf(members: PlannedTable[], { source, target }: Catalogues): LaneTrigger[] {
+export function triggersOf(
+  members: PlannedTable[],
+  { source, target }: Pick<Catalogues, 'source' | 'target'>,
+): LaneTrigger[] {
   return members.flatMap((table) => {
     const atSource = source.get(table.source)?.triggers?.filter(({ fires }) => fires !== 'replica') ?? [];
     // Whoever enables one for replicas alone means it to fire just then.

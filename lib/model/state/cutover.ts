@@ -33,7 +33,9 @@ export interface CutoverRequest {
 }
 
 export const stepsFor = ({ finish, reverse }: CutoverRequest) =>
-  CUTOVER_STEPS.filter((name) => (name === 'way-back' ? reverse : name !== 'finish' || finish));
+  CUTOVER_STEPS.filter((name) => (name === 'way-back' ? reverse : name !== 'finish' || finish)).map(
+    (name): StepState => ({ name, status: 'waiting' }),
+  );
 
 /** What travels on the verifications queue. Each invocation sends the next. */
 export interface CutoverMessage {
@@ -51,14 +53,14 @@ export interface CutoverMark {
   reverseTask?: string;
 }
 
-export function cutoverNotices({ id, status, cutover, ending, awaitsEndOf }: Task): string[] {
+export function cutoverNotices({ status, cutover, ending, awaitsEndOf }: Task): string[] {
   if (awaitsEndOf) return [`This is the way back of ${awaitsEndOf.id}, whose cut-over starts it or removes it.`];
-  if (ending) return [`A cut-over has paused the task in order to end it. If that was cut short, run it again.`];
+  if (ending) return ['A cut-over has paused the task in order to end it. If that was cut short, run it again.'];
   if (!cutover) return [];
   const ready = `A cut-over was ready at ${isoTime(cutover.at)}`;
   if (status !== 'finished')
     return [
-      `${ready}. The application's new rows at the target would be extra, so no scheduled repair runs until the task is started again. To end the task: rowkeeper cutover ${id} --finish`,
+      `${ready}. The application's new rows at the target would be extra, so no scheduled repair runs until the task is started again. Once the application has switched, pause and delete the task.`,
     ];
   const back = cutover.reverseTask ? ` The way back is the task ${cutover.reverseTask}.` : '';
   return [`${ready}, and ended the task.${back}`];
@@ -70,10 +72,12 @@ export const cutoverCaution = ({ cutover }: Task) =>
     ? ` A cut-over was ready at ${isoTime(cutover.at)}: if the application has switched, this destroys what it has written since.`
     : '';
 
-export function refuseIfFinished({ id, status }: Task): void {
-  if (status === 'finished')
-    throw new Problem(
-      409,
-      `The task ${id} is finished, and writes nothing ever again. To copy anew, define another task.`,
-    );
+/** For a task that was never started, or is finished. */
+export const whyAtRest = ({ id, status }: Task) =>
+  status === 'ready'
+    ? `The task ${id} has never been started. Start it first.`
+    : `The task ${id} is finished, and writes nothing ever again. To copy anew, define another task.`;
+
+export function refuseIfFinished(task: Task): void {
+  if (task.status === 'finished') throw new Problem(409, whyAtRest(task));
 }

@@ -105,6 +105,7 @@ export type RetryMessage =
   | { type: 'remove-task'; incarnation: string }
   /** `repeats`: how often it has come again, soon, for a table that is not where the task has it. */
   | { type: 'watch'; task: TaskIdentity; repeats?: number }
+  | { type: 'settle-way-back'; id: string }
   | { type: 'sweep' };
 
 export interface Delivery<Message> {

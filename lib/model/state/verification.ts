@@ -31,8 +31,9 @@ export const differencesIn = (findings: Partial<Tally>) =>
 export interface VerifyRequest {
   /** Their ids. */
   tables: string[];
-  /** A `cutover` verifies, and then moves the target's counters on. */
-  purpose: 'verify' | 'repair' | 'cutover';
+  purpose: 'verify' | 'repair';
+  /** The operation of the ready cut-over that whoever asked was warned of. */
+  afterCutover?: string;
 }
 
 /** What travels on the verifications queue. Each invocation sends the next. */

@@ -1,3 +1,4 @@
+import { digest } from '../../general/text.ts';
 import type { Alteration } from './alterations.ts';
 
 export const DIFFERENCE_KINDS = [
@@ -55,3 +56,7 @@ export interface Difference {
 /** What an operator's apply runs. */
 export const isApplied = ({ isTargetsOwn, consequence, alterations }: Difference) =>
   !isTargetsOwn && consequence !== 'destroys' && alterations.length > 0;
+
+/** Changes when either end of it does. */
+export const signatureOf = ({ target, subject, reason }: Difference) =>
+  digest(`${target} ${subject} ${reason}`).slice(0, 12);
