@@ -2,6 +2,7 @@
 import { cpus } from 'node:os';
 import { type Server, startMariadb, startPostgres } from '../scripts/servers.ts';
 import { COST } from './cost.ts';
+import { CUTOVER } from './cutover.ts';
 import { MEMORY } from './memory.ts';
 import { NATIVE } from './native.ts';
 import { PEER } from './peer.ts';
@@ -30,6 +31,7 @@ for (const [name, measure] of Object.entries({
   ...READER,
   ...MEMORY,
   ...VERIFY,
+  ...CUTOVER,
 })) {
   if (!wanted.test(name)) continue;
   const [rig, postgres] = await Promise.all([startRig(), startPostgres()]);

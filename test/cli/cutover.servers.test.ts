@@ -23,14 +23,12 @@ test('the statements that a cut-over prints make it ready', async () => {
   );
   await target.run("update t set v = 'x' where id = 2");
   const first = await rowkeeper(['cutover', task.id, '--finish']);
-  console.log(first.text);
   expect(first).toEqual(ending(3, /id=2 +different.*Problems:.*Warnings:.*\nNot ready: 3 problems\. Do not switch/s));
   expect((await task.get()).status).toBe('running');
 
   for (const sql of indentedIn(first.text.slice(first.text.indexOf('Problems:')))) await target.run(sql);
   await task.done(task.verify({ repair: true, confirm: true }));
   const second = await rowkeeper(['cutover', task.id]);
-  console.log(second.text);
   expect(second).toEqual(ending(0, /Compared 2 rows: no differences\.\n\nReady: switch.*still copies/s));
   expect(await target.rows('insert into t default values returning id > 2, v')).toEqual(['t|a; b']);
   expect(await rowkeeper(['status', task.id])).toEqual(ending(0, /UTC was ready\.\n.*repair/s));
@@ -40,15 +38,13 @@ test('the way back needs no --yes, and the command that it prints goes back', as
   const { source, target, task } = await replicate(ROWS);
   await task.done(task.verify());
   const { code, text } = await rowkeeper(['cutover', task.id, '--verified-within', '90m', '--reverse']);
-  console.log(text);
   const { reverseTask } = (await task.get()).cutover;
   onTestFinished(() => rig.client.task(reverseTask).delete({ confirm: true }));
   expect({ code, text }).toEqual(ending(0, /1 table had a recent verify.*\nReady: switch.*is finished/s));
   expect(text).not.toContain('no differences');
-  expect(text.match(/(?<= s {2})\d(?=\/8 )/g).join('')).toBe('12345678');
+  expect(text.match(/(?<= s {2})\d+(?=\/10 )/g).join(' ')).toBe('1 2 3 4 5 6 7 8 9 10');
 
   const status = await rowkeeper(['status', task.id]);
-  console.log(status.text);
   expect(status).toEqual(ending(0, new RegExp(`finished +- +- .*The way back is the task ${reverseTask}`, 's')));
   for (const verb of ['wait', 'start', 'cutover'])
     expect(await rowkeeper([verb, task.id]), verb).toEqual(ending(4, /is finished/));

@@ -41,6 +41,12 @@ export function withHelpers(api, id) {
   };
 }
 
+export const removeAfterTest = (api) =>
+  onTestFinished(async () => {
+    await api.pause().catch(() => {});
+    await api.delete({ confirm: true }).catch(() => {});
+  });
+
 /** One embedded runtime for a test file. At the end, every AWS call that it made must be allowed by the stack's roles. */
 export function embeddedRuntime(options = {}) {
   const used = new Set();
@@ -59,16 +65,7 @@ export function embeddedRuntime(options = {}) {
       };
       const api = rig.client.task(id);
       await api.put(definition);
-      onTestFinished(() =>
-        api
-          .pause()
-          .catch(() => {})
-          .then(() => api.delete({ confirm: true }))
-          .then(
-            () => {},
-            () => {},
-          ),
-      );
+      removeAfterTest(api);
       return { ...withHelpers(api, id), definition };
     },
 
@@ -103,7 +100,10 @@ export function embeddedRuntime(options = {}) {
       port: 0,
       ...options,
       log,
-      onAwsCall: (caller, call) => used.add(permissionFor(caller, call)),
+      onAwsCall(caller, call) {
+        used.add(permissionFor(caller, call));
+        options.onAwsCall?.(caller, call);
+      },
     });
     rig.client = createClient(rig.runtime);
   });

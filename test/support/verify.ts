@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { allItems } from '../../client/index.ts';
 import { from } from './replication.ts';
+import { removeAfterTest } from './runtime.ts';
 
 const told = ({ key, kind, columns }) => [Object.values(key).map(String).join(), kind, ...columns].join(' ');
 
@@ -23,7 +24,11 @@ export async function following(rig, source, target, tables, { changes, ...setti
     stateOf: (table) => task.table(`${schema}.${table}`).get(),
     compare: (body) => outcome(task.verify(body)),
     repair: (body) => outcome(task.verify({ ...body, repair: true, confirm: true })),
-    cutOver: () => outcome(task.cutover()),
+    async cutOver(body) {
+      const result = await outcome(task.cutover(body));
+      if (result.reverseTask) removeAfterTest(rig.client.task(result.reverseTask));
+      return result;
+    },
   };
 }
 
