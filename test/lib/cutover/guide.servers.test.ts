@@ -60,22 +60,29 @@ async function expectMoved(source, target) {
   await expect.poll(() => source.rows('table pg_replication_slots')).toEqual([]);
 }
 
-test('the guide moves a running database into tables that Rowkeeper creates', { timeout: 300_000 }, async () => {
+test('the guide moves a running database into tables that Rowkeeper creates, and back', {
+  timeout: 300_000,
+}, async () => {
   const [source, target] = [await database(SHOP), await database()];
   const { follow } = guideFor(source, target);
-  expect(await whileBusy(source, trade, () => follow(2, 3, 5))).toMatchObject({ code: 0 });
-  expect(await follow(6, 7)).toEqual(ending(0, /Ready/));
+  expect(await whileBusy(source, trade, () => follow(2, 3, 4, 5))).toEqual(ending(0, /no differences/));
+  expect(await whileBusy(source, trade, () => follow(6))).toEqual(
+    ending(3, /still written[\s\S]*Not ready: 1 problem/),
+  );
+  expect(await follow(7)).toEqual(ending(0, /Ready/));
+  await target.run(`${trade(1)}; delete from customers where id = 1`);
+  expect(await follow(8)).toEqual(ending(0, /Ready/));
   await expectMoved(source, target);
 });
 
 test('the guide moves a running database into the tables of a dump', { timeout: 300_000 }, async () => {
   const [source, target] = [await database(SHOP), await database()];
   const { run, follow } = guideFor(source, target);
-  expect(await whileBusy(source, trade, () => follow(1, 2, 3, 4))).toEqual(ending(0, /no differences/));
+  expect(await whileBusy(source, trade, () => follow(1, 2, 3))).toMatchObject({ code: 0 });
   await target.run("update customers set name = 'x' where id = 7");
   expect(await follow(6)).toEqual(ending(3, /id=7 +different +name[\s\S]*Not ready/));
   expect(await run('rowkeeper verify move --json')).toEqual(ending(3, /"kind": ?"different"/));
   expect(await run('rowkeeper verify move --repair --yes')).toEqual(ending(0, /Repaired 1 row/));
-  expect(await follow(6, 7)).toEqual(ending(0, /Ready/));
+  expect(await follow(7, 9)).toEqual(ending(0, /Ready/));
   await expectMoved(source, target);
 });
