@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import mysql from 'mysql2/promise';
 import pg from 'pg';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
@@ -71,6 +72,15 @@ describe.each(POSTGRES_SERVERS)('%s', (_, start) => {
     await server.restart(['default_transaction_read_only=on']);
     expect(await auditAs('nobody', db).openWriters(TABLES)).toEqual(expected);
   });
+
+  test('says that a standby cannot tell', async () => {
+    const standby = await start();
+    onTestFinished(() => standby.stop());
+    const db = await standby.database(`${DDL}; create role nobody login password 'nobody'`);
+    writeFileSync(`${standby.directory}/data/standby.signal`, '');
+    await standby.restart();
+    expect(await auditAs('nobody', db).openWriters(TABLES)).toEqual([expect.stringContaining('standby')]);
+  });
 });
 
 describe.each(MYSQL_SERVERS)('%s', (name, start) => {
@@ -124,6 +134,11 @@ describe.each(MYSQL_SERVERS)('%s', (name, start) => {
     await (await sessionOn(db)).query('begin; insert into other values (3)');
     expect(await rowsReadBy('quick')).toBeLessThan(800);
     expect(await rowsReadBy('reader')).toBeGreaterThan(800);
+  });
+
+  test('says that it cannot tell of a table that it may not see', async () => {
+    const db = await server.database(`${DDL}; create user blind; grant select on other to blind`);
+    expect(await auditAs('blind', db).openWriters(['t', 'other'])).toEqual([expect.stringMatching(/in t, .*hidden/)]);
   });
 
   test('is not misled by a list of transactions that a monitor keeps old', async () => {

@@ -134,8 +134,24 @@ async function tooLarge(client: MysqlClient, { name, schema }: Table, isMariadb:
   return `Looking for open transactions took over ${READING_SECONDS} seconds, and ended at ${name}. To have no rows read, run: GRANT PROCESS ON *.* TO ${user}; GRANT ${narrowing} TO ${user};`;
 }
 
-export async function openWriters(client: MysqlClient, names: string[]): Promise<string[]> {
-  const found = (await findTables(client, names)).map(({ relation }) => relation);
+type Found = Awaited<ReturnType<typeof findTables>>;
+
+/** The tables of which nothing can be told: the catalog hides them, or their transactions are not InnoDB's. */
+async function unknowable(client: MysqlClient, names: string[], found: Found): Promise<string[]> {
+  const engineOf = new Map(found.map(({ name, relation }) => [name, relation.engine]));
+  const others = await select(
+    client,
+    "select engine from information_schema.engines where transactions = 'YES' and engine <> 'InnoDB'",
+  );
+  return names.flatMap((name) => {
+    const engine = engineOf.get(name);
+    const opening = `Open transactions cannot be looked for in ${name}`;
+    if (engine === undefined) return `${opening}, since it is gone or hidden. Grant the source user SELECT on it.`;
+    return others.flat().includes(engine) ? `${opening}, since its engine is ${engine}. Convert it to InnoDB.` : [];
+  });
+}
+
+async function innodbWriters(client: MysqlClient, found: Found[number]['relation'][]): Promise<string[]> {
   const isMariadb = found[0]?.isMariadb ?? false;
   const tables = found
     .filter(({ engine }) => engine === 'InnoDB')
@@ -166,4 +182,10 @@ export async function openWriters(client: MysqlClient, names: string[]): Promise
   }
   const only = writers && written.length > 0 ? await onlyLocker(client, writers) : undefined;
   return only ? [ofTransaction(only, written.join(', '))] : written.map(ofUnknownTransaction);
+}
+
+export async function openWriters(client: MysqlClient, names: string[]): Promise<string[]> {
+  const found = await findTables(client, names);
+  const relations = found.map(({ relation }) => relation);
+  return [...(await unknowable(client, names, found)), ...(await innodbWriters(client, relations))];
 }

@@ -31,6 +31,8 @@ function sentence(pid: string | null, gid: string | null, tables: string): strin
 }
 
 export async function openWriters(pool: PostgresPool, names: string[], anySchema: boolean): Promise<string[]> {
+  if (String(await select(pool, 'select pg_is_in_recovery()')) === 't')
+    return ["A standby does not see its primary's open transactions. Give the task the primary's address."];
   // Not their columns: printing a default would wait for an open TRUNCATE.
   const found = await findRelations(pool, names, { anySchema });
   const nameOf = new Map(found.map(({ relation: { oid, schema, table } }) => [oid, `${schema}.${table}`]));
