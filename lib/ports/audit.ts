@@ -1,5 +1,6 @@
 // Reading a database in order to compare it with another. Sources and targets are read alike.
 
+import type { CounterMove, Counters, RefusedMove } from '../model/counters/counter.ts';
 import type { DatabaseSourceDefinition, TargetDefinition } from '../model/definition/definition.ts';
 import type { TargetColumn } from '../model/values/column.ts';
 import type { Value } from '../model/values/image.ts';
@@ -52,27 +53,16 @@ export interface AuditedTable {
   ranges(columns: string[], key: string[]): Ranges | undefined;
 }
 
-/** A sequence, or a table's auto-increment counter. */
-export interface Counter {
-  /** Qualified, and fit for `advance` and for a message. */
-  name: string;
-  /** The columns that it fills, by the tables' names as they were asked for. None for a sequence that stands alone. */
-  columns: { table: string; column: string }[];
-  descends: boolean;
-  /** The furthest value that it has given out, or that its columns hold; null if there is none. */
-  reached: { kind: 'known'; value: bigint | null } | { kind: 'unreadable'; problem: string };
-}
-
 /** Fails as the source or the target that it reads. */
 export interface Audit {
   /** Fails where the user cannot see every row. */
   open(name: string, scope: RowScope): Promise<AuditedTable>;
   /** A sentence, with its remedy, for each open or prepared transaction that has written one of these tables. */
   openWriters(tables: string[]): Promise<string[]>;
-  /** Those that fill these tables' columns, and the sequences that fill no column. */
-  counters(tables: string[]): Promise<Counter[]>;
-  /** Has it give only values beyond `past` from now on. It never moves back. A problem says its remedy. */
-  advance(counter: Counter, past: bigint): Promise<{ kind: 'moved' } | { kind: 'refused'; problem: string }>;
+  /** Those that fill these tables' columns, and the sequences that belong to no column. It scans no rows. */
+  counters(tables: string[]): Promise<Counters>;
+  /** Has each give no value before `next` from now on. None moves back. Answers those that it may not move. */
+  advance(moves: CounterMove[]): Promise<RefusedMove[]>;
 }
 
 export type DatabaseDefinition = DatabaseSourceDefinition | Exclude<TargetDefinition, { type: 'hive' }>;

@@ -43,7 +43,7 @@ export async function behindWire(database, onEnd = onTestFinished) {
   const url = new URL(database.url);
   const sockets = new Set();
   const nearEnds = new Set();
-  const wire = { ...database, port: Number(url.port), isCut: false, sent: '', receivedBytes: 0 };
+  const wire = { ...database, port: Number(url.port), isCut: false, sent: '', writes: 0, receivedBytes: 0 };
   let stall;
   const server = createServer((near) => {
     if (wire.isCut) return near.destroy();
@@ -51,6 +51,7 @@ export async function behindWire(database, onEnd = onTestFinished) {
     nearEnds.add(near);
     near.on('data', (data) => {
       wire.sent += data.toString('latin1');
+      wire.writes++;
       if (!stall?.pattern.test(data.toString('latin1'))) return;
       if (!stall.isDelivered) far.cork();
       far.unpipe().resume();

@@ -1,3 +1,4 @@
+import { chunks } from '../../general/collections.ts';
 import type { DriverError } from '../sql/faults.ts';
 import { type MysqlClient, select } from './pool.ts';
 
@@ -7,6 +8,16 @@ const DENIED = [DATABASE_DENIED, 1142, 1143, 1227, 1370];
 /** Answers undefined if the user may not do that. */
 export const ifAllowed = <T>(work: Promise<T>) =>
   work.catch((error: DriverError) => (DENIED.includes(error.errno ?? 0) ? undefined : Promise.reject(error)));
+
+/** Does the work for many items at once, and one by one where that is denied. Answers the items that are denied. */
+export async function deniedAmong<T>(items: T[], atOnce: number, work: (some: T[]) => Promise<unknown>): Promise<T[]> {
+  const denied: T[] = [];
+  for (const some of chunks(items, atOnce)) {
+    if (await ifAllowed(work(some).then(() => true))) continue;
+    denied.push(...(some.length > 1 ? await deniedAmong(some, 1, work) : some));
+  }
+  return denied;
+}
 
 /** As a GRANT names it. */
 export async function currentUser(client: MysqlClient): Promise<string> {

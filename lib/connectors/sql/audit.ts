@@ -160,9 +160,3 @@ export const SIDES: Record<Side['name'], Side> = {
     refused: (message) => new TargetFailure('blocked', message),
   },
 };
-
-/** The furthest of the values, in the direction in which a counter moves. */
-export function furthest(texts: (Value | undefined)[], descends: boolean): bigint | null {
-  const values = texts.flatMap((text) => (text == null ? [] : [BigInt(text)]));
-  return values.reduce<bigint | null>((most, one) => (most === null || one < most === descends ? one : most), null);
-}

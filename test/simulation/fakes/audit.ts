@@ -61,7 +61,7 @@ export function memoryAudit(database: Database, role: 'source' | 'target', { cal
   return {
     open: (name) => remote(() => open(name)),
     openWriters: () => remote(() => []),
-    counters: () => remote(() => []),
+    counters: () => remote(() => ({ counters: [], schemas: new Map() })),
     advance: notSimulated,
   };
 }

@@ -8,7 +8,8 @@ import { describeMysql, type MysqlColumn, type MysqlTable } from '../catalog.ts'
 import { literal, type MysqlPool } from '../pool.ts';
 import { startQuery } from '../queries.ts';
 import { readExpression } from '../values.ts';
-import { advanceCounter, countersOf } from './counters.ts';
+import { advanceCounters } from './advance-counters.ts';
+import { countersOf } from './counters.ts';
 import { openWriters } from './open-writers.ts';
 import { equalsKey, keyLiteral, plain, storedAs } from './values.ts';
 
@@ -140,7 +141,7 @@ export function mysqlAudit(pool: MysqlPool, side: Side): Audit {
   return failingAs(side.convert, {
     open,
     openWriters: (names) => pool.using((client) => openWriters(client, names)),
-    counters: async (names) => countersOf(pool, await describe(names)),
-    advance: (counter, past) => advanceCounter(pool, counter, past),
+    counters: (names) => pool.using((client) => countersOf(client, side, names)),
+    advance: (moves) => advanceCounters(pool, side, moves),
   } satisfies Audit);
 }

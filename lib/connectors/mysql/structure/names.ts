@@ -1,4 +1,5 @@
 import { digest } from '../../../general/text.ts';
+import { symbolOf, tokenize } from '../../../model/expressions/tokens.ts';
 import type { ObjectName } from '../../../model/structure/structure.ts';
 import { quote } from '../pool.ts';
 
@@ -17,3 +18,11 @@ export const otherName = (name: string, meaning: unknown) =>
  */
 export const standInName = (columns: string[]) => STAND_IN + digest(JSON.stringify(columns)).slice(0, 8);
 export const isStandIn = ({ name }: { name: string }) => name.startsWith(STAND_IN);
+
+/** Those that a default names. MariaDB prints each with its schema: nextval(`shop`.`numbers`). */
+export const sequencesIn = (sql: string): ObjectName[] =>
+  tokenize(sql, 'mysql').flatMap((token, at, all) =>
+    /^(next|last|set)val$/.test(symbolOf(token))
+      ? { schema: all[at + 2]?.value ?? '', name: all[at + 4]?.value ?? '' }
+      : [],
+  );

@@ -1,18 +1,12 @@
 import { groupBy, unique } from '../../../general/collections.ts';
-import { symbolOf, tokenize } from '../../../model/expressions/tokens.ts';
-import type {
-  ColumnStructure,
-  Dialect,
-  IndexStructure,
-  ObjectName,
-  TableStructure,
-} from '../../../model/structure/structure.ts';
+import type { Dialect, IndexStructure, ObjectName, TableStructure } from '../../../model/structure/structure.ts';
+import { qualified } from '../../../model/structure/structure.ts';
 import { definitionsOf } from '../definitions.ts';
 import { foreignKeysIn } from '../foreign-keys.ts';
 import type { MysqlClient } from '../pool.ts';
 import { declaredIn } from './declared.ts';
 import { restoreTexts } from './lost-texts.ts';
-import { sqlName } from './names.ts';
+import { sequencesIn, sqlName } from './names.ts';
 import { COLUMNS, columnOf } from './read-columns.ts';
 import { askChecks, checksOf, foreignKeyOf, INDEXES, indexesOf, isFullText, serves } from './read-constraints.ts';
 import { PARTITIONS, partitioningOf } from './read-partitions.ts';
@@ -25,12 +19,6 @@ const TRIGGERS: Question = {
   by: ['event_object_schema', 'event_object_table'],
   rest: 'order by trigger_name',
 };
-
-/** MariaDB prints a sequence with its schema: nextval(`shop`.`numbers`). */
-const sequencesIn = (column: ColumnStructure) =>
-  tokenize(column.default?.sql ?? '', 'mysql').flatMap((token, at, all) =>
-    /^(next|last|set)val$/.test(symbolOf(token)) ? `${all[at + 2]?.value}.${all[at + 4]?.value}` : [],
-  );
 
 /** `needs` are the lists of columns that must each have an index. */
 function markNeeded(indexes: IndexStructure[], needs: string[][]): void {
@@ -95,7 +83,7 @@ export async function readTables(
       ...(comment && !isView(name) && { comment }),
       ...(collation && { collation }),
       triggers: triggerRows(name).flatMap(([trigger]) => trigger ?? []),
-      needs: unique(columns.flatMap(sequencesIn)),
+      needs: unique(columns.flatMap((column) => sequencesIn(column.default?.sql ?? '').map(qualified))),
     };
   });
   await restoreTexts(client, tables, dialect);

@@ -7,8 +7,9 @@ import { describePostgres, type PostgresColumn, type PostgresTable } from '../ca
 import { isRowsFault, isSourceKeysFault } from '../errors.ts';
 import { type PostgresPool, quote, select } from '../pool.ts';
 import { readPostgresRows } from '../types.ts';
+import { advanceSequences } from './advance-sequences.ts';
 import { openWriters } from './open-writers.ts';
-import { advanceSequence, sequencesOf } from './sequences.ts';
+import { sequencesOf } from './sequences.ts';
 import { keysTable, storedAs } from './values.ts';
 
 /** Of 8 kB each. */
@@ -140,7 +141,7 @@ export function postgresAudit(pool: PostgresPool, side: Side, { legacy }: { lega
   return failingAs(side.convert, {
     open,
     openWriters: (names) => openWriters(pool, names, side.name === 'source'),
-    counters: async (names) => sequencesOf(pool, side, await describe(names)),
-    advance: (counter, past) => advanceSequence(pool, counter, past),
+    counters: (names) => pool.repeating((client) => sequencesOf(client, side, names, legacy)),
+    advance: (moves) => advanceSequences(pool, side, moves, legacy),
   } satisfies Audit);
 }

@@ -1,85 +1,154 @@
-import { groupBy } from '../../../general/collections.ts';
-import type { Audit, Counter } from '../../../ports/audit.ts';
-import { furthest, type Side } from '../../sql/audit.ts';
-import type { DriverError } from '../../sql/faults.ts';
-import type { PostgresTable } from '../catalog.ts';
-import { type PostgresPool, quote, select } from '../pool.ts';
+// Reads where the sequences stand, in a few queries for any number of them and without a scan of rows.
 
-const [NO_PRIVILEGE, OUT_OF_RANGE] = ['42501', '22003'];
+import { chunks, groupBy, unique } from '../../../general/collections.ts';
+import type { CountedColumn, Counter, Counters, Series } from '../../../model/counters/counter.ts';
+import { furthest, holdsNumbers } from '../../../model/counters/counter.ts';
+import type { Value } from '../../../model/values/image.ts';
+import type { Side } from '../../sql/audit.ts';
+import { sequenceStatements } from '../../sql/sequences.ts';
+import { findTables } from '../catalog.ts';
+import { type Queryable, quote, select } from '../pool.ts';
 
-/** Each sequence, once for each column that owns it or draws on it in its default. An extension's own are left out. */
-const SEQUENCES = `
-  select quote_ident(n.nspname) || '.' || quote_ident(c.relname), s.seqincrement,
-    has_schema_privilege(n.oid, 'USAGE') and has_sequence_privilege(c.oid, 'SELECT'), quote_ident(current_user), u.relation, u.number
-  from pg_sequence s join pg_class c on c.oid = s.seqrelid join pg_namespace n on n.oid = c.relnamespace
-    left join (
-      select objid as sequence, refobjid as relation, refobjsubid as number from pg_depend
-      where classid = 'pg_class'::regclass and refclassid = 'pg_class'::regclass and refobjsubid > 0
-      union
-      select d.refobjid, a.adrelid, a.adnum from pg_depend d join pg_attrdef a on a.oid = d.objid
-      where d.classid = 'pg_attrdef'::regclass and d.refclassid = 'pg_class'::regclass
-    ) u on u.sequence = c.oid
-  where c.relpersistence <> 't'
+/** Each one is locked until its query ends, and the server has room for only so many locks. */
+export const RELATIONS_A_QUERY = 200;
+
+/** Each sequence's options. A server without pg_sequence shows only those that the user has a right to. */
+export const optionsOf = (legacy: boolean) =>
+  legacy
+    ? `(select (quote_ident(sequence_schema) || '.' || quote_ident(sequence_name))::regclass::oid as seqrelid,
+        increment as seqincrement, minimum_value as seqmin, maximum_value as seqmax, start_value as seqstart,
+        cycle_option = 'YES' as seqcycle, 1 as seqcache
+      from information_schema.sequences where has_schema_privilege(sequence_schema::text, 'USAGE') offset 0)`
+    : 'pg_sequence';
+
+/** An extension's own are left out. */
+const sequencesQuery = (legacy: boolean) => `
+  select c.oid, n.nspname, c.relname, quote_ident(n.nspname), quote_ident(c.relname), quote_ident(current_user),
+    has_schema_privilege(n.oid, 'USAGE'), s.seqrelid is not null and has_table_privilege(c.oid, 'SELECT'),
+    s.seqincrement, s.seqmin, s.seqmax, s.seqstart, s.seqcycle, s.seqcache
+  from pg_class c join pg_namespace n on n.oid = c.relnamespace left join ${optionsOf(legacy)} s on s.seqrelid = c.oid
+  where c.relkind = 'S' and c.relpersistence <> 't'
     and not exists (select 1 from pg_depend where classid = 'pg_class'::regclass and objid = c.oid and deptype = 'e')
-  order by 1`;
+  order by 2, 3`;
 
-export async function sequencesOf(
-  pool: PostgresPool,
-  side: Side,
-  tables: Map<string, PostgresTable>,
-): Promise<Counter[]> {
-  const byOid = groupBy(tables, ([, { oid }]) => oid);
-  const counters: Counter[] = [];
-  for (const uses of groupBy(await select(pool, SEQUENCES), ([name]) => name).values()) {
-    const [name = '', increment = '', canRead, user, relation] = uses[0] as string[];
-    const filled = uses.flatMap(([, , , , oid, number]) =>
-      (byOid.get(oid ?? '') ?? []).flatMap(([asked, table]) =>
-        table.columns.filter((column) => column.number === Number(number)).map((column) => ({ asked, table, column })),
-      ),
-    );
-    if (relation && filled.length === 0) continue;
-    const descends = increment.startsWith('-');
+/**
+ * Each column that owns a sequence or names one in its default. Of the asked tables' columns it also tells the default,
+ * and whether an index begins with them. The kind is looked up row by row: as a join, it takes seconds while the
+ * catalog's statistics are older than its tables.
+ */
+const USES = `
+  select u.sequence, u.relation, u.number, u.owns, u.draws,
+    case when u.relation = any($1::oid[]) then
+      (select pg_get_expr(adbin, adrelid) from pg_attrdef where adrelid = u.relation and adnum = u.number) end,
+    exists (select 1 from pg_index i join pg_class x on x.oid = i.indexrelid join pg_am am on am.oid = x.relam
+      where i.indrelid = u.relation and i.indkey[0] = u.number and i.indisvalid and i.indpred is null
+        and am.amname in ('btree', 'ubtree'))
+  from (
+    select sequence, relation, number, bool_or(owns) as owns, bool_or(not owns) as draws from (
+      select objid as sequence, refobjid as relation, refobjsubid as number, true as owns from pg_depend
+      where classid = 'pg_class'::regclass and refclassid = 'pg_class'::regclass and refobjsubid > 0
+      union all
+      select d.refobjid, a.adrelid, a.adnum, false from pg_depend d join pg_attrdef a on a.oid = d.objid
+      where d.classid = 'pg_attrdef'::regclass and d.refclassid = 'pg_class'::regclass
+    ) uses where (select relkind from pg_class where oid = sequence) = 'S' group by 1, 2, 3
+  ) u order by 2, 3`;
 
-    async function reached(): Promise<Counter['reached']> {
-      if (canRead !== 't') {
-        const problem = `The ${side.name} user cannot read the sequence ${name}. Run: GRANT SELECT ON SEQUENCE ${name} TO ${user};`;
-        return { kind: 'unreadable', problem };
-      }
-      // After a RESTART or a setval(..., false), last_value is the next value, not the last.
-      const given = `(select case when is_called then last_value else last_value::numeric - sign(${increment})::int end from ${name})`;
-      const held = filled
-        .filter(({ column }) => column.type.kind === 'integer' || column.type.kind === 'decimal')
-        .map(
-          ({ table, column }) =>
-            `(select trunc(${descends ? 'min' : 'max'}(${quote(column.name)})::numeric) from ${table.sql})`,
-        );
-      const [values = []] = await select(pool, `select ${[given, ...held]}`);
-      return { kind: 'known', value: furthest(values, descends) };
-    }
+const NEXT_VALUE_ALONE = /^\(?nextval\('(?:[^']|'')*'::regclass\)(\)::[\w ]+(\([\d,]+\))?)?$/;
 
-    const columns = filled.map(({ asked, column }) => ({ table: asked, column: column.name }));
-    counters.push({ name, columns, descends, reached: await reached() });
-  }
-  return counters;
+type Table = Awaited<ReturnType<typeof findTables>>[number];
+
+interface Filled extends CountedColumn {
+  /** The table and the column in SQL, where an index finds the furthest number. */
+  indexed?: { from: string; column: string };
 }
 
-export async function advanceSequence(
-  pool: PostgresPool,
-  { name, descends }: Counter,
-  past: bigint,
-): ReturnType<Audit['advance']> {
-  const isBehind = `case when is_called then last_value ${descends ? '>' : '<'} $2 else last_value ${descends ? '>=' : '<='} $2 end`;
-  try {
-    await select(pool, `select setval($1, $2) from ${name} where ${isBehind}`, [name, String(past)]);
-    return { kind: 'moved' };
-  } catch (error) {
-    const { code } = error as DriverError;
-    if (code !== NO_PRIVILEGE && code !== OUT_OF_RANGE) throw error;
-    const [[user] = []] = await select(pool, 'select quote_ident(current_user)');
-    const remedy =
-      code === NO_PRIVILEGE
-        ? `GRANT UPDATE ON SEQUENCE ${name} TO ${user}`
-        : `ALTER SEQUENCE ${name} AS bigint NO ${descends ? 'MINVALUE' : 'MAXVALUE'}`;
-    return { kind: 'refused', problem: `The target's sequence ${name} cannot be moved past ${past}. Run: ${remedy};` };
+function filledBy([, , number, , draws, fallback, isIndexed]: Value[], { name, relation, columns }: Table): Filled[] {
+  const column = columns.find((one) => one.number === Number(number));
+  if (!column) return [];
+  const isAlone = fallback == null || (draws === 't' && NEXT_VALUE_ALONE.test(fallback));
+  const type = isAlone ? column.type : undefined;
+  // A table that inherits from it may lack the index.
+  const from = `${relation.relationKind === 'r' ? 'only ' : ''}${quote(relation.schema)}.${quote(relation.table)}`;
+  const indexed = isIndexed === 't' && holdsNumbers(type) ? { from, column: quote(column.name) } : undefined;
+  return [{ table: name, name: column.name, type, indexed }];
+}
+
+/** A row outside the sequence's range is in nobody's way. */
+function heldQueries({ step, min, max }: Series, columns: Filled[]): string[] {
+  const queryOf = ({ from, column }: NonNullable<Filled['indexed']>) =>
+    `select trunc(${step < 0n ? 'min' : 'max'}(${column})::numeric), null::boolean from ${from}
+      where ${column} between '${min}'::bigint and '${max}'::bigint`;
+  return unique(columns.flatMap(({ indexed }) => (indexed ? queryOf(indexed) : [])));
+}
+
+/** The row of each query, by its text. */
+async function answersTo(db: Queryable, queries: string[]): Promise<Map<string, Value[]>> {
+  const answers = new Map<string, Value[]>();
+  for (const some of chunks(unique(queries), RELATIONS_A_QUERY)) {
+    const rows = await select(db, some.map((sql, at) => `select ${at}, * from (${sql}) one`).join(' union all '));
+    for (const [at, ...row] of rows) answers.set(some[Number(at)] as string, row);
   }
+  return answers;
+}
+
+function sequenceOf(row: string[], uses: Value[][], columns: Filled[]) {
+  const [, schema = '', name = '', schemaSql, nameSql, user, mayUse, mayRead, ...options] = row;
+  const [step = '', min = '', max = '', start = '', cycles, cache] = options;
+  const use = uses.some(([, , , owns]) => owns === 't') ? 'own' : uses.length > 0 ? 'default' : 'none';
+  const counter = { sql: `${schemaSql}.${nameSql}`, sequence: { schema, name }, use, columns } as const;
+  if (mayUse !== 't' || mayRead !== 't') {
+    const usage = mayUse === 't' ? '' : `GRANT USAGE ON SCHEMA ${schemaSql} TO ${user}; `;
+    return { counter, remedy: `Run: ${usage}GRANT SELECT ON ALL SEQUENCES IN SCHEMA ${schemaSql} TO ${user};` };
+  }
+  const series = {
+    step: BigInt(step),
+    min: BigInt(min),
+    max: BigInt(max),
+    start: BigInt(start),
+    cycles: cycles === 't',
+  };
+  return { counter, series, caches: cache !== '1' };
+}
+
+export async function sequencesOf(db: Queryable, side: Side, names: string[], legacy: boolean): Promise<Counters> {
+  const tables = await findTables(db, names, { legacy, anySchema: side.name === 'source' });
+  const byOid = groupBy(tables, ({ relation }) => relation.oid);
+  const usesOf = groupBy(await select(db, USES, [[...byOid.keys()]]), ([oid]) => oid);
+  const sequences = ((await select(db, sequencesQuery(legacy))) as string[][])
+    .map((row) => {
+      const uses = usesOf.get(row[0]) ?? [];
+      const filled = uses.flatMap((use) => (byOid.get(use[1] ?? '') ?? []).flatMap((table) => filledBy(use, table)));
+      return sequenceOf(row, uses, filled);
+    })
+    .filter(({ counter }) => counter.use !== 'own' || counter.columns.length > 0)
+    .map((one) => ({
+      ...one,
+      queries: one.series
+        ? [
+            `select last_value::numeric, is_called from ${one.counter.sql}`,
+            ...(side.name === 'target' ? heldQueries(one.series, one.counter.columns) : []),
+          ]
+        : [],
+    }));
+  const answers = await answersTo(
+    db,
+    sequences.flatMap(({ queries }) => queries),
+  );
+
+  const counters = sequences.map(({ counter, series, caches, remedy = '', queries }): Counter => {
+    if (!series) return { ...counter, state: { kind: 'unreadable', remedy } };
+    const [[last, isCalled] = [], ...extremes] = queries.map((sql) => answers.get(sql) ?? []);
+    // After a RESTART or a setval(..., false), last_value is the next value, not the last.
+    const next = BigInt(last ?? 0) + (isCalled === 't' ? series.step : 0n);
+    const held = furthest(
+      series,
+      extremes.flatMap(([value]) => (value == null ? [] : BigInt(value))),
+    );
+    return { ...counter, state: { kind: 'read', ...series, next, isCached: caches && isCalled === 't', held } };
+  });
+  return {
+    counters,
+    schemas: new Map(tables.map(({ name, relation }) => [name, relation.schema])),
+    statements: sequenceStatements(quote, legacy ? '' : 'AS bigint '),
+  };
 }
