@@ -5,7 +5,7 @@ import { sendRetry, sendWrite } from '../store/send.ts';
 import { settleWayBack } from './cutover/way-back.ts';
 import { sweep } from './sweep.ts';
 import { cleanUpTask } from './tasks/remove.ts';
-import { watchSource } from './watch-source.ts';
+import { watchSource } from './watch/watch-source.ts';
 
 const BUDGET_MS = 30_000;
 

@@ -18,7 +18,7 @@ import { requestSettling } from './cutover/way-back.ts';
 import { measure, type Readings, reportGauges } from './gauges.ts';
 import { REMOVALS } from './tasks/remove.ts';
 import { verifyWhenDue } from './verify/schedule.ts';
-import { requestWatch } from './watch-source.ts';
+import { requestWatch } from './watch/watch-source.ts';
 
 const PARALLEL_TASKS = 8;
 

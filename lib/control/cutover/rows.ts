@@ -16,7 +16,7 @@ import { requestTaskWatermark } from '../../store/watermarks.ts';
 import { moveCounters } from '../verify/counters.ts';
 import { partCountOf, sendVerify } from '../verify/request.ts';
 import { HOUR_MS } from '../verify/schedule.ts';
-import { watch } from '../watch-source.ts';
+import { watch } from '../watch/watch-source.ts';
 import type { Cutover, Outcome } from './run.ts';
 import { hasProblems } from './run.ts';
 

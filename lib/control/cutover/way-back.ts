@@ -1,12 +1,12 @@
 // The task from the target to the old source. It is made and paused while the first task is paused too, and runs only once
 // that one is finished, so no change travels in a circle.
 
-import { inexactnessOf, reversedDefinition, reversedEntries, reversedSource } from '../../model/definition/way-back.ts';
 import { namedTriggers } from '../../model/relations/triggers.ts';
 import { triggersOf } from '../../model/relations/way.ts';
 import type { Task } from '../../model/state/task.ts';
 import { identityOf } from '../../model/stored/keys.ts';
 import { signatureOf } from '../../model/structure/difference.ts';
+import { inexactnessOf, reversedDefinition, reversedEntries, reversedSource } from '../../model/structure/way-back.ts';
 import type { Services } from '../../ports/services.ts';
 import type { StructureComparison } from '../../store/compare-structures.ts';
 import { compareStructures } from '../../store/compare-structures.ts';

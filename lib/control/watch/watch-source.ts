@@ -1,27 +1,27 @@
 // What is asked of a task's database source each minute.
 
-import { mapAll } from '../general/concurrency.ts';
-import { isDatabase, readsLog } from '../model/definition/definition.ts';
-import { SourceFailure, TargetFailure } from '../model/failures.ts';
-import { statusOf } from '../model/state/offers.ts';
-import type { Task } from '../model/state/task.ts';
-import type { TaskIdentity } from '../model/stored/keys.ts';
-import { identityOf } from '../model/stored/keys.ts';
-import type { Services } from '../ports/services.ts';
-import { hasStructure } from '../store/compare-structures.ts';
-import { sourceOf } from '../store/credentials.ts';
-import { loadFollowed } from '../store/followed-structure.ts';
-import { refreshRelations } from '../store/relations.ts';
-import { sendRetry, sendToTable } from '../store/send.ts';
-import { loadTables } from '../store/tables.ts';
-import { loadTask } from '../store/tasks.ts';
-import { lookAtSource } from './catalogue/look.ts';
-import { lookAtStructure } from './structure/look.ts';
-import { requestBuild } from './structure/request.ts';
-import { dropAbandonedSlot, mayHaveSlot } from './tasks/end-capture.ts';
-import { followTables } from './tasks/follow-tables.ts';
-import { joinNewTables } from './tasks/join-tables.ts';
-import { requestVerify } from './verify/request.ts';
+import { mapAll } from '../../general/concurrency.ts';
+import { isDatabase, readsLog } from '../../model/definition/definition.ts';
+import { SourceFailure, TargetFailure } from '../../model/failures.ts';
+import { statusOf } from '../../model/state/offers.ts';
+import type { Task } from '../../model/state/task.ts';
+import type { TaskIdentity } from '../../model/stored/keys.ts';
+import { identityOf } from '../../model/stored/keys.ts';
+import type { Services } from '../../ports/services.ts';
+import { hasStructure } from '../../store/compare-structures.ts';
+import { sourceOf } from '../../store/credentials.ts';
+import { loadFollowed } from '../../store/followed-structure.ts';
+import { refreshRelations } from '../../store/relations.ts';
+import { sendRetry, sendToTable } from '../../store/send.ts';
+import { loadTables } from '../../store/tables.ts';
+import { loadTask } from '../../store/tasks.ts';
+import { lookAtSource } from '../catalogue/look.ts';
+import { lookAtStructure } from '../structure/look.ts';
+import { requestBuild } from '../structure/request.ts';
+import { dropAbandonedSlot, mayHaveSlot } from '../tasks/end-capture.ts';
+import { followTables } from '../tasks/follow-tables.ts';
+import { joinNewTables } from '../tasks/join-tables.ts';
+import { requestVerify } from '../verify/request.ts';
 
 /** A log's reader stores what it has learnt of renames only every few seconds. */
 const REPEATS = { most: 4, afterSeconds: 2 };

@@ -1,20 +1,26 @@
 // The definition of the way back: a task from another's target to its source.
 
 import { listed } from '../../general/text.ts';
+import type { DatabaseSourceDefinition, Definition } from '../definition/definition.ts';
+import {
+  CONNECTION_FIELDS,
+  definitionSchema,
+  MAX_TABLES,
+  nullsZeroDates,
+  sourceSchema,
+} from '../definition/definition.ts';
+import type { TableEntry } from '../definition/table-entry.ts';
+import { hasFilter, isPattern, MOST_EXCEPTIONS, masksOf } from '../definition/table-entry.ts';
+import { matchesTable, matchPatterns } from '../definition/table-patterns.ts';
 import type { ListedTable } from '../schema/names.ts';
 import { joinName, splitName } from '../schema/names.ts';
 import { targetNameOf } from '../shaping/column-rules.ts';
 import type { PlannedTable } from '../shaping/planned-table.ts';
 import { asWritten, isBag } from '../shaping/planned-table.ts';
-import type { ObjectName, TableStructure } from '../structure/structure.ts';
-import { tableIn } from '../structure/wanted-names.ts';
-import type { Ends } from '../structure/wanted-structure.ts';
 import { matchColumn } from '../values/column.ts';
-import type { DatabaseSourceDefinition, Definition } from './definition.ts';
-import { CONNECTION_FIELDS, definitionSchema, MAX_TABLES, nullsZeroDates, sourceSchema } from './definition.ts';
-import type { TableEntry } from './table-entry.ts';
-import { hasFilter, isPattern, MOST_EXCEPTIONS, masksOf } from './table-entry.ts';
-import { matchesTable, matchPatterns } from './table-patterns.ts';
+import type { ObjectName, TableStructure } from './structure.ts';
+import { tableIn } from './wanted-names.ts';
+import type { Ends } from './wanted-structure.ts';
 
 /** What the target has not been given, or has otherwise than the source, cannot be given back. */
 export function inexactnessOf({ target, softDeleteColumn }: Definition, tables: PlannedTable[]): string[] {
