@@ -53,6 +53,8 @@ export interface Counters {
   counters: Counter[];
   /** The schema of each table that was asked for and exists. */
   schemas: Map<string, string>;
+  /** At a target: each table's columns that refuse NULL and have no default. */
+  required?: Map<string, string[]>;
   /** Missing where the engine has no sequences. */
   statements?: SequenceStatements;
 }

@@ -60,6 +60,9 @@ export function counterpartsOf(tables: PlannedTable[], source: Counters, target:
       return planned && kept && !kept.mask ? [{ table: planned.target, name: kept.name }] : [];
     });
 
+  const isRequired = ({ table, name }: { table: string; name: string }) =>
+    target.required?.get(table)?.some((one) => one.toLowerCase() === name.toLowerCase());
+
   const sourcesOf = new Map<Counter, Set<Counter>>();
   const unmatched: Unmatched[] = [];
   for (const counter of source.counters) {
@@ -75,7 +78,8 @@ export function counterpartsOf(tables: PlannedTable[], source: Counters, target:
     for (const one of [...namesakes, ...columns.flatMap(({ fillers }) => fillers)])
       getOrMake(sourcesOf, one, () => new Set()).add(counter);
 
-    const unfilled = columns.filter(({ fillers }) => fillers.length === 0);
+    // A required column that only the source numbers is a blocking difference of the schema, which has its statement.
+    const unfilled = columns.filter((one) => one.fillers.length === 0 && !(use === 'own' && isRequired(one)));
     const isCalledInTask = use === 'none' && movedTo.has(sequence?.schema);
     if (namesakes.length > 0 || (unfilled.length === 0 && !isCalledInTask)) continue;
     const schema = target.schemas.get(unfilled[0]?.table ?? '') ?? movedTo.get(sequence?.schema)?.[0];

@@ -122,6 +122,12 @@ describe.each(Object.keys(ENGINES))('to %s', (to) => {
     expect(await move(source, target, [{ source: 't', mask: { id: 'hash' } }])).toEqual([]);
   });
 
+  test('leaves a required column that nothing fills to the comparison of the schemas, but not one with a default', async () => {
+    const source = await fromSerial();
+    expect(await move(source, await database('create table t (id int primary key)'))).toEqual([]);
+    expect(await move(source, await database('create table t (id int not null default 0)'))).toHaveLength(1);
+  });
+
   test("goes past all of a group's tables", async () => {
     const source = await mariadb(`create table a (id ${COUNTED}) auto_increment 70; create table b (id ${COUNTED})`);
     const target = await database(T);

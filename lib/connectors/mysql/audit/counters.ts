@@ -28,6 +28,11 @@ const INDEXED: Question = {
   view: 'statistics',
   rest: `and seq_in_index = 1 and index_type = 'BTREE' ${IS_VISIBLE}`,
 };
+const REQUIRED: Question = {
+  fields: 'column_name',
+  view: 'columns',
+  rest: "and is_nullable = 'NO' and column_default is null and extra not like '%generated%'",
+};
 const NEXT_VALUE_ALONE = /^nextval\(`(?:[^`]|``)*`\.`(?:[^`]|``)*`\)$/;
 
 interface Filled extends CountedColumn {
@@ -174,5 +179,7 @@ export async function countersOf(client: MysqlClient, side: Side, names: string[
     ...(hasSequences ? await sequences(client, unique(schemas.values()), filled) : []),
   ];
   await addHeld(client, counters);
-  return { counters, schemas, statements: hasSequences ? sequenceStatements(quote) : undefined };
+  const requiredOf = await ask(client, side.name === 'target' ? [...tables.values()] : [], REQUIRED);
+  const required = new Map([...tables].map(([name, place]) => [name, requiredOf(place).flatMap(([one]) => one ?? [])]));
+  return { counters, schemas, required, statements: hasSequences ? sequenceStatements(quote) : undefined };
 }

@@ -53,6 +53,10 @@ const USES = `
     ) uses where (select relkind from pg_class where oid = sequence) = 'S' group by 1, 2, 3
   ) u order by 2, 3`;
 
+const REQUIRED = `
+  select attrelid, attname from pg_attribute
+  where attrelid = any($1::oid[]) and attnum > 0 and attnotnull and not atthasdef and not attisdropped`;
+
 const NEXT_VALUE_ALONE = /^\(?nextval\('(?:[^']|'')*'::regclass\)(\)::[\w ]+(\([\d,]+\))?)?$/;
 
 type Table = Awaited<ReturnType<typeof findTables>>[number];
@@ -146,8 +150,18 @@ export async function sequencesOf(db: Queryable, side: Side, names: string[], le
     );
     return { ...counter, state: { kind: 'read', ...series, next, isCached: caches && isCalled === 't', held } };
   });
+  const required = groupBy(
+    side.name === 'target' ? await select(db, REQUIRED, [[...byOid.keys()]]) : [],
+    ([oid]) => oid,
+  );
   return {
     counters,
+    required: new Map(
+      tables.map(({ name, relation }) => [
+        name,
+        (required.get(relation.oid) ?? []).flatMap(([, column]) => column ?? []),
+      ]),
+    ),
     schemas: new Map(tables.map(({ name, relation }) => [name, relation.schema])),
     statements: sequenceStatements(quote, legacy ? '' : 'AS bigint '),
   };
