@@ -13,10 +13,10 @@ import type { Task } from '../../model/state/task.ts';
 import { amendOperation, loadOperation, summariseParts } from '../../store/operations.ts';
 import { loadTables } from '../../store/tables.ts';
 import { requestTaskWatermark } from '../../store/watermarks.ts';
-import { moveCounters } from '../verify/counters.ts';
 import { partCountOf, sendVerify } from '../verify/request.ts';
 import { HOUR_MS } from '../verify/schedule.ts';
 import { watch } from '../watch/watch-source.ts';
+import { moveCounters } from './counters.ts';
 import type { Cutover, Outcome } from './run.ts';
 import { hasProblems } from './run.ts';
 

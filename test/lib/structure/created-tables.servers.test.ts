@@ -93,7 +93,7 @@ test('a cut-over names what blocks, and adds no key that would stop the task', a
   await task.done(task.catchUp());
   expect((await task.done(task.cutover())).result).toMatchObject({
     ready: false,
-    problems: [expect.stringMatching(/public.p.*"id".*Run: /)],
+    problems: [expect.stringMatching(/public.p.*"id".*Run: /), expect.stringMatching(/c_p_fkey.*"finish"/)],
     warnings: [expect.stringMatching(/public.p.*UNIQUE/i)],
   });
   const { result } = await task.done(task.applySchema({ confirm: true }));

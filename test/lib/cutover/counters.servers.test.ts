@@ -2,7 +2,7 @@ import mysql from 'mysql2/promise';
 import pg from 'pg';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { connectors } from '../../../lib/connectors/databases.ts';
-import { moveCounters } from '../../../lib/control/verify/counters.ts';
+import { moveCounters } from '../../../lib/control/cutover/counters.ts';
 import { indexPlan } from '../../../lib/model/relations/plan.ts';
 import { startMariadb, startMysql, startPostgres } from '../../../scripts/servers.ts';
 import { behindWire, databasesOn } from '../../support/databases.ts';
