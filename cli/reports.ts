@@ -79,7 +79,7 @@ export function tablesReport(tables: Table[]): string {
 export function summaryReport(counts: CauseCount[]): string {
   if (counts.length === 0) return 'No dirty rows.';
   return formatTable(
-    ['rows', 'table', 'cause', 'column', 'would mend the target'],
-    counts.map((one) => [one.count, one.table, one.cause, one.column, one.remedy]),
+    ['rows', 'table', 'cause', 'column', 'waiting for them', 'would mend the target'],
+    counts.map((one) => [one.count, one.table, one.cause, one.column, one.waiting, one.remedy]),
   );
 }

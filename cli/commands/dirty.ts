@@ -12,6 +12,7 @@ import {
   type TaskClient,
 } from '../../client/index.ts';
 import { sum } from '../../lib/general/collections.ts';
+import { mapAll } from '../../lib/general/concurrency.ts';
 import { plural, shorten } from '../../lib/general/text.ts';
 import { DIRTY_CAUSES } from '../../lib/model/values/rejection.ts';
 import { finish, firstItems, remote, repeated, wholeNumber } from '../context.ts';
@@ -47,15 +48,21 @@ function selectionOf({ table: tables, id: ids, cause, column, all }: SelectionOp
 
 /** How many rows the selection takes now, and the `asOf` that holds it to those. */
 async function look(task: TaskClient, { tables, ids, cause, column }: Selection) {
-  if (ids) return { count: ids.length };
+  if (ids) {
+    // One that is gone keeps nothing waiting, and the ignore says what became of it.
+    const rows = await mapAll(ids, (id) => task.dirtyRow(id).catch(() => undefined), 4);
+    return { count: ids.length, waiting: sum(rows.map((row) => row?.waiting ?? 0)) };
+  }
   const { asOf } = await task.summary({ limit: 1 });
-  const matching = (await allItems(task.summary)).filter(
+  const all = await allItems(task.summary);
+  const matching = all.filter(
     (one) =>
       (tables?.includes(one.table) ?? true) &&
       (cause ?? one.cause) === one.cause &&
       (column ?? one.column) === one.column,
   );
-  return { count: sum(matching.map(({ count }) => count)), asOf };
+  const waiting = matching.length < all.length ? sum(matching.map(({ waiting = 0 }) => waiting)) : 0;
+  return { count: sum(matching.map(({ count }) => count)), waiting, asOf };
 }
 
 function valuesOf(assignments: string[] = [], nulls: string[] = []): Record<string, string | null> | undefined {
@@ -89,7 +96,9 @@ function addList(dirty: Command): void {
       row.cause,
       row.column,
       row.id,
-      row.message,
+      row.waitsFor?.id
+        ? `Waits for ${row.waitsFor.table} ${shorten(Object.values(row.waitsFor.key).join(), 200)}`
+        : row.message,
     ];
     const more = rows.length > limit ? '\nThere are more. Raise --limit, or export them.' : '';
     show(shown, () =>
@@ -185,9 +194,10 @@ export function addDirtyCommands(program: Command): void {
     selecting(dirty.command('ignore <task>').description('delete dirty rows for good')),
     async ({ client, options, show }, id = '') => {
       const [task, selection] = [client.task(id), selectionOf(options)];
-      const { count, asOf } = await look(task, selection);
+      const { count, waiting, asOf } = await look(task, selection);
+      const left = waiting > 0 ? ` ${plural(waiting, 'other dirty row')} would be left waiting for them.` : '';
       await askToGoOn(
-        `This deletes ${plural(count, 'dirty row')} for good; the target will never get them.`,
+        `This deletes ${plural(count, 'dirty row')} for good; the target will never get them.${left}`,
         options.yes,
       );
       const operation = await finish(task, await task.ignore({ ...selection, asOf }));

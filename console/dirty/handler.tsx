@@ -56,12 +56,15 @@ export function useHandler(lines: CauseCount[], selection: Omit<Selection, 'all'
 
   async function ignore(): Promise<Operation | undefined> {
     const { taken, toStart } = ignoring;
+    const count = sum(taken.map(({ count }) => count));
+    const waiting = count < task.counters.dirty ? sum(taken.map(({ waiting = 0 }) => waiting)) : 0;
     const warning = (
       <>
         <Listing
-          lead={t('ignoreWarning', { count: sum(taken.map(({ count }) => count)) })}
+          lead={t('ignoreWarning', { count })}
           lines={taken.map((line) => `${line.table ?? t('noTable')} · ${countedReason(line)}`)}
         />
+        {waiting > 0 && <p>{t('leftWaiting', { count: waiting })}</p>}
         {toStart.length > 0 && t('startsFirst', { list: toStart.join(', ') })}
       </>
     );

@@ -1,5 +1,5 @@
 import type { CauseCount, DirtyRow } from '../../client/index.ts';
-import { groupBy } from '../../lib/general/collections.ts';
+import { groupBy, sum } from '../../lib/general/collections.ts';
 import { t } from '../language.ts';
 
 type Reason = Pick<CauseCount, 'table' | 'cause' | 'column'>;
@@ -17,10 +17,15 @@ export const lineName = ({ table, cause, column }: Reason) => JSON.stringify([ta
 export const linesOf = (rows: DirtyRow[]): CauseCount[] =>
   [...groupBy(rows, lineName).values()].map((same) => {
     const { table, cause, column } = same[0] as DirtyRow;
-    return { table, cause, column, count: same.length };
+    return { table, cause, column, count: same.length, waiting: sum(same.map(({ waiting }) => waiting)) };
   });
 
 const SHOWN_CHARACTERS = 80;
 
 export const brief = (text: string) => (text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text);
-export const keyText = ({ key }: DirtyRow) => brief(Object.values(key ?? {}).join(', '));
+export const keyText = ({ key }: Pick<DirtyRow, 'key'>) => brief(Object.values(key ?? {}).join(', '));
+
+export const waitingText = (count: number) => t(count === 1 ? 'oneWaits' : 'manyWait', { count });
+
+export const awaitedText = ({ table, key }: NonNullable<DirtyRow['waitsFor']>) =>
+  t('waitsFor', { table, key: keyText({ key }) });

@@ -15,6 +15,7 @@ import { useUnsavedWork } from '../unsaved.ts';
 import { useHandler } from './handler.tsx';
 import { Handling } from './handling.tsx';
 import { keyText, linesOf } from './reason.ts';
+import { RowWaits } from './roots.tsx';
 import { type Edit, editedValue, storedValue, ValueField } from './value-field.tsx';
 
 const RAW_CHARACTERS = 20_000;
@@ -53,7 +54,13 @@ function AddColumn({ table, shown, onAdd }: { table: string; shown: string[]; on
   );
 }
 
-export function RowPanel({ opened, onHandled }: { opened: DirtyRow; onHandled(): void }) {
+interface Props {
+  opened: DirtyRow;
+  onOpen(row: DirtyRow): void;
+  onHandled(): void;
+}
+
+export function RowPanel({ opened, onOpen, onHandled }: Props) {
   const barred = useRefusal(useShownTask().task);
   const { row, isGone } = usePresentRow(opened);
   const [edits, setEdits] = useState(new Map<string, Edit>());
@@ -83,6 +90,12 @@ export function RowPanel({ opened, onHandled }: { opened: DirtyRow; onHandled():
         <Alert type={gone ? 'warning' : 'error'}>
           <Verbatim>{gone ?? `${row.message}${row.code ? ` (${row.code})` : ''}`}</Verbatim>
         </Alert>
+        {row.correctionError && !gone && (
+          <Alert type="warning" header={t('correctionRefused')}>
+            <Verbatim>{row.correctionError}</Verbatim>
+          </Alert>
+        )}
+        {!gone && <RowWaits row={row} onOpen={onOpen} />}
         <Handling {...handling} refusal={gone ?? (isEdited ? t('undoFirst') : undefined)} onHandled={closeIfTaken} />
         {row.op && <Note>{t('rowFacts', facts)}</Note>}
         {row.raw !== undefined && (

@@ -7,7 +7,7 @@ import { List, loadedItems, PAGE_SIZE, Search, useTicks } from '../parts/lists.t
 import { useShownTask } from '../parts/shown-task.ts';
 import { useApi } from '../session.ts';
 import { Handling } from './handling.tsx';
-import { brief, countedReason, keyText, linesOf, reasonOf } from './reason.ts';
+import { awaitedText, brief, countedReason, keyText, linesOf, reasonOf } from './reason.ts';
 
 type Query = NonNullable<Parameters<TaskClient['dirty']>[0]>;
 
@@ -129,7 +129,7 @@ export function RowsList({ table, focus, onShowAll, onOpen }: Props) {
             ),
           },
           !table && !focus && { header: t('table'), cell: (row) => row.table ?? t('noTable') },
-          { header: t('cause'), cell: reasonOf },
+          { header: t('cause'), cell: (row) => (row.waitsFor?.id ? awaitedText(row.waitsFor) : reasonOf(row)) },
           { header: t('value'), cell: offendingValue },
           { header: t('failedAt'), sortingField: 'failedAt', minWidth: 160, cell: ({ failedAt }) => time(failedAt) },
         ]}

@@ -1,5 +1,7 @@
 // What stands above every tab of a task, because it needs someone.
+
 import { Alert, Link, SpaceBetween } from '@cloudscape-design/components';
+import type { ReactNode } from 'react';
 import { t, time } from '../language.ts';
 import { ItemAction } from '../parts/action.tsx';
 import { hasDatabaseSource, useShownTask } from '../parts/shown-task.ts';
@@ -43,10 +45,11 @@ function FinishedNotice() {
   );
 }
 
-export function Notices() {
+export function Notices({ children }: { children: ReactNode }) {
   const { error, status, attempt, nextAttemptAt, notices } = useShownTask().task;
   return (
     <div className="notices">
+      {children}
       {error && (
         <Alert
           type={nextAttemptAt ? 'warning' : 'error'}

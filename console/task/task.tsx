@@ -4,6 +4,7 @@ import type { DirtyRow } from '../../client/index.ts';
 import { shownHealth } from '../../client/standing.ts';
 import { CutoverTab } from '../cutover/cutover-tab.tsx';
 import { DirtyTab } from '../dirty/dirty-tab.tsx';
+import { RootsNotice } from '../dirty/roots.tsx';
 import { RowPanel } from '../dirty/row-panel.tsx';
 import { AlertsTab } from '../histories/alerts.tsx';
 import { LogsTab } from '../histories/logs.tsx';
@@ -53,7 +54,7 @@ export function TaskPage({ id, tab = 'activity', subject }: { id: string; tab?: 
     { id: 'logs', label: t('logs'), content: <LogsTab /> },
     { id: 'operations', label: t('operations'), content: <OperationsTab /> },
   ];
-  const panel = row && <RowPanel key={row.id} opened={row} onHandled={() => replace(undefined)} />;
+  const panel = row && <RowPanel key={row.id} opened={row} onOpen={open} onHandled={() => replace(undefined)} />;
   return (
     <ShownTaskContext.Provider value={{ ...shown, api }}>
       <Page trail={trail} error={error} panel={panel} onClosePanel={close}>
@@ -66,7 +67,9 @@ export function TaskPage({ id, tab = 'activity', subject }: { id: string; tab?: 
             {task.definition.name}
           </Header>
           <div>
-            <Notices />
+            <Notices>
+              <RootsNotice onOpen={open} />
+            </Notices>
             <Tabs activeTabId={tab} onChange={({ detail }) => goTo('tasks', id, detail.activeTabId)} tabs={tabs} />
           </div>
         </SpaceBetween>

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { shorten } from '../general/text.ts';
 import type { DirtyRow } from '../store/dirty-rows.ts';
+import type { RowWaits } from '../store/root-rows.ts';
 import type { dirtyRowSchema } from './schemas.ts';
 
 /** Lambda answers at most 6 MB, and escapes the body once more. */
@@ -13,7 +14,7 @@ const answerBytes = (value: unknown) => Buffer.byteLength(JSON.stringify(JSON.st
  * Leaves out the longest values of a row that no answer could hold. They do not stay in `row` cut short, since a row
  * that is sent back as a correction would then write the stump.
  */
-export function fitDirtyRow(whole: DirtyRow): z.input<typeof dirtyRowSchema> {
+export function fitDirtyRow(whole: DirtyRow): Omit<z.input<typeof dirtyRowSchema>, keyof RowWaits> {
   let excess = answerBytes(whole) - MOST_ANSWER_BYTES;
   if (excess <= 0) return whole;
   if ('raw' in whole) return { ...whole, raw: shorten(whole.raw, SHOWN_CHARACTERS) };

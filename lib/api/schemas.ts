@@ -108,6 +108,13 @@ export const dirtyRowSchema = z
     column: text,
     code: text,
     message: z.string(),
+    correctionError: text.describe("Why the target refused an operator's values"),
+    waitsFor: z
+      .object({ table: z.string(), key: values, id: text.describe('Null unless that row is dirty') })
+      .nullable()
+      .describe('The row that it needs: its parent, its child, or the holder of its unique value'),
+    waiting: count.describe('How many dirty rows wait for it, directly or not'),
+    rootId: text.describe('The dirty row at the end of its chain'),
     retryable: z.boolean(),
     attempts: count,
     failedAt: time,
@@ -124,6 +131,9 @@ export const causeSchema = z
     cause,
     column: text,
     count,
+    waiting: count.optional().describe('How many other dirty rows wait for these, where they are roots'),
+    roots: count.optional().describe('How many of these they wait for'),
+    rootId: z.string().optional().describe('The one for which the most wait'),
     limit: count.optional().describe("With remedies=true: the column's length"),
     remedy: z.string().optional().describe('With remedies=true: the statement that would mend the target'),
   })

@@ -40,6 +40,8 @@ export interface DirtyMark extends Pick<Rejection, 'cause' | 'column'> {
 
 export interface DirtyItem extends Item, DirtyMark, Rejection {
   failedAt: number;
+  /** Why the target refused an operator's values, at its last attempt. */
+  correctionError?: string;
   size: number;
   body: Stowed;
   /** Beside a body that is in the bucket, so that a search by key need not fetch it. */
@@ -183,6 +185,7 @@ export function viewDirtyRow({ planned, record }: Table, item: DirtyItem, change
     column: item.column,
     code: item.code,
     message: item.message,
+    correctionError: item.correctionError ?? null,
     retryable: item.cause !== 'malformed',
     attempts: item.attempts,
     failedAt: isoTime(item.failedAt) as string,

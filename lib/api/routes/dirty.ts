@@ -6,6 +6,7 @@ import { DIRTY_ORDERS, searchDirty } from '../../control/handling/dirty-search.t
 import { remediesFor } from '../../control/handling/remedy.ts';
 import { tableNamed } from '../../control/handling/selection.ts';
 import { withoutUnshaped } from '../../control/handling/unshaped-input.ts';
+import { groupBy } from '../../general/collections.ts';
 import { toValue } from '../../general/json.ts';
 import { Problem } from '../../model/problem.ts';
 import { shownName, TASK_TABLE } from '../../model/shaping/planned-table.ts';
@@ -15,7 +16,8 @@ import { DIRTY_CAUSES } from '../../model/values/rejection.ts';
 import type { Services } from '../../ports/services.ts';
 import { listDirty, readDirtyRow } from '../../store/dirty-list.ts';
 import type { DirtyRow } from '../../store/dirty-rows.ts';
-import { getDirtyItems, parseDirtyId } from '../../store/dirty-rows.ts';
+import { getDirtyItems, parseDirtyId, passes } from '../../store/dirty-rows.ts';
+import { rootsOf, waitsIn } from '../../store/root-rows.ts';
 import { loadTable, loadTables } from '../../store/tables.ts';
 import type { Caller } from '../../store/users.ts';
 import { fitDirtyRow } from '../fit-dirty-row.ts';
@@ -32,8 +34,13 @@ const handling = { access: 'operator', statuses: [202] as number[], answer: oper
 const tablesFor = (services: Services, task: Task, name: string | null | undefined) =>
   loadTables(services, task, name === undefined ? [...task.tables, TASK_TABLE] : [tableNamed(task, name)]);
 
-const shownTo = ({ access }: Caller, task: Task, row: DirtyRow) =>
-  access === 'admin' ? row : withoutUnshaped(task, row);
+async function viewerOf(services: Services, { access }: Caller, task: Task) {
+  const { ofRow } = await waitsIn(services, task);
+  return (row: DirtyRow) => ({
+    ...fitDirtyRow(access === 'admin' ? row : withoutUnshaped(task, row)),
+    ...ofRow(row.id),
+  });
+}
 
 export const dirtyRoutes = [
   route({
@@ -59,8 +66,9 @@ export const dirtyRoutes = [
       const { cause, key, order, limit, cursor } = query;
       const tables = await tablesFor(services, task, query.noTable ? null : query.table);
       const filter = { cause, column: query.noColumn ? null : query.column };
+      const view = await viewerOf(services, request.caller, task);
       const pageFrom = ({ rows, next }: { rows: DirtyRow[]; next?: string | number }) => ({
-        items: rows.map((row) => fitDirtyRow(shownTo(request.caller, task, row))),
+        items: rows.map(view),
         cursor: next === undefined ? null : encodeCursor(String(next)),
         asOf: asOfFor(task, tables),
       });
@@ -84,14 +92,15 @@ export const dirtyRoutes = [
       const tables = (await tablesFor(services, task, query.table)).filter(({ record }) => record.counters.dirty > 0);
       const all = tables.flatMap((table) => table.record.causes.map((counted) => ({ table, counted })));
       const remedies = query.remedies ? await remediesFor(services, task, all) : undefined;
-      const counts = all.map(({ table, counted }) => ({
-        table: shownName(table.planned),
-        ...counted,
-        ...remedies?.get(counted),
-      }));
+      const roots = groupBy(await rootsOf(services, task), ({ table }) => table);
+      const counts = all.map(({ table, counted }) => {
+        const root = roots.get(table.planned.source)?.find((one) => passes(one, counted));
+        const waits = root && { waiting: root.waiting, roots: root.count, rootId: root.id };
+        return { table: shownName(table.planned), ...counted, ...waits, ...remedies?.get(counted) };
+      });
       return {
         ...slice(
-          counts.sort((a, b) => b.count - a.count),
+          counts.sort((a, b) => (b.waiting ?? 0) - (a.waiting ?? 0) || b.count - a.count),
           query,
         ),
         asOf: asOfFor(task, tables),
@@ -112,7 +121,7 @@ export const dirtyRoutes = [
       const row = table && item && item.sequence === id?.sequence && (await readDirtyRow(services, table, item));
       if (!row)
         throw new Problem(404, 'No dirty row has this id. It may have been written, superseded or ignored since.');
-      return fitDirtyRow(shownTo(request.caller, task, row));
+      return (await viewerOf(services, request.caller, task))(row);
     },
   }),
   route({

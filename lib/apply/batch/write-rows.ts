@@ -30,6 +30,7 @@ import type { TableRows } from '../rows/table-rows.ts';
 import { blaming } from '../rows/trouble.ts';
 import { loosen, looseningFor } from '../structure/loosen.ts';
 import type { Writing } from '../write/attempt.ts';
+import { nameAwaited } from '../write/awaited.ts';
 import { writeEntries } from '../write/write-entries.ts';
 import { driftOfMissed } from './bag-rows.ts';
 import { doubtLateHalves } from './lone-halves.ts';
@@ -165,6 +166,7 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
     const loosening = loosened < MOST_LOOSENINGS && (await looseningFor(session, phase, rejectedIn(parts)));
     if (loosening) return loosening;
     if (phase !== 'full') for (const part of parts) doubtPartialRows(session, notes, part, phase);
+    if (phase !== 'full') await nameAwaited({ ...writing, transaction, phase }, entries);
     const judged = { ...work, expectsOrphans: work.expectsOrphans || notes.hasDoubts };
     const verdicts = parts.map((part) =>
       verdictsOf(judged, part, isBag(part.table.planned) ? withoutHalves(part.entries) : part.entries),

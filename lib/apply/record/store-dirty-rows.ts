@@ -49,8 +49,22 @@ export async function storeDirtyRows(
   const originalOf = new Map(originals.map((item) => [item.sk, item]));
   const put = await mapAll(added, async (row): Promise<DirtyItem> => {
     const { change: _, ...fields } = row;
-    const { size, body, blob, key } = originalOf.get(row.sk) ?? (await stowChange(session, record, row));
-    return { ...fields, pk, failedAt: now, size, body, blob, key };
+    const original = originalOf.get(row.sk);
+    if (!original) return { ...fields, pk, failedAt: now, ...(await stowChange(session, record, row)) };
+    const { size, body, blob, key, code, message, waitsFor } = original;
+    return {
+      ...fields,
+      pk,
+      failedAt: now,
+      size,
+      body,
+      blob,
+      key,
+      code,
+      message,
+      waitsFor,
+      correctionError: row.message,
+    };
   });
   await writeDirtyItems(
     services,

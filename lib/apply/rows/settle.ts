@@ -24,7 +24,7 @@ export interface Verdicts {
   job?: string;
   /** Rows that fail an operator's retry count toward the threshold anew. */
   byOperator?: boolean;
-  /** An operator gave the values. A row that fails keeps its own, or a later retry would write the typo. */
+  /** An operator gave the values. A row that fails keeps its own, or a later retry would write the typo, and so its own reason. */
   isCorrected?: boolean;
   /** The lane's rows are not all of one moment, so a missing row or a taken value may mend itself. */
   expectsOrphans?: boolean;
@@ -120,6 +120,7 @@ export function settle(record: TableRecord, verdicts: Verdicts) {
       epoch,
       origin,
       ...rejection,
+      ...(verdicts.isCorrected && retried && { cause: retried.cause, column: retried.column }),
       message: shorten(rejection.message, 1000),
       change,
     });

@@ -11,7 +11,7 @@ import type { Entry } from '../rows/entries.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import type { Row } from '../rows/row.ts';
 import { referenceIn, rowsByKey, valuesIn } from '../rows/row.ts';
-import type { Attempt } from './attempt.ts';
+import type { Attempt, Writing } from './attempt.ts';
 import { hasChildren, lacksParent } from './attempt.ts';
 
 /** Values that a row has ceased to have, or has come to refer to. */
@@ -84,7 +84,7 @@ async function referred(
 
 /** Those of the claims for whose values the table has rows, or has none. Each value is asked for once. */
 async function those(
-  { transaction }: Attempt,
+  { transaction }: Writing,
   side: Side,
   lookup: Omit<Lookup, 'values' | 'columns'>,
   claims: Claim[],
@@ -97,8 +97,8 @@ async function those(
   return groups.filter((_, at) => Boolean(found[at]?.length) === hasRows).flat();
 }
 
-export const withoutParents = (attempt: Attempt, link: Link, claims: Claim[]) =>
-  those(attempt, link.parent, { by: link.parentColumns, referredBy: link.key }, claims, false);
+export const withoutParents = (writing: Writing, link: Link, claims: Claim[]) =>
+  those(writing, link.parent, { by: link.parentColumns, referredBy: link.key }, claims, false);
 
 async function orphansAmong(attempt: Attempt, mapper: Mapper, link: Link, written: Entry[]): Promise<Claim[]> {
   const claims = await withoutParents(attempt, link, await referred(attempt, mapper, link, written));

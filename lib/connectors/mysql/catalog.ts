@@ -101,7 +101,7 @@ function indexesOf(rows: string[][]): Pick<MysqlTable, 'primaryKey' | 'uniques' 
     primaryKey: all.find(({ name }) => name === 'PRIMARY')?.columns ?? [],
     uniques: all
       .filter(({ isUnique, name }) => isUnique && name !== 'PRIMARY')
-      .map(({ name, inputs }) => ({ name, columns: inputs })),
+      .map(({ name, inputs, hasExpression }) => ({ name, columns: inputs, isPlain: !hasExpression })),
     uniqueIndexes: all.filter(({ isUnique }) => isUnique),
     indexes: all.filter(({ isSearchable, hasExpression }) => isSearchable && !hasExpression),
   };

@@ -217,10 +217,11 @@ export async function describePostgres(
       );
       const uniques = (constraintRows.get(relation.oid) ?? [])
         .filter(([, kind]) => kind === 'u')
-        .map(([, , name = '', numbers = '', , , expressions, countsNulls]) => ({
+        .map(([, , name = '', numbers = '', , anyExpression, expressions, countsNulls]) => ({
           name,
           columns: [...numbers.split(' ').flatMap(named), ...columnsOf(expressions ?? '', 'postgres')],
           countsNulls: countsNulls === 't',
+          isPlain: !anyExpression,
         }));
       const [foreignKeys, deferrables] = [foreignKeysOf(relation.oid), deferrablesOf(relation.oid)];
       const table: PostgresTable = {

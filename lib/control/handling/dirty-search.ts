@@ -1,27 +1,23 @@
-// Finding dirty rows by key, sorting them and jumping among them. The store keeps them by a digest of the key, so this
-// reads a table's rows once, and keeps an outline of them for as long as they stay as they are.
+// Finding dirty rows by key, sorting them and jumping among them.
 
 import { isDeepStrictEqual } from 'node:util';
 import { groupBy, sum } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { JsonError, parseExactly, toValue } from '../../general/json.ts';
-import { digest, plural } from '../../general/text.ts';
+import { plural } from '../../general/text.ts';
 import { Problem } from '../../model/problem.ts';
 import type { Table } from '../../model/state/table.ts';
-import { dirtyPartition } from '../../model/state/table.ts';
 import type { Task } from '../../model/state/task.ts';
 import { canonicalNumber } from '../../model/values/numbers.ts';
 import type { Services } from '../../ports/services.ts';
 import type { ListFilter } from '../../store/dirty-list.ts';
-import { DirtyPage, mayMatch, readDirtyKey } from '../../store/dirty-list.ts';
-import type { DirtyItem } from '../../store/dirty-rows.ts';
-import { dirtyIdOf, dirtyPages, getDirtyItems, passes } from '../../store/dirty-rows.ts';
-import { cached } from '../../store/documents.ts';
+import { DirtyPage, mayMatch } from '../../store/dirty-list.ts';
+import type { Outline } from '../../store/dirty-outlines.ts';
+import { outlinesOf } from '../../store/dirty-outlines.ts';
+import { dirtyIdOf, getDirtyItems, passes } from '../../store/dirty-rows.ts';
 
 /** As many as can be read well within a request's time. */
 const MOST_SEARCHED = 300_000;
-const OUTLINE_CHARACTERS = 100;
-const HEX_DIGITS = [...'0123456789abcdef'];
 
 export const DIRTY_ORDERS = ['key', 'newest', 'oldest'] as const;
 
@@ -31,33 +27,6 @@ export interface Search extends ListFilter {
   order?: (typeof DIRTY_ORDERS)[number];
   offset: number;
   limit: number;
-}
-
-interface Outline extends Pick<DirtyItem, 'sk' | 'sequence' | 'cause' | 'column' | 'failedAt'> {
-  table: string;
-  key: string[];
-}
-
-function outlinesOf(services: Services, task: Task, table: Table): Promise<Outline[]> {
-  const { planned, record } = table;
-  const partition = dirtyPartition(task, record);
-  const outline = async (item: DirtyItem): Promise<Outline> => {
-    const { sk, sequence, cause, column, failedAt } = item;
-    const key = Object.values((await readDirtyKey(services, table, item)) ?? {}).map((value) => value ?? '');
-    return { table: planned.id, sk, sequence, cause, column, failedAt, key };
-  };
-  const scan = async (digit: string) => {
-    const pages: Outline[][] = [];
-    for await (const items of dirtyPages(services, partition, { between: [digit, `${digit}g`] }))
-      pages.push(await mapAll(items, outline));
-    return pages.flat();
-  };
-  const state = digest(JSON.stringify([partition, record.dirtySequence, record.epoch, record.causes]));
-  return cached(services, `dirty outlines ${state}`, async () => {
-    // Sixteen ranges at once are quicker only where there is more than a page.
-    const outlines = (await mapAll(record.counters.dirty > 2000 ? HEX_DIGITS : [''], scan)).flat();
-    return [outlines, outlines.length * OUTLINE_CHARACTERS];
-  });
 }
 
 function listIn(text: string): string[] | undefined {
@@ -74,13 +43,16 @@ const loosely = (value: string) => canonicalNumber(value.trim()).toLowerCase();
 
 /** One value matches any column of a key. A list is a whole key of several columns, or several keys of one. */
 function withKey(outlines: Outline[], text: string): Outline[] {
-  const list = listIn(text) ?? [];
+  // As the list shows a key of several columns.
+  const [list, shown] = [listIn(text) ?? [], text.split(',').map((part) => part.trim())];
   const matching = (spell: (value: string) => string) => {
     const [single, several] = [spell(text), list.map(spell)];
+    const whole = shown.map(spell).join();
     return outlines.filter(({ key }) => {
       const own = key.map(spell);
       return (
         own.includes(single) ||
+        (own.length > 1 && own.join().replace(/\s*,\s*/g, ',') === whole) ||
         (own.length === 1 ? several.includes(own[0] as string) : own.length > 1 && isDeepStrictEqual(own, several))
       );
     });

@@ -12,8 +12,8 @@ export interface TableDescription {
   location?: TableLocation;
   columns: TargetColumn[];
   primaryKey: string[];
-  /** Its unique indexes, each with every column that decides whether two rows clash. */
-  uniques?: { name: string; columns: string[]; countsNulls?: boolean }[];
+  /** Its unique indexes, each with every column that decides whether two rows clash. A plain one finds a row by those. */
+  uniques?: { name: string; columns: string[]; countsNulls?: boolean; isPlain?: boolean }[];
   /** Those from it and those to it. */
   foreignKeys: ForeignKey[];
   /** Those that are switched on. */

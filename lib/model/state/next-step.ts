@@ -41,9 +41,10 @@ function isWanted(task: Task, table: Table, job: Job): boolean {
   if (task.status === 'finished') return false;
   if (job.operation !== undefined || job.repair) return true;
   if (job.kind === 'attempt') return isAttemptDue(task, table);
-  return (
-    task.status === 'running' && ['working', 'handling-dirty'].includes(table.record.mode) && !awaitsEmptying(table)
-  );
+  // Rows that wait for one parent can abort their table on its threshold, and must still follow that parent.
+  const { mode, error } = table.record;
+  const mayFollow = mode === 'working' || (mode !== 'paused' && error?.on === 'threshold');
+  return task.status === 'running' && mayFollow && !awaitsEmptying(table);
 }
 
 const isUncreated = ({ planned, record }: Table) =>
