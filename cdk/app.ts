@@ -47,6 +47,7 @@ new Rowkeeper(stack, 'Rowkeeper', {
     },
   ],
   databaseSecrets: list('databaseSecretArns')?.map((arn, at) => secret(arn, `DatabaseSecret${at}`)),
+  databaseUserArns: list('databaseUserArns'),
   hiveBuckets: list('hiveBuckets')?.map((name) => s3.Bucket.fromBucketName(stack, `Hive-${name}`, name)),
   alarmTopic: alarmTopic ? sns.Topic.fromTopicArn(stack, 'AlarmTopic', alarmTopic) : undefined,
 });

@@ -152,6 +152,7 @@ export function grantNeeds(
     allow('lambda', ['GetAccountSettings'], ['*']);
   }
   if (needs.reachesDatabases) for (const secret of props.databaseSecrets ?? []) secret.grantRead(fn);
+  if (needs.reachesDatabases && props.databaseUserArns?.length) allow('rds-db', ['connect'], props.databaseUserArns);
   for (const bucket of props.hiveBuckets ?? []) {
     if (name === 'writer') bucket.grantPut(fn);
     if (name === 'api' || name === 'retrier') allow('s3', ['ListBucket'], [bucket.bucketArn]);

@@ -55,6 +55,8 @@ export interface RowkeeperProps {
   readonly reservedApiConcurrency?: number;
   /** The secrets that tasks may name as `secretArn`. */
   readonly databaseSecrets?: secretsmanager.ISecret[];
+  /** The database users that tasks may log in as with `iam`, as `arn:aws:rds-db:REGION:ACCOUNT:dbuser:RESOURCE-ID/USER`. */
+  readonly databaseUserArns?: string[];
   /** The buckets that `hive` targets may write to. */
   readonly hiveBuckets?: s3.IBucket[];
   /**

@@ -11,6 +11,9 @@ export interface Place {
   port?: number;
   database?: string;
   sslmode?: string;
+  ca?: string;
+  iam?: boolean;
+  publication?: string;
   changes?: string;
   brokers?: string[];
   topics?: string[];

@@ -11,6 +11,7 @@ import { awsAccount } from './aws/account.ts';
 import type { Config } from './aws/config.ts';
 import { dynamoItems } from './aws/dynamodb.ts';
 import { awsMessenger } from './aws/messenger.ts';
+import { rdsToken } from './aws/rds-token.ts';
 import { s3Blobs } from './aws/s3.ts';
 import { schedulerSchedules } from './aws/scheduler.ts';
 import { managedSecrets } from './aws/secrets-manager.ts';
@@ -71,6 +72,6 @@ export function createServices(config: Config, host: Host): Services & { close()
     messenger: awsMessenger(ses, connect('sns', SNSClient, {}), config.sender),
     account: awsAccount(ses, (Type) => connect('lambda', Type, {}), config),
     robots: ROBOTS,
-    ...connectors(secrets, (bucket) => s3Blobs(s3, bucket)),
+    ...connectors({ secrets, token: rdsToken(host.settings('secretsmanager')) }, (bucket) => s3Blobs(s3, bucket)),
   };
 }

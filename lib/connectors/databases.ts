@@ -1,10 +1,11 @@
 import { getOrMake, once } from '../general/collections.ts';
+import { CONNECTION_FIELDS } from '../model/definition/definition.ts';
 import type { DatabaseDefinition } from '../ports/audit.ts';
-import type { Blobs, Secrets } from '../ports/aws.ts';
+import type { Blobs } from '../ports/aws.ts';
 import type { Services } from '../ports/services.ts';
 import type { MysqlPool } from './mysql/pool.ts';
 import type { PostgresPool } from './postgres/pool.ts';
-import type { Connection } from './sql/address.ts';
+import type { Connection, Logins } from './sql/address.ts';
 import { SIDES } from './sql/audit.ts';
 import type { Role } from './sql/pool.ts';
 
@@ -26,22 +27,24 @@ const load = {
 
 /** Pools are shared by everything with the same address. */
 export function connectors(
-  secrets: Secrets,
+  logins: Logins,
   bucket: (name: string) => Blobs,
 ): Pick<Services, 'target' | 'source' | 'audit' | 'sourceStructure' | 'targetStructure'> & { close(): Promise<void> } {
   const pools = new Map<string, PostgresPool | MysqlPool>();
   let isClosed = false;
 
   function poolOf<Pool extends PostgresPool | MysqlPool>(
-    Engine: new (connection: Connection, secrets: Secrets, role: Role) => Pool,
+    Engine: new (connection: Connection, logins: Logins, role: Role) => Pool,
     role: Role,
     connection: Connection,
     purpose: string,
   ): Pool {
     if (isClosed) throw new Error('The connectors are closed');
-    const { url, secretArn, host, port, database, sslmode } = connection;
-    const key = JSON.stringify([Engine.name, role, purpose, url, secretArn, host, port, database, sslmode]);
-    return getOrMake(pools, key, () => new Engine(connection, secrets, role)) as Pool;
+    const fields = Object.entries(connection).filter(
+      ([name]) => name === 'changes' || CONNECTION_FIELDS.includes(name),
+    );
+    const key = JSON.stringify([Engine.name, role, purpose, fields.sort()]);
+    return getOrMake(pools, key, () => new Engine(connection, logins, role)) as Pool;
   }
 
   const postgres = async (role: Role, connection: Connection, purpose = 'main') =>
@@ -89,6 +92,7 @@ export function connectors(
       return postgresSource(
         await postgres('source', definition),
         definition.changes === 'logical' ? incarnation : undefined,
+        definition.publication,
       );
     },
 

@@ -78,6 +78,8 @@ export interface Source {
   release(): Promise<void>;
   /** Resolves if the source answers and, once it has captured, still keeps its changes. */
   ping(resumeFrom?: ResumeToken): Promise<void>;
+  /** Tries the very connection that `openLog` would use, and makes nothing at the source. */
+  logProblems?(): Promise<string[]>;
   /** Only for a source that captures. Undefined while another reader still has the log. */
   openLog?(start: LogStart): Promise<ChangeLog | undefined>;
   estimateRows(table: TableDefinition): Promise<number>;

@@ -21,6 +21,7 @@ export function fullStack(Construct = Rowkeeper) {
     maxWriters: 4,
     kafkaSources: [{ brokers: ['kafka.example:9092'], topics: ['orders', 'customers'], secret }],
     databaseSecrets: [secret],
+    databaseUserArns: ['arn:aws:rds-db:us-east-1:123456789012:dbuser:db-SHOP/rowkeeper'],
     hiveBuckets: [s3.Bucket.fromBucketName(stack, 'Lake', 'lake')],
     alarmTopic: sns.Topic.fromTopicArn(stack, 'Topic', 'arn:aws:sns:us-east-1:111111111111:oncall'),
   });

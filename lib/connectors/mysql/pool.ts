@@ -3,6 +3,7 @@ import mysql from 'mysql2/promise';
 import type { Value } from '../../model/values/image.ts';
 import type { Address } from '../sql/address.ts';
 import type { DriverError } from '../sql/faults.ts';
+import { atReader } from '../sql/faults.ts';
 import { type DriverPool, poolSize, SILENCE_SECONDS, SqlPool } from '../sql/pool.ts';
 import { execute, select } from './queries.ts';
 
@@ -30,7 +31,7 @@ export const literal = (text: Value) => mysql.escape(text);
 
 export type MysqlClient = mysql.PoolConnection;
 
-export function connectionOptions({ parameters, ssl, ...address }: Address): mysql.ConnectionOptions {
+export function connectionOptions({ parameters, ssl, token, ...address }: Address): mysql.ConnectionOptions {
   return {
     ...address,
     ssl: ssl
@@ -42,6 +43,8 @@ export function connectionOptions({ parameters, ssl, ...address }: Address): mys
       : undefined,
     // Without TLS, MySQL 8's default login needs the server's key. TLS is off only on loopback, or where the URL says so.
     allowPublicKeyRetrieval: !ssl,
+    // RDS asks for the token as it is.
+    authPlugins: token && { mysql_clear_password: () => async () => Buffer.from(`${await token()}\0`) },
     charset: 'utf8mb4',
     connectTimeout: 10_000,
     enableKeepAlive: true,
@@ -74,7 +77,7 @@ export class MysqlPool extends SqlPool<MysqlClient> {
           released.set(client.connection, Date.now());
           release();
         };
-        return { client, restedSince: released.get(client.connection) };
+        return { client, session: client.connection, restedSince: released.get(client.connection) };
       },
       end: () => pool.end(),
       cut() {
@@ -90,6 +93,10 @@ export class MysqlPool extends SqlPool<MysqlClient> {
     await execute(client, `${SESSION}, ${this.role === 'target' ? asTarget : "sql_mode = ''"}`);
     // Gap locks would make writers of different keys wait for each other.
     await execute(client, 'set session transaction isolation level read committed');
+    if (!this.needsWriter) return;
+    // Another read-only server may be a replica that is followed on purpose, or the source itself during a cut-over.
+    const isReader = `@@innodb_read_only${this.role === 'source' ? ' or @@read_only and not @@log_bin' : ''}`;
+    if ((await select(client, `select 1 from dual where ${isReader}`)).length > 0) throw atReader();
   }
 
   protected ping(client: MysqlClient) {
@@ -98,6 +105,10 @@ export class MysqlPool extends SqlPool<MysqlClient> {
 
   protected destroy(client: MysqlClient): void {
     client.destroy();
+  }
+
+  protected retire(client: MysqlClient): void {
+    client.end().catch(() => {});
   }
 
   protected isLoginRefused({ errno }: DriverError): boolean {

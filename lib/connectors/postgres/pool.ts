@@ -1,7 +1,7 @@
 import pg from 'pg';
 import type { Value } from '../../model/values/image.ts';
 import type { Address } from '../sql/address.ts';
-import { type DriverError, isCatalogRace } from '../sql/faults.ts';
+import { atReader, type DriverError, isCatalogRace } from '../sql/faults.ts';
 import { type DriverPool, poolSize, type Role, SILENCE_SECONDS, SqlPool } from '../sql/pool.ts';
 
 /** Values mean the same whatever the server's or the role's own settings are. */
@@ -18,7 +18,8 @@ export const SETTINGS = [
 const NO_COMPILING = { jit: 'off' };
 const LIMITS: Record<Role, Record<string, string>> = {
   // With row_security off, a read that a policy would filter fails.
-  source: { ...NO_COMPILING, statement_timeout: '100s', row_security: 'off' },
+  // A source that is made read-only for a cut-over must still let Rowkeeper drop its publications.
+  source: { ...NO_COMPILING, statement_timeout: '100s', row_security: 'off', default_transaction_read_only: 'off' },
   target: {
     ...NO_COMPILING,
     statement_timeout: '100s',
@@ -60,10 +61,10 @@ export function setting(values: Record<string, string>, scope: 'transaction' | '
   return `select set_config(name, wanted.value, ${scope === 'transaction'}) from pg_settings join (values ${wanted}) wanted (name, value) using (name)`;
 }
 
-function clientConfig({ parameters, password, ...address }: Address): pg.ClientConfig {
+function clientConfig({ parameters, password, token, ...address }: Address): pg.ClientConfig {
   return {
     ...address,
-    password: () => password,
+    password: token ?? (() => password),
     options: parameters.get('options') ?? undefined,
     application_name: parameters.get('application_name') ?? 'rowkeeper',
     connectionTimeoutMillis: 10_000,
@@ -95,7 +96,7 @@ export class PostgresPool extends SqlPool<pg.PoolClient> implements Queryable {
         released.set(client, Date.now());
       });
     return {
-      take: () => pool.connect().then((client) => ({ client, restedSince: released.get(client) })),
+      take: () => pool.connect().then((client) => ({ client, session: client, restedSince: released.get(client) })),
       end: () => pool.end(),
       cut() {
         for (const client of inUse) client.connection.stream.destroy();
@@ -103,8 +104,14 @@ export class PostgresPool extends SqlPool<pg.PoolClient> implements Queryable {
     };
   }
 
-  protected prepare(client: pg.PoolClient) {
-    return client.query(`${setAll};${setting(LIMITS[this.role], 'session')}`);
+  private async setUp(client: pg.ClientBase, settings: string): Promise<void> {
+    const text = `${setAll};${settings};select pg_is_in_recovery()`;
+    const results = (await client.query({ text, rowMode: 'array' })) as unknown as pg.QueryArrayResult[];
+    if (this.needsWriter && results.at(-1)?.rows[0]?.[0] === 't') throw atReader();
+  }
+
+  protected prepare(client: pg.PoolClient): Promise<void> {
+    return this.setUp(client, setting(LIMITS[this.role], 'session'));
   }
 
   protected ping(client: pg.PoolClient) {
@@ -112,6 +119,10 @@ export class PostgresPool extends SqlPool<pg.PoolClient> implements Queryable {
   }
 
   protected destroy(client: pg.PoolClient): void {
+    client.release(true);
+  }
+
+  protected retire(client: pg.PoolClient): void {
     client.release(true);
   }
 
@@ -140,7 +151,10 @@ export class PostgresPool extends SqlPool<pg.PoolClient> implements Queryable {
     const client = new pg.Client(config).on('error', () => {}).on('end', () => this.replicating.delete(client));
     this.replicating.add(client);
     await client.connect();
-    await client.query(`${setAll};set client_encoding = ${pg.escapeLiteral(encoding)}`);
+    await this.setUp(client, `set client_encoding = ${pg.escapeLiteral(encoding)}`).catch((error) => {
+      client.connection.stream.destroy();
+      throw error;
+    });
     return client;
   }
 

@@ -19,6 +19,17 @@ export type Fault = 'conflict' | 'disconnected' | 'unreachable' | 'table-missing
 const DISCONNECTED = /^(ECONNRESET|EPIPE|PROTOCOL_CONNECTION_LOST|57P01|57P05|25P03|08006|08003)$/;
 const UNREACHABLE = /^(E(CONN|HOST|NET|AI_|NOTFOUND|TIMEDOUT)|PROTOCOL_SEQUENCE_TIMEOUT|08|53|57|58|55P03|55006)/;
 
+/** The code is PostgreSQL's for a server that takes no connections yet, since this too is an outage that will pass. */
+export const atReader = () =>
+  Object.assign(
+    new Error(
+      'its address leads to a standby or a reader, as it may during a failover, and Rowkeeper needs the writer',
+    ),
+    {
+      code: '57P03',
+    },
+  );
+
 const MYSQL_SYNTAX_ERROR = 1064;
 const MYSQL_UNKNOWN_COLUMN = 1054;
 

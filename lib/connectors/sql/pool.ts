@@ -1,6 +1,7 @@
 // What the engines' pools share: opening late, reading a rotated secret again, and handing out only live connections.
+
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Secrets } from '../../ports/aws.ts';
+import type { Logins } from './address.ts';
 import { type Address, type Connection, resolveAddress } from './address.ts';
 import type { DriverError } from './faults.ts';
 
@@ -17,13 +18,15 @@ const LONGEST_REST_MS = 20_000;
 /** After a longer rest it must answer a ping. A writer tries again by itself, so it is spared one between batches. */
 const UNCHECKED_REST_MS: Record<Role, number> = { source: 0, target: 1000 };
 const PING_MS = 3000;
+/** A former primary that stays up would otherwise answer a busy connection for ever, with rows that age. */
+const LONGEST_LIFE_MS: Record<Role, number> = { source: 60_000, target: Number.POSITIVE_INFINITY };
 
 export const poolSize = ({ parameters }: Address) => Number(parameters.get('pool_size')) || 4;
 
 /** One engine's own pool. */
 export interface DriverPool<Client> {
-  /** `restedSince` is when the connection was last released; a new one has none. */
-  take(): Promise<{ client: Client; restedSince: number | undefined }>;
+  /** `restedSince` is when the connection was last released; a new one has none. `session` is the same at each take of it. */
+  take(): Promise<{ client: Client; session: object; restedSince: number | undefined }>;
   /** Waits for the connections that are in use. */
   end(): Promise<void>;
   /** Closes their sockets. */
@@ -33,10 +36,12 @@ export interface DriverPool<Client> {
 export abstract class SqlPool<Client extends { release(): void }> {
   private pool: Promise<DriverPool<Client>> | undefined;
   private isClosed = false;
+  private readonly openedAt = new WeakMap<object, number>();
+  private renewedAt = 0;
 
   constructor(
     protected readonly connection: Connection,
-    private readonly secrets: Secrets,
+    private readonly logins: Logins,
     protected readonly role: Role,
   ) {}
 
@@ -45,12 +50,14 @@ export abstract class SqlPool<Client extends { release(): void }> {
   protected abstract prepare(client: Client): Promise<unknown>;
   protected abstract ping(client: Client): Promise<unknown>;
   protected abstract destroy(client: Client): void;
+  /** Ends one that is sound. */
+  protected abstract retire(client: Client): void;
   protected abstract isLoginRefused(error: DriverError): boolean;
 
   /** Read anew at each call. */
   async address(): Promise<Address> {
     if (this.isClosed) throw new Error('The connection pool is closed');
-    return resolveAddress(this.connection, this.secrets);
+    return resolveAddress(this.connection, this.logins);
   }
 
   private async take() {
@@ -77,17 +84,31 @@ export abstract class SqlPool<Client extends { release(): void }> {
 
   /** The caller releases the client, and has it destroyed if it failed. */
   async connect(): Promise<Client> {
-    const { client, restedSince } = await this.take().catch((error: DriverError) => {
+    const { client, session, restedSince } = await this.take().catch((error: DriverError) => {
       if (this.connection.secretArn && this.isLoginRefused(error)) return this.take();
       throw error;
     });
     if (restedSince === undefined) {
+      this.openedAt.set(session, performance.now());
       await this.destroyingOnFailure(client, () => this.prepare(client));
       return client;
     }
-    if (await this.isAlive(client, Date.now() - restedSince)) return client;
-    this.destroy(client);
+    const oldest = Math.max(this.renewedAt, performance.now() - LONGEST_LIFE_MS[this.role]);
+    if ((this.openedAt.get(session) ?? 0) < oldest) this.retire(client);
+    else if (await this.isAlive(client, Date.now() - restedSince)) return client;
+    else this.destroy(client);
     return this.connect();
+  }
+
+  /** For when the address may lead to another server by now. No connection that is open is handed out again. */
+  renew(): void {
+    this.renewedAt = performance.now();
+  }
+
+  /** A reader lags, so its rows would be written over newer ones, and it has no log to follow. */
+  protected get needsWriter(): boolean {
+    const { changes = 'push' } = this.connection;
+    return this.role === 'target' || changes !== 'push';
   }
 
   private async destroyingOnFailure<T>(client: Client, work: (client: Client) => Promise<T>): Promise<T> {

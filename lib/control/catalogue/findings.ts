@@ -35,8 +35,7 @@ export interface Comparison {
 
 type Found = SchemaNotice | TableDelta;
 
-const UNFOLLOWED =
-  "The table was not in Rowkeeper's publication for a time, so changes were missed. Repair or resync it.";
+const UNFOLLOWED = 'The table was not in the publication for a time, so changes were missed. Repair or resync it.';
 
 const drift = (reason: string): SchemaNotice => ({ kind: 'drift', reason });
 const namesOf = (partitions: Partition[]) => listed(partitions.map(({ name }) => name));

@@ -50,7 +50,7 @@ export async function undoneBetween(
 ): Promise<SchemaNotice[]> {
   const found = await ofWrites(source, writes, before, after);
   if (hasOtherOptions(before, after) || lastingPartitions(before, after).some((pair) => hasOtherOptions(...pair)))
-    found.push(suspect("Rowkeeper's publication was altered, and may have left changes out."));
+    found.push(suspect('The publication was altered, and may have left changes out.'));
   if (before.namedBy && after.namedBy && before.namedBy !== after.namedBy)
     found.push(suspect('The source table may have had another name for a time, under which its changes were sent.'));
   return found;

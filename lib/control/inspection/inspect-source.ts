@@ -62,6 +62,11 @@ export async function inspectSource(
       : undefined;
   const found = await ask(given.map((table) => ({ ...table, key: keyOf(table) })));
   problems.push(...(found?.problems ?? []));
+  // Otherwise it would only fail for what has just been told.
+  if (found?.problems.length === 0 && isDatabase(place))
+    await noting(problems, async () =>
+      problems.push(...((await (await services.source(place, incarnation)).logProblems?.()) ?? [])),
+    );
   const structures = found?.structures ?? new Map<string, SourceTable>();
 
   const tables = given.map((table) => {

@@ -42,6 +42,8 @@ export function released({ state, number, at }: Capture, now: number): Capture {
 
 const secretArnOf = ({ source }: Definition) => ('secretArn' in source ? source.secretArn : undefined);
 
+const publicationOf = ({ source }: Definition) => (source.type === 'postgres' ? source.publication : undefined);
+
 /** Another address may lead to the same server, or to a standby that took over with a copy of the slot. */
 async function whereSlotIs(
   old: Source,
@@ -66,6 +68,14 @@ export async function captureAfter(
   if (!isDatabase(next.source) || !readsLog(next)) {
     await dropSlot(services, task, confirm);
     return { state: 'none', number: capture.number };
+  }
+  // A slot cannot read log from before its publication was made, and the new one may have lacked tables then.
+  if (publicationOf(old) !== publicationOf(next) && mayHaveSlot(capture)) {
+    const detail =
+      'Another publication needs a new replication slot, and every table then needs a resync. Send ?confirm=true to go ahead.';
+    if (!confirm) throw new Problem(409, detail, { needsConfirm: true });
+    await dropSlot(services, task, confirm);
+    return released(capture, services.clock.now());
   }
   const isNewAddress = old.source.type !== next.source.type || addressOf(old.source) !== addressOf(next.source);
   if (!isNewAddress && secretArnOf(old) === secretArnOf(next)) return capture;

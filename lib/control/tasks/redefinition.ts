@@ -30,9 +30,10 @@ export const differs = (a: unknown, b: unknown) =>
 
 /** Where a connection leads, whoever logs in. */
 function withoutLogin(place: Definition['source'] | Definition['target']) {
-  if (!('url' in place) || !place.url) return { ...place, secretArn: undefined };
+  const rest = { ...place, secretArn: undefined, ca: undefined, iam: undefined };
+  if (!('url' in place) || !place.url) return rest;
   const { host, pathname } = new URL(place.url);
-  return { ...place, url: `${host}${pathname}` };
+  return { ...rest, url: `${host}${pathname}` };
 }
 
 /** The stored plan, with each table marked if the target moves, so that the next start looks at what is there. */

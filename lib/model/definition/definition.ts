@@ -5,6 +5,7 @@ import type { TableEntry } from './table-entry.ts';
 import { identifier, isPattern, tableEntrySchema, threshold } from './table-entry.ts';
 
 export const MAX_TABLES = 1000;
+const MOST_CA_CHARACTERS = 32_000;
 export const LOG_LEVELS = ['ERROR', 'WARN', 'INFO'] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
 
@@ -30,6 +31,18 @@ const connection = (...schemes: string[]) => ({
   port: z.int().min(1).max(65_535).optional(),
   database: identifier.optional(),
   sslmode: z.enum(['disable', 'require', 'verify-ca', 'verify-full']).optional(),
+  /** The authority that has signed the server's certificate, in place of the public ones and those of RDS. */
+  ca: z
+    .string()
+    .max(MOST_CA_CHARACTERS)
+    .refine(
+      (text) => text.includes('-----BEGIN CERTIFICATE-----'),
+      'expected the text of a certificate in PEM, not the name of its file',
+    )
+    .refine((text) => !text.includes('PRIVATE KEY-----'), 'expected only certificates; take the private key out')
+    .optional(),
+  /** Logs in with a token of the function's role, in place of a password. */
+  iam: z.boolean().optional(),
 });
 const postgresConnection = connection('postgres', 'postgresql');
 const mysqlConnection = connection('mysql', 'mariadb');
@@ -52,6 +65,8 @@ export const sourceSchema = z
       type: z.literal('postgres'),
       ...postgresConnection,
       changes: z.enum(['push', 'logical'], 'expected "logical", to read PostgreSQL\'s own log, or "push"'),
+      /** One that someone else keeps. Default: Rowkeeper makes its own. */
+      publication: identifier.optional(),
     }),
     z.strictObject({
       type: z.literal('mysql'),
@@ -64,7 +79,11 @@ export const sourceSchema = z
       topics: z.array(identifier).min(1).max(MAX_TABLES),
     }),
   ])
-  .refine(hasOneAddress, ONE_ADDRESS);
+  .refine(hasOneAddress, ONE_ADDRESS)
+  .refine((source) => source.type !== 'postgres' || source.changes === 'logical' || !source.publication, {
+    path: ['publication'],
+    error: 'a publication is read only with changes "logical"',
+  });
 
 /** Default: skip those that the source table has too, and fire the others. */
 const triggers = z.enum(['skip', 'fire']).optional();

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { rdsToken } from '../../../lib/connectors/aws/rds-token.ts';
 import { resolveAddress } from '../../../lib/connectors/sql/address.ts';
 
 test.each([
@@ -17,7 +18,7 @@ test('a password keeps its escapes, its plus and a bare percent sign', async () 
 });
 
 const withSecret = (secret, given) =>
-  resolveAddress({ secretArn: 'arn:shop', ...given }, { read: async () => JSON.stringify(secret) });
+  resolveAddress({ secretArn: 'arn:shop', ...given }, { secrets: { read: async () => JSON.stringify(secret) } });
 
 test('a secret that RDS manages takes its host and database from the connection', async () => {
   const login = { username: 'app', password: 'pw' };
@@ -31,4 +32,22 @@ test('a secret that RDS manages takes its host and database from the connection'
   await expect(withSecret(login)).rejects.toThrow('has no host. Give host and database beside secretArn.');
   await expect(withSecret({ ...login, host: 'db.example' })).rejects.toThrow('has no dbname');
   await expect(withSecret({ host: 'db.example' })).rejects.toThrow('must be JSON with username and password');
+});
+
+test.each([
+  ['shop.abc123.eu-west-1.rds.amazonaws.com', 'eu-west-1'],
+  ['shop.cluster-abc123.us-gov-west-1.rds.amazonaws.com', 'us-gov-west-1'],
+  ['shop.abc123.rds.cn-north-1.amazonaws.com.cn', 'cn-north-1'],
+  ['db.example', 'ap-south-1'],
+])('an IAM token for %s is signed for %s', async (host, region) => {
+  const token = rdsToken({ region: 'ap-south-1', credentials: { accessKeyId: 'test', secretAccessKey: 'test' } });
+  const address = await resolveAddress({ type: 'mysql', url: `mysql://app:unused@${host}/shop`, iam: true }, { token });
+  const signed = new URL(`https://${await address.token()}`);
+  expect([signed.host, signed.searchParams.get('DBUser'), address.password]).toEqual([`${host}:3306`, 'app', '']);
+  expect(signed.searchParams.get('X-Amz-Credential')).toContain(`/${region}/rds-db/`);
+});
+
+test('an IAM token is never sent in the clear', async () => {
+  const url = 'postgres://app@db.example/shop?sslmode=disable';
+  await expect(resolveAddress({ url, iam: true }, {})).rejects.toThrow('needs TLS');
 });

@@ -20,7 +20,8 @@ function lookupSql(
   { columns, waits, locks }: Lookup,
   sought: string[][],
 ): string {
-  const lock = waits || locks ? 'lock in share mode' : '';
+  // A read-only server refuses the first, so a replica that lags cannot deny a commit that it has yet to see.
+  const lock = waits ? 'for update' : locks ? 'lock in share mode' : '';
   if (columns.length === 0 && search.index && !search.findsOneAtMost) {
     const first = (literals: string[], place: number) =>
       `(select ${place} from ${search.table} where ${search.matches(literals)} limit 1 ${lock})`;

@@ -1,14 +1,33 @@
 import { type DatabaseTarget, missingTable } from '../../../ports/target.ts';
+import type { DriverError } from '../../sql/faults.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
 import { describeMysql, type MysqlTable } from '../catalog.ts';
 import { crossingsOf } from '../foreign-keys.ts';
 import { withLocations } from '../location.ts';
-import { type MysqlPool, quote } from '../pool.ts';
+import { execute, type MysqlPool, quote } from '../pool.ts';
 import { findRows } from './find.ts';
 import { contextOf, openTable } from './table.ts';
 import { begin } from './transaction.ts';
 
 const COMMAND_DENIED = [1142, 1143];
+
+const READ_ONLY = 1290;
+
+/** Some logins may write where the server is read-only, so it is tried. */
+const readOnlyProblems = (pool: MysqlPool) =>
+  pool
+    .using(async (client) => {
+      await execute(client, 'start transaction read write');
+      await execute(client, 'rollback');
+      return [];
+    })
+    .catch((error: DriverError) =>
+      error.errno === READ_ONLY
+        ? [
+            'The target is read-only for its user. Switch read_only off, or give the user the right to write in spite of it.',
+          ]
+        : Promise.reject(error),
+    );
 
 /** `aside` serves reads during a transaction. From the same pool, writers could each hold one connection and wait for another. */
 export function mysqlTarget(pool: MysqlPool, aside: MysqlPool): DatabaseTarget {
@@ -57,7 +76,7 @@ export function mysqlTarget(pool: MysqlPool, aside: MysqlPool): DatabaseTarget {
       const tables = await describe(names);
       const missing = willCreate ? [] : names.filter((name) => !tables.has(name));
       const found = await Promise.all([...tables.values()].map(problemsOf));
-      return [...missing.map((name) => missingTable(name).message), ...found.flat()];
+      return [...missing.map((name) => missingTable(name).message), ...found.flat(), ...(await readOnlyProblems(pool))];
     },
 
     open: async (name, options) => openTable(aside, await describeOne(name), options),

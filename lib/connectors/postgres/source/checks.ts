@@ -7,9 +7,8 @@ import type { PostgresTable } from '../catalog.ts';
 import { type Queryable, select } from '../pool.ts';
 
 const SERVER = `
-  select current_setting('wal_level'), quote_ident(current_user), quote_ident(current_database()),
+  select current_setting('wal_level'), quote_ident(current_user),
     rolsuper or rolreplication or exists (select 1 from pg_roles r where r.rolname = 'rds_replication' and pg_has_role(r.oid, 'member')),
-    has_database_privilege(current_database(), 'CREATE') or exists (select 1 from pg_publication where pubname = $1),
     (select count(*) from pg_replication_slots where slot_name <> $1) < current_setting('max_replication_slots')::int,
     current_setting('server_version_num')::int >= 130000,
     current_setting('synchronous_standby_names') ~* '[*]|\\mrowkeeper\\M'
@@ -17,7 +16,7 @@ const SERVER = `
 
 const ACCESS = `
   select oid, oid::regclass::text, quote_ident(current_user), relnamespace::regnamespace::text,
-    has_table_privilege(oid, 'SELECT'), has_schema_privilege(relnamespace, 'USAGE'), pg_has_role(relowner, 'USAGE'),
+    has_table_privilege(oid, 'SELECT'), has_schema_privilege(relnamespace, 'USAGE'),
     relpersistence = 'p' and relkind in ('r', 'p'), row_security_active(oid)
   from pg_class where oid = any($1::oid[])`;
 
@@ -38,19 +37,13 @@ const IDENTITIES = `
   from tree join pg_class c using (oid) order by c.oid`;
 
 export async function serverProblems(db: Queryable, slot: string): Promise<string[]> {
-  const [[walLevel, user, database, mayReplicate, mayPublish, hasFreeSlot, isRecent, awaitsReader] = []] = await select(
-    db,
-    SERVER,
-    [slot],
-  );
+  const [[walLevel, user, mayReplicate, hasFreeSlot, isRecent, awaitsReader] = []] = await select(db, SERVER, [slot]);
   return [
     isRecent === 'f' && 'Logical replication needs PostgreSQL 13 or later at the source.',
     walLevel !== 'logical' &&
       `The source's wal_level is ${walLevel}. Run: ALTER SYSTEM SET wal_level = logical; (on RDS, set rds.logical_replication = 1) and restart it.`,
     mayReplicate === 'f' &&
       `The source user may not replicate. Run: ALTER ROLE ${user} REPLICATION; (on RDS: GRANT rds_replication TO ${user};)`,
-    mayPublish === 'f' &&
-      `The source user cannot create a publication. Run: GRANT CREATE ON DATABASE ${database} TO ${user};`,
     hasFreeSlot === 'f' &&
       'The source has no free replication slot. Raise max_replication_slots, or drop a slot that is not used.',
     awaitsReader === 't' &&
@@ -67,14 +60,11 @@ export async function accessProblems(
   publishes: boolean,
 ): Promise<TableProblems> {
   const rows = await select(db, ACCESS, [tables.map(({ oid }) => oid)]);
-  const problemsOf = ([, name, user, schema, mayRead, mayUse, owns, isLogged, isFiltered]: Value[]) =>
+  const problemsOf = ([, name, user, schema, mayRead, mayUse, isLogged, isFiltered]: Value[]) =>
     [
       mayUse === 'f' && `The source user cannot use a schema. Run: GRANT USAGE ON SCHEMA ${schema} TO ${user};`,
       mayRead === 'f' && `The source user cannot read ${name}. Run: GRANT SELECT ON ${name} TO ${user};`,
       isFiltered === 't' && `Row-level security would hide rows of ${name}. Run: ALTER ROLE ${user} BYPASSRLS;`,
-      publishes &&
-        owns === 'f' &&
-        `Only its owner can publish ${name}. Run: ALTER TABLE ${name} OWNER TO ${user}; or grant ${user} the owner's role.`,
       publishes &&
         isLogged === 'f' &&
         `${name} is a view, or is not logged, so it has no changes to read. For a table, run: ALTER TABLE ${name} SET LOGGED;`,

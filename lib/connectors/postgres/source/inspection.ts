@@ -13,7 +13,7 @@ import { type DescribedTable, describeSourceTables } from './described.ts';
 import { keyProblem, viewKeyProblem } from './key-checks.ts';
 import { databaseMark } from './locate.ts';
 import { oidOf, oldestRunning, partitionsOf } from './partitions.ts';
-import { publicationsOf, publishedTables } from './publication.ts';
+import type { Slot } from './slot.ts';
 
 /** A key that names a column which has been renamed since is the primary key, or else a problem of its own. */
 function keyOf({ keyless, key }: TableDefinition, table: DescribedTable): string[] {
@@ -21,17 +21,19 @@ function keyOf({ keyless, key }: TableDefinition, table: DescribedTable): string
   return key?.every((name) => matchColumn(table.columns, name)) ? key : table.primaryKey;
 }
 
-async function examine(pool: PostgresPool, slot: string | undefined, tables: TableDefinition[]) {
+async function examine(pool: PostgresPool, slot: Slot | undefined, tables: TableDefinition[]) {
   const described = await describeSourceTables(pool, tables, Boolean(slot));
   const found = tables.flatMap((given) => {
     const table = described.get(given.source);
     return table ? [{ given, table, key: keyOf(given, table) }] : [];
   });
   const access = await accessProblems(pool, [...described.values()], Boolean(slot));
+  const obstacles = await slot?.publication.obstacles([...described.values()]);
   const identity = slot ? await identityProblems(pool, found) : undefined;
   return found.map((one) => ({
     ...one,
-    access: access.get(one.table.oid) ?? [],
+    access: [...(access.get(one.table.oid) ?? []), obstacles?.get(one.table.oid) ?? []].flat(),
+    unpublishable: obstacles?.get(one.table.oid),
     identity: identity?.get(one.table.oid) ?? [],
   }));
 }
@@ -47,7 +49,7 @@ const structureOf = ({ name, sourceColumns, primaryKey, location, heirs, trigger
 
 export async function inspectTables(
   pool: PostgresPool,
-  slot: string | undefined,
+  slot: Slot | undefined,
   tables: TableDefinition[],
 ): Promise<SourceInspection> {
   const found = await examine(pool, slot, tables);
@@ -59,7 +61,7 @@ export async function inspectTables(
   }
   const located = await withLocations(pool, new Map(found.map(({ given, table }) => [given.source, table])));
   return {
-    problems: slot ? await serverProblems(pool, slot) : [],
+    problems: slot ? [...(await serverProblems(pool, slot.name)), ...(await slot.publication.problems())] : [],
     tableProblems,
     structures: new Map([...located].map(([source, table]) => [source, structureOf(table)])),
   };
@@ -70,7 +72,7 @@ const exposed = ({ name }: DescribedTable) =>
 
 export async function readCatalogue(
   pool: PostgresPool,
-  slot: string | undefined,
+  slot: Slot | undefined,
   tables: TableDefinition[],
 ): Promise<Catalogue> {
   const mark = await oldestRunning(pool);
@@ -78,8 +80,9 @@ export async function readCatalogue(
   const found = await examine(pool, slot, tables);
   const partitioned = found.filter(({ table }) => table.relationKind === 'p').map(({ table }) => table.oid);
   const partitions = await partitionsOf(pool, partitioned);
-  const published = slot ? await publishedTables(pool, slot) : undefined;
-  const hasOnePublication = slot && partitioned.length > 0 && (await publicationsOf(pool, slot)).length === 1;
+  const published = await slot?.publication.published();
+  const hasOnePublication = slot && partitioned.length > 0 && (await slot.publication.names()).length === 1;
+  const isKept = slot?.publication.isKept;
 
   const isBare = (table: DescribedTable) => table.relationKind === 'p' && table.primaryKey.length === 0;
 
@@ -93,10 +96,10 @@ export async function readCatalogue(
     });
   }
 
-  function entryOf({ table, key, access, identity }: (typeof found)[number]): CatalogueEntry {
+  function entryOf({ table, key, access, unpublishable, identity }: (typeof found)[number]): CatalogueEntry {
     const membership = (published?.whole.get(table.oid) ?? published?.byPartition.get(table.oid))?.membership;
     const isUnfollowed = published && !membership;
-    const isExposed = hasOnePublication && isBare(table);
+    const isExposed = hasOnePublication && !isKept && isBare(table);
     const harm = identity.find(({ isHarmful }) => isHarmful)?.message;
     return {
       identity: table.oid,
@@ -109,7 +112,7 @@ export async function readCatalogue(
       isUnfollowed,
       membership,
       namedBy: slot ? undefined : table.namedBy,
-      obstacle: harm ?? (isUnfollowed ? access[0] : undefined),
+      obstacle: harm ?? (isKept ? unpublishable : isUnfollowed ? access[0] : undefined),
       keyProblem: keyProblem(table, key) ?? identity[0]?.message,
       notices: isExposed ? [...access, exposed(table)] : access,
     };

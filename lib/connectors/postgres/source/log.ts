@@ -3,10 +3,10 @@ import { SourceFailure } from '../../../model/failures.ts';
 import type { ChangeLog, LogStart } from '../../../ports/change-log.ts';
 import { asSourceFailure, failingAs } from '../../sql/faults.ts';
 import { describePostgres } from '../catalog.ts';
-import { type PostgresPool, select } from '../pool.ts';
+import { type PostgresPool, quote, select } from '../pool.ts';
 import { Decoder } from './decoder.ts';
 import { ServerEncoding } from './encoding.ts';
-import { publicationsOf } from './publication.ts';
+import type { Slot } from './slot.ts';
 import { demandSlot, IN_USE } from './slot.ts';
 import { ReplicationStream } from './stream.ts';
 import { continueHistory, lsnOf, sortableLsn, tokenOf } from './timeline.ts';
@@ -16,9 +16,12 @@ const SLOT_DROP_MS = 200;
 
 /** The source sends only what it has flushed, so an idle one's reader reaches this. */
 const FLUSHED = 'pg_current_wal_flush_lsn()';
-/** A commit that did not wait for the disk may lie past the flushed end. An empty message of our own lies past it too. */
-const PAST_EVERY_COMMIT = `case when pg_current_wal_insert_lsn() <= ${FLUSHED} then ${FLUSHED}
-  else pg_logical_emit_message(true, 'rowkeeper', ''::text) end`;
+/**
+ * A commit that did not wait for the disk may lie past the flushed end. An empty message of our own flushes it. The LSN that
+ * this answers is not used, since on Aurora the log never reaches that.
+ */
+const FLUSH = `set local synchronous_commit = local;
+  select pg_logical_emit_message(true, 'rowkeeper', ''::text) where pg_current_wal_insert_lsn() > ${FLUSHED}`;
 
 /** The table may have another name by now, or have given its name to another. */
 async function describeByOid(pool: PostgresPool, oid: number) {
@@ -30,9 +33,9 @@ async function describeByOid(pool: PostgresPool, oid: number) {
   return name ? (await describePostgres(pool, [name])).get(name) : undefined;
 }
 
-export async function openLog(pool: PostgresPool, slot: string, start: LogStart): Promise<ChangeLog | undefined> {
+export async function openLog(pool: PostgresPool, slot: Slot, start: LogStart): Promise<ChangeLog | undefined> {
   await demandSlot(pool, slot);
-  const [publications, encoding] = [await publicationsOf(pool, slot), await ServerEncoding.of(pool)];
+  const [publications, encoding] = [await slot.publication.names(), await ServerEncoding.of(pool)];
   const client = await pool.replicate(encoding?.name);
   const stream = new ReplicationStream(client);
   const { timeline, readTo } = await continueHistory(client, start).catch((error) => {
@@ -40,7 +43,7 @@ export async function openLog(pool: PostgresPool, slot: string, start: LogStart)
     throw error;
   });
   await stream.start(
-    `START_REPLICATION SLOT ${slot} LOGICAL 0/0 (proto_version '1', publication_names '${publications}')`,
+    `START_REPLICATION SLOT ${slot.name} LOGICAL 0/0 (proto_version '1', publication_names '${`${publications.map(quote)}`.replaceAll("'", "''")}')`,
     SILENCE_MS,
   );
   if (stream.failure) {
@@ -72,10 +75,8 @@ export async function openLog(pool: PostgresPool, slot: string, start: LogStart)
 
     async head(precision) {
       const lagBytes = await demandSlot(pool, slot);
-      const [[lsn, time] = []] = await select(
-        pool,
-        `select ${precision === 'exact' ? PAST_EVERY_COMMIT : FLUSHED}, extract(epoch from clock_timestamp()) * 1000`,
-      );
+      if (precision === 'exact') await select(pool, FLUSH);
+      const [[lsn, time] = []] = await select(pool, `select ${FLUSHED}, extract(epoch from clock_timestamp()) * 1000`);
       return { token: tokenOf(sortableLsn(lsn as string), timeline), sourceTime: Math.round(Number(time)), lagBytes };
     },
 
@@ -87,4 +88,22 @@ export async function openLog(pool: PostgresPool, slot: string, start: LogStart)
     acknowledge: (token) => stream.acknowledge(lsnOf(token)),
     hasReached: (token, head) => lsnOf(token) >= lsnOf(head),
   };
+}
+
+/** A proxy such as RDS Proxy lets the SQL that makes a slot through, and then nobody could read that slot. */
+export async function replicationProblems(pool: PostgresPool, { name }: Slot): Promise<string[]> {
+  // Its reader proves the way, and may have the server's last place for one.
+  if ((await select(pool, 'select 1 from pg_replication_slots where slot_name = $1 and active', [name])).length > 0)
+    return [];
+  try {
+    const client = await pool.replicate();
+    await select(client, 'IDENTIFY_SYSTEM').finally(() => client.end());
+    return [];
+  } catch (error) {
+    const failure = asSourceFailure(error);
+    if (!(failure instanceof SourceFailure)) throw failure;
+    return [
+      `The source takes no replication connection. ${failure.message} Give the database's own address, not a proxy's or a pooler's, and check max_wal_senders.`,
+    ];
+  }
 }

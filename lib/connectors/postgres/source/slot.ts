@@ -1,49 +1,64 @@
-// Rowkeeper's own replication slot, which shares its name with the publication.
+// Rowkeeper's own replication slot.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SourceFailure } from '../../../model/failures.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { type PostgresPool, select } from '../pool.ts';
 import { hasFeature } from './features.ts';
-import { createPublications, patiently, publicationNames, publish } from './publication.ts';
+import { keptPublication } from './kept-publication.ts';
+import { ownPublication, patiently } from './own-publication.ts';
+import type { Publication } from './publication.ts';
 
 export const IN_USE = '55006';
 
-export const slotName = (incarnation: string) => `rowkeeper_${incarnation}`;
+export interface Slot {
+  name: string;
+  publication: Publication;
+}
 
-export const removalSql = (name: string) =>
-  `SELECT pg_drop_replication_slot('${name}'); DROP PUBLICATION IF EXISTS ${publicationNames(name).join(', ')};`;
+export function slotOf(pool: PostgresPool, incarnation: string, kept: string | undefined): Slot {
+  const name = `rowkeeper_${incarnation}`;
+  return { name, publication: kept === undefined ? ownPublication(pool, name) : keptPublication(pool, kept) };
+}
 
-const slotLost = (name: string) =>
+export const removalSql = ({ name, publication }: Slot) =>
+  [`SELECT pg_drop_replication_slot('${name}');`, publication.removalSql ?? []].flat().join(' ');
+
+const slotLost = (name: string, publication: string) =>
   new SourceFailure(
     'slot-lost',
-    `The replication slot or publication ${name} is gone or invalid, so changes were missed. Resync the task, then start it.`,
+    `The replication slot ${name} or the publication ${publication} is gone or invalid, so changes were missed. Resync the task, then start it.`,
   );
 
 /** Answers how many bytes of log the slot holds back. */
-export async function demandSlot(pool: PostgresPool, name: string): Promise<number> {
+export async function demandSlot(pool: PostgresPool, { name, publication }: Slot): Promise<number> {
   const [[lag] = []] = await select(
     pool,
     `select pg_current_wal_lsn() - confirmed_flush_lsn from pg_replication_slots
-     where slot_name = $1 and wal_status is distinct from 'lost' and exists (select 1 from pg_publication where pubname = $1)`,
-    [name],
+     where slot_name = $1 and wal_status is distinct from 'lost' and exists (select 1 from pg_publication where pubname = $2)`,
+    [name, publication.name],
   );
-  if (lag === undefined) throw slotLost(name);
+  if (lag === undefined) throw slotLost(name, publication.name);
   return Math.max(0, Number(lag));
 }
 
 /** The publication comes first: a slot cannot decode log from before its publication existed. */
-export async function createSlot(pool: PostgresPool, name: string, tables: PostgresTable[]): Promise<void> {
+export async function createSlot(
+  pool: PostgresPool,
+  { name, publication }: Slot,
+  tables: PostgresTable[],
+): Promise<void> {
   const exists = (await select(pool, 'select 1 from pg_replication_slots where slot_name = $1', [name])).length > 0;
-  if (!exists) await createPublications(pool, name);
-  await publish(pool, name, tables);
+  if (!exists) await publication.create();
+  await publication.add(tables);
   if (exists) return;
   // A standby that is set up for it keeps a copy of such a slot, which goes on when the standby is promoted.
   const failover = (await hasFeature(pool, 'failoverSlots')) ? ', failover => true' : '';
   await patiently(pool, `select pg_create_logical_replication_slot('${name}', 'pgoutput'${failover})`);
 }
 
-export async function dropSlot(pool: PostgresPool, name: string): Promise<void> {
+export async function dropSlot(pool: PostgresPool, { name, publication }: Slot): Promise<void> {
   for (let tries = 1; ; tries++) {
     try {
       await select(
@@ -60,5 +75,5 @@ export async function dropSlot(pool: PostgresPool, name: string): Promise<void> 
       await sleep(100);
     }
   }
-  await select(pool, `drop publication if exists ${publicationNames(name)}`);
+  if (publication.removalSql) await select(pool, publication.removalSql);
 }

@@ -15,11 +15,11 @@ import { describeSourceTables } from './described.ts';
 import { inspectTables, readCatalogue } from './inspection.ts';
 import { listTables } from './listing.ts';
 import { locateTables } from './locate.ts';
-import { openLog } from './log.ts';
+import { openLog, replicationProblems } from './log.ts';
 import { readBinaryPage, readPage } from './page.ts';
 import { broughtRows, hasHeldRows, keptRows, mayHaveLostRows } from './partitions.ts';
-import { outwaitEarlierWriters, publish, unpublish } from './publication.ts';
-import { createSlot, demandSlot, dropSlot, removalSql, slotName } from './slot.ts';
+import type { Slot } from './slot.ts';
+import { createSlot, demandSlot, dropSlot, removalSql, slotOf } from './slot.ts';
 import { readSnapshot, snapshotSaw } from './snapshot.ts';
 
 /** A step of a full sync waits this long, and then lets the lane's other work go on. */
@@ -37,8 +37,8 @@ function asFailure(error: unknown): unknown {
 }
 
 /** With an incarnation, it reads the changes from a slot of its own. */
-export function postgresSource(pool: PostgresPool, incarnation: string | undefined): Source {
-  const slot = incarnation && slotName(incarnation);
+export function postgresSource(pool: PostgresPool, incarnation: string | undefined, publication?: string): Source {
+  const slot = incarnation ? slotOf(pool, incarnation, publication) : undefined;
   const describe = (tables: TableDefinition[]) => describeSourceTables(pool, tables, Boolean(slot));
   const existing = async (tables: TableDefinition[]) => [...(await describe(tables)).values()];
 
@@ -60,23 +60,23 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
     return { described, columns, from, key: pagingKey(described, table) };
   });
 
-  const slotNamed = (name: string): SourceSlot =>
+  const asPort = (own: Slot): SourceSlot =>
     failingAs(asFailure, {
-      removalSql: removalSql(name),
-      follow: async (tables) => publish(pool, name, await existing(tables)),
+      removalSql: removalSql(own),
+      follow: async (tables) => own.publication.add(await existing(tables)),
       async outwaitWriters(tables, waitMs) {
         if (tables.length === 0) return [];
         const [held, until]: [string[], number] = [[], Date.now() + waitMs];
         for (const [source, table] of await describe(tables))
-          if (!(await outwaitEarlierWriters(pool, name, table, until - Date.now()))) held.push(source);
+          if (!(await own.publication.outwaitWriters(table, until - Date.now()))) held.push(source);
         return held;
       },
-      unfollow: (identities) => unpublish(pool, name, identities),
+      unfollow: (identities) => own.publication.remove(identities),
       server: async () => String(await select(pool, 'select pg_postmaster_start_time(), current_database()')),
     } satisfies SourceSlot);
 
   const source = failingAs(asFailure, {
-    slot: slot ? slotNamed(slot) : undefined,
+    slot: slot ? asPort(slot) : undefined,
     inspect: (tables) => inspectTables(pool, slot, tables),
     catalogue: (tables) => readCatalogue(pool, slot, tables),
     locate: (tables) => locateTables(pool, tables),
@@ -97,6 +97,7 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
 
     ping: async () => void (await (slot ? demandSlot(pool, slot) : select(pool, 'select 1'))),
 
+    logProblems: slot ? () => replicationProblems(pool, slot) : undefined,
     openLog: slot ? (start) => openLog(pool, slot, start) : undefined,
 
     async estimateRows(table) {
@@ -106,7 +107,7 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
 
     async readPage(table, cursor) {
       const { described, columns } = await paged(table);
-      if (slot && !readCursor(cursor).after && !(await outwaitEarlierWriters(pool, slot, described, WRITERS_WAIT_MS)))
+      if (slot && !readCursor(cursor).after && !(await slot.publication.outwaitWriters(described, WRITERS_WAIT_MS)))
         return { shape: shapeOf(columns), count: 0, rows: () => [], cursor: AT_THE_START };
       return readPage(pool, await paged(table), cursor);
     },
@@ -116,7 +117,7 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
     readSnapshot: slot
       ? async (table, onPage) => {
           const { described, columns, from } = await readable(table);
-          if (!(await outwaitEarlierWriters(pool, slot, described, WRITERS_WAIT_MS))) return undefined;
+          if (!(await slot.publication.outwaitWriters(described, WRITERS_WAIT_MS))) return undefined;
           return readSnapshot(pool, from, columns, onPage);
         }
       : undefined,

@@ -33,3 +33,16 @@ export function rights(pool: PostgresPool): Promise<TargetRights> {
     return { toSkipTriggers: lacking, toSwitchChecksOff: lacking };
   });
 }
+
+/** As an old source is, whose application has been locked out for a cut-over. */
+export async function readOnlyProblems(db: Queryable): Promise<string[]> {
+  const [[isReadOnly, user] = []] = await select(
+    db,
+    "select current_setting('transaction_read_only'), quote_ident(current_user)",
+  );
+  return isReadOnly === 'on'
+    ? [
+        `The target is read-only. To let Rowkeeper alone write, run: ALTER ROLE ${user} SET default_transaction_read_only = off;`,
+      ]
+    : [];
+}

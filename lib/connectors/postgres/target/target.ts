@@ -13,7 +13,7 @@ import type { WriteMode } from './apply.ts';
 import { findRows } from './find.ts';
 import { BY_INDEX } from './plans.ts';
 import { policyProblems } from './policies.ts';
-import { rights } from './rights.ts';
+import { readOnlyProblems, rights } from './rights.ts';
 import { contextOf, openTable } from './table.ts';
 import { begin, hasCommitted } from './transaction.ts';
 
@@ -69,7 +69,7 @@ export function postgresTarget(
         .map(
           ([table, lacking, user]) => `The target user lacks privileges. Run: GRANT ${lacking} ON ${table} TO ${user};`,
         );
-      problems.push(...(await hiddenRows([...tables.values()])).values());
+      problems.push(...(await hiddenRows([...tables.values()])).values(), ...(await readOnlyProblems(pool)));
       if (!willCreate) return [...problems, ...missing.map((name) => missingTable(name).message)];
       const schemas = unique(missing.map((name) => splitName(name).schema ?? null));
       for (const [schema, user, isMissing] of await select(pool, CANNOT_CREATE, [schemas])) {
@@ -90,7 +90,7 @@ export function postgresTarget(
     openAll,
     rights: () => rights(pool),
     checksAreTriggers: true,
-    begin: ({ asReplica, fence }) => begin(pool, { ...definition, legacy }, asReplica, fence),
+    begin: ({ asReplica, fence }) => begin([pool, aside], { ...definition, legacy }, asReplica, fence),
     hasCommitted: (id) => hasCommitted(pool, id),
     findCommitted: (table, lookup) =>
       aside.using(async (client) => {

@@ -97,8 +97,25 @@ function demandSameKeys(tables: Set<TargetTable>): string[] {
   });
 }
 
+/** A change that is counted as written must outlast a crash or a failover, whatever the server's default is. */
+const DURABLE = `select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') in ('off', 'local')`;
+
+/**
+ * After a crash, the id of a transaction that is not in the flushed log is given out again, and the newcomer's commit would
+ * pass for ours. A later transaction that reaches the disk prevents that. A server with one session cannot run it.
+ */
+async function lastingId(client: PoolClient, aside: PostgresPool): Promise<string> {
+  const [[id, kind] = []] = await select(
+    client,
+    'select txid_current(), (select backend_type from pg_stat_get_activity(pg_backend_pid()))',
+  );
+  if (kind !== 'standalone backend')
+    await aside.using((other) => other.query(`${DURABLE};select pg_logical_emit_message(true, 'rowkeeper', ''::text)`));
+  return id as string;
+}
+
 export async function begin(
-  pool: PostgresPool,
+  [pool, aside]: [PostgresPool, PostgresPool],
   settings: WriteMode & { legacy: boolean },
   asReplica: boolean,
   fence: Fence | undefined,
@@ -134,7 +151,7 @@ export async function begin(
   );
   const rollback = () => end('rollback').catch(() => {});
   // Under a stricter default, a check of references would not see what was committed since the first statement.
-  const opening = ['begin isolation level read committed', ...local, 'set constraints all immediate'];
+  const opening = ['begin isolation level read committed', ...local, DURABLE, 'set constraints all immediate'];
   const locks = locksOf(fence).map(
     (lock) => `select pg_advisory_xact_lock${fence?.isShared ? '_shared' : ''}(${lock})`,
   );
@@ -146,7 +163,7 @@ export async function begin(
   const used = new Set<TargetTable>();
   return failingAs(noting, {
     ...writing(client, pool, settings, asReplica, used),
-    id: async () => (settings.legacy ? undefined : ((await select(client, 'select txid_current()'))[0]?.[0] as string)),
+    id: async () => (settings.legacy ? undefined : lastingId(client, aside)),
     commit: () => end([...(asReplica ? demandSameKeys(used) : []), 'commit'].join(';')),
     rollback,
   } satisfies TargetTransaction);

@@ -149,27 +149,28 @@ export async function loggedTableProblems(
   return problems;
 }
 
-async function retentionSeconds(
-  client: MysqlClient,
-  { variables }: Server,
-): Promise<{ seconds: number; mend: string } | undefined> {
-  if (variables.basedir?.startsWith('/rdsdbbin')) {
-    const mend = "CALL mysql.rds_set_configuration('binlog retention hours', 72)";
-    const [settings = []] = (await ifAllowed(select(client, 'call mysql.rds_show_configuration'))) ?? [];
-    const hours = (settings as unknown as string[][]).find(([name]) => name === 'binlog retention hours');
-    // Without a value, RDS purges a file as soon as it can.
-    return hours && { seconds: Number(hours[1]) * 3600, mend };
-  }
+const shortRetention = (seconds: number, mend: string) =>
+  seconds < DAY_SECONDS
+    ? [
+        `The retention of the source's binary log is ${Math.round(seconds / 60)} minutes. An outage longer than that loses changes, and takes a resync. Run ${mend}.`,
+      ]
+    : [];
+
+/** Without a value, RDS purges a file as soon as it can. */
+async function rdsRetentionNotices(client: MysqlClient): Promise<string[]> {
+  const mend = "CALL mysql.rds_set_configuration('binlog retention hours', 72)";
+  const [settings = []] = (await ifAllowed(select(client, 'call mysql.rds_show_configuration'))) ?? [];
+  const hours = (settings as unknown as string[][]).find(([name]) => name === 'binlog retention hours');
+  if (hours) return shortRetention(Number(hours[1]) * 3600, mend);
+  return [
+    `The retention of the source's binary log cannot be read, and by default RDS keeps none. Any outage then takes a resync. Run ${mend}, and GRANT EXECUTE ON PROCEDURE mysql.rds_show_configuration TO ${await currentUser(client)}.`,
+  ];
+}
+
+export async function retentionNotices(client: MysqlClient, { variables }: Server): Promise<string[]> {
+  if (variables.basedir?.startsWith('/rdsdbbin')) return rdsRetentionNotices(client);
   const { binlog_expire_logs_seconds: exact, expire_logs_days: days } = variables;
   const seconds = Number(exact) || Number(days) * DAY_SECONDS;
   const setting = exact === undefined ? 'expire_logs_days = 3' : `binlog_expire_logs_seconds = ${3 * DAY_SECONDS}`;
-  return seconds > 0 ? { seconds, mend: `SET GLOBAL ${setting}` } : undefined;
-}
-
-export async function retentionNotices(client: MysqlClient, server: Server): Promise<string[]> {
-  const retention = await retentionSeconds(client, server);
-  if (!retention || retention.seconds >= DAY_SECONDS) return [];
-  return [
-    `The retention of the source's binary log is ${Math.round(retention.seconds / 60)} minutes. An outage longer than that loses changes, and takes a resync. Run ${retention.mend}.`,
-  ];
+  return seconds > 0 ? shortRetention(seconds, `SET GLOBAL ${setting}`) : [];
 }

@@ -1,24 +1,55 @@
+import { SourceFailure } from '../../../../model/failures.ts';
 import type { ChangeLog, LogPage, LogStart, ResumeToken } from '../../../../ports/change-log.ts';
-import { asSourceFailure, failingAs } from '../../../sql/faults.ts';
+import { asSourceFailure, atReader, failingAs } from '../../../sql/faults.ts';
 import { type MysqlPool, select } from '../../pool.ts';
 import { Contents } from './contents.ts';
 import { Pager } from './pages.ts';
+import type { StoredPlace } from './place.ts';
 import { Place, readToken, tokenOf } from './place.ts';
 import { hasReached } from './point.ts';
-import { bytesBetween, describeServer, endOfCommitted, endOfLog, logLost, resumePoint } from './server.ts';
+import {
+  bytesBetween,
+  describeServer,
+  endOfCommitted,
+  endOfLog,
+  isReadOnly,
+  logLost,
+  Moved,
+  resumePoint,
+} from './server.ts';
 import { EventStream } from './stream.ts';
 import { Charsets } from './values/charsets.ts';
 
 export const firstToken = (pool: MysqlPool): Promise<ResumeToken> =>
   pool.using(async (client) => tokenOf(await endOfCommitted(client, await describeServer(client))));
 
-async function resume(pool: MysqlPool, token: ResumeToken | undefined) {
+async function resumeAt(pool: MysqlPool, stored: StoredPlace) {
+  const server = await pool.using(describeServer);
+  try {
+    const from = { ...stored, ...(await pool.using((client) => resumePoint(client, server, stored))) };
+    return { server, from, stream: await EventStream.open(pool, server, from) };
+  } catch (error) {
+    // A reader may lack the log that its writer has.
+    const isAtReader = server.identity !== stored.server && isReadOnly(server);
+    throw isAtReader && error instanceof SourceFailure && error.kind === 'slot-lost' ? atReader() : error;
+  }
+}
+
+/** The pool's open connections may lead elsewhere than a new one, and what they said would not hold for the stream. */
+function resume(pool: MysqlPool, token: ResumeToken | undefined) {
   if (token === undefined)
     throw logLost('The task has no place in the binary log. Check that its source is the right one.');
-  const stored = readToken(token);
-  const server = await pool.using(describeServer);
-  const from = { ...stored, ...(await pool.using((client) => resumePoint(client, server, stored))) };
-  return { server, from, stream: await EventStream.open(pool, server, from) };
+  pool.renew();
+  return resumeAt(pool, readToken(token));
+}
+
+export async function dumpProblems(pool: MysqlPool): Promise<string[]> {
+  const token = await pool.using(async (client) => tokenOf(await endOfLog(client, await describeServer(client))));
+  const failure = await demandLog(pool, token).catch(asSourceFailure);
+  if (!(failure instanceof SourceFailure)) return failure ? Promise.reject(failure) : [];
+  return [
+    `The source does not send its binary log. ${failure.message} Give the database's own address, not a proxy's.`,
+  ];
 }
 
 /** Fails if the server cannot go on from there. */
@@ -62,7 +93,11 @@ export async function openBinlog(pool: MysqlPool, start: LogStart): Promise<Chan
 
     head: () =>
       pool.using(async (client) => {
-        const end = await endOfLog(client, await describeServer(client));
+        const now = await describeServer(client);
+        if (now.identity !== server.identity) throw new Moved();
+        // After a switchover the old server may stay up, and its idle log would pass for the source's.
+        if (isReadOnly(now)) pool.renew();
+        const end = await endOfLog(client, now);
         const [[seconds] = []] = await select(client, 'select unix_timestamp(now(3))');
         const lagBytes = await bytesBetween(client, readToken(acknowledged), end);
         return { token: tokenOf(end), sourceTime: Number(seconds) * 1000, lagBytes };

@@ -21,6 +21,15 @@ export interface Server {
 export const logLost = (why: string) =>
   new SourceFailure('slot-lost', `${why} Then resync the tables, and start the task.`);
 
+/** The log goes on at the new one, by GTID. */
+export class Moved extends SourceFailure {
+  constructor() {
+    super('network', 'Source: another server has begun to answer at its address');
+  }
+}
+
+export const isReadOnly = ({ variables }: Server) => variables.read_only !== 'OFF';
+
 export async function describeServer(client: MysqlClient): Promise<Server> {
   const variables = Object.fromEntries(
     await select(client, `show global variables where variable_name in (${VARIABLES})`),
@@ -107,6 +116,6 @@ export async function resumePoint(client: MysqlClient, server: Server, from: Poi
   if (includesGtids(end.gtids ?? '', gtids)) return { ...from, gtids };
   const behind = 'The server that now answers at the address of the source lacks transactions that have been read';
   // It would send what it has and say nothing, and the target would keep rows that the source does not have.
-  if (server.variables.read_only === 'OFF') throw logLost(`${behind}. Recover them there if they are needed.`);
+  if (!isReadOnly(server)) throw logLost(`${behind}. Recover them there if they are needed.`);
   throw new SourceFailure('network', `${behind}. It is read-only, so it may still be catching up.`);
 }

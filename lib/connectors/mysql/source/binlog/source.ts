@@ -12,7 +12,7 @@ import {
   serverProblems,
   unreadableAmong,
 } from './checks.ts';
-import { demandLog, firstToken, openBinlog } from './log.ts';
+import { demandLog, dumpProblems, firstToken, openBinlog } from './log.ts';
 import { readToken } from './place.ts';
 import { describeServer } from './server.ts';
 import { readSnapshot, snapshotSaw } from './snapshot.ts';
@@ -68,6 +68,7 @@ export function binlogSource(pool: MysqlPool): Source {
 
     capture: () => firstToken(pool),
     ping: (resumeFrom) => (resumeFrom === undefined ? plain.ping() : demandLog(pool, resumeFrom)),
+    logProblems: () => dumpProblems(pool),
     openLog: (start) => openBinlog(pool, start),
     readSnapshot: (table, onPage) => readSnapshot(pool, table, onPage),
   } satisfies Source);

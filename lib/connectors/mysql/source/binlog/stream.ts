@@ -1,4 +1,5 @@
 // One connection over which the server sends its binary log, as it would to a replica.
+
 import { randomInt } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import type { Socket } from 'node:net';
@@ -9,7 +10,7 @@ import { connectionOptions, type MysqlPool } from '../../pool.ts';
 import { eventsWithin } from './compressed.ts';
 import { EventReader, isLeftToLibrary, type LogEvent } from './events.ts';
 import type { Point } from './point.ts';
-import { logLost, type Server } from './server.ts';
+import { logLost, Moved, type Server } from './server.ts';
 
 /** Past this, the socket is paused and the source waits. */
 const BUFFER_BYTES = 2_000_000;
@@ -74,8 +75,7 @@ export class EventStream {
       while (stream.events.length < 2) await stream.arrival();
       if (stream.senderId === Number(server.variables.server_id)) return stream;
       // After a failover the pool may still lead to the old server, and then the wrong one was checked.
-      pool.close().catch(() => {});
-      throw new SourceFailure('network', 'Source: another server has begun to answer at its address');
+      throw new Moved();
     } catch (error) {
       stream.close();
       throw error;
