@@ -71,17 +71,18 @@ test('a verify that is older than the time given spares nothing, and a time that
 });
 
 test('steps are printed as they go, and whoever loses sight of a cut-over is told that it goes on', async () => {
-  const { source, target, task } = await replicate(ROWS);
+  const { target, task } = await replicate(ROWS);
   const wire = await behindWire({ url: rig.runtime.url });
   const losses = [
     { code: 'SIGINT', lose: ({ child }) => child.kill('SIGINT') },
     { code: 1, lose: () => wire.cut() },
   ];
   for (const { code, lose } of losses) {
-    await target.run('begin; lock table t in share mode');
-    await source.run("insert into t (v) values ('held')");
+    await target.run('begin; lock table t');
     const running = rowkeeper(['cutover', task.id], { ROWKEEPER_URL: wire.url });
-    await expect.poll(running.printed, { timeout: 90_000 }).toMatch(/Catch up\n.* still at it\n$/);
+    await expect
+      .poll(running.printed, { timeout: 90_000 })
+      .toMatch(/Compare the rows\n.* (still at it|0 of about .*)\n$/);
     lose(running);
     expect(await running).toEqual(ending(code, /The cut-over goes on without this command/));
     expect(await rowkeeper(['status', task.id])).toEqual(ending(0, /UTC is under way/));

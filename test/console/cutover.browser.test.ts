@@ -15,18 +15,17 @@ const ROWS = "create table t (id serial primary key, v text not null default 'a'
 const WITHIN = 'Do not read tables again that were verified within';
 
 test('the steps show as they go, and the statements that are copied make it ready', async () => {
-  const { source, target, task } = await replicate(
+  const { target, task } = await replicate(
     `${ROWS}; create index on t (v)`,
     {},
     'create table t (id int primary key, v text not null)',
   );
-  await target.run('begin; lock table t in share mode');
-  await source.run("insert into t (v) values ('held')");
+  await target.run('begin; lock table t');
   const { page, button, lacks, line, link, pick, sees, visit } = await open(`tasks/${task.id}`);
   await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
   await pick('Task', 'Cut over');
   await button('Cut over').click();
-  const step = page.getByRole('listitem').filter({ hasText: 'Catch up' });
+  const step = page.getByRole('listitem').filter({ hasText: 'Compare the rows' });
   await step.getByRole('img', { name: 'Running' }).waitFor();
   expect(await button('Cut over').isDisabled()).toBe(true);
   await inspect(page, 'cutover-running');

@@ -114,7 +114,7 @@ export async function verifyRows(cutover: Cutover): Promise<Outcome> {
     Object.assign(run.findings, findings, { problems: findings?.problems ?? [] });
   }
   await noteTroubles(cutover);
-  return run.isVerifying ? 'done' : 'skipped';
+  return run.isVerifying || run.findings.spared ? 'done' : 'skipped';
 }
 
 export async function moveSequences({ services, task, run }: Cutover): Promise<Outcome> {
