@@ -129,7 +129,8 @@ async function additions(
 /** Also publishes the partitions that have come to the tables which it has already. */
 async function publish(pool: PostgresPool, name: string, tables: PostgresTable[]): Promise<void> {
   const publications = await publicationsOf(pool, name);
-  const setOptions: string[] = [];
+  // Of two looks that alter it at once, the second would fail with "tuple concurrently updated".
+  const setOptions = [`select pg_advisory_xact_lock(hashtext('${name}'))`];
   for (const one of unique([name, ...publications])) setOptions.push(await settingOptions(pool, one, one === name));
   async function add(): Promise<void> {
     const added = await additions(pool, name, tables, publications.length > 1);
