@@ -59,6 +59,8 @@ export async function wagtailOn(database) {
   const pathOf = async (slug) => `/admin/pages/${await call('page_id', slug)}`;
   return {
     manage: (...words) => call('manage', ...words),
+    /** The first call gives each app its first migration. A later one runs one more and answers its name, or null. Each writes rows. */
+    migrateNext: () => call('migrate_next'),
     /** By table, each row as JSON. */
     rows: () => call('rows', SEARCH_TABLE),
     /** Answers `added`, or `refused` if the database would not have it. */

@@ -16,15 +16,21 @@ from django.core.management import call_command
 from django.db import IntegrityError, connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
 from django.test import Client
+from site_history import history
 from wagtail.models import Page
 
 browser = Client()
+migrations = history()
 
 
 def manage(*words):
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         call_command(*words)
     return printed.getvalue()
+
+
+def migrate_next():
+    return next(migrations, None)
 
 
 def add_user(name, password):

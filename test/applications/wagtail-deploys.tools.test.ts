@@ -1,0 +1,109 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { allItems } from '../../client/index.ts';
+import { startPostgres } from '../../scripts/servers.ts';
+import { databasesOn } from '../support/databases.ts';
+import { from } from '../support/replication.ts';
+import { embeddedRuntime } from '../support/runtime.ts';
+import { wagtailOn } from '../support/wagtail/site.ts';
+
+const rig = embeddedRuntime();
+const postgres = databasesOn(() => startPostgres(['fsync=off']));
+
+/** Without the names of constraints and indexes, or the order of columns. PostgreSQL moves the casts of a condition that it has printed and read again. */
+const STRUCTURE = `select concat_ws(' ', table_name || '.' || column_name, udt_name, character_maximum_length, collation_name,
+      case is_nullable when 'NO' then 'not null' end, identity_generation, column_default)
+    from information_schema.columns where table_schema = 'public'
+  union all select conrelid::regclass || ' ' || pg_get_constraintdef(oid) from pg_constraint where connamespace = 'public'::regnamespace
+  union all select tablename || regexp_replace(indexdef, '^CREATE( UNIQUE)? .* USING|::text(\\[\\])?|[()]', '\\1', 'g') from pg_indexes where schemaname = 'public'`;
+
+/** Of every table, as JSON, in which the order of columns does not show. */
+async function rowsIn(database) {
+  const rows = [];
+  for (const table of await database.rows("select tablename from pg_tables where schemaname = 'public'"))
+    rows.push(...(await database.rows(`select '${table} ' || to_jsonb(t)::text from ${table} t`)));
+  return rows;
+}
+
+/** What only one side has, counting repeats. */
+function differences(ofSource, ofTarget) {
+  const counts = new Map();
+  for (const one of ofSource) counts.set(one, (counts.get(one) ?? 0) + 1);
+  for (const one of ofTarget) counts.set(one, (counts.get(one) ?? 0) - 1);
+  return [...counts].flatMap(([one, count]) => (count ? `${count > 0 ? 'source' : 'target'} only: ${one}` : []));
+}
+
+const troublesOf = async (task) =>
+  (await allItems(task.tables))
+    .filter(({ status, counters, drift, error }) => status !== 'incremental' || counters.dirty || drift || error)
+    .map(({ source, status, counters, drift, error }) =>
+      JSON.stringify([source, status, counters.dirty, drift, error]),
+    );
+
+/** The clock is moved meanwhile, since the source is looked at once a minute. */
+const expectNone = (read) =>
+  expect.poll(() => rig.pass(21).then(read), { timeout: 180_000, interval: 1000 }).toEqual([]);
+
+async function during(work, ...chores) {
+  let isDone = false;
+  const repeating = async (chore) => {
+    for (let count = 1; !isDone; count++) await chore(count);
+  };
+  await Promise.all([work().finally(() => (isDone = true)), ...chores.map(repeating)]);
+}
+
+/** Runs the remaining migrations, and then uses the site. */
+async function deploy(site) {
+  let count = 0;
+  while (await site.migrateNext()) count++;
+  expect(count).toBeGreaterThan(100);
+  await site.manage('migrate');
+  await site.addUser('ann');
+  await site.logIn('ann');
+  await site.addPage('about', 'About us');
+  await site.editPage('about', 'About the new us');
+}
+
+async function explain(task, error) {
+  const lines = (await allItems(task.logs)).filter(
+    ({ level, message }) => level !== 'INFO' && !message.endsWith('(applied)'),
+  );
+  console.error(lines.map(({ at, table, message }) => `${at} ${table ?? ''} ${message}`).join('\n'));
+  console.error((await task.dirtyRows()).slice(0, 10));
+  throw error;
+}
+
+test("mirror follows Wagtail's migrations to the same rows and structure", { timeout: 500_000 }, async () => {
+  const source = await postgres();
+  const [target, site] = await Promise.all([postgres(), wagtailOn(source)]);
+  await site.migrateNext();
+  const task = await rig.start(target, ['*'], { ...from(source), schemaChanges: 'mirror' });
+
+  async function write(count) {
+    await source.run(`update wagtailcore_page set seo_title = 'Take ${count}' where id = 1`);
+    await sleep(100);
+  }
+  async function passTime() {
+    await sleep(2000);
+    await rig.pass(21);
+    expect(await task.get()).toMatchObject({ status: 'running', error: null });
+  }
+  async function follow() {
+    await expectNone(() => troublesOf(task));
+    await during(() => deploy(site), write, passTime);
+
+    const [rows, structure] = [await rowsIn(source), await source.rows(STRUCTURE)];
+    expect(rows.filter((row) => row.startsWith('wagtailcore_revision ')).length).toBeGreaterThan(50);
+    await expectNone(async () => [
+      ...(await troublesOf(task)),
+      ...differences(structure, await target.rows(STRUCTURE)),
+      ...differences(rows, await rowsIn(target)),
+    ]);
+    // An abort that has come and gone would have called an operator too. Lag comes from moving the clock.
+    await rig.pass(180);
+    expect((await allItems(task.alerts)).filter(({ kind }) => !['schema-changed', 'lagging'].includes(kind))).toEqual(
+      [],
+    );
+  }
+  await follow().catch((error) => explain(task, error));
+});
