@@ -1,13 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { allItems } from '../../client/index.ts';
-import { startPostgres } from '../../scripts/servers.ts';
+import { groupBy } from '../../lib/general/collections.ts';
+import { startMysql, startPostgres } from '../../scripts/servers.ts';
 import { databasesOn } from '../support/databases.ts';
 import { from } from '../support/replication.ts';
 import { embeddedRuntime } from '../support/runtime.ts';
 import { wagtailOn } from '../support/wagtail/site.ts';
 
 const rig = embeddedRuntime();
+const mysql = databasesOn(() => startMysql('8.4', ['sync-binlog=0', 'innodb-flush-log-at-trx-commit=0']));
 const postgres = databasesOn(() => startPostgres(['fsync=off']));
 
 /** Without the names of constraints and indexes, or the order of columns. PostgreSQL moves the casts of a condition that it has printed and read again. */
@@ -17,12 +19,31 @@ const STRUCTURE = `select concat_ws(' ', table_name || '.' || column_name, udt_n
   union all select conrelid::regclass || ' ' || pg_get_constraintdef(oid) from pg_constraint where connamespace = 'public'::regnamespace
   union all select tablename || regexp_replace(indexdef, '^CREATE( UNIQUE)? .* USING|::text(\\[\\])?|[()]', '\\1', 'g') from pg_indexes where schemaname = 'public'`;
 
-/** Of every table, as JSON, in which the order of columns does not show. */
-async function rowsIn(database) {
-  const rows = [];
-  for (const table of await database.rows("select tablename from pg_tables where schemaname = 'public'"))
-    rows.push(...(await database.rows(`select '${table} ' || to_jsonb(t)::text from ${table} t`)));
-  return rows;
+/** Has PostgreSQL spell a value of one of MySQL's types as MySQL does. */
+const AS_MYSQL = {
+  tinyint: (column) => `${column}::int`,
+  datetime: (column) => `to_char(${column}, 'YYYY-MM-DD HH24:MI:SS.US')`,
+};
+
+/** Answers a reader of the source's tables and columns, in either database. */
+async function rowReader(source) {
+  const schema = source.type === 'mysql' ? 'database()' : "'public'";
+  const found = await source.rows(
+    `select table_name, column_name, data_type from information_schema.columns where table_schema = ${schema}`,
+  );
+  const tables = groupBy(found, (one) => one.split('|')[0]);
+  return async (database) => {
+    const spelt = ([, name, type]) => {
+      if (database.type === 'mysql') return `\`${name}\``;
+      return AS_MYSQL[type]?.(`"${name}"`) ?? `"${name}"`;
+    };
+    const rows = [];
+    for (const [table, columns] of tables) {
+      const sql = `select ${columns.map((one) => spelt(one.split('|')))} from ${table}`;
+      rows.push(...(await database.rows(sql).catch((error) => [error.message])).map((row) => `${table} ${row}`));
+    }
+    return rows;
+  };
 }
 
 /** What only one side has, counting repeats. */
@@ -73,11 +94,10 @@ async function explain(task, error) {
   throw error;
 }
 
-test("mirror follows Wagtail's migrations to the same rows and structure", { timeout: 500_000 }, async () => {
-  const source = await postgres();
+async function expectToFollow(source, schemaChanges, structureIn = async (_database) => []) {
   const [target, site] = await Promise.all([postgres(), wagtailOn(source)]);
   await site.migrateNext();
-  const task = await rig.start(target, ['*'], { ...from(source), schemaChanges: 'mirror' });
+  const task = await rig.start(target, ['*'], { ...from(source), schemaChanges });
 
   async function write(count) {
     await source.run(`update wagtailcore_page set seo_title = 'Take ${count}' where id = 1`);
@@ -92,11 +112,12 @@ test("mirror follows Wagtail's migrations to the same rows and structure", { tim
     await expectNone(() => troublesOf(task));
     await during(() => deploy(site), write, passTime);
 
-    const [rows, structure] = [await rowsIn(source), await source.rows(STRUCTURE)];
+    const rowsIn = await rowReader(source);
+    const [rows, structure] = [await rowsIn(source), await structureIn(source)];
     expect(rows.filter((row) => row.startsWith('wagtailcore_revision ')).length).toBeGreaterThan(50);
     await expectNone(async () => [
       ...(await troublesOf(task)),
-      ...differences(structure, await target.rows(STRUCTURE)),
+      ...differences(structure, await structureIn(target)),
       ...differences(rows, await rowsIn(target)),
     ]);
     // An abort that has come and gone would have called an operator too. Lag comes from moving the clock.
@@ -106,4 +127,14 @@ test("mirror follows Wagtail's migrations to the same rows and structure", { tim
     );
   }
   await follow().catch((error) => explain(task, error));
+}
+
+test("mirror follows Wagtail's migrations in PostgreSQL to the same rows and structure", {
+  timeout: 500_000,
+}, async () => {
+  await expectToFollow(await postgres(), 'mirror', (database) => database.rows(STRUCTURE));
+});
+
+test("apply follows Wagtail's migrations from MySQL to the same rows", { timeout: 500_000 }, async () => {
+  await expectToFollow(await mysql(), 'apply');
 });
