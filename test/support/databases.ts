@@ -45,6 +45,7 @@ export async function behindWire(database, onEnd = onTestFinished) {
   const nearEnds = new Set();
   const wire = { ...database, port: Number(url.port), isCut: false, sent: '', writes: 0, receivedBytes: 0 };
   let stall;
+  let interlude;
   const server = createServer((near) => {
     if (wire.isCut) return near.destroy();
     const far = connect(wire.port, '127.0.0.1');
@@ -52,6 +53,12 @@ export async function behindWire(database, onEnd = onTestFinished) {
     near.on('data', (data) => {
       wire.sent += data.toString('latin1');
       wire.writes++;
+      if (interlude?.pattern.test(data.toString('latin1'))) {
+        const { action, resolve } = interlude;
+        interlude = undefined;
+        far.cork();
+        resolve(action(data.toString('latin1')).finally(() => far.uncork()));
+      }
       if (!stall?.pattern.test(data.toString('latin1'))) return;
       if (!stall.isDelivered) far.cork();
       far.unpipe().resume();
@@ -100,6 +107,8 @@ export async function behindWire(database, onEnd = onTestFinished) {
     /** Resolves when the client sends something that matches. That connection then never gets an answer. */
     stallAt: (pattern, { isDelivered = false } = {}) =>
       new Promise((resolve) => (stall = { pattern, isDelivered, resolve })),
+    /** Holds back the next thing that the client sends and that matches, until `action` has run. Resolves then. */
+    before: (pattern, action) => new Promise((resolve) => (interlude = { pattern, action, resolve })),
     cut() {
       wire.isCut = true;
       dropConnections();

@@ -7,9 +7,11 @@ import type { TableDescription } from '../../model/schema/target-table.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
 import type { Index } from '../sql/indexes.ts';
 import { checksOf } from './checks.ts';
+import { unlessUnreadable } from './definitions.ts';
 import type { Crossing, MysqlForeignKey } from './foreign-keys.ts';
 import { foreignKeysIn } from './foreign-keys.ts';
 import { literal, type MysqlClient, quote, select } from './pool.ts';
+import { type Reading, untorn } from './torn-reads.ts';
 
 export interface MysqlColumn extends TargetColumn {
   declaration: string;
@@ -58,8 +60,7 @@ export const mayHoldJson = ({ declaration, collation }: { declaration: string; c
 
 async function markJson(client: MysqlClient, table: MysqlTable): Promise<void> {
   if (!table.isMariadb || !table.columns.some(mayHoldJson)) return;
-  // A user with rights to some columns only may not see the definition.
-  const checks = await checksOf(client, table).catch((error) => (error.errno === 1142 ? [] : Promise.reject(error)));
+  const checks = (await checksOf(client, table).catch(unlessUnreadable)) ?? [];
   for (const { name, type } of table.columns.filter(mayHoldJson))
     if (checks.some(({ expression }) => expression === `(json_valid(${quote(name)}))`)) type.variant = 'json';
 }
@@ -140,20 +141,28 @@ export async function findTables(client: MysqlClient, names: string[]) {
   });
 }
 
-/** A few queries for any number of tables. Keys to them are found in their own schemas, and where `crossings` says. */
-export async function describeMysql(
+/** `keyed` are the columns that the catalog marks as a primary key's, or as those of a unique index that stands in. */
+function fitsTogether({ columns, primaryKey, uniqueIndexes, indexes }: MysqlTable, keyed: string[]): boolean {
+  const inUnique = [...primaryKey, ...uniqueIndexes.flatMap((index) => index.columns)];
+  const indexed = [...inUnique, ...indexes.flatMap((index) => index.columns)];
+  return (
+    columns.length > 0 &&
+    keyed.every((name) => inUnique.includes(name)) &&
+    indexed.every((name) => columns.some((column) => column.name === name))
+  );
+}
+
+async function readDescriptions(
   client: MysqlClient,
   names: string[],
-  crossings: Crossing[] = [],
-): Promise<Map<string, MysqlTable>> {
+  crossings: Crossing[],
+): Promise<Reading<Map<string, MysqlTable>>> {
   const rowsOf = async (sql: string) => (await select(client, sql)) as string[][];
   const found = await findTables(client, names);
-  if (found.length === 0) return new Map();
+  if (found.length === 0) return { value: new Map(), isTorn: false };
   const where = `${inSchemas(unique(found.map(({ relation }) => relation.schema)))}
     and table_name in (${found.map(({ relation }) => literal(relation.table))})`;
   const byTable = async (sql: string) => groupBy(await rowsOf(sql), ([schema, table]) => `${schema}.${table}`);
-  const columns = await byTable(`select table_schema, table_name, column_name, column_type, is_nullable, collation_name,
-    extra, column_default from information_schema.columns where ${where} order by ordinal_position`);
   // Unlike key_column_usage, it lists an index on an expression.
   const indexParts = await byTable(`select table_schema, table_name, index_name, column_name, sub_part, non_unique = 0,
     index_type = 'BTREE' ${IS_VISIBLE} /*!80013 , expression */ from information_schema.statistics where ${where} order by non_unique, seq_in_index`);
@@ -165,6 +174,9 @@ export async function describeMysql(
     await byTable(`select event_object_schema, event_object_table, trigger_name from information_schema.triggers
     where event_object_schema in (${foundSchemas.map(literal)}) and event_object_table in (${found.map(({ relation }) => literal(relation.table))})
     order by trigger_name`);
+  // Last, so that they show a table which has gone since it was found.
+  const columns = await byTable(`select table_schema, table_name, column_name, column_type, is_nullable, collation_name,
+    extra, column_default, column_key from information_schema.columns where ${where} order by ordinal_position`);
   const tables = new Map(
     found.map(({ name: asked, relation }) => {
       const name = `${relation.schema}.${relation.table}`;
@@ -183,5 +195,11 @@ export async function describeMysql(
     }),
   );
   for (const table of tables.values()) await markJson(client, table);
-  return tables;
+  const keyedIn = ({ name }: MysqlTable) =>
+    (columns.get(name) ?? []).filter((row) => row.at(-1) === 'PRI').map(([, , column = '']) => column);
+  return { value: tables, isTorn: [...tables.values()].some((table) => !fitsTogether(table, keyedIn(table))) };
 }
+
+/** A few queries for any number of tables. Keys to them are found in their own schemas, and where `crossings` says. */
+export const describeMysql = (client: MysqlClient, names: string[], crossings: Crossing[] = []) =>
+  untorn(() => readDescriptions(client, names, crossings));

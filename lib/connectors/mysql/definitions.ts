@@ -5,8 +5,11 @@ import type { Value } from '../../model/values/image.ts';
 import type { DriverError } from '../sql/faults.ts';
 import { type MysqlClient, select } from './pool.ts';
 
+const NO_SUCH_TABLE = 1146;
 /** The login has rights to some columns only, or the table has just been dropped. */
-export const UNREADABLE = [1142, 1143, 1146];
+export const UNREADABLE = [1142, 1143, NO_SUCH_TABLE];
+
+export const unlessGone = (error: DriverError) => (error.errno === NO_SUCH_TABLE ? undefined : Promise.reject(error));
 
 export const unlessUnreadable = (error: DriverError) =>
   UNREADABLE.includes(error.errno ?? 0) ? undefined : Promise.reject(error);

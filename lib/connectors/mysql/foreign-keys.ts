@@ -2,9 +2,10 @@ import { groupBy, unique } from '../../general/collections.ts';
 import type { ForeignKey, KeyAction } from '../../model/schema/foreign-keys.ts';
 import { splitAtCommas, tokensOf, unquote } from '../../model/schema/mysql-tokens.ts';
 import type { Value } from '../../model/values/image.ts';
-import { definitionOf, definitionsOf } from './definitions.ts';
+import { definitionOf, definitionsOf, unlessGone } from './definitions.ts';
 import type { MysqlClient, MysqlPool } from './pool.ts';
 import { literal, quote, select } from './pool.ts';
+import { type Reading, untorn } from './torn-reads.ts';
 
 export interface MysqlForeignKey extends ForeignKey {
   childSql: string;
@@ -19,15 +20,16 @@ const ACTIONS: Record<string, KeyAction> = { CASCADE: 'cascade', 'SET NULL': 'se
 type Rules = (string | undefined)[];
 
 /** MariaDB's catalogue hides the rules from a user who may only read, but the table's definition has them. */
-function declaredRules(definition: string, name: string | undefined): Rules {
+function declaredRules(definition: string, name: string | undefined): Rules | undefined {
   const tokens = tokensOf(definition);
   const clauses = splitAtCommas(tokens.slice(tokens.indexOf('(') + 1));
   const clause = clauses.find(
     ([first, own, third]) => first === 'CONSTRAINT' && unquote(own) === name && third === 'FOREIGN',
   );
-  const words = clause?.filter((token) => /^[A-Z]+$/.test(token)).join(' ');
+  if (!clause) return undefined;
+  const words = clause.filter((token) => /^[A-Z]+$/.test(token)).join(' ');
   return ['DELETE', 'UPDATE'].map(
-    (event) => words?.match(`ON ${event} (CASCADE|SET NULL|NO ACTION)`)?.[1] ?? 'RESTRICT',
+    (event) => words.match(`ON ${event} (CASCADE|SET NULL|NO ACTION)`)?.[1] ?? 'RESTRICT',
   );
 }
 
@@ -72,6 +74,34 @@ export async function crossingsOf(pool: MysqlPool): Promise<Crossing[]> {
   return crossings;
 }
 
+async function readKeys(client: MysqlClient, schema: string, only?: string[]): Promise<Reading<MysqlForeignKey[]>> {
+  const named = only ? `and table_name in (${only.map(literal)})` : '';
+  const byKey = async (sql: string) =>
+    groupBy((await select(client, sql)) as string[][], (row) => JSON.stringify(row.slice(0, 3)));
+  const usages = await byKey(`select table_schema, table_name, constraint_name, referenced_table_schema,
+      referenced_table_name, column_name, referenced_column_name
+    from information_schema.key_column_usage
+    where table_schema = ${literal(schema)} ${named} and referenced_table_name is not null
+    order by table_name, constraint_name, ordinal_position`);
+  if (usages.size === 0) return { value: [], isTorn: false };
+  const shown = await byKey(`select constraint_schema, table_name, constraint_name, delete_rule, update_rule
+    from information_schema.referential_constraints where constraint_schema = ${literal(schema)} ${named}`);
+  const tableOf = (rows: string[][]) => `${quote(schema)}.${quote(rows[0]?.[1] ?? '')}`;
+  const hidden = [...usages].filter(([id]) => !shown.has(id)).map(([, rows]) => tableOf(rows));
+  const isMariadb = hidden.length > 0 && /MariaDB/.test(`${await select(client, 'select version()')}`);
+  const definitions = await definitionsOf(client, unique(hidden), { variant: isMariadb ? 'mariadb' : undefined });
+  const keys: MysqlForeignKey[] = [];
+  for (const [id, rows] of usages) {
+    // Asked again, so that a login which may not read the definition fails, and is not taken to have no such key.
+    const definition = async () =>
+      definitions.get(tableOf(rows)) ?? (await definitionOf(client, tableOf(rows)).catch(unlessGone));
+    const rules = shown.get(id)?.[0]?.slice(3) ?? declaredRules((await definition()) ?? '', rows[0]?.[2]);
+    if (rules) keys.push(foreignKeyOf(rows, rules));
+  }
+  // A key without rules was dropped, or its table renamed, between the queries.
+  return { value: keys, isTorn: keys.length < usages.size };
+}
+
 /**
  * The foreign keys of all tables in these schemas. Those from other schemas are not looked for, since the server would
  * open every table that it has. With `only`, those from tables of these names.
@@ -80,34 +110,9 @@ export async function foreignKeysIn(
   client: MysqlClient,
   schemas: string[],
   only?: string[],
-  triesLeft = 3,
 ): Promise<MysqlForeignKey[]> {
-  const named = only ? `and table_name in (${only.map(literal)})` : '';
   const keys: MysqlForeignKey[] = [];
-  const byKey = async (sql: string) =>
-    groupBy((await select(client, sql)) as string[][], (row) => JSON.stringify(row.slice(0, 3)));
-  for (const schema of schemas) {
-    const usages = await byKey(`select table_schema, table_name, constraint_name, referenced_table_schema,
-        referenced_table_name, column_name, referenced_column_name
-      from information_schema.key_column_usage
-      where table_schema = ${literal(schema)} ${named} and referenced_table_name is not null
-      order by table_name, constraint_name, ordinal_position`);
-    if (usages.size === 0) continue;
-    const rules = await byKey(`select constraint_schema, table_name, constraint_name, delete_rule, update_rule
-      from information_schema.referential_constraints where constraint_schema = ${literal(schema)} ${named}`);
-    const tableOf = (rows: string[][]) => `${quote(schema)}.${quote(rows[0]?.[1] ?? '')}`;
-    const hidden = [...usages].filter(([id]) => !rules.has(id)).map(([, rows]) => tableOf(rows));
-    const variant =
-      hidden.length > 0 && /MariaDB/.test(`${await select(client, 'select version()')}`) ? 'mariadb' : undefined;
-    // MySQL hides no rule, so the key was dropped or its table renamed between the two queries.
-    if (hidden.length > 0 && !variant && triesLeft > 0) return foreignKeysIn(client, schemas, only, triesLeft - 1);
-    const definitions = await definitionsOf(client, unique(hidden), { variant });
-    for (const [id, rows] of usages) {
-      const shown = rules.get(id)?.[0]?.slice(3);
-      const definition = shown ? '' : (definitions.get(tableOf(rows)) ?? (await definitionOf(client, tableOf(rows))));
-      keys.push(foreignKeyOf(rows, shown ?? declaredRules(definition, rows[0]?.[2])));
-    }
-  }
+  for (const schema of schemas) keys.push(...(await untorn(() => readKeys(client, schema, only))));
   return keys;
 }
 

@@ -33,7 +33,6 @@ const LIMITS: Record<Role, Record<string, string>> = {
     idle_session_timeout: '2min',
   },
 };
-const READ_TRIES = 5;
 const asText = { getTypeParser: () => (text: string) => text } as pg.CustomTypesConfig;
 
 export const quote = pg.escapeIdentifier;
@@ -130,19 +129,18 @@ export class PostgresPool extends SqlPool<pg.PoolClient> implements Queryable {
     return code?.startsWith('28') ?? false;
   }
 
-  /** For work that leaves nothing behind if it fails. It begins again when a migration drops what it is describing. */
-  async repeating<T>(work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
-    for (let tries = 1; ; tries++) {
-      try {
-        return await this.using(work);
-      } catch (error) {
-        if (tries === READ_TRIES || !isCatalogRace(error as DriverError)) throw error;
-      }
-    }
+  /** For several queries of the catalog. Without one snapshot, a table that is dropped between them would seem to have lost its key. */
+  inSnapshot<T>(work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
+    return this.repeating(async (client) => {
+      await client.query('begin isolation level repeatable read read only; set local standard_conforming_strings = on');
+      const result = await work(client);
+      await client.query('commit');
+      return result;
+    });
   }
 
   query(config: pg.QueryArrayConfig): Promise<pg.QueryArrayResult> {
-    return this.repeating((client) => client.query(config));
+    return this.repeating((client) => client.query(config), isCatalogRace);
   }
 
   /** A connection in the replication protocol. The caller ends it. */

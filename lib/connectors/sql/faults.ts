@@ -31,7 +31,6 @@ export const atReader = () =>
   );
 
 const MYSQL_SYNTAX_ERROR = 1064;
-const MYSQL_UNKNOWN_COLUMN = 1054;
 
 /** An error about data, one in a trigger's own words, or one that quotes the statement. */
 const mayQuoteValues = ({ code = '', sqlState = code, errno, routine }: DriverError) =>
@@ -43,6 +42,10 @@ export const isUntranslatable = ({ code }: DriverError) => code === '22021' || c
 /** PostgreSQL prints definitions from its newest catalog, so it fails on what was dropped after the query's snapshot. */
 export const isCatalogRace = ({ code, message }: DriverError) =>
   code === 'XX000' && /^(cache lookup failed|could not open relation with OID|invalid attnum)/.test(message);
+
+/** For where PostgreSQL prints NULL instead of failing. */
+export const catalogRace = (what: string): DriverError =>
+  Object.assign(new Error(`cache lookup failed for ${what}`), { code: 'XX000' });
 
 const MYSQL_FAULTS: Record<number, Fault> = {
   1213: 'conflict',
@@ -64,6 +67,9 @@ function faultOf(error: DriverError): Fault {
   return MYSQL_FAULTS[errno] ?? 'refused';
 }
 
+/** A migration may have dropped or renamed what the statement names since it was described, so a new description gets past it. */
+export const mayBeOvertaken = (error: DriverError) => ['conflict', 'table-missing', 'altered'].includes(faultOf(error));
+
 /** Drivers fail with a plain Error or one that has a code. Anything else is Rowkeeper's own, and is passed on. */
 const isDriverError = (error: unknown): error is DriverError =>
   error instanceof Error && (error.constructor === Error || 'code' in error || error instanceof AddressError);
@@ -81,14 +87,12 @@ const told = (place: string, error: DriverError) => {
 
 export function asTargetFailure(error: unknown): unknown {
   if (!isDriverError(error)) return error;
-  const isTransient = ['conflict', 'disconnected'].includes(faultOf(error)) && !/timeout/i.test(error.message);
+  const isTransient = (mayBeOvertaken(error) || faultOf(error) === 'disconnected') && !/timeout/i.test(error.message);
   return new TargetFailure(isTransient ? 'transient' : 'unavailable', told('Target', error));
 }
 
 export function asSourceFailure(error: unknown): unknown {
   if (!isDriverError(error)) return error;
-  if (error.code === '42703' || error.errno === MYSQL_UNKNOWN_COLUMN)
-    return new SourceFailure('altered', told('Source', error));
   // One table's text must not stop the others.
   const fault = isUntranslatable(error) ? 'table-missing' : faultOf(error);
   const isOwnKind = fault === 'refused' || fault === 'table-missing' || fault === 'altered';

@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logins } from './address.ts';
 import { type Address, type Connection, resolveAddress } from './address.ts';
-import type { DriverError } from './faults.ts';
+import { type DriverError, mayBeOvertaken } from './faults.ts';
 
 export type Role = 'source' | 'target';
 
@@ -20,6 +20,7 @@ const UNCHECKED_REST_MS: Record<Role, number> = { source: 0, target: 1000 };
 const PING_MS = 3000;
 /** A former primary that stays up would otherwise answer a busy connection for ever, with rows that age. */
 const LONGEST_LIFE_MS: Record<Role, number> = { source: 60_000, target: Number.POSITIVE_INFINITY };
+const READ_TRIES = 5;
 
 export const poolSize = ({ parameters }: Address) => Number(parameters.get('pool_size')) || 4;
 
@@ -125,6 +126,17 @@ export abstract class SqlPool<Client extends { release(): void }> {
     const result = await this.destroyingOnFailure(client, work);
     client.release();
     return result;
+  }
+
+  /** For work that describes what it names, and leaves nothing behind if it fails. It begins again when a migration overtakes it. */
+  async repeating<T>(work: (client: Client) => Promise<T>, isOvertaken = mayBeOvertaken): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.using(work);
+      } catch (error) {
+        if (tries === READ_TRIES || !(error instanceof Error && isOvertaken(error))) throw error;
+      }
+    }
   }
 
   private async endPool(): Promise<void> {

@@ -34,7 +34,7 @@ export function mysqlStructure(pool: MysqlPool, side: Side): StructureEditor {
     statementsFor: (alteration, dialect) =>
       forOperator(statementsOf(alteration, dialect), alteration).map((sql) => `${sql};`),
     ...failingAs(side.convert, {
-      read: (names) => pool.using((client) => readStructure(client, names)),
+      read: (names) => pool.repeating((client) => readStructure(client, names)),
       alter: altering,
       build: (alteration, dialect, waitMs) =>
         'table' in alteration ? build(pool, alteration, dialect, waitMs) : altering([alteration], dialect),

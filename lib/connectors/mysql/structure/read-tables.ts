@@ -1,9 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import { groupBy, unique } from '../../../general/collections.ts';
 import type { Dialect, IndexStructure, ObjectName, TableStructure } from '../../../model/structure/structure.ts';
 import { qualified } from '../../../model/structure/structure.ts';
 import { definitionsOf } from '../definitions.ts';
 import { foreignKeysIn } from '../foreign-keys.ts';
 import type { MysqlClient } from '../pool.ts';
+import { type Reading, untorn } from '../torn-reads.ts';
 import { declaredIn } from './declared.ts';
 import { restoreTexts } from './lost-texts.ts';
 import { sequencesIn, sqlName } from './names.ts';
@@ -28,15 +30,14 @@ function markNeeded(indexes: IndexStructure[], needs: string[][]): void {
   }
 }
 
-/** Those of the tables that exist, by their exact names. Stand-in indexes are among their indexes. */
-export async function readTables(
+async function readOnce(
   client: MysqlClient,
   names: ObjectName[],
   dialect: Dialect,
-): Promise<TableStructure[]> {
+): Promise<Reading<TableStructure[]>> {
   const facts = await ask(client, names, TABLES);
   const found = names.filter((name) => facts(name).length > 0);
-  if (found.length === 0) return [];
+  if (found.length === 0) return { value: [], isTorn: false };
   const isMariadb = dialect.variant === 'mariadb';
   const columnRows = await ask(client, found, COLUMNS);
   const indexRows = await ask(client, found, INDEXES);
@@ -86,6 +87,20 @@ export async function readTables(
       needs: unique(columns.flatMap((column) => sequencesIn(column.default?.sql ?? '').map(qualified))),
     };
   });
+  const columnsAfter = await ask(client, found, COLUMNS);
+  const isTorn = found.some(
+    (name) => columnRows(name).length === 0 || !isDeepStrictEqual(columnRows(name), columnsAfter(name)),
+  );
+  return { value: tables, isTorn };
+}
+
+/** Those of the tables that exist, by their exact names. Stand-in indexes are among their indexes. */
+export async function readTables(
+  client: MysqlClient,
+  names: ObjectName[],
+  dialect: Dialect,
+): Promise<TableStructure[]> {
+  const tables = await untorn(() => readOnce(client, names, dialect));
   await restoreTexts(client, tables, dialect);
   return tables;
 }

@@ -71,7 +71,7 @@ export function describeSourceTables(
   tables: TableDefinition[],
   isLogged: boolean,
 ): Promise<Map<string, DescribedTable>> {
-  return pool.repeating(async (client) => {
+  return pool.inSnapshot(async (client) => {
     const names = tables.map(({ source }) => source);
     const described = await describePostgres(client, names, { anySchema: true });
     const oids = [...described.values()].map(({ oid }) => oid);

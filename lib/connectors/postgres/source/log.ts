@@ -24,14 +24,15 @@ const FLUSH = `set local synchronous_commit = local;
   select pg_logical_emit_message(true, 'rowkeeper', ''::text) where pg_current_wal_insert_lsn() > ${FLUSHED}`;
 
 /** The table may have another name by now, or have given its name to another. */
-async function describeByOid(pool: PostgresPool, oid: number) {
-  const [[name] = []] = await select(
-    pool,
-    "select nspname || '.' || relname from pg_class c join pg_namespace n on n.oid = relnamespace where c.oid = $1",
-    [oid],
-  );
-  return name ? (await describePostgres(pool, [name])).get(name) : undefined;
-}
+const describeByOid = (pool: PostgresPool, oid: number) =>
+  pool.inSnapshot(async (client) => {
+    const [[name] = []] = await select(
+      client,
+      "select nspname || '.' || relname from pg_class c join pg_namespace n on n.oid = relnamespace where c.oid = $1",
+      [oid],
+    );
+    return name ? (await describePostgres(client, [name])).get(name) : undefined;
+  });
 
 export async function openLog(pool: PostgresPool, slot: Slot, start: LogStart): Promise<ChangeLog | undefined> {
   await demandSlot(pool, slot);

@@ -14,15 +14,7 @@ export function postgresStructure(pool: PostgresPool, side: Side, { legacy }: { 
       [alteration, ...sequelsOf(alteration)].flatMap((one) => spell(one, dialect)).map(printed),
 
     ...failingAs<Omit<StructureEditor, 'statementsFor'>>(side.convert, {
-      read: (names) =>
-        pool.repeating(async (client) => {
-          await client.query(
-            'begin isolation level repeatable read read only; set local standard_conforming_strings = on',
-          );
-          const structure = await readStructure(client, names, legacy, side.name === 'target');
-          await client.query('commit');
-          return structure;
-        }),
+      read: (names) => pool.inSnapshot((client) => readStructure(client, names, legacy, side.name === 'target')),
       alter: (alterations, dialect) => pool.using((client) => alter({ client, dialect }, alterations)),
       build: (alteration, dialect, waitMs) => build(pool, alteration, dialect, waitMs),
     }),

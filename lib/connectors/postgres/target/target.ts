@@ -58,7 +58,9 @@ export function postgresTarget(
 
   return failingAs(asTargetFailure, {
     kind: 'database',
-    describe: async (names) => withLocations(pool, await describe(names)),
+    // Unlike a writer's own tables, these may be dropped meanwhile.
+    describe: async (names) =>
+      withLocations(pool, await pool.inSnapshot((client) => describePostgres(client, names, { legacy }))),
 
     async problems(names, { willCreate }) {
       const tables = await describe(names);

@@ -47,10 +47,7 @@ export class RowReader {
     const layout = readLayout(map.layout, server.isMariadb);
     if (!layout)
       throw logLost(`The binary log holds rows of ${name} without their column names. Set binlog_row_metadata = FULL.`);
-    const describe = async () => (await pool.using((client) => describeMysql(client, [name]))).get(name);
-    const first = await describe();
-    // A table that is dropped or renamed between the catalogue's queries seems to have lost its key.
-    const current = first?.primaryKey.length === 0 && layout.primaryKey.length > 0 ? await describe() : first;
+    const current = (await pool.using((client) => describeMysql(client, [name]))).get(name);
     const catalogued = new Map(current?.columns.map((column) => [column.name, column]));
     const { fields } = layout;
     // The log gives a table without a primary key its first unique key that cannot be NULL.

@@ -25,7 +25,7 @@ export function binlogSource(pool: MysqlPool): Source {
 
     async inspect(tables) {
       const inspection = await plain.inspect(tables);
-      return pool.using(async (client) => {
+      return pool.repeating(async (client) => {
         const server = await describeServer(client);
         const described = await describeMysql(client, [...inspection.structures.keys()]);
         const unreadable = await unreadableAmong(client, [...described.values()]);

@@ -9,6 +9,7 @@ import type {
   IndexPart,
   IndexStructure,
 } from '../../../../model/structure/structure.ts';
+import { catalogRace } from '../../../sql/faults.ts';
 import { ACTIONS, NULLED_COLUMNS, newerField } from '../../foreign-keys.ts';
 import type { Queryable } from '../../pool.ts';
 import { firstList } from '../../sql-text.ts';
@@ -159,6 +160,9 @@ export async function readConstraints(db: Queryable, oids: string[], legacy: boo
   const byRelation = async <R extends Row>(sql: string) =>
     groupBy(await objects<R>(db, sql, oids), ({ relation }) => relation);
   const indexes = await byRelation<IndexRow>(indexesQuery(legacy));
+  const lost = [...indexes.values()].flat().find(({ isPrimary, definition }) => isPrimary && !definition);
+  // A table that was dropped since the snapshot would pass for one that has lost its key.
+  if (lost) throw catalogRace(`index ${lost.name}`);
   const constraints = await byRelation<ConstraintRow>(constraintsQuery(legacy));
   return (oid: string, { ownOnly = false } = {}): Constraints => {
     const of = <R extends Row>(rows: Map<string, R[]>) =>
