@@ -87,7 +87,7 @@ function actualOf({ actual }: StructureComparison, { planned }: Table): TableStr
 
 /** The source may have renamed or dropped the table since the look before. The step then begins anew, and finds that. */
 function planFor({ planned }: Table, pairs: ColumnPair[], names: Naming, comparison: StructureComparison) {
-  if (!comparison.wanted.tables[planned.target]) throw new Reshaped();
+  if (pairs.some(({ now }) => now) && !comparison.wanted.tables[planned.target]) throw new Reshaped();
   return columnPlan(pairs, names, comparison, planned.target);
 }
 
@@ -126,13 +126,13 @@ interface Sight {
   source?: SourceTable & { names: string[] };
 }
 
+/** Answers false if the source has dropped or renamed the table since `source` was read. */
 async function follow(session: LaneSession, table: Table, known: KnownStructure, { pairs, source }: Sight) {
   const { planned } = table;
   const first = await compareNow(session, [table]);
   const present = first.ends.source.tables[planned.source]?.columns;
-  // It has been dropped or renamed since, which a notice of its own will tell.
-  if (!present) return;
-  if (source?.names.some((name) => !present.some((column) => column.name === name))) throw new Overtaken();
+  if (source && !present) return false;
+  if (source?.names.some((name) => !present?.some((column) => column.name === name))) throw new Overtaken();
   const names = naming(pairs, actualOf(first, table), first.actual.dialect);
   const oldKey = known.primaryKey ?? [];
   const key = keyAfter(actualOf(first, table).primaryKey, pairs.flatMap(changesOf));
@@ -168,22 +168,27 @@ async function follow(session: LaneSession, table: Table, known: KnownStructure,
     return [{ ...now, isUnfit: unfit.includes(now.name) || undefined, isRefreshed: isFresh || undefined }];
   });
   await session.structures.store(planned.id, afterPairs(known, pairs, names, followed));
+  return true;
 }
 
-/** `source` is in the target's names, and `names` are the source's own. With `isLacking`, the target is read in any case. */
+/**
+ * `source` is in the target's names, and `names` are the source's own. With `isLacking`, the target is read in any case.
+ * Answers false if the source no longer has the table.
+ */
 export async function followCatalog(
   session: LaneSession,
   table: Table,
   source: SourceTable & { names: string[] },
   isLacking = false,
-): Promise<void> {
+): Promise<boolean> {
   const known = await session.structures.reload(table.planned.id);
   const pairs = pairColumns(lastFollowed(table, known, source.columns), source.columns);
   if (isLacking || pairs.some(isAltered)) return follow(session, table, known, { pairs, source });
   const isStale = (pair: ColumnPair) => pair.now && pair.old?.isRefreshed && !isLeft(pair);
-  if (known.followed && !pairs.some(isStale)) return;
+  if (known.followed && !pairs.some(isStale)) return true;
   const followed = pairs.map(({ old, now }) => (now && !isLeft({ old, now }) ? now : (old as FollowedColumn)));
   await session.structures.store(table.planned.id, { ...known, followed, columns: carriedColumns(source.columns) });
+  return true;
 }
 
 /** Where columns have no ids, only a statement tells a rename, or a drop of a name that is there again. */

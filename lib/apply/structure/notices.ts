@@ -1,6 +1,7 @@
 // What a notice from the source comes to for its table.
 
 import { isDeepStrictEqual } from 'node:util';
+import { unique } from '../../general/collections.ts';
 import { listed } from '../../general/text.ts';
 import { hasDatabaseSource, omitsCascades } from '../../model/definition/feed.ts';
 import { Overtaken } from '../../model/failures.ts';
@@ -53,8 +54,17 @@ async function refresh(session: LaneSession, table: Table, notice: Refresh): Pro
   const unrefreshed = drifted(`${notice.reason}, and no change says which.`);
   if (!source) return [unrefreshed];
   const columns = await rememberStructure(session, table, source);
-  if (!columns) return [unrefreshed];
+  const isUncopiable = isBag(planned) && !isCopiedAnew(task, table);
+  // A refresh deletes nothing, so a row stays under its old key, and stays when it has ceased to meet the filter.
+  const isRekeyed = changed?.some((name) => writtenKey(table).some((key) => key.toLowerCase() === name.toLowerCase()));
   const held = await targetColumns(session, table);
+  const doubt: TableDelta = held ? { type: 'verify-due', isDue: true } : unrefreshed;
+  const ofRows = isRekeyed || notice.refilters ? [doubt] : [];
+  // A later statement has renamed the table. The watch asks again once the task has its new name.
+  if (!columns)
+    return isUncopiable
+      ? [unrefreshed]
+      : [...ofRows, { type: 'refresh-later', columns: unique([...(record.awaitedColumns ?? []), ...(changed ?? [])]) }];
   const computed = held?.filter((one) => one.computed) ?? [];
   const suspects = (changed ?? record.awaitedColumns ?? []).filter((name) => matchColumn(computed, name));
   const stale = await miscomputed(session, table, suspects);
@@ -62,15 +72,12 @@ async function refresh(session: LaneSession, table: Table, notice: Refresh): Pro
   const carried = changed?.flatMap((name) => matchColumn(columns, name)?.name ?? []);
   // The log has none of their values, and neither would a refresh.
   if (carried?.length === 0 && !notice.refilters) return told;
-  if (isBag(planned) && !isCopiedAnew(task, table)) return [unrefreshed];
+  if (isUncopiable) return [unrefreshed];
   // Every row would be dirty.
   const missing = held ? columns.map(({ name }) => name).filter((name) => !matchColumn(held, name)) : [];
   // One that only the target still computes would not take its values.
   const lacking = [...missing, ...stale.filter((name) => columns.some((one) => one.name === name && !one.generated))];
-  // A refresh deletes nothing, so a row stays under its old key, and stays when it has ceased to meet the filter.
-  const isRekeyed = changed?.some((name) => writtenKey(table).some((key) => key.toLowerCase() === name.toLowerCase()));
-  const doubt: TableDelta = held ? { type: 'verify-due', isDue: true } : unrefreshed;
-  const doubts = [...told, ...(isRekeyed || notice.refilters ? [doubt] : [])];
+  const doubts = [...told, ...ofRows];
   // Following the columns has brought a refresh of its own, and a large table is not copied twice.
   const { followed = [] } = await session.structures.get(planned.id);
   if (tableIn(session, planned.id)?.record.outdated) return doubts;
@@ -103,6 +110,13 @@ async function alter(session: LaneSession, table: Table, notice: Alter): Promise
     reason: 'A column was renamed',
     columns: split.map(({ to }) => to),
   });
+}
+
+/** If a later statement has renamed the table, no row may ever tell of its columns, so the watch asks again. */
+async function lookAtColumns(session: LaneSession, table: Table): Promise<TableDelta[]> {
+  const source = await sourceOf(session.services, session.task);
+  const isDue = source !== undefined && !(await rememberStructure(session, table, source));
+  return isDue === Boolean(table.record.needsLook) ? [] : [{ type: 'look-due', isDue }];
 }
 
 /** Fails as `Overtaken` if they have changed, since the table may belong to another lane now. */
@@ -156,11 +170,8 @@ export async function applyNotice(session: LaneSession, table: Table, notice: Sc
     case 'cascaded':
       // It is followed along with the rows around it.
       return [];
-    case 'altered': {
-      const source = await sourceOf(session.services, session.task);
-      if (source) await rememberStructure(session, table, source);
-      return [];
-    }
+    case 'altered':
+      return lookAtColumns(session, table);
     case 'reloaded':
       // Its first load begins the same way.
       return counters.read > 0 ? [drifted(RELOADED)] : [];

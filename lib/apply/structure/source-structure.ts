@@ -32,7 +32,7 @@ export async function inspectShaped({ services, task }: LaneSession, { planned }
   return { ...shapeStructure(ruled, structure), names: structure.columns.map(({ name }) => name) };
 }
 
-/** A copy reads the source as it is now, so the target must first follow what has changed. Answers its columns. */
+/** A copy reads the source as it is now, so the target must first follow what has changed. Answers its columns, unless it is gone. */
 export async function rememberStructure(
   session: LaneSession,
   table: Table,
@@ -41,7 +41,7 @@ export async function rememberStructure(
 ): Promise<SourceColumn[] | undefined> {
   const shaped = await inspectShaped(session, table, source);
   if (!shaped) return undefined;
-  if (followsCatalog(session, table)) await followCatalog(session, table, shaped, isLacking);
+  if (followsCatalog(session, table) && !(await followCatalog(session, table, shaped, isLacking))) return undefined;
   const columns = carriedColumns(shaped.columns);
   await followTold(session, table, { kind: 'columns', columns, primaryKey: shaped.primaryKey });
   return columns;

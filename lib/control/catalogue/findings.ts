@@ -115,8 +115,11 @@ async function ofAlterations(
 function ofStanding({ task, table: { record } }: Comparison, after: CatalogueEntry | undefined): Found[] {
   const isWriting = task.status === 'running' && record.mode === 'working' && !record.backlog;
   if (!after) return isWriting ? [{ kind: 'absent' }] : [];
-  if (record.error?.on !== 'absent')
-    return isWriting && record.awaitedColumns ? [{ kind: 'refresh', reason: 'ALTER TABLE gave rows new values' }] : [];
+  const putOff: Found[] = [
+    ...(record.needsLook ? [{ kind: 'altered' } as const] : []),
+    ...(record.awaitedColumns ? [{ kind: 'refresh', reason: 'ALTER TABLE gave rows new values' } as const] : []),
+  ];
+  if (record.error?.on !== 'absent') return isWriting ? putOff : [];
   if (readsLog(task.definition)) return [{ type: 'regained-name' }];
   return [
     { type: 'regained-name' },

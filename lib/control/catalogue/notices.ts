@@ -60,7 +60,7 @@ export async function noticesOf(
       ...(entry.notices ?? []),
       ...(entry.keyProblem ? [entry.keyProblem] : []),
       ...heirsOutside(entry.heirs, task.tables).map((heir) => strayHeir(planned.source, heir)),
-      ...(awaited
+      ...(awaited?.length
         ? [
             `The rows of ${planned.source} have new values, and are refreshed once ${planned.target} has ${listed(awaited)}.`,
           ]

@@ -37,6 +37,7 @@ export type TableDelta =
   | { type: 'refresh' }
   | { type: 'outdated'; watermark: string; columns: string[]; isWhole: boolean }
   | { type: 'refresh-later'; columns: string[] }
+  | { type: 'look-due'; isDue: boolean }
   | { type: 'building'; building?: Building }
   | { type: 'verify-due'; isDue: boolean }
   | { type: 'departed'; departure: Departure | undefined }

@@ -289,6 +289,8 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
       return { fields: { building: delta.building } };
     case 'verify-due':
       return { fields: { needsVerify: delta.isDue } };
+    case 'look-due':
+      return { fields: { needsLook: delta.isDue || undefined } };
     case 'departed':
       return { fields: { departure: delta.departure } };
     case 'refresh-later':

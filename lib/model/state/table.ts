@@ -109,6 +109,8 @@ export interface TableRecord extends Item, TableState, DirtySummary {
   needsRefresh: boolean;
   /** It is refreshed once its target has these. */
   awaitedColumns?: string[];
+  /** The source altered it, and had renamed it by the time that its columns were to be read. */
+  needsLook?: true;
   /**
    * The target's columns are ahead of its changes. Until it has caught up these are written without `columns` and without
    * those that the target lacks, or with `isWhole` not at all. Then it is refreshed.
