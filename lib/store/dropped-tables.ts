@@ -18,7 +18,7 @@ import { editorOf, revealed, targetOf } from './credentials.ts';
 import { changeFollowed } from './followed-structure.ts';
 import { alterOrFail } from './mend-structure.ts';
 import { withRelations } from './relations.ts';
-import { keepColumns } from './structures.ts';
+import { keepColumns, loadStructure } from './structures.ts';
 import { changeTask } from './tasks.ts';
 
 /** Of those that patterns took. An application may make and drop a table every hour. */
@@ -91,7 +91,8 @@ function without(plan: Plan, left: PlannedTable): Plan {
 export async function leaveTask(services: Services, task: Task, table: Table): Promise<void> {
   const { planned } = table;
   const isKept = await releaseTarget(services, task, planned);
-  if (isKept && !planned.grouped) await keepColumns(services, task, table);
+  if (isKept && !planned.grouped)
+    await keepColumns(services, task, planned.target, (await loadStructure(services, task, planned.id)).followed);
   const loss = lossOf([table]);
   const message = [
     `${planned.source} left the task, since the source has dropped or replaced it.`,

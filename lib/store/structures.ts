@@ -79,23 +79,30 @@ export async function storeStructure(
 
 const keptAs = (target: string) => `kept-${digest(target).slice(0, 16)}`;
 
-/** For a dropped table whose target stays. The next table of its name has other ids, so columns go by their names. */
-export async function keepColumns(services: Services, task: TaskIdentity, { planned }: Table): Promise<void> {
-  const { followed } = await loadStructure(services, task, planned.id);
-  const named = followed?.map(({ name, type, nullable, generated, isGone }) => ({
+/**
+ * Notes the source's columns that a target stands for while it has no table: after a drop, or after a join that created
+ * it and then failed. The next table of its name may have other ids, so columns go by their names.
+ */
+export async function keepColumns(
+  services: Services,
+  task: TaskIdentity,
+  target: string,
+  columns: FollowedColumn[] | undefined,
+): Promise<void> {
+  const followed = columns?.map(({ name, type, nullable, generated, isGone }) => ({
     name,
     type,
     nullable,
     generated,
     isGone,
   }));
-  await storeStructure(services, task, keptAs(planned.target), { ...NO_STRUCTURE, followed: named });
+  await storeStructure(services, task, keptAs(target), { ...NO_STRUCTURE, followed });
 }
 
 export const keptColumnsOf = async (services: Services, task: TaskIdentity, target: string) =>
   (await loadStructure(services, task, keptAs(target))).followed;
 
-/** The structure that later ones are compared with, unless one is known already. `kept` are a dropped table's columns. */
+/** The structure that later ones are compared with, unless one is known already. `kept` are those of `keepColumns`. */
 export async function noteStructure(
   services: Services,
   task: TaskIdentity,

@@ -14,6 +14,7 @@ import type { Table } from '../../model/state/table.ts';
 import { heldPartition } from '../../model/state/table.ts';
 import type { Source } from '../../ports/source.ts';
 import { shapedSource } from '../../store/shaped-source.ts';
+import { keepColumns } from '../../store/structures.ts';
 import { requestWatermark } from '../../store/watermarks.ts';
 import { appendToLog } from '../batch/write-log.ts';
 import { writeRows } from '../batch/write-rows.ts';
@@ -63,8 +64,9 @@ async function beginning(session: LaneSession, source: Source, table: Table, dro
   const old = syncProgress(task, table);
   const estimated = await source.estimateRows(planned);
   if (isBag(planned)) demandCopyable(table, estimated);
-  // An earlier attempt to let it join may have created its target, before the source got its latest columns.
-  await rememberStructure(session, table, source, planned.cameLater);
+  await rememberStructure(session, table, source);
+  // They would be out of date for a table that joins this target years later.
+  if (planned.cameLater) await keepColumns(session.services, task, planned.target, undefined);
   const watermark = newestWatermark([old, dropsBacklog ? record.backlog : null]);
   const progress: SyncProgress = { ...old, stage: 'copy', hasEmptied: true, estimated, watermark };
   return [

@@ -11,7 +11,7 @@ import { shapeStructure } from '../../model/shaping/column-rules.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import type { TaskIdentity } from '../../model/stored/keys.ts';
 import type { Services } from '../../ports/services.ts';
-import { keptColumnsOf, noteStructure } from '../../store/structures.ts';
+import { keepColumns, keptColumnsOf, noteStructure } from '../../store/structures.ts';
 import type { Inspection } from '../inspection/inspect.ts';
 import { noting } from '../inspection/noting.ts';
 import { alsoWritten } from '../inspection/other-writers.ts';
@@ -49,6 +49,14 @@ async function describeCreated(services: Services, definition: Definition, { mis
   return (await noting([], () => target.describe([...missing]))) ?? [];
 }
 
+/** A join can fail after it has created a target. Its next attempt then follows what the source has altered since. */
+async function keepLateColumns(services: Services, task: TaskIdentity, { tables, missing, structures }: Inspection) {
+  await mapAll(tables, async (planned) => {
+    const structure = planned.cameLater && missing.has(planned.target) && structures.get(planned.source);
+    if (structure) await keepColumns(services, task, planned.target, shapeStructure(planned, structure).columns);
+  });
+}
+
 /** Refuses with every problem, or creates the missing target tables and answers the plan to go on with. */
 export async function prepareTables(
   services: Services,
@@ -62,6 +70,7 @@ export async function prepareTables(
   const warnings = confirm ? [] : warningsOf(inspection);
   if (warnings.length > 0) throw new Problem(409, warnings.join('\n'), { needsConfirm: true });
   const problems: string[] = [];
+  await keepLateColumns(services, task, inspection);
   const uncreated = await createTargets(services, task, definition, inspection, problems);
   refuseIf(unique(problems));
   const created = await describeCreated(services, definition, inspection);
@@ -70,7 +79,7 @@ export async function prepareTables(
     async ({ planned }) => {
       const structure = inspection.structures.get(planned.source);
       if (!structure) return;
-      const mayBeKept = plan.departed && !inspection.missing.has(planned.target);
+      const mayBeKept = (plan.departed || planned.cameLater) && !inspection.missing.has(planned.target);
       const kept = mayBeKept ? await keptColumnsOf(services, task, planned.target) : undefined;
       await noteStructure(services, task, planned.id, shapeStructure(planned, structure), kept);
     },
