@@ -6,37 +6,12 @@ import { hasDatabaseSource } from '../model/definition/feed.ts';
 import type { SchemaNotice } from '../model/schema/structure.ts';
 import { isSetAside } from '../model/schema/working-tables.ts';
 import type { PlannedTable } from '../model/shaping/planned-table.ts';
-import { tablePrefix } from '../model/state/table.ts';
 import type { Task } from '../model/state/task.ts';
-import { collectionOf } from '../model/stored/keys.ts';
-import type { Item, Stowed } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
-import { stow, unstow } from '../store/documents.ts';
-
-interface Copy {
-  name: string;
-  /** Its creation was seen, and so was all that was done to it. */
-  isKnown: boolean;
-  /** Each statement's notices. */
-  statements: SchemaNotice[][];
-  /** It is kept, since a feed may bring the swap again. */
-  isSwapped?: true;
-}
+import { type Copy, loadCopy, storeCopy } from '../store/online-copies.ts';
 
 const UNSEEN: SchemaNotice = { kind: 'refresh', reason: 'An online schema change may have given rows new values' };
 const MAKES_WAY = 'The source table made way for the copy of an online schema change.';
-
-const keyOf = (task: Task, table: string) => ({ pk: collectionOf(task, 'state'), sk: `online-copy#${table}` });
-
-async function loadCopy(services: Services, task: Task, table: string): Promise<Copy | undefined> {
-  const item = await services.items.get<Item & { body: Stowed }>(keyOf(task, table));
-  return item && (await unstow<{ copy?: Copy }>(services, item.body)).copy;
-}
-
-async function storeCopy(services: Services, task: Task, table: string, copy: Copy | undefined): Promise<void> {
-  const body = await stow(services, { copy }, `${tablePrefix(task, table)}online-copy`, 100_000);
-  await services.items.put({ ...keyOf(task, table), body });
-}
 
 function afterEvent(old: Copy | undefined, { copy: name, event }: Extract<SchemaNotice, { kind: 'copy' }>) {
   if (event === 'create') return { name, isKnown: true, statements: [] };

@@ -10,9 +10,11 @@ import type { Table } from '../model/state/table.ts';
 import { otherNameOf } from '../model/state/table.ts';
 import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
+import type { Source } from '../ports/source.ts';
 import { loadLastLook, seenTablesOf } from './catalogue.ts';
 import { sourceOf } from './credentials.ts';
 import { readLease, resumeTokenOf } from './lease.ts';
+import { loadCopy } from './online-copies.ts';
 import { loadTables } from './tables.ts';
 
 export type Absence =
@@ -28,6 +30,17 @@ function isCalled({ source }: PlannedTable, name: string): boolean {
 }
 
 const isSame = ({ source }: PlannedTable, name: string) => unquotedName(source) === name;
+
+/** pt-online-schema-change's drop_swap drops a table before its copy takes the name, and the log may be read up to between the two. */
+async function hasMadeWay(services: Services, task: Task, source: Source, planned: PlannedTable): Promise<boolean> {
+  const copy = await loadCopy(services, task, planned.id);
+  if (!copy) return false;
+  const { schema } = splitName(planned.source);
+  const exists = async (name: string) =>
+    Boolean((await source.catalogue?.([{ ...planned, source: name }]))?.tables.size);
+  // In this order, so that a rename between the two questions cannot hide it from both.
+  return (!copy.isSwapped && (await exists(schema ? `${schema}.${copy.name}` : copy.name))) || exists(planned.source);
+}
 
 /** By their ids, for those that are not where the task has them. `known` is a catalogue of them that has just been read. */
 export async function absencesOf(
@@ -59,7 +72,9 @@ export async function absencesOf(
 
   async function absenceOf(table: Table): Promise<Absence | undefined> {
     const { planned, record } = table;
-    const [name, holder] = [names ? names.get(planned.id) : otherNameOf(table), entryOf(planned)];
+    const [located, holder] = [names ? names.get(planned.id) : otherNameOf(table), entryOf(planned)];
+    const name =
+      located === null && (await hasMadeWay(services, task, source as Source, planned)) ? undefined : located;
     const isTaken = holder?.identity !== undefined && name !== undefined && !own.has(holder.identity);
     // A view is often left under the old name, for the application's old release. Views are not listed.
     if (name === null || (isTaken && findRelation(await listing(), planned.source))) return { kind: 'dropped' };
