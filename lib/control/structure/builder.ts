@@ -125,7 +125,8 @@ async function build(services: Services, task: Task): Promise<boolean> {
   const ready = new Set(owing.filter((target) => debtsOf(target).some((debt) => isDue(debt, target, byTarget))));
   if (ready.size === 0) return owing.some(isComing);
 
-  const { comparison, followed } = await lookAtStructure(services, task);
+  const { task: current, comparison, followed } = await lookAtStructure(services, task);
+  if (current.planId !== task.planId) return true;
   // Where two tables have just swapped names, each has been compared with the other's target.
   const absences = await absencesOf(
     services,
