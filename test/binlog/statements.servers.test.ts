@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { afterClauses, firstDeclared } from '../../lib/model/schema/declared-columns.ts';
@@ -7,7 +8,7 @@ import { effectsOf } from '../../lib/model/schema/mysql-statement.ts';
 import { MYSQL_SERVERS, startMariadb, startPostgres } from '../../scripts/servers.ts';
 import { binlogSourceAt, following } from '../support/binlog.ts';
 import { databasesOn } from '../support/databases.ts';
-import { embeddedRuntime } from '../support/runtime.ts';
+import { embeddedRuntime, scratchFolder } from '../support/runtime.ts';
 
 const rig = embeddedRuntime();
 const [mariadb, postgres] = [databasesOn(startMariadb), databasesOn(startPostgres)];
@@ -84,6 +85,13 @@ test('usual migrations cost no refresh, and those that leave the catalog as it w
   await settled(`alter table t ${'/* long */ '.repeat(30_000)} modify n int not null`);
 });
 
+/** Draws out the time after the swap in which the children still refer to the old table. */
+const SLOW_SWAP =
+  'package pt_online_schema_change_plugin; sub new { bless {}, shift } sub after_swap_tables { sleep 2 } 1;';
+/** A parent that was deleted in that time would leave an orphan, over which the tool fails. */
+const CASCADES = `exists (select 1 from information_schema.referential_constraints
+  where constraint_schema = database() and table_name = 'pets' and referenced_table_name = 'people')`;
+
 test('pt-online-schema-change alters a masked parent under writes', async () => {
   const source = await mariadb(`create table people (id int primary key, email text, name text, note text);
     create table pets (id int primary key, owner int, foreign key (owner) references people (id) on delete cascade);
@@ -93,17 +101,19 @@ test('pt-online-schema-change alters a masked parent under writes', async () => 
   const task = await following(rig, source, target, tables, APPLY);
   const { port, username, password, pathname } = new URL(source.url);
   const alter = 'change email contact text after note, change name title text, add tier int not null default 3';
+  const plugin = `${scratchFolder()}/slow-swap.pl`;
+  writeFileSync(plugin, SLOW_SWAP);
   let isRunning = true;
   const tool = promisify(execFile)('pt-online-schema-change', [
     ...['--execute', '--no-version-check', '--recursion-method=none', '--no-check-alter', '--chunk-size=40'],
-    ...['--sleep=0.2', '--alter-foreign-keys-method=rebuild_constraints', `--alter=${alter}`],
+    ...['--sleep=0.2', `--plugin=${plugin}`, '--alter-foreign-keys-method=rebuild_constraints', `--alter=${alter}`],
     `h=127.0.0.1,P=${port},u=${username},${password && `p=${password},`}D=${pathname.slice(1)},t=people`,
   ]).finally(() => {
     isRunning = false;
   });
   for (let id = 1; isRunning; id++) {
     const write = `insert into people (id) values (${1000 + id}); update people set note = 'y' where id = ${400 - id};
-      delete from people where id = ${id}`;
+      delete from people where id = ${id} and ${CASCADES}`;
     await source.run(write).catch((error) => expect(error.message).toMatch(/deadlock/i));
     await rig.pass(id % 10 === 0 ? 61 : 1);
   }
