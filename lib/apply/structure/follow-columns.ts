@@ -15,7 +15,7 @@ import { laterExclusion } from '../../model/shaping/stored-changes.ts';
 import type { TableDelta } from '../../model/state/deltas.ts';
 import { about, logged } from '../../model/state/deltas.ts';
 import { drifted } from '../../model/state/gaps.ts';
-import { awaitsEmptying, isCopiedAnew } from '../../model/state/sync.ts';
+import { awaitsFinalCopy, isCopiedAnew } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Naming } from '../../model/structure/column-naming.ts';
 import { naming } from '../../model/structure/column-naming.ts';
@@ -61,8 +61,7 @@ async function emptyForNewKey(session: LaneSession, table: Table, key: string[])
 async function overtake(session: LaneSession, table: Table, columns: string[], isRekeyed: boolean): Promise<boolean> {
   const { services, task } = session;
   const isKeyless = isBag(table.planned);
-  // Its copy is still to begin.
-  if (awaitsEmptying(table) && (isKeyless || columns.length === 0)) return false;
+  if (awaitsFinalCopy(table) && (isKeyless || columns.length === 0)) return false;
   if (isKeyless && !isCopiedAnew(task, table)) {
     await session.save(about(table, drifted(`${NEW_VALUES}, and no change says which.`)));
     return false;

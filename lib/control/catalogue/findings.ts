@@ -17,7 +17,7 @@ import { shapeNotice } from '../../model/shaping/column-rules.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { TableDelta } from '../../model/state/deltas.ts';
 import { drifted, missedChanges, partitionsGone, REPLACED, UNSENT_WHILE_AWAY } from '../../model/state/gaps.ts';
-import { awaitsEmptying, needsSync } from '../../model/state/sync.ts';
+import { awaitsEmptying, awaitsFinalCopy, needsSync } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Source } from '../../ports/source.ts';
@@ -88,12 +88,20 @@ async function ofPartitions(
   return [...found, { kind: 'drift', reason, unlessEmptiedSince: isWhole ? since : undefined }];
 }
 
+function ofValues(before: CatalogueEntry, after: CatalogueEntry): SchemaNotice[] {
+  const columns = filledColumns(before, after);
+  return columns.length > 0 ? [{ kind: 'refresh', reason: 'ALTER TABLE gave rows new values', columns }] : [];
+}
+
 async function ofAlterations(
   comparison: Comparison,
   before: CatalogueEntry,
   after: CatalogueEntry,
 ): Promise<SchemaNotice[]> {
   const { task, table } = comparison;
+  // A copy that is still to begin will have all that this look has seen, but older changes bring old values back.
+  if (awaitsEmptying(table))
+    return awaitsFinalCopy(table) || before.identity !== after.identity ? [] : ofValues(before, after);
   const found: SchemaNotice[] = [];
   const isRekeyed = hasNewKey(before, after);
   if (isRekeyed) found.push({ kind: 'key', primaryKey: after.primaryKey });
@@ -102,13 +110,12 @@ async function ofAlterations(
     found.push(drift(after.keyProblem));
   // No row may follow that would tell of it.
   if (pairColumns(before.columns, after.columns).some(isAltered)) found.push({ kind: 'altered' });
-  const columns = filledColumns(before, after);
-  if (columns.length > 0) found.push({ kind: 'refresh', reason: 'ALTER TABLE gave rows new values', columns });
+  found.push(...ofValues(before, after));
   const heirs = heirsOutside(after.heirs, task.tables).filter((heir) => !before.heirs?.includes(heir));
   found.push(...heirs.map((heir) => drift(strayHeir(table.planned.source, heir))));
   found.push(...(await ofLatePartitions(comparison, before, after)));
   found.push(...(await undoneBetween(comparison.source, comparison.writes, before, after)));
-  return [...found, ...(await ofPartitions(comparison, before, after))].map((one) => shapeNotice(table.planned, one));
+  return [...found, ...(await ofPartitions(comparison, before, after))];
 }
 
 /** What depends on how the table stands, and is found again until it has had its effect. */
@@ -154,7 +161,7 @@ export async function findingsOf(
   const gap = after && gapOf(comparison, before, after);
   const isKnown = after?.obstacle !== undefined && table.record.error?.message === gap;
   if (gap) return isKnown ? [] : [{ table: table.planned.id, deltas: missedChanges(gap) }];
-  // A copy that is still to begin will have all that this look has seen.
-  const altered = before && after && !awaitsEmptying(table) ? await ofAlterations(comparison, before, after) : [];
-  return [...ofStanding(comparison, after), ...altered].map((found) => findingOf(table, found));
+  const altered = before && after ? await ofAlterations(comparison, before, after) : [];
+  const shaped = altered.map((one) => shapeNotice(table.planned, one));
+  return [...ofStanding(comparison, after), ...shaped].map((found) => findingOf(table, found));
 }

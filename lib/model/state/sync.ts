@@ -2,6 +2,7 @@
 
 import { readsLog } from '../definition/definition.ts';
 import { reachOf, relationsOf } from '../relations/relations.ts';
+import { isBag } from '../shaping/planned-table.ts';
 import type { Table } from './table.ts';
 import type { Task } from './task.ts';
 
@@ -39,6 +40,14 @@ export const isSyncing = (table: Table) => needsSync(table) || table.record.catc
 /** Its target still holds the rows from before the sync that it needs. */
 export const awaitsEmptying = (table: Table) =>
   isBehindPlan(table) && !(table.record.sync?.number === table.planned.sync && table.record.sync.hasEmptied);
+
+/**
+ * Its copy is still to begin, and no older change is written after it. Otherwise an insert from before an ALTER would
+ * undo the values that the copy has brought. A keyless table passes over the changes that its snapshot saw, and a
+ * resync after a gap drops the held ones.
+ */
+export const awaitsFinalCopy = (table: Table) =>
+  awaitsEmptying(table) && (isBag(table.planned) || table.planned.resync?.hasGap === true);
 
 export function syncProgress(task: Task, table: Table): SyncProgress {
   const { sync } = table.record;

@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import { allItems } from '../../../client/index.ts';
 import { lookAtStructure } from '../../../lib/control/structure/look.ts';
+import { watchSource } from '../../../lib/control/watch-source.ts';
 import { loadTask } from '../../../lib/store/tasks.ts';
 import { startMariadb, startPostgres } from '../../../scripts/servers.ts';
 import { comparing, following } from '../../support/binlog.ts';
@@ -14,6 +15,8 @@ const [mariadb, postgres] = [databasesOn(startMariadb), databasesOn(startPostgre
 const table = (name) => `create table ${name} (id int primary key, v varchar(5), n int);
   insert into ${name} values (1, 'one', null);`;
 const eventually = (read) => expect.poll(() => rig.pass(21).then(read), { timeout: 40_000, interval: 500 });
+
+const planOf = ({ task }) => loadTask(rig.runtime.services, task.id);
 
 async function ends(sourceWith, ddl = table('t')) {
   return { source: await behindWire(await sourceWith(ddl)), target: await behindWire(await postgres()) };
@@ -90,6 +93,23 @@ async function expectToJoin(run, interlude) {
   await expectFollowed(run, 'select * from late');
 }
 
+test.each([
+  ['a filled column', 'add extra int default 7; alter table late alter extra drop default'],
+  ['new values', 'alter v type varchar(5) using upper(v)'],
+])('changes from before a table got %s do not undo its first copy', async (_, clause) => {
+  const run = await started(postgres);
+  await run.source.run(table('late'));
+  const held = run.source.before(/explain select 1 from only "public"."late"/, async () => {
+    await run.source.run(`insert into late values (2, 'two', 2); delete from late where id = 2;
+      insert into late values (2, 'two', 2)`);
+    await run.source.run(`alter table late ${clause}`);
+    await watchSource(rig.runtime.services, await planOf(run));
+  });
+  await Promise.all([rig.pass(61), held]);
+  await run.task.done(run.task.catchUp());
+  await expectFollowed(run, 'select * from late order by id');
+});
+
 const refusals = async ({ task }) => (await allItems(task.logs)).filter(({ level }) => level !== 'INFO');
 
 test('a new table joins though another look publishes it first', async () => {
@@ -135,7 +155,6 @@ test("a look between pt-online-schema-change's drop of a table and the rename of
 
 const CHILD = 'create table child (id int primary key, p int references t)';
 const KEYS = "select pg_get_constraintdef(oid) from pg_constraint where contype = 'f'";
-const planOf = ({ task }) => loadTask(rig.runtime.services, task.id);
 const lookBy = (plan) => lookAtStructure(rig.runtime.services, plan);
 const toldOf = async ({ task }, kind) =>
   (await allItems(task.logs)).flatMap(({ message }) => message.match(`changed: (\\w+ ${kind}) `)?.[1] ?? []);
