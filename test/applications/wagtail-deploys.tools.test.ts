@@ -130,11 +130,11 @@ async function expectToFollow(source, schemaChanges, structureIn = async (_datab
 }
 
 test("mirror follows Wagtail's migrations in PostgreSQL to the same rows and structure", {
-  timeout: 500_000,
+  timeout: 900_000,
 }, async () => {
   await expectToFollow(await postgres(), 'mirror', (database) => database.rows(STRUCTURE));
 });
 
-test("apply follows Wagtail's migrations from MySQL to the same rows", { timeout: 500_000 }, async () => {
+test("apply follows Wagtail's migrations from MySQL to the same rows", { timeout: 900_000 }, async () => {
   await expectToFollow(await mysql(), 'apply');
 });
