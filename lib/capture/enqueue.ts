@@ -1,12 +1,11 @@
-import { getOrMake, sum } from '../general/collections.ts';
+import { getOrMake, memoized, sum, unique } from '../general/collections.ts';
 import { mapAll } from '../general/concurrency.ts';
 import { shorten } from '../general/text.ts';
 import { positionIn } from '../model/changes/bulk.ts';
 import type { SourcedChange, SourceTransaction } from '../model/changes/change.ts';
 import { isCounted, measure } from '../model/changes/change.ts';
 import { setsRowsAside } from '../model/definition/definition.ts';
-import { Overtaken, ServiceFailure } from '../model/failures.ts';
-import { laneOf, retiredLanes } from '../model/relations/relations.ts';
+import { ServiceFailure } from '../model/failures.ts';
 import { TASK_TABLE } from '../model/shaping/planned-table.ts';
 import type { BatchCommand, BatchPart, FeedSpan } from '../model/state/messages.ts';
 import type { Task } from '../model/state/task.ts';
@@ -15,15 +14,11 @@ import type { Services } from '../ports/services.ts';
 import { type Batch, packBatch } from '../store/batches.ts';
 import { type BulkBatch, packBulk } from '../store/bulk-batches.ts';
 import { MESSAGE_INLINE_BYTES, stowText } from '../store/documents.ts';
-import { hasArrived } from '../store/lanes.ts';
-import { sendWrite } from '../store/send.ts';
+import { type Route, type Shipment, sendBatches } from '../store/send-batches.ts';
 import { reportFailure } from '../store/task-events.ts';
-import { loadTask } from '../store/tasks.ts';
 import { shapeChanges } from './shaping.ts';
 
 const MOST_SKIPPED_NAMES = 100;
-const ARRIVAL_WAIT_MS = 15_000;
-const ARRIVAL_POLL_MS = 100;
 
 export interface Origin {
   feed?: Pick<FeedSpan, 'name' | 'times'>;
@@ -38,23 +33,31 @@ interface LaneBatches {
   length: number;
 }
 
-function byLane(task: Task, changes: SourcedChange[]): Map<string, LaneBatches> {
-  const lanes = new Map<string, LaneBatches>();
-  const routeTo = (table: string) => {
-    const lane = getOrMake(lanes, laneOf(task, table), () => ({ byTable: new Map(), length: 0 }));
-    return { lane, batch: getOrMake(lane.byTable, table, () => ({ changes: [], positions: [], indexes: [] })) };
-  };
-  const routes = new Map<string, ReturnType<typeof routeTo>>();
+/** The id of each change's table. */
+function tablesOf(task: Task, changes: SourcedChange[]): string[] {
   const keepsDirtyRows = setsRowsAside(task.definition);
-  for (const { source, change, position = '' } of changes) {
-    const { lane, batch } =
-      change.op === 'malformed' && !keepsDirtyRows
-        ? routeTo(TASK_TABLE.id)
-        : (routes.get(source) ??
-          getOrMake(routes, source, () => routeTo(task.bySource.get(source)?.id ?? TASK_TABLE.id)));
-    batch.changes.push(change);
-    batch.positions.push(position);
-    batch.indexes.push(lane.length++);
+  return changes.map(({ source, change }) =>
+    change.op === 'malformed' && !keepsDirtyRows ? TASK_TABLE.id : (task.bySource.get(source)?.id ?? TASK_TABLE.id),
+  );
+}
+
+/** Leaves out the changes of tables that are not on the route. */
+function byLane(route: Route, changes: SourcedChange[], tables: string[]): Map<string, LaneBatches> {
+  const lanes = new Map<string, LaneBatches>();
+  const shares = new Map(
+    [...route].map(([table, id]) => {
+      const lane = getOrMake(lanes, id, () => ({ byTable: new Map(), length: 0 }));
+      return [
+        table,
+        { lane, batch: getOrMake(lane.byTable, table, () => ({ changes: [], positions: [], indexes: [] })) },
+      ];
+    }),
+  );
+  for (const [at, { change, position = '' }] of changes.entries()) {
+    const share = shares.get(tables[at] as string);
+    share?.batch.changes.push(change);
+    share?.batch.positions.push(position);
+    share?.batch.indexes.push(share.lane.length++);
   }
   return lanes;
 }
@@ -84,28 +87,9 @@ function commandFor(services: Services, task: Task, { byTable }: LaneBatches, or
   return batchCommand(services, task, parts, lines.join('\n'));
 }
 
-/**
- * If a lane was retired meanwhile, the message may have come behind its hand-over, and is passed on late. The producer's
- * next changes would go straight to the new lane and overtake it, so they are not accepted until it has arrived.
- */
-async function awaitRetired(services: Services, task: Task, lanes: string[]): Promise<void> {
-  const current = await loadTask(services, task);
-  if (!current || current.planId === task.planId) return;
-  const retired = retiredLanes(task.plan, current.plan).filter((lane) => lanes.includes(lane));
-  await mapAll(retired, async (lane) => {
-    const arrival = services.newId();
-    await sendWrite(services, { task, lane, command: { type: 'hand-over', arrival } });
-    for (let waited = 0; !(await hasArrived(services, task, arrival)); waited += ARRIVAL_POLL_MS) {
-      if (waited > ARRIVAL_WAIT_MS) throw new Overtaken();
-      await services.clock.sleep(ARRIVAL_POLL_MS);
-    }
-  });
-}
-
-async function sendToLanes(services: Services, task: Task, lanes: string[], send: (lane: string) => Promise<void>) {
+async function ship(services: Services, task: Task, shipment: Shipment): Promise<void> {
   try {
-    await mapAll(lanes, send);
-    if (lanes.length > 0) await awaitRetired(services, task, lanes);
+    await sendBatches(services, task, shipment);
   } catch (error) {
     if (error instanceof ServiceFailure) await reportFailure(services, task, error).catch(() => {});
     throw error;
@@ -119,10 +103,16 @@ export async function enqueue(
   changes: SourcedChange[],
   { requestId, ...origin }: Origin = {},
 ): Promise<void> {
-  const lanes = byLane(task, await shapeChanges(services, task, changes));
-  await sendToLanes(services, task, [...lanes.keys()], async (lane) => {
-    const command = await commandFor(services, task, lanes.get(lane) as LaneBatches, origin);
-    await sendWrite(services, { task, lane, command }, requestId && `${requestId}-${lane}-0`);
+  const shaped = await shapeChanges(services, task, changes);
+  const tables = tablesOf(task, shaped);
+  const lanesOn = memoized((route: Route) => byLane(route, shaped, tables));
+  await ship(services, task, {
+    tables: unique(tables),
+    batchesFor: async (lane, route) => [
+      await commandFor(services, task, lanesOn(route).get(lane) as LaneBatches, origin),
+    ],
+    isFed: origin.feed !== undefined,
+    requestId,
   });
 }
 
@@ -137,9 +127,11 @@ export async function enqueueBulk(services: Services, task: Task, table: string,
   };
   const ageMs = ageOf(services, first.transaction, origin);
   const part: BatchPart = { table, line: 'all', size: body.length, length: count, count, feed, ageMs };
-  await sendToLanes(services, task, [laneOf(task, table)], async (lane) =>
-    sendWrite(services, { task, lane, command: await batchCommand(services, task, [part], body) }),
-  );
+  await ship(services, task, {
+    tables: [table],
+    batchesFor: async () => [await batchCommand(services, task, [part], body)],
+    isFed: feed !== undefined,
+  });
 }
 
 export async function countSkipped({ items }: Services, task: Task, skipped: Map<string, number>): Promise<void> {

@@ -12,7 +12,7 @@ import type { Table, TableRecord } from '../model/state/table.ts';
 import { tablePrefix } from '../model/state/table.ts';
 import type { Task } from '../model/state/task.ts';
 import type { TaskIdentity } from '../model/stored/keys.ts';
-import { collectionOf, expiryAfter } from '../model/stored/keys.ts';
+import { collectionOf } from '../model/stored/keys.ts';
 import type { Item, Stowed } from '../model/stored/stored.ts';
 import { blobsOf } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
@@ -136,12 +136,3 @@ export const lastSequenceOf = async ({ items }: Services, task: TaskIdentity, id
 export async function fence({ items }: Services, { task, id, version }: StoredLane): Promise<void> {
   if (((await items.get(keyOf(task, id)))?.version ?? 0) !== version) throw new Overtaken();
 }
-
-const arrivalKey = (task: TaskIdentity, id: string) => ({ pk: collectionOf(task, 'state'), sk: `arrived#${id}` });
-
-/** Says that a retired lane has taken or passed on everything before the hand-over with this id. */
-export const noteArrival = ({ items, clock }: Services, task: TaskIdentity, id: string) =>
-  items.put({ ...arrivalKey(task, id), expiresAt: expiryAfter(clock.now(), 1) });
-
-export const hasArrived = async ({ items }: Services, task: TaskIdentity, id: string) =>
-  (await items.get(arrivalKey(task, id))) !== undefined;

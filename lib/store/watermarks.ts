@@ -4,14 +4,13 @@
 // Ids come from one count a task, and a watermark enters the feed only after it has its id. So it is behind whatever
 // came before any lower id was asked for, and watermarks may reach a table in any order.
 
-import { chunks, groupBy } from '../general/collections.ts';
-import { mapAll } from '../general/concurrency.ts';
+import { chunks } from '../general/collections.ts';
 import type { Change } from '../model/changes/change.ts';
 import { measure } from '../model/changes/change.ts';
 import { readsLog } from '../model/definition/definition.ts';
 import { Overtaken } from '../model/failures.ts';
-import { laneOf } from '../model/relations/relations.ts';
 import type { SchemaNotice } from '../model/schema/structure.ts';
+import type { BatchCommand } from '../model/state/messages.ts';
 import type { Task } from '../model/state/task.ts';
 import type { TaskIdentity } from '../model/stored/keys.ts';
 import { collectionOf, sortable } from '../model/stored/keys.ts';
@@ -19,7 +18,7 @@ import type { Item } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 import { packBatch } from './batches.ts';
 import { queryAll } from './paging.ts';
-import { sendWrite } from './send.ts';
+import { sendBatches } from './send-batches.ts';
 
 const TABLES_A_MESSAGE = 200;
 const PREFIX = 'watermark#';
@@ -94,7 +93,7 @@ export async function relayFromInbox(services: Services, task: Task, id: string)
 export const watermarkRequests = ({ items }: Services, task: TaskIdentity) =>
   queryAll<WatermarkRequest>(items, collectionOf(task, 'state'), { between: [PREFIX, `${PREFIX}~`] });
 
-export async function sendWatermark(
+export function sendWatermark(
   services: Services,
   task: Task,
   tables: string[],
@@ -102,21 +101,15 @@ export async function sendWatermark(
   notice?: SchemaNotice,
 ): Promise<void> {
   const changes: Change[] = [...(notice ? [{ op: 'schema', notice } as const] : []), { op: 'watermark', id }];
-  const sendTo = (lane: string, own: string[]) => {
+  const batchFor = (own: string[]): BatchCommand => {
     const lines = own.map((_, index) =>
       packBatch({ changes, indexes: changes.map((_, at) => index * changes.length + at) }),
     );
     const parts = own.map((table, line) => ({ table, line, size: 0, ...measure(changes) }));
-    return sendWrite(services, {
-      task,
-      lane,
-      command: { type: 'batch', acceptedAt: services.clock.now(), parts, body: { text: lines.join('\n') } },
-    });
+    return { type: 'batch', acceptedAt: services.clock.now(), parts, body: { text: lines.join('\n') } };
   };
-  await mapAll(
-    groupBy(tables, (table) => laneOf(task, table)),
-    async ([lane, own]) => {
-      for (const some of chunks(own, TABLES_A_MESSAGE)) await sendTo(lane, some);
-    },
-  );
+  return sendBatches(services, task, {
+    tables,
+    batchesFor: async (_lane, _route, own) => chunks(own, TABLES_A_MESSAGE).map(batchFor),
+  });
 }

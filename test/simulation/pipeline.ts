@@ -29,8 +29,8 @@ export class Pipeline {
     this.owed = [];
   }
 
-  call(method, path, body = {}, headers = {}) {
-    return this.world.request(method, BASE + path, body, headers);
+  call(method, path, body = {}, headers = {}, step?) {
+    return this.world.request(method, BASE + path, body, headers, step);
   }
 
   async ok(method, path, body) {
@@ -50,9 +50,9 @@ export class Pipeline {
   }
 
   /** As a producer would: the same request again until it is accepted. */
-  async post(changes) {
+  async post(changes, step?) {
     const headers = { 'idempotency-key': String(++this.requests) };
-    while ((await this.call('POST', '/events', changes, headers)).status !== 202);
+    while ((await this.call('POST', '/events', changes, headers, step)).status !== 202);
   }
 
   /** The name of the table whose record this is, if it is one of this task's. */

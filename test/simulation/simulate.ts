@@ -1,6 +1,7 @@
 import { BagScenario } from './bag-scenario.ts';
 import { BulkScenario } from './bulk-scenario.ts';
 import { InOrderScenario } from './in-order-scenario.ts';
+import { LanesScenario } from './lanes-scenario.ts';
 import { OutsideScenario } from './outside-scenario.ts';
 import { PushScenario } from './push-scenario.ts';
 import { seeded } from './random.ts';
@@ -23,7 +24,7 @@ export const SCENARIOS = [
   RelatedScenario,
   BulkScenario,
   OutsideScenario,
-  RelatedScenario,
+  LanesScenario,
 ];
 
 const ROUNDS = 30;

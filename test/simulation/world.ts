@@ -42,7 +42,7 @@ export class World {
   }
 
   /** `onEnd` gets the handler's answer, or nothing if it was killed. */
-  private invoke(name, event, onEnd) {
+  private invoke(name, event, onEnd, { createHandler } = this.handlers[name]) {
     const cleanUps = [];
     const end = (answer) => {
       if (!this.running.delete(run)) return;
@@ -56,9 +56,9 @@ export class World {
       atEnd: (cleanUp) => cleanUps.push(cleanUp),
     };
     this.running.add(run);
-    this.handlers[name]
-      .createHandler(servicesIn(this, outside))(event, { getRemainingTimeInMillis: () => 900_000 })
-      .then(end, (error) => this.bugs.push(error.stack));
+    createHandler(servicesIn(this, outside))(event, { getRemainingTimeInMillis: () => 900_000 }).then(end, (error) =>
+      this.bugs.push(error.stack),
+    );
     return run;
   }
 
@@ -143,7 +143,8 @@ export class World {
     await settleMicrotasks();
     if (this.random.chance(this.faults.duplicate)) this.duplicate();
     this.waiting = this.waiting.filter(({ run }) => this.running.has(run));
-    const awake = this.waiting.filter(({ run }) => run.stalledUntil <= this.steps);
+    for (const call of this.waiting) call.delay &&= call.delay - 1;
+    const awake = this.waiting.filter(({ run, delay }) => run.stalledUntil <= this.steps && !delay);
     const ready = awake.length === 0 || this.random.chance(0.2) ? this.deliverable() : [];
     if (ready.length > 0) this.deliver(this.random.pick(ready));
     else if (awake.length > 0) this.carryOut(this.random.pick(awake));
@@ -178,8 +179,11 @@ export class World {
     return this.runFor(Number.POSITIVE_INFINITY);
   }
 
-  /** Nothing else moves meanwhile, so the model knows what the request saw. Status 0 means that it was killed. */
-  async request(httpMethod, address, body, headers = {}) {
+  /**
+   * Nothing else moves meanwhile, so the model knows what the request saw, unless `step` takes the world's steps.
+   * Status 0 means that it was killed.
+   */
+  async request(httpMethod, address, body, headers = {}, step?) {
     const [path, query] = address.split('?');
     const event = {
       httpMethod,
@@ -190,11 +194,26 @@ export class World {
     };
     const outcome = {};
     const run = this.invoke('api', event, (answer) => Object.assign(outcome, answer));
+    while (step && this.running.has(run)) await step();
+    await this.finish(run);
+    return { status: outcome.statusCode ?? 0, json: JSON.parse(outcome.body ?? '{}') };
+  }
+
+  /** Does `work(services)` between two steps of everything else. */
+  interpose(work) {
+    return this.finish(this.invoke('api', {}, () => {}, { createHandler: (services) => () => work(services) }));
+  }
+
+  private async finish(run) {
     for (await settleMicrotasks(); this.running.has(run); await settleMicrotasks()) {
       const call = this.waiting.find((one) => one.run === run);
       if (call) this.carryOut(call);
     }
-    return { status: outcome.statusCode ?? 0, json: JSON.parse(outcome.body ?? '{}') };
+  }
+
+  /** The calls that are about to send a batch to the lane chosen for it. One waits for as many steps as its `delay` says. */
+  get batchSends() {
+    return this.waiting.filter(({ run, isBatch }) => isBatch && this.running.has(run));
   }
 
   async withoutFaults(work) {

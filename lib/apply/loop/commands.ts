@@ -11,8 +11,8 @@ import type { BatchCommand, LaneCommand, TableCommand } from '../../model/state/
 import { refusalOf } from '../../model/state/offers.ts';
 import type { Table } from '../../model/state/table.ts';
 import { firstHeld } from '../../model/state/table.ts';
-import { noteArrival } from '../../store/lanes.ts';
 import { loadOperation } from '../../store/operations.ts';
+import { answerSender } from '../../store/send-batches.ts';
 import { batchOf, readHeld, release } from '../lane/backlog.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { settled } from '../lane/settling.ts';
@@ -90,7 +90,7 @@ export async function deltasForCommand(
   if (command.type === 'wake') return [];
   if (command.type === 'heal') return healJobs(session, command.unique);
   if (command.type === 'hand-over') {
-    if (command.arrival) await noteArrival(session.services, session.task, command.arrival);
+    if (command.arrival) await answerSender(session.services, session.task, 'arrived', command.arrival);
     return isRetiring(session) ? [{ type: 'staged', stage: 'closing' }] : [];
   }
   const table = tableIn(session, command.table);

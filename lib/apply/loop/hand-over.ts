@@ -1,23 +1,22 @@
 // When foreign keys come or go, tables get new lanes. The old lane holds what is still queued for it, and then lets its
 // tables go; the new one begins when all of its tables have come, and merges what they hold.
 
-import { groupBy, unique } from '../../general/collections.ts';
+import { unique } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { Overtaken } from '../../model/failures.ts';
 import { laneOf, relationsOf } from '../../model/relations/relations.ts';
 import type { Lane } from '../../model/state/lane.ts';
 import { idsOf } from '../../model/state/lane.ts';
-import type { LaneCommand } from '../../model/state/messages.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Services } from '../../ports/services.ts';
 import { runEffects } from '../../store/effects.ts';
 import type { StoredLane } from '../../store/lanes.ts';
-import { loadLane, noteArrival, saveLane } from '../../store/lanes.ts';
+import { loadLane, saveLane } from '../../store/lanes.ts';
 import { sendWrite } from '../../store/send.ts';
-import { loadTask } from '../../store/tasks.ts';
+import { answerSender } from '../../store/send-batches.ts';
 import { unanswered } from './commands.ts';
 import type { Commands } from './messages.ts';
-import { pendingAmong } from './messages.ts';
+import { pendingAmong, refuse } from './messages.ts';
 
 const ARRIVAL_WAIT_MS = 3000;
 const ARRIVAL_POLL_MS = 50;
@@ -55,32 +54,18 @@ async function letTablesGo(services: Services, lane: Lane): Promise<void> {
 
 async function passOn(
   services: Services,
-  { task, id, tables }: Lane,
+  closed: Lane,
   { message: command, sequence }: Commands[number],
 ): Promise<unknown> {
-  const send = (lane: string, passed: LaneCommand) =>
-    sendWrite(services, { task, lane, command: passed }, `${id}-${sequence}-${lane}`);
+  const { task, id, tables } = closed;
+  const send = (lane: string) => sendWrite(services, { task, lane, command }, `${id}-${sequence}-${lane}`);
   if (command.type === 'wake') return;
-  if (command.type === 'hand-over') return command.arrival && noteArrival(services, task, command.arrival);
-  if (command.type === 'heal')
-    return mapAll(unique(idsOf(tables).map((table) => laneOf(task, table))), (lane) => send(lane, command));
-  if (command.type !== 'batch')
-    return task.byId.has(command.table)
-      ? send(laneOf(task, command.table), command)
-      : runEffects(services, task, unanswered(command));
-  const passedOn = command.passedOn ?? { name: `from ${id}`, first: sequence, last: sequence };
-  // If its next lane was retired meanwhile, it may lie behind that lane's hand-over. Newer changes would overtake it, and
-  // it would then pass for a repeat. So it goes to the newest lane too, and whichever copy comes second is dropped.
-  for (let current = task; ; ) {
-    const byLane = groupBy(
-      command.parts.filter(({ table }) => current.byId.has(table)),
-      ({ table }) => laneOf(current, table),
-    );
-    await mapAll(byLane, ([lane, parts]) => send(lane, { ...command, parts, passedOn }));
-    const latest = await loadTask(services, task);
-    if (!latest || latest.planId === current.planId) return;
-    current = latest;
-  }
+  if (command.type === 'batch') return refuse(services, closed, command);
+  if (command.type === 'hand-over') return command.arrival && answerSender(services, task, 'arrived', command.arrival);
+  if (command.type === 'heal') return mapAll(unique(idsOf(tables).map((table) => laneOf(task, table))), send);
+  return task.byId.has(command.table)
+    ? send(laneOf(task, command.table))
+    : runEffects(services, task, unanswered(command));
 }
 
 /** The save that closed the lane may have had effects, and its writer died. The tables' next lanes would not send them. */
@@ -91,7 +76,7 @@ async function withEffectsSent(services: Services, lane: StoredLane): Promise<St
   return saveLane(services, lane, { state: { ...state, effects: [] }, tables });
 }
 
-/** For a lane that is closed. What still comes for it, such as a timer, goes on to its tables' present lanes. */
+/** For a lane that is closed. A command that still comes for it, such as a timer, goes on to its tables' present lanes. */
 export async function standAside(services: Services, lane: StoredLane, deliveries: Commands): Promise<void> {
   await letTablesGo(services, await withEffectsSent(services, lane));
   for (const delivery of pendingAmong(lane, deliveries)) await passOn(services, lane, delivery);

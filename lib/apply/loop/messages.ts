@@ -8,13 +8,15 @@ import type { Delta } from '../../model/state/deltas.ts';
 import { about } from '../../model/state/deltas.ts';
 import type { Lane } from '../../model/state/lane.ts';
 import { tablesIn } from '../../model/state/lane.ts';
-import type { Delivery, LaneCommand } from '../../model/state/messages.ts';
+import type { BatchCommand, Delivery, LaneCommand } from '../../model/state/messages.ts';
 import { mayWriteDirectly } from '../../model/state/next-step.ts';
 import type { Table } from '../../model/state/table.ts';
 import { standstillsIn } from '../../model/state/waiting.ts';
 import type { Stowed } from '../../model/stored/stored.ts';
 import { blobsOf } from '../../model/stored/stored.ts';
+import type { Services } from '../../ports/services.ts';
 import { fetchBytes, fetchText } from '../../store/documents.ts';
+import { answerSender } from '../../store/send-batches.ts';
 import { endOfWaits } from '../batch/halves.ts';
 import { writeBulk } from '../batch/write-bulk.ts';
 import { writeInputs } from '../batch/write-inputs.ts';
@@ -55,10 +57,8 @@ async function inputsOf(session: LaneSession, pending: Commands) {
         done: 0,
         ...reading,
       };
-      for (const span of [message.passedOn, feed].filter((one) => one !== undefined)) {
-        input &&= await unseenPart(marks.get(part.table) as Marks, span, input);
-        if (input) marks.set(part.table, markedAt(marks.get(part.table) as Marks, span));
-      }
+      if (feed) input = await unseenPart(marks.get(part.table) as Marks, feed, input);
+      if (feed && input) marks.set(part.table, markedAt(marks.get(part.table) as Marks, feed));
       if (input) inputs.push(input);
     }
     messages.push({ sequence, inputs, marks: new Map(marks), body: message.passedOn ? [] : [message.body] });
@@ -122,9 +122,18 @@ async function takeBatches(session: LaneSession, pending: Commands): Promise<voi
 export const pendingAmong = ({ state }: Lane, deliveries: Commands) =>
   deliveries.filter(({ message, sequence }) => sequence > state.lastSequence && message.type !== 'wake');
 
+/**
+ * For a batch behind the lane's hand-over, which its sender sends to the next lane. Were it held here by a writer that
+ * died, and the lane closed before it came again, its table would get it twice.
+ */
+export async function refuse(services: Services, { task }: Lane, { id }: BatchCommand): Promise<void> {
+  if (id) await answerSender(services, task, 'refused', id);
+}
+
 export async function takeMessages(session: LaneSession, pending: Commands): Promise<void> {
   const [{ message, sequence }] = pending as [Commands[number]];
-  if (message.type === 'batch') return takeBatches(session, pending);
-  const deltas = await deltasForCommand(session, message);
+  if (message.type === 'batch' && session.state.stage === 'open') return takeBatches(session, pending);
+  if (message.type === 'batch') await refuse(session.services, session, message);
+  const deltas = message.type === 'batch' ? [] : await deltasForCommand(session, message);
   await session.save([...deltas, { type: 'consumed', sequence }]);
 }

@@ -37,8 +37,10 @@ export interface BatchCommand {
   acceptedAt: number;
   parts: BatchPart[];
   body: Stowed;
-  /** Set by a retired lane that passed it on, which may do so twice. Other lanes may need the same body. */
-  passedOn?: FeedSpan;
+  /** Set where the sender must learn that a retired lane has refused it. */
+  id?: string;
+  /** An earlier release passed it on from a retired lane, so other lanes may need the same body. */
+  passedOn?: unknown;
 }
 
 export interface HandleCommand {
@@ -67,7 +69,7 @@ export type LaneCommand =
   | (TableCommand & { table: string })
   | { type: 'wake' }
   | { type: 'heal'; unique?: boolean }
-  /** It is behind every change that was accepted for the lane. `arrival` asks for word that it has come. */
+  /** The lane takes no batch behind it. `arrival` asks for word that it has come. */
   | { type: 'hand-over'; arrival?: string };
 
 export interface FailureReport {

@@ -2,6 +2,7 @@
 import { buffer } from 'node:stream/consumers';
 import { messageBody } from '../../../lib/connectors/aws/sqs.ts';
 import { getOrMake } from '../../../lib/general/collections.ts';
+import type { WriteMessage } from '../../../lib/model/state/messages.ts';
 import type { Item, ItemKey } from '../../../lib/model/stored/stored.ts';
 import { QUEUE_NAMES, QUEUES, type QueueName } from '../../../lib/model/topology.ts';
 import type { Items, Query, SendOptions } from '../../../lib/ports/aws.ts';
@@ -146,7 +147,11 @@ export class MemoryAws {
         downloadUrl: async (key) => `http://127.0.0.1/${key}`,
       },
       queues: {
-        send: (queue, message, options) => sqs(() => this.enqueue(queue, messageBody(message), options)),
+        send: (queue, message, options) =>
+          call(() => this.enqueue(queue, messageBody(message), options), {
+            service: 'SQS',
+            isBatch: queue === 'writes' && (message as WriteMessage).command.type === 'batch',
+          }),
         release: (queue, id, seconds) => sqs(() => this.release(queue, id, seconds)),
       },
       schedules: {

@@ -12,6 +12,8 @@ export interface CallOptions {
   invites?: 'kill' | 'stall';
   /** What is left of the call if it is cut short. */
   partly?(): void;
+  /** It sends a batch to a lane. */
+  isBatch?: boolean;
 }
 
 /** How one run of a handler reaches the fakes. The world decides when each call happens, and whether it does. */
