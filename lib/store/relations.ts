@@ -8,7 +8,7 @@ import { omitsCascades } from '../model/definition/feed.ts';
 import type { Plan } from '../model/relations/plan.ts';
 import type { Catalogues } from '../model/relations/relate.ts';
 import { relate } from '../model/relations/relate.ts';
-import { hasAction } from '../model/schema/foreign-keys.ts';
+import { type AddedKey, hasAction } from '../model/schema/foreign-keys.ts';
 import type { SourceTable } from '../model/schema/structure.ts';
 import type { TableDescription } from '../model/schema/target-table.ts';
 import type { TableRecord } from '../model/state/table.ts';
@@ -55,7 +55,13 @@ async function sourceTablesOf(source: Source, definition: Definition, asked: Tab
 }
 
 /** `definition` has its secrets. Answers the plan with its relations, and what keeps tables from being written. */
-export async function withRelations(services: Services, task: TaskIdentity, plan: Plan, definition: Definition) {
+export async function withRelations(
+  services: Services,
+  task: TaskIdentity,
+  plan: Plan,
+  definition: Definition,
+  added: AddedKey[] = [],
+) {
   const target = await services.target(definition.target);
   if (target.kind === 'log') return { plan, problems: new Map<string, string[]>() };
   const described = await describeJoined(
@@ -82,6 +88,7 @@ export async function withRelations(services: Services, task: TaskIdentity, plan
     checksAreTriggers: target.checksAreTriggers,
     reached: new Map(records.map(({ sk, lane }) => [sk, lane])),
     watermark: '',
+    added,
   };
   let { relations, problems } = relate(plan, catalogues);
   const rekeyed = plan.tables.filter(({ id }) =>
@@ -103,7 +110,7 @@ export async function withRelations(services: Services, task: TaskIdentity, plan
 export async function refreshRelations(
   services: Services,
   task: TaskIdentity,
-  joining: Plan['joinedSoon'] = [],
+  { joining = [], added }: { joining?: Plan['joinedSoon']; added?: AddedKey[] } = {},
 ): Promise<Map<string, string[]>> {
   let problems = new Map<string, string[]>();
   await changeTask(services, task, async (current) => {
@@ -114,7 +121,7 @@ export async function refreshRelations(
       pairs.length > 0
         ? { ...current.plan, joinedSoon: [...new Map(pairs.map((pair) => [`${pair}`, pair])).values()] }
         : current.plan;
-    const related = await withRelations(services, current, plan, await revealed(services, current));
+    const related = await withRelations(services, current, plan, await revealed(services, current), added);
     problems = related.problems;
     if (isDeepStrictEqual(related.plan.relations, current.plan.relations)) return undefined;
     const message = current.plan.relations

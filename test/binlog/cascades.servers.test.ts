@@ -186,6 +186,44 @@ test('a foreign key counts from when it is added until it is dropped, also while
   await task.equals(['p', 'c']);
 });
 
+describe('a foreign key that comes and goes between two looks', () => {
+  const PLAIN = `create table p (id int primary key); create table c (id int primary key, p int);
+    create table g (id int primary key, c int, foreign key (c) references c (id) on delete cascade);
+    insert into p select seq from seq_1_to_9; insert into c select seq, seq from seq_1_to_9; insert into g select * from c`;
+  const brief = (action, change) =>
+    `alter table c add constraint k foreign key (p) references p (id) ${action}; ${change}; alter table c drop foreign key k`;
+
+  test('acts for as long as it stood, each time', async () => {
+    const source = await mariadb(PLAIN);
+    const task = await following(rig, source, await postgres(), ['p', 'c', 'g']);
+    for (const [action, change] of [
+      [BOTH, 'delete from p where id = 1; update p set id = 20 where id = 2'],
+      [BOTH, 'delete from p where id = 3'],
+      ['on delete set null', 'delete from p where id = 4'],
+    ]) {
+      await task.pause();
+      await source.run(`${brief(action, change)}; delete from p where id = 9; insert into p values (9)`);
+      await task.start();
+      await task.equals(['p', 'c', 'g']);
+    }
+  });
+
+  test('is followed although its columns are renamed or dropped at once', async () => {
+    const source = await mariadb(`${PLAIN}; alter table c add q int; update c set q = id + 1 where id < 9`);
+    const task = await following(rig, source, await postgres(), ['p', 'c', 'g'], { schemaChanges: 'mirror' });
+    for (const statements of [
+      `${brief(BOTH, 'delete from p where id = 1')}; alter table c rename column p to r`,
+      `alter table c add constraint l foreign key (q) references p (id) ${BOTH}; delete from p where id = 5;
+        alter table c drop foreign key l; alter table c drop q`,
+    ]) {
+      await task.pause();
+      await source.run(statements);
+      await task.start();
+      await task.equals(['p', 'c', 'g'], { columns: 'id' });
+    }
+  });
+});
+
 test('cascades reach a table without a key, once', async () => {
   const source =
     await mariadb(`create table p (id int primary key); create table bag (p int, v int, foreign key (p) references p (id) ${BOTH});

@@ -90,12 +90,12 @@ describe.each(MYSQL_SERVERS.filter(([name]) => name !== 'MySQL 8.0'))('%s', (nam
     await expect(reader.run()).rejects.toThrow(/compressed transaction with rows of/);
   });
 
-  test('a foreign key that came and went while the reader was behind is drift', async () => {
+  test('a foreign key to another table that came and went while the reader was behind is drift until a verify', async () => {
     const database = await server.database(`${TABLES}; create table u (id int primary key); insert into u values (1)`);
     const reader = await binlogOf(database, ['u']);
     await database.run(`alter table u add constraint k foreign key (id) references parent (id) on delete cascade;
       delete from parent; alter table u drop foreign key k`);
-    expect(await reader.story()).toContain('u drift');
+    expect(await reader.story()).toEqual(expect.arrayContaining(['u drift', 'u suspect']));
   });
 
   test('the copy of a bag gives way to a migration', async () => {

@@ -67,5 +67,5 @@ export async function joinLanes(
     const [one, other] = [idOf(child), idOf(parent)];
     return one && other && laneOf(task, one) !== laneOf(task, other) ? [[one, other]] : [];
   });
-  if (apart.length > 0) await refreshRelations(services, task, apart);
+  if (apart.length > 0) await refreshRelations(services, task, { joining: apart });
 }

@@ -3,7 +3,7 @@
 import { getOrMake, groupBy, unique } from '../../general/collections.ts';
 import { readsLog } from '../definition/definition.ts';
 import { omitsCascades } from '../definition/feed.ts';
-import { hasAction } from '../schema/foreign-keys.ts';
+import { type AddedKey, hasAction } from '../schema/foreign-keys.ts';
 import type { SourceTable } from '../schema/structure.ts';
 import type { TableDescription } from '../schema/target-table.ts';
 import { targetNameOf } from '../shaping/column-rules.ts';
@@ -30,6 +30,8 @@ export interface Catalogues {
   reached: Map<string, string>;
   /** Stands behind every change from before the source's catalogue was read. */
   watermark: string;
+  /** Keys that the source's log tells of, and that its catalogue may lack by now. */
+  added: AddedKey[];
 }
 
 type Edge = Reference & { acts: boolean };

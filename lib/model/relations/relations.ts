@@ -16,6 +16,8 @@ export interface SourceKey
   /** It was added or dropped before this watermark, so a change from before that may or may not have met it. */
   doubtedUntil?: string;
   isDropped?: true;
+  /** Where the log added one that was gone again when the catalog was read. */
+  addedAt?: string;
 }
 
 export interface LostCascade {

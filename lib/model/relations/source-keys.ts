@@ -2,7 +2,7 @@
 
 import { groupBy } from '../../general/collections.ts';
 import { followsTables } from '../definition/definition.ts';
-import { hasAction } from '../schema/foreign-keys.ts';
+import { type AddedKey, hasAction } from '../schema/foreign-keys.ts';
 import type { SourceTable } from '../schema/structure.ts';
 import { targetNameOf } from '../shaping/column-rules.ts';
 import type { PlannedTable } from '../shaping/planned-table.ts';
@@ -12,17 +12,30 @@ import type { Plan } from './plan.ts';
 import type { Catalogues } from './relate.ts';
 import type { LostCascade, SourceKey } from './relations.ts';
 
-/** Changes from before a key was added or dropped may still be on their way, so a dropped one is kept. */
-function withHistory(found: SourceKey[], known: SourceKey[] | undefined, doubtedUntil: string): SourceKey[] {
+const spelt = ({ columns, parent, parentColumns, onDelete, onUpdate }: SourceKey) =>
+  parent + JSON.stringify([columns, parentColumns, onDelete, onUpdate]).toLowerCase();
+
+const twinIn = (keys: SourceKey[], key: SourceKey) => keys.find((other) => spelt(other) === spelt(key));
+
+/**
+ * Changes from before a key was added or dropped may still be on their way, so a dropped one is kept. So is one that
+ * was `added` and dropped between two looks.
+ */
+function withHistory(
+  found: SourceKey[],
+  known: SourceKey[] | undefined,
+  added: AddedKey[],
+  doubtedUntil: string,
+): SourceKey[] {
   if (!known) return found;
-  const spelt = ({ columns, parent, parentColumns, onDelete, onUpdate }: SourceKey) =>
-    JSON.stringify([columns, parent, parentColumns, onDelete, onUpdate]);
-  const twinIn = (keys: SourceKey[], key: SourceKey) => keys.find((other) => spelt(other) === spelt(key));
   const standing = known.filter(({ isDropped }) => !isDropped);
-  const gone = known.filter((key) => !twinIn(found, key));
+  const missed = added
+    .filter((key) => key.addedAt > (twinIn(known, key)?.addedAt ?? ''))
+    .map(({ child: _, ...key }) => key);
+  const gone = [...known.filter((key) => !twinIn(missed, key)), ...missed].filter((key) => !twinIn(found, key));
   return [
     ...found.map((key) => twinIn(standing, key) ?? { ...key, doubtedUntil }),
-    ...gone.map((key): SourceKey => (key.isDropped ? key : { ...key, doubtedUntil, isDropped: true })),
+    ...gone.map((key: SourceKey): SourceKey => (key.isDropped ? key : { ...key, doubtedUntil, isDropped: true })),
   ];
 }
 
@@ -32,7 +45,7 @@ const actingOn = ({ name, foreignKeys = [] }: Partial<SourceTable> = {}) =>
 /** By the child's id. */
 export function sourceKeysOf(
   { definition, tables, relations }: Plan,
-  { source, watermark }: Catalogues,
+  { source, watermark, added }: Catalogues,
 ): Map<string, SourceKey[]> {
   const ids = new Map(tables.map((table) => [source.get(table.source)?.name, table.id]));
   const planned = new Set(tables.map(({ id }) => id));
@@ -48,10 +61,11 @@ export function sourceKeysOf(
   );
   const unseenOf = (id: string) =>
     knownOf(id)?.filter(({ parent, isDropped }) => !isDropped && (missing.has(id) || missing.has(parent))) ?? [];
+  const addedTo = (id: string) => added.filter(({ child, parent }) => child === id && planned.has(parent));
   return new Map(
     tables.map((table) => [
       table.id,
-      withHistory([...keysOf(table), ...unseenOf(table.id)], knownOf(table.id), watermark),
+      withHistory([...keysOf(table), ...unseenOf(table.id)], knownOf(table.id), addedTo(table.id), watermark),
     ]),
   );
 }

@@ -26,6 +26,14 @@ export interface ForeignKey {
   dropSql?: string;
 }
 
+export type KeyRule = Pick<ForeignKey, 'columns' | 'parentColumns' | 'onDelete' | 'onUpdate'>;
+
+/** A key with an action as a logged statement added it, between two tables of the task, which go by their ids. */
+export interface AddedKey extends KeyRule, Pick<ForeignKey, 'name' | 'child' | 'parent'> {
+  /** The statement's position in the log. */
+  addedAt: string;
+}
+
 export interface Trigger {
   name: string;
   /** The name of its function, without a schema, where the engine has such. */

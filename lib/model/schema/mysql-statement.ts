@@ -1,4 +1,5 @@
 // Reads what a MySQL or MariaDB statement does to tables, as the binary log and its readers pass it on.
+import type { KeyAction, KeyRule } from './foreign-keys.ts';
 import { changeOf, clausesOf, columnsIn, isHarmless } from './mysql-clauses.ts';
 import { endsInOpenText, splitAtCommas, takePhrase, tokensOf, unquote } from './mysql-tokens.ts';
 import type { ColumnChange, ColumnClause } from './structure.ts';
@@ -9,6 +10,12 @@ export interface TableName {
   name: string;
 }
 
+/** A foreign key with an action. Its `rule` is missing where the statement does not spell all of it. */
+export interface DeclaredKey {
+  parent: TableName;
+  rule?: KeyRule;
+}
+
 export type StatementEffect =
   | { kind: 'create' | 'drop' | 'truncate' | 'altered'; table: TableName }
   | { kind: 'rename'; table: TableName; to: TableName }
@@ -17,8 +24,8 @@ export type StatementEffect =
   | { kind: 'values'; table: TableName; filled: string[]; clauses: ColumnClause[] }
   /** It is not known to leave values alone. */
   | { kind: 'unknown'; table: TableName; by: string; clauses?: ColumnClause[] }
-  /** Foreign keys from it or to it may have changed, or the names of their columns. It gets keys with an action to `actingParents`. */
-  | { kind: 'foreign-keys'; table: TableName; actingParents?: TableName[] }
+  /** Foreign keys from it or to it may have changed, or the names of their columns. */
+  | { kind: 'foreign-keys'; table: TableName; added?: DeclaredKey[] }
   /** Empty if it was only dropped. */
   | { kind: 'key'; table: TableName; primaryKey: string[] }
   /** Rows come or go with no row event. `by` is the clause, such as DROP PARTITION. */
@@ -64,6 +71,25 @@ function newName(table: TableName, [...clause]: string[]): StatementEffect[] {
   return [{ kind: 'rename', table, to: takeName(clause) }];
 }
 
+/** For a clause with one REFERENCES, which is a constraint or part of a column. */
+function ruleIn(clause: string[]): KeyRule | undefined {
+  const placeOf = (word: string) => clause.findIndex((token) => token.toLowerCase() === word);
+  const listIn = (tokens: string[]) =>
+    tokens.includes('(')
+      ? splitAtCommas(tokens.slice(tokens.indexOf('(') + 1, tokens.indexOf(')'))).map(([name]) => unquote(name))
+      : [];
+  const [own, rest] = [clause.slice(0, placeOf('references')), clause.slice(placeOf('references') + 1)];
+  takeName(rest);
+  const columns = placeOf('foreign') < 0 ? columnsIn(clause).flatMap(({ to }) => to ?? []) : listIn(own);
+  const parentColumns = rest[0] === '(' ? listIn(rest) : [];
+  const actionOn = (event: string): KeyAction => {
+    const has = (action: string) => ` ${rest.join(' ')} `.toLowerCase().includes(` on ${event} ${action} `);
+    return has('cascade') ? 'cascade' : has('set null') ? 'set-null' : 'refuse';
+  };
+  if (columns.length === 0 || columns.length !== parentColumns.length) return undefined;
+  return { columns, parentColumns, onDelete: actionOn('delete'), onUpdate: actionOn('update') };
+}
+
 function foreignKeyEffects(table: TableName, clauses: string[][]): StatementEffect[] {
   const parentsIn = (clause: string[]) =>
     clause
@@ -73,9 +99,13 @@ function foreignKeyEffects(table: TableName, clauses: string[][]): StatementEffe
   const mayChangeKey = (clause: string[]) =>
     takePhrase([...clause], 'drop foreign', 'drop constraint') || columnsIn(clause).map(changeOf)[0]?.kind === 'rename';
   if (parents.length === 0 && !clauses.some(mayChangeKey)) return [];
-  const actingParents = clauses.filter((clause) => ACTS.test(clause.join(' '))).flatMap(parentsIn);
+  const added = clauses
+    .filter((clause) => ACTS.test(clause.join(' ')))
+    .flatMap((clause) =>
+      parentsIn(clause).map((parent, _, all) => ({ parent, rule: all.length === 1 ? ruleIn(clause) : undefined })),
+    );
   return [
-    { kind: 'foreign-keys', table, actingParents },
+    { kind: 'foreign-keys', table, added },
     ...parents.map((parent) => ({ kind: 'foreign-keys' as const, table: parent })),
   ];
 }

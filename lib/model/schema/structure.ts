@@ -1,6 +1,6 @@
 import type { ColumnType } from '../values/column.ts';
 import type { Image } from '../values/image.ts';
-import type { ForeignKey, Trigger } from './foreign-keys.ts';
+import type { AddedKey, ForeignKey, Trigger } from './foreign-keys.ts';
 import type { TableLocation } from './location.ts';
 
 export interface Generated {
@@ -109,7 +109,7 @@ export type SchemaNotice =
   /** Changes may have been missed, or none: only a verify can tell. */
   | { kind: 'suspect'; reason: string }
   /** Foreign keys from it or to it may have changed. */
-  | { kind: 'foreign-keys' }
+  | { kind: 'foreign-keys'; added?: AddedKey[] }
   /** A foreign key acted on its rows, for a parent whose change the task does not carry. */
   | { kind: 'cascaded'; key: string; rows: CascadedRows[] }
   /** A statement has altered it, so its columns are compared with the catalog, also if no row follows. */

@@ -42,6 +42,22 @@ test.each([
   ['create trigger t before insert on a for each row delete from b', []],
 ])('%s', (sql, expected) => expect(effectsOf(sql).filter(isNews).map(told)).toEqual(expected));
 
+test.each([
+  [
+    'add constraint `k` foreign key ix (b, `c d`) references d.p (x, y) on update set null ON DELETE CASCADE',
+    [{ columns: ['b', 'c d'], parentColumns: ['x', 'y'], onDelete: 'cascade', onUpdate: 'set-null' }],
+  ],
+  [
+    'add b decimal(9) references p (id) on update cascade',
+    [{ columns: ['b'], parentColumns: ['id'], onDelete: 'refuse', onUpdate: 'cascade' }],
+  ],
+  ['add foreign key (b) references p on delete cascade', [undefined]],
+  ['add foreign key (b) references p (id) on delete restrict', []],
+])('the keys with an action in: %s', (clause, rules) => {
+  const { added } = effectsOf(`alter table a ${clause}`).find(({ kind }) => kind === 'foreign-keys');
+  expect(added.map(({ rule }) => rule)).toEqual(rules);
+});
+
 test.each(['/* ', "\\'", 'x, '])('a statement with %j 100,000 times is read in time', (part) => {
   expect(effectsOf(`alter table a comment ${part.repeat(100_000)}`).at(-1).kind).toBe('altered');
 });

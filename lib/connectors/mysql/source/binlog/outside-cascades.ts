@@ -3,7 +3,7 @@ import { getOrMake, groupBy, unique } from '../../../../general/collections.ts';
 import type { RowChange } from '../../../../model/changes/change.ts';
 import type { RowEvent } from '../../../../model/relations/cascades.ts';
 import { actionOn, unfollowed } from '../../../../model/relations/cascades.ts';
-import type { ForeignKey } from '../../../../model/schema/foreign-keys.ts';
+import type { AddedKey, ForeignKey, KeyRule } from '../../../../model/schema/foreign-keys.ts';
 import { hasAction } from '../../../../model/schema/foreign-keys.ts';
 import { splitName } from '../../../../model/schema/names.ts';
 import type { CascadedRows } from '../../../../model/schema/structure.ts';
@@ -84,13 +84,26 @@ export class OutsideCascades {
     return [from, ...this.reachedFrom(from)].some((table) => this.followed.named(table));
   }
 
-  /** Keys are read as they are now, so the cascades of one that has come and gone since cannot be followed. */
-  async noticesOfNewKey(child: string, parent: string): Promise<TableChange[]> {
-    if (!this.isLoaded) await this.load();
+  /** The key as the writer needs it, if it can follow its cascades from the task's tables alone. */
+  followable(child: string, parent: string, rule: KeyRule | undefined): Omit<AddedKey, 'addedAt'> | undefined {
+    const [childId, parentId] = [child, parent].map((table) => this.followed.named(table)?.id);
+    if (!rule || !childId || !parentId) return undefined;
+    const key = { ...rule, name: `to ${parent}`, child, parent, deferrable: false, isPartial: false };
+    const keysTo = (table: string) => (table === parent ? [key] : this.graph.keysTo(table));
+    const isFollowed = (event: RowEvent) => unfollowed({ ...this.graph, keysTo }, parent, [], event).length === 0;
+    if (!isFollowed('delete') || !isFollowed(rule.parentColumns)) return undefined;
+    return { ...rule, name: key.name, child: childId, parent: parentId };
+  }
+
+  /**
+   * For a key that is not followable. Those are read as they are now, so the cascades of one that has come and gone
+   * since are unknown. A verify follows, which clears the drift if there were none.
+   */
+  noticesOfNewKey(child: string, parent: string): TableChange[] {
     if (this.reaches(parent, child)) return [];
     const reason = `A foreign key from ${child} to ${parent} was added and is gone again, so its cascades may have been missed.`;
     return [child, ...this.reachedFrom(child)].flatMap((table) =>
-      noticed(this.followed.named(table), { kind: 'drift', reason }),
+      (['drift', 'suspect'] as const).flatMap((kind) => noticed(this.followed.named(table), { kind, reason })),
     );
   }
 

@@ -1,14 +1,15 @@
 // Turns the transactions of a binary log into pages of the task's changes.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Change, RowChange, SourceTransaction } from '../../../../model/changes/change.ts';
-import { effectsOf, type TableName } from '../../../../model/schema/mysql-statement.ts';
+import type { AddedKey } from '../../../../model/schema/foreign-keys.ts';
+import { effectsOf, type StatementEffect, type TableName } from '../../../../model/schema/mysql-statement.ts';
 import { sortable } from '../../../../model/stored/keys.ts';
 import type { LoggedChange, LoggedTable, LogPage, LogStart } from '../../../../ports/change-log.ts';
 import type { MysqlPool } from '../../pool.ts';
 import { compressedRows } from './compressed.ts';
 import type { Contents } from './contents.ts';
 import type { Rows, Statement } from './events.ts';
-import { FollowedTables } from './followed.ts';
+import { FollowedTables, type TableChange } from './followed.ts';
 import { LoggedCascades, type SiftedRows } from './logged-cascades.ts';
 import { OutsideCascades } from './outside-cascades.ts';
 import type { Place } from './place.ts';
@@ -188,14 +189,28 @@ export class Pager {
     const effects = effectsOf(text);
     if (effects.some(({ kind }) => ['foreign-keys', 'create', 'rename'].includes(kind))) this.outside.forget();
     if (effects.some(({ kind }) => kind === 'write')) await this.writes.demandHarmless(text, schema);
-    const changes = this.followed.applyStatement(effects, schema);
-    const nameOf = (table: TableName) => `${table.schema ?? schema}.${table.name}`;
-    for (const { table, actingParents = [] } of effects.filter((effect) => effect.kind === 'foreign-keys'))
-      for (const parent of actingParents)
-        changes.push(...(await this.outside.noticesOfNewKey(nameOf(table), nameOf(parent))));
+    const { added, doubts } = await this.keysAddedBy(effects, schema, positionAt(within, within.step));
+    const changes = [...this.followed.applyStatement(effects, schema), ...doubts];
+    for (const { change } of added.length > 0 ? changes : [])
+      if (change.op === 'schema' && change.notice.kind === 'foreign-keys') change.notice.added = added;
     for (const [at, { table, change }] of changes.entries())
       this.add(table, change, within, within.step + at, sql.length);
     within.step += STATEMENT_STEPS;
+  }
+
+  /** The source may drop a key again before anyone has seen it in the catalog. */
+  private async keysAddedBy(effects: StatementEffect[], schema: string, addedAt: string) {
+    const [added, doubts]: [AddedKey[], TableChange[]] = [[], []];
+    const nameOf = (table: TableName) => `${table.schema ?? schema}.${table.name}`;
+    for (const effect of effects.filter((one) => one.kind === 'foreign-keys')) {
+      for (const { parent, rule } of effect.added ?? []) {
+        if (!this.outside.isLoaded) await this.outside.load();
+        const key = this.outside.followable(nameOf(effect.table), nameOf(parent), rule);
+        if (key) added.push({ ...key, addedAt });
+        else doubts.push(...this.outside.noticesOfNewKey(nameOf(effect.table), nameOf(parent)));
+      }
+    }
+    return { added, doubts };
   }
 
   private async turnPage(): Promise<LogPage> {
