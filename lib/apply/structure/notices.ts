@@ -5,6 +5,7 @@ import { unique } from '../../general/collections.ts';
 import { listed } from '../../general/text.ts';
 import { hasDatabaseSource, omitsCascades } from '../../model/definition/feed.ts';
 import { Overtaken } from '../../model/failures.ts';
+import type { AddedKey } from '../../model/schema/foreign-keys.ts';
 import type { SchemaNotice } from '../../model/schema/structure.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { TableDelta } from '../../model/state/deltas.ts';
@@ -120,9 +121,9 @@ async function lookAtColumns(session: LaneSession, table: Table): Promise<TableD
 }
 
 /** Fails as `Overtaken` if they have changed, since the table may belong to another lane now. */
-async function followForeignKeys(session: LaneSession): Promise<void> {
+async function followForeignKeys(session: LaneSession, added?: AddedKey[]): Promise<void> {
   const { relations } = session.task.plan;
-  await refreshRelations(session.services, session.task);
+  await refreshRelations(session.services, session.task, { added });
   await session.refreshTask();
   if (!isDeepStrictEqual(session.task.plan.relations, relations)) throw new Overtaken();
 }
@@ -161,7 +162,7 @@ export async function applyNotice(session: LaneSession, table: Table, notice: Sc
         ? [{ type: 'verify-due', isDue: true }, logged('INFO', `A verify follows. ${notice.reason}`)]
         : [drifted(notice.reason)];
     case 'foreign-keys':
-      await followForeignKeys(session);
+      await followForeignKeys(session, notice.added);
       return [];
     case 'swapped':
       return followSwap(session, table, notice.notices);
