@@ -110,17 +110,22 @@ async function renaming(services: Services, task: Task, renames: Rename[]): Prom
   };
 }
 
-/** Its writer would never come to a notice: it needs the source table first, or its changes are not worth an operator. */
-function cannotFinish({ definition }: Task, table: Table): boolean {
+/**
+ * Its writer would never come to a notice: it needs the source table first, or its changes are not worth an operator.
+ * Those of a table that `givesWay` may wait for a rename that is never followed, and the copy under its new name has them.
+ */
+function cannotFinish({ definition }: Task, table: Table, givesWay: boolean): boolean {
   const { record } = table;
   if (needsSync(table) || ignoresStarts(record)) return true;
   if (record.mode === 'working' || record.mode === 'paused') return false;
-  return definition.schemaChanges === 'mirror' || record.counters.held === 0 || Boolean(oldestDoubt(record));
+  return (
+    givesWay || definition.schemaChanges === 'mirror' || record.counters.held === 0 || Boolean(oldestDoubt(record))
+  );
 }
 
-async function letGo(services: Services, task: Task, table: Table): Promise<void> {
+async function letGo(services: Services, task: Task, table: Table, absence?: Absence): Promise<void> {
   const { planned, record } = table;
-  if (cannotFinish(task, table))
+  if (cannotFinish(task, table, absence?.kind === 'renamed'))
     await leaveTask(services, task, table).catch((error) =>
       error instanceof TargetFailure
         ? writeLog(services, task, [{ level: 'WARN', message: error.message }], planned.source)
@@ -150,7 +155,8 @@ export async function followTables(services: Services, given: Task): Promise<boo
     return renames.length > 0 ? renaming(services, current, renames) : undefined;
   });
   if (task?.status !== 'running') return false;
-  for (const table of await loadTables(services, task, leaving)) await letGo(services, task, table);
+  for (const table of await loadTables(services, task, leaving))
+    await letGo(services, task, table, absences.get(table.planned.id));
   if (task.tables.some(({ dueTarget }) => dueTarget))
     await changeTask(services, task, (current) => orderRenames(services, current));
   return absences.size > 0;

@@ -109,6 +109,14 @@ describe.each([
   });
 });
 
+test("a table that takes a dropped one's name gives way although its changes wait for a new column", async () => {
+  const run = await following(postgres, table('a') + table('b'), ['*']);
+  await run.source.run(
+    `drop table a; alter table b rename to a; alter table a add w int; insert into a values (2, 'b', 2)`,
+  );
+  await settles(run, ['a'], { a: ['1|b|NULL', '2|b|2'], b: ['1|b'] });
+});
+
 test('a table that moves to another schema takes its target along', async () => {
   const run = await following(postgres, table('t'), ['public.t']);
   await run.source.run("create schema old; alter table t set schema old; insert into old.t values (2, 'b')");
