@@ -98,10 +98,11 @@ async function setUp(seed) {
       if (copy instanceof Error) found.push(`${name}: ${copy.message}`);
       else found.push(...differing(`${select} ${name}`, await source.rows(`${select} ${name}`), copy).slice(0, 40));
     }
-    if (kind.policy === 'mirror' && kind.source === kind.target)
-      found.push(
-        ...differing('structure', await structureOf(source, kind.source), await structureOf(target, kind.target)),
-      );
+    if (kind.policy === 'mirror' && kind.source === kind.target) {
+      // PostgreSQL cannot describe an index that is being dropped just then.
+      const copy = await structureOf(target, kind.target).catch(({ message }) => [message]);
+      found.push(...differing('structure', await structureOf(source, kind.source), copy));
+    }
     return found;
   }
 
