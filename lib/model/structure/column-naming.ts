@@ -29,6 +29,8 @@ export const computedFrom = ({ columns }: TableStructure, names: string[], { eng
     ({ generated }) => generated && [...columnsOf(generated.sql, engine)].some((one) => names.includes(one)),
   );
 
+const ASIDE = 'rowkeeper_renamed_';
+
 /** Each after the one that frees its name. In a ring, one steps aside first. */
 function inOrder(renames: { from: string; to: string }[]) {
   const [ordered, left] = [renames.slice(0, 0), [...renames]];
@@ -36,7 +38,7 @@ function inOrder(renames: { from: string; to: string }[]) {
     const at = left.findIndex((one) => !left.some((other) => other !== one && other.from === one.to));
     if (at >= 0) ordered.push(...left.splice(at, 1));
     else {
-      const aside = `rowkeeper_renamed_${ordered.length}`;
+      const aside = ASIDE + ordered.length;
       ordered.push({ from: left[0].from, to: aside });
       left[0] = { from: aside, to: left[0].to };
     }
@@ -49,7 +51,10 @@ export function naming(pairs: ColumnPair[], actual: TableStructure, dialect: Dia
   const newNames = pairs.flatMap(({ now }) => now?.name ?? []);
   const owners = new Map(pairs.map((pair) => [pair.old && columnNamed(actual, pair.old.name, oldNames), pair]));
   const gone = new Set([...owners].flatMap(([column, { now }]) => (column && !now ? column : [])));
-  const dropped: ColumnStructure[] = [];
+  // MySQL commits each rename, so a crash can leave a ring half turned. Its columns are refreshed, as all confused ones are.
+  const dropped = actual.columns.filter(
+    ({ name }) => name.startsWith(ASIDE) && ![...oldNames, ...newNames, ...actual.primaryKey].includes(name),
+  );
   const renames: { from: string; to: string }[] = [];
   const confused: string[] = [];
   for (const { old, now } of pairs) {
