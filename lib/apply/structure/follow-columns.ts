@@ -147,7 +147,11 @@ async function follow(session: LaneSession, table: Table, known: KnownStructure,
     const result = names.alterations.length > 0 && (await first.editor.alter(names.alterations, first.actual.dialect));
     if (result && result.kind === 'refused') throw holding(table, refusalText(result));
     const comparison = result ? await compareNow(session, [table]) : first;
-    const plan = planFor(table, source ? pairs : pairs.filter(({ now }) => !now), names, comparison);
+    // After a crash a swap may have been made twice, which leaves each of its columns with the other's type.
+    const isSwapped = (name: string) =>
+      names.confused.includes(name) && matchColumn(actualOf(comparison, table).columns, name);
+    const due = source ? pairs : pairs.filter(({ now }) => !now || isSwapped(now.name));
+    const plan = planFor(table, due, names, comparison);
     unfit = plan.unfit;
     isRefreshed = plan.needsRefresh && unfit.length === 0;
     if (plan.needsRefresh && !isRefreshed) await session.save(about(table, { type: 'refresh-later', columns: unfit }));
