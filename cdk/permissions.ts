@@ -41,7 +41,7 @@ export const NEEDS: Record<FunctionName, Needs> = {
     reachesDatabases: true,
   },
   writer: {
-    objects: { tasks: [GET, PUT, DELETE], queued: [GET, DELETE] },
+    objects: { tasks: [GET, PUT, DELETE], queued: [GET, PUT, DELETE] },
     sends: [...TASK_EFFECTS, 'inbox'],
     taskSecrets: [READ_SECRET],
     setsTimers: true,

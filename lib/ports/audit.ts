@@ -35,6 +35,13 @@ export interface Ranges {
   list(range: KeyRange, seed: number): Promise<Value[][]>;
 }
 
+/** One after another, a table's slices hold once each row that has not been written meanwhile. */
+export interface Slice<Row> {
+  batches: AsyncIterable<Row[]> | Row[][];
+  /** Null for the last. */
+  cursor: string | null;
+}
+
 /** Column names are exact. Each call is a few short queries, and each batch of rows is bounded in bytes. */
 export interface AuditedTable {
   columns: TargetColumn[];
@@ -43,8 +50,8 @@ export interface AuditedTable {
   hasHeirs: boolean;
   /** The rows from the cursor on, in the order of `key`, which tells them apart. */
   page(columns: string[], key: string[], cursor: string | null): Promise<{ rows: Value[][]; cursor: string | null }>;
-  /** Every row, of a table that need have no key. */
-  all(columns: string[]): AsyncIterable<Value[][]>;
+  /** The next share of a table that need have no key. The cursor holds no value of a `withheld` column. */
+  slice(columns: string[], withheld: string[], cursor: string | null): Promise<Slice<Value[]>>;
   /** The rows that have any of these keys, in no order. A key that the table cannot read finds none. */
   find(columns: string[], key: string[], keys: Value[][]): AsyncIterable<Value[][]>;
   /** The values as the column would round, pad or respell them. One that it would refuse stays as it is. */

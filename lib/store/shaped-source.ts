@@ -9,6 +9,7 @@ import type { PlannedTable } from '../model/shaping/planned-table.ts';
 import type { ShapingSettings } from '../model/shaping/row-shaper.ts';
 import { RowShaper } from '../model/shaping/row-shaper.ts';
 import { LOST_FILTER_COLUMN } from '../model/shaping/shape-change.ts';
+import type { RepairRow } from '../model/state/repair.ts';
 import type { Task } from '../model/state/task.ts';
 import { matchColumn } from '../model/values/column.ts';
 import type { Image, Shape, Value } from '../model/values/image.ts';
@@ -68,8 +69,13 @@ class ShapedReads {
   }
 
   async readRows(given: PlannedTable, keyColumns: string[], keys: Value[][]): Promise<(Image | undefined)[]> {
+    const isHashed = keyColumns.some((name) => keptColumn(given, sourceNameOf(given, name))?.mask);
+    return isHashed ? this.scanFor(given, keyColumns, keys) : this.lookUp(given, keyColumns, keys);
+  }
+
+  /** The keys are the source's own. */
+  async lookUp(given: PlannedTable, keyColumns: string[], keys: Value[][]): Promise<(Image | undefined)[]> {
     const namesIn = (table: PlannedTable) => keyColumns.map((name) => sourceNameOf(table, name));
-    if (namesIn(given).some((name) => keptColumn(given, name)?.mask)) return this.scanFor(given, keyColumns, keys);
     const [table, rows] = await this.following(
       given,
       (table) => this.source.readRows(table, namesIn(table), keys),
@@ -128,6 +134,30 @@ class ShapedReads {
     }
     return keys.map((key) => found.get(JSON.stringify(key)));
   }
+}
+
+/** The source's present row for each of a repair's. */
+export async function presentRows(
+  services: Services,
+  task: Task,
+  table: PlannedTable,
+  keyColumns: string[],
+  rows: Pick<RepairRow, 'key' | 'sealedKey' | 'isAbsent'>[],
+): Promise<(Image | undefined)[]> {
+  const sought = rows.filter(({ isAbsent }) => !isAbsent);
+  async function read(): Promise<(Image | undefined)[]> {
+    if (!sought.every(({ sealedKey }) => sealedKey)) {
+      const keys = sought.map(({ key }) => key);
+      return ((await shapedSource(services, task)) as Source).readRows(table, keyColumns, keys);
+    }
+    const settings = await shapingSettings(services, task);
+    const keys = sought.map(({ sealedKey }) => JSON.parse(unseal(settings.hashSecret as string, sealedKey as string)));
+    const source = (await sourceOf(services, task)) as Source;
+    return new ShapedReads(services, task, source, settings).lookUp(table, keyColumns, keys);
+  }
+  const found = sought.length > 0 ? await read() : [];
+  let next = 0;
+  return rows.map(({ isAbsent }) => (isAbsent ? undefined : found[next++]));
 }
 
 export async function shapedSource(services: Services, task: Task): Promise<Source | undefined> {

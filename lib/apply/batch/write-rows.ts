@@ -179,7 +179,7 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
     const keyed = parts.filter(({ table, mapper }) => table.record.keyColumns.join() !== mapper.keyColumns.join());
     const found = [
       ...keyed.flatMap(({ table, mapper }) => about(table, { type: 'keyed', keyColumns: mapper.keyColumns })),
-      ...(await touchedWatches(session, parts)),
+      ...(await touchedWatches(session, parts, writing.firesTriggers ? transaction : undefined)),
       ...parts.flatMap((part) => driftOfMissed(session, part)),
       ...(await notes.deltas()),
     ];

@@ -112,7 +112,14 @@ function mayStillMend({ tables }: Lane, items: DirtyItem[]): boolean {
 async function stepRows(session: LaneSession, tables: Table[]): Promise<void> {
   const job = jobOf(tables[0] as Table);
   const steps = await mapAll(tables, (table) => nextRows(session, table, 1 / tables.length), 4);
-  const progress = steps.flatMap((step) => step.progress);
+  const isCorrected = ({ set, corrections }: JobRequest) => (set ?? corrections) !== undefined;
+  const departing = steps.filter(
+    ({ request, items }) => items.length > 0 && (job.kind === 'ignore' || isCorrected(request)),
+  );
+  const progress = [
+    ...steps.flatMap((step) => step.progress),
+    ...departing.flatMap(({ table }) => about(table, { type: 'unverified' })),
+  ];
   const common = { phase: 'retry', job: nameOfJob(job), byOperator: job.operation !== undefined } as const;
   if (job.kind === 'ignore') {
     const verdicts = steps.map(({ table, items }) => ({
@@ -142,7 +149,7 @@ async function stepRows(session: LaneSession, tables: Table[]): Promise<void> {
   const watermark = ahead.length > 0 ? await requestWatermark(session.services, session.task, idsOf(ahead)) : '';
   await writeRows(session, {
     ...common,
-    isCorrected: steps.some(({ request }) => (request.set ?? request.corrections) !== undefined),
+    isCorrected: steps.some(({ request }) => isCorrected(request)),
     parts,
     progress: [...progress, ...ahead.flatMap((table) => about(table, { type: 'ahead', watermark }))],
     expectsOrphans:

@@ -5,17 +5,18 @@
 import { chunksByWeight, unique } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import type { RowChange } from '../../model/changes/change.ts';
-import type { Fate, WatchName } from '../../model/state/key-watch.ts';
-import { fatesOf, watchNamed } from '../../model/state/key-watch.ts';
+import { DOUBTS_WATCH } from '../../model/state/doubts.ts';
+import type { KeyWrite, WatchName } from '../../model/state/key-watch.ts';
+import { isWhole, sparedBy, watchNamed } from '../../model/state/key-watch.ts';
 import type { RepairRequest, RepairRow } from '../../model/state/repair.ts';
 import { REPAIR_STEP, stateOf, weightOf } from '../../model/state/repair.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Stowed } from '../../model/stored/stored.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import type { Image, Shape } from '../../model/values/image.ts';
-import type { Source } from '../../ports/source.ts';
 import { unstowCached } from '../../store/documents.ts';
-import { shapedSource } from '../../store/shaped-source.ts';
+import { presentRows } from '../../store/shaped-source.ts';
+import { writesOf } from '../../store/write-notes.ts';
 import type { LaneSession } from '../lane/session.ts';
 import type { TableRows } from '../rows/table-rows.ts';
 import { blaming } from '../rows/trouble.ts';
@@ -45,10 +46,9 @@ export async function nextShares(
 }
 
 /** For a key that changes all the time: the columns that its changes leave out, and so would never mend. */
-function patchOf(row: RepairRow, keyColumns: string[], present: Image, spared: string[]): RowChange[] | undefined {
+function patchOf(row: RepairRow, keyColumns: string[], present: Image, lasting: string[]): RowChange[] | undefined {
   const { shape, values } = present;
   const named = shape.columns.map((name, at) => ({ name, at }));
-  const lasting = row.columns.filter((name) => spared.includes(name));
   const places = unique([...keyColumns, ...lasting]).flatMap((name) => matchColumn(named, name)?.at ?? []);
   const [then, now] = [row.state?.split(' '), stateOf(present).split(' ')];
   if (lasting.length === 0) return [];
@@ -63,10 +63,17 @@ function patchOf(row: RepairRow, keyColumns: string[], present: Image, spared: s
   return [{ op: 'update', shape: part, values: pick(values) }];
 }
 
-/** Undefined where the source has moved on, so that nothing is known of the row at the watermark. */
-function mending(row: RepairRow, keyShape: Shape, present: Image | undefined, fate: Fate): RowChange[] | undefined {
-  if (fate.kind === 'patched' && present && row.kind !== 'extra')
-    return patchOf(row, keyShape.columns, present, fate.spared);
+/**
+ * Undefined where the source has moved on, so that nothing is known of the row at the watermark. `lasting` is set for a
+ * row that has been written in part.
+ */
+function mending(
+  row: RepairRow,
+  keyShape: Shape,
+  present: Image | undefined,
+  lasting?: string[],
+): RowChange[] | undefined {
+  if (lasting && present && row.kind !== 'extra') return patchOf(row, keyShape.columns, present, lasting);
   if (stateOf(present) !== row.state) return undefined;
   const removal: RowChange = { op: 'delete', shape: keyShape, values: row.key };
   if (row.kind === 'extra') return present ? [] : [removal];
@@ -84,9 +91,18 @@ export interface Mended {
 
 async function mend(session: LaneSession, { table, request, rows }: Share, watch: WatchName): Promise<Mended> {
   const { keyColumns, bagShape } = request;
+  const { services, task } = session;
   const known = watchNamed(table.record, watch);
-  const fateOf = known ? fatesOf(known) : (): Fate => ({ kind: 'rewritten' });
-  const open = rows.filter(({ place }) => fateOf(place).kind !== 'rewritten');
+  if (!known || known.isVoid) return { table, changes: [], unsettled: [] };
+  const writes = await writesOf(services, known);
+  // A damaged row that refers to the wrong parent follows that one's cascades, which mend nothing. One that is in doubt
+  // is put in doubt anew by such a cascade.
+  const mends = ({ cascaded }: KeyWrite) => !cascaded || watch.operation === DOUBTS_WATCH.operation;
+  const open = rows.filter(({ place }) => !writes.get(place)?.filter(mends).some(isWhole));
+  function lastingIn({ place, columns }: RepairRow): string[] | undefined {
+    const own = writes.get(place);
+    return own && sparedBy(own.filter(mends), columns);
+  }
   const keyShape = { columns: keyColumns };
   if (bagShape) {
     const changes = open.map(
@@ -98,15 +114,12 @@ async function mend(session: LaneSession, { table, request, rows }: Share, watch
     );
     return { table, changes, unsettled: [] };
   }
-  const source = (await shapedSource(session.services, session.task)) as Source;
-  const keys = open.map(({ key }) => key);
-  const found = keys.length > 0 ? await source.readRows(table.planned, keyColumns, keys) : [];
-  const unknown = known?.isFull ? rows.filter(({ place }) => fateOf(place).kind === 'rewritten') : [];
-  const mended = open.map((row, at) => mending(row, keyShape, found[at], fateOf(row.place)));
+  const found = await presentRows(services, task, table.planned, keyColumns, open);
+  const mended = open.map((row, at) => mending(row, keyShape, found[at], lastingIn(row)));
   return {
     table,
     changes: mended.flatMap((own) => own ?? []),
-    unsettled: [...open.filter((_, at) => !mended[at]), ...unknown],
+    unsettled: open.filter((_, at) => !mended[at]),
   };
 }
 

@@ -12,6 +12,7 @@ import { watchNamed } from '../../model/state/key-watch.ts';
 import type { Table } from '../../model/state/table.ts';
 import { blobsOf } from '../../model/stored/stored.ts';
 import { dirtyAmong } from '../../store/dirty-keys.ts';
+import { documentsOf } from '../../store/write-notes.ts';
 import { writeRows } from '../batch/write-rows.ts';
 import { doubtBag } from '../cascades/doubt.ts';
 import { DoubtNotes, readNotes } from '../lane/doubt-notes.ts';
@@ -44,9 +45,9 @@ async function laterDoubts(session: LaneSession, read: Table[], age: Age): Promi
   ];
 }
 
-function endOfReading(table: Table): Delta[] {
+async function endOfReading({ services }: LaneSession, table: Table): Promise<Delta[]> {
   const { request, names } = readingOf(table);
-  const blobs = blobsOf(request, names, watchNamed(table.record, DOUBTS_WATCH)?.keys);
+  const blobs = blobsOf(request, names, ...(await documentsOf(services, watchNamed(table.record, DOUBTS_WATCH))));
   return [
     ...about(
       table,
@@ -84,7 +85,10 @@ export async function writeDoubts(session: LaneSession, tables: Table[]): Promis
     tables.map((table) => ({ table, ...readingOf(table) })),
   );
   if (shares.length === 0)
-    return session.save([...(await laterDoubts(session, tables, age)), ...tables.flatMap(endOfReading)]);
+    return session.save([
+      ...(await laterDoubts(session, tables, age)),
+      ...(await mapAll(tables, (table) => endOfReading(session, table))).flat(),
+    ]);
   const mended = await mapAll(await mendAll(session, shares, DOUBTS_WATCH), (one) => withoutIdle(session, one), 1);
   const notes = new DoubtNotes(session, age);
   for (const [at, { table, changes, unsettled }] of mended.entries()) {

@@ -6,7 +6,7 @@ import type { TargetColumn } from '../../model/values/column.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import type { Value } from '../../model/values/image.ts';
 import { inOwnSpelling } from '../../model/values/uuids.ts';
-import type { AuditedTable, Bound, KeyRange, Ranges, RowScope } from '../../ports/audit.ts';
+import type { AuditedTable, Bound, KeyRange, Ranges, RowScope, Slice } from '../../ports/audit.ts';
 import { missingTable } from '../../ports/target.ts';
 import { asSourceFailure, asTargetFailure, failingAs } from './faults.ts';
 import { cursorAfter, missingSourceTable, PAGE_SIZE, readCursor } from './paging.ts';
@@ -119,8 +119,8 @@ export function keyedReading<Column extends TargetColumn>(
 
 /** Makes every way of reading the table fail through `convert`. */
 export function tableFailingAs(convert: (error: unknown) => unknown, table: AuditedTable): AuditedTable {
-  const { all, find, ranges, ...plain } = table;
-  async function* converting(batches: AsyncIterable<Value[][]>) {
+  const { slice, find, ranges, ...plain } = table;
+  async function* converting(batches: Slice<Value[]>['batches']) {
     try {
       yield* batches;
     } catch (error) {
@@ -129,7 +129,10 @@ export function tableFailingAs(convert: (error: unknown) => unknown, table: Audi
   }
   return {
     ...failingAs(convert, plain),
-    all: (...given) => converting(all(...given)),
+    async slice(...given) {
+      const { batches, cursor } = await slice(...given).catch((error) => Promise.reject(convert(error)));
+      return { batches: converting(batches), cursor };
+    },
     find: (...given) => converting(find(...given)),
     ranges(...given) {
       const made = ranges(...given);

@@ -137,6 +137,9 @@ export async function requestSkip(
     services,
     task,
     { action: 'skip', by, selection: { tables: [source] }, partCount: 1 },
-    (operation) => sendToTable(services, task, planned.id, { type: 'skip', operation, held: firstHeld(record) }),
+    async (operation) => {
+      await sendToTable(services, task, planned.id, { type: 'note', deltas: [{ type: 'unverified' }] });
+      await sendToTable(services, task, planned.id, { type: 'skip', operation, held: firstHeld(record) });
+    },
   );
 }

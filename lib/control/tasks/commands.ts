@@ -2,9 +2,10 @@
 
 import { unique } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
-import { setsRowsAside } from '../../model/definition/definition.ts';
+import { isDatabase, setsRowsAside } from '../../model/definition/definition.ts';
 import { classify } from '../../model/failures.ts';
 import { laneOf } from '../../model/relations/relations.ts';
+import { TASK_TABLE } from '../../model/shaping/planned-table.ts';
 import type { JobRequest } from '../../model/state/jobs.ts';
 import type { TaskCommand } from '../../model/state/messages.ts';
 import type { Task } from '../../model/state/task.ts';
@@ -83,7 +84,17 @@ export async function runTaskCommand(services: Services, which: TaskIdentity, co
         const request = await stow(services, whole, `${blobPrefixOf(task)}${table}/requests/${operation}`, 1024);
         await sendToTable(services, task, table, { type, operation, upTo, request }, `${operation}-${table}`);
       };
-      await mapAll(await unstow<TableRequest[]>(services, command.requests), send);
+      const requests = await unstow<TableRequest[]>(services, command.requests);
+      // Unreadable input may have been a change of any table.
+      if (
+        type === 'ignore' &&
+        isDatabase(task.definition.source) &&
+        requests.some(({ table }) => table === TASK_TABLE.id)
+      )
+        await mapAll(task.tables, ({ id }) =>
+          sendToTable(services, task, id, { type: 'note', deltas: [{ type: 'unverified' }] }),
+        );
+      await mapAll(requests, send);
     }
   }
 }

@@ -1,55 +1,57 @@
-// For a table whose rows cannot be looked up at the source: one without a key, or whose key the target holds hashed or
-// rounded. Both sides are read whole, and summed up in buckets; only the rows of buckets that differ are then kept.
+// Rows are summed up in buckets by their ids, the source's up and the target's down. Equal buckets come to nothing.
+
 import { createHash } from 'node:crypto';
-import { chunksByWeight } from '../../general/collections.ts';
 import { hashOf } from '../../store/dirty-index.ts';
-import type { Suspect } from './compare.ts';
-import type { Pair } from './pair.ts';
 import type { Row } from './rows.ts';
 
-const BUCKETS = 2 ** 18;
-/** The rows of one portion are held in memory together. */
-const PORTION_BYTES = 16_000_000;
-const ROW_OVERHEAD = 200;
+const BUCKETS = 2 ** 16;
 
-const bucketOf = ({ id }: Row) => hashOf(id) % BUCKETS;
+export class Bits {
+  readonly bytes: Buffer;
 
-/** The source's rows count up, and the target's down. */
-async function weigh(
-  pair: Pair,
-  seed: number,
-  note: (row: Row, amount: bigint, size: number) => void,
-  isWanted = (_: Row) => true,
-) {
-  let sourceRows = 0;
-  for (const reader of [pair.source, pair.target]) {
-    const sign = reader === pair.source ? 1n : -1n;
-    for await (const rows of reader.all()) {
-      if (reader === pair.source) sourceRows += rows.length;
-      for (const row of rows.filter(isWanted)) {
-        const text = JSON.stringify([seed, row.cells]);
-        note(row, sign * createHash('sha256').update(text).digest().readBigInt64BE(), text.length + ROW_OVERHEAD);
-      }
-    }
+  constructor(size: number, given?: Buffer) {
+    this.bytes = Buffer.alloc(size / 8);
+    given?.copy(this.bytes);
   }
-  return sourceRows;
+
+  has(at: number): boolean {
+    return Boolean(this.bytes.readUInt8(at >> 3) & (1 << (at & 7)));
+  }
+
+  add(at: number): void {
+    this.bytes.writeUInt8(this.bytes.readUInt8(at >> 3) | (1 << (at & 7)), at >> 3);
+  }
 }
 
-export async function differingPortions(pair: Pair, seed: number): Promise<{ rows: number; portions: number[][] }> {
-  const [sums, sizes] = [new BigInt64Array(BUCKETS), new Float64Array(BUCKETS)];
-  const rows = await weigh(pair, seed, (row, amount, size) => {
-    const bucket = bucketOf(row);
-    sums[bucket] = (sums[bucket] ?? 0n) + amount;
-    sizes[bucket] = (sizes[bucket] ?? 0) + size;
-  });
-  const differing = [...sums.keys()].filter((bucket) => sums[bucket] !== 0n);
-  return { rows, portions: chunksByWeight(differing, PORTION_BYTES, (bucket) => sizes[bucket] ?? 0) };
-}
+export const bucketOf = (id: string) => hashOf(id) % BUCKETS;
 
-export async function comparePortion(pair: Pair, buckets: number[], seed: number): Promise<Suspect[]> {
-  const wanted = new Set(buckets);
-  const sums = new Map<string, bigint>();
-  const add = ({ id }: Row, amount: bigint) => void sums.set(id, (sums.get(id) ?? 0n) + amount);
-  await weigh(pair, seed, add, (row) => wanted.has(bucketOf(row)));
-  return [...sums].flatMap(([id, sum]) => (sum === 0n ? [] : [{ id, key: [] }]));
+export const bucketsIn = (text: string) => new Bits(BUCKETS, Buffer.from(text, 'base64'));
+
+export class Sums {
+  private readonly sums = new BigInt64Array(BUCKETS);
+  readonly bytes = Buffer.from(this.sums.buffer);
+
+  constructor(
+    private readonly seed: number,
+    stored?: Buffer,
+  ) {
+    stored?.copy(this.bytes);
+  }
+
+  add({ id, cells }: Row, side: 'source' | 'target'): void {
+    const amount = createHash('sha256')
+      .update(JSON.stringify([this.seed, cells]))
+      .digest()
+      .readBigInt64BE();
+    const bucket = bucketOf(id);
+    this.sums[bucket] = (this.sums[bucket] ?? 0n) + (side === 'source' ? amount : -amount);
+  }
+
+  /** For `bucketsIn`. Undefined if none differs. */
+  differing(): string | undefined {
+    if (this.sums.every((sum) => sum === 0n)) return undefined;
+    const buckets = new Bits(BUCKETS);
+    for (const [bucket, sum] of this.sums.entries()) if (sum !== 0n) buckets.add(bucket);
+    return buckets.bytes.toString('base64');
+  }
 }

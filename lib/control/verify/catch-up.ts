@@ -12,14 +12,15 @@ import { nextStage, openTablesOf, tableOf, WAITING } from './run.ts';
 /** How long a table that is being retried may hold a verify up. */
 const PATIENCE_MS = 30 * 60_000;
 
-const awaitedIn = (invocation: Invocation) =>
+const awaitedIn = (invocation: Invocation, only: string[] | undefined) =>
   invocation.run.suspectSets.length > 0
     ? invocation.suspectSets.map(({ table }) => table)
-    : openTablesOf(invocation.run).map(({ id }) => id);
+    : openTablesOf(invocation.run).flatMap(({ id }) => (only && !only.includes(id) ? [] : id));
 
-export async function afterCatchingUp(invocation: Invocation, next: StageName): Promise<Step> {
-  const watermark = await requestWatermark(invocation.services, invocation.task, awaitedIn(invocation));
-  return { kind: 'next', stage: 'catch-up', awaits: { watermark, next } };
+/** Of the tables that have suspects in hand, else of `tables` or all. */
+export async function afterCatchingUp(invocation: Invocation, next: StageName, tables?: string[]): Promise<Step> {
+  const watermark = await requestWatermark(invocation.services, invocation.task, awaitedIn(invocation, tables));
+  return { kind: 'next', stage: 'catch-up', awaits: { watermark, next, tables } };
 }
 
 const isStopped = ({ record: { mode } }: Table) => mode === 'paused' || mode === 'aborted';
@@ -42,12 +43,12 @@ function whyNotComparable(table: Table, culprit: Table): string {
 
 export async function awaitWatermark(invocation: Invocation): Promise<Step> {
   const { run, task } = invocation;
-  const { watermark, next } = run.stage.awaits as NonNullable<Stage['awaits']>;
+  const { watermark, next, tables: only } = run.stage.awaits as NonNullable<Stage['awaits']>;
   const isHeld = ({ record }: Table) => (record.backlog?.watermark ?? '') >= watermark;
-  const tables = await invocation.load(awaitedIn(invocation));
+  const tables = await invocation.load(awaitedIn(invocation, only));
   // What a table held may tell of the same gap again, or of a later one.
   const gaps = tables.filter((table) => table.record.error?.on === 'gap' && isHeld(table));
-  if (run.purpose === 'repair' && next === 'scan' && gaps.length > 0) {
+  if (run.purpose === 'repair' && next === 'scan' && !only && gaps.length > 0) {
     for (const { planned, record } of gaps) tableOf(run, planned.id).gap = record.error?.message;
     return nextStage('begin');
   }

@@ -7,6 +7,7 @@ import { keptColumns } from '../../model/shaping/column-rules.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import type { ColumnType, TargetColumn } from '../../model/values/column.ts';
 import { matchColumn } from '../../model/values/column.ts';
+import type { Computation } from './computed.ts';
 
 export interface ComparedColumn {
   /** At the target. */
@@ -15,38 +16,71 @@ export interface ComparedColumn {
   /** One that the target lacks counts as NULL there. */
   target: TargetColumn | undefined;
   mask?: Mask;
+  /** Set where no write gives it its value. */
+  computation?: Computation;
 }
 
-/** Leaves out what is withheld, what the target computes, and what Rowkeeper fills itself. */
-export function comparedColumns(
-  definition: Definition,
-  planned: PlannedTable,
-  sourceColumns: TargetColumn[],
-  targetColumns: TargetColumn[],
-): ComparedColumn[] {
+/** Only the source computes it, and its log leaves it out. */
+const UNCOPIED: Computation = { inputs: [], isAlike: false };
+
+export interface Sides {
+  source: TargetColumn[];
+  target: TargetColumn[];
+  /** The source's columns that its changes carry, by the target's names. */
+  carried: { name: string }[];
+  computations: Map<string, Computation>;
+}
+
+/** Leaves out what is withheld, what Rowkeeper fills itself, and what the target computes from other values. */
+export function comparedColumns(definition: Definition, planned: PlannedTable, sides: Sides): ComparedColumn[] {
   const { softDeleteColumn, syncTimeColumn, groupColumn } = definition;
   const managed = [softDeleteColumn, syncTimeColumn, planned.grouped && groupColumn].flatMap(
-    (name) => (name && matchColumn(targetColumns, name)) || [],
+    (name) => (name && matchColumn(sides.target, name)) || [],
   );
   const kept = keptColumns(
     planned,
-    sourceColumns.map(({ name }) => name),
+    sides.source.map(({ name }) => name),
   );
-  // PostgreSQL's log has no generated columns, so they are never copied.
-  const isUncopied = ({ computed, type }: TargetColumn) =>
-    computed && readsLog(definition) && type.native?.engine !== 'mysql';
-  return sourceColumns.flatMap((source, at) => {
+  const columns = sides.source.flatMap((source, at): ComparedColumn[] => {
     const { name, mask } = kept[at] ?? {};
-    if (!name || isUncopied(source)) return [];
-    const target = matchColumn(targetColumns, name);
-    if (target && (target.computed || managed.includes(target))) return [];
-    return [{ name: target?.name ?? name, source, target, mask }];
+    const target = name ? matchColumn(sides.target, name) : undefined;
+    if (!name || (target && managed.includes(target))) return [];
+    const mayBeUnlogged = source.computed && readsLog(definition) && source.type.native?.engine !== 'mysql';
+    const isUncopied = mayBeUnlogged && !matchColumn(sides.carried, name);
+    // Such a column is left out of the target on purpose, and the task's notices say so.
+    if (isUncopied && !target) return [];
+    const isUnwritten = target?.computed || isUncopied;
+    const computation = isUnwritten ? (sides.computations.get(target?.name ?? name) ?? UNCOPIED) : undefined;
+    return [{ name: target?.name ?? name, source, target, mask, computation }];
   });
+  const leftOut = sides.source.filter((_, at) => !kept[at]);
+  function isShaped(name: string): boolean {
+    const column = matchColumn(columns, name);
+    return column ? Boolean(column.mask) || isRounded(column) : matchColumn(leftOut, name) !== undefined;
+  }
+  return columns.filter(({ mask, computation }) => !computation || !(mask || computation.inputs.some(isShaped)));
 }
+
+export const writtenAmong = (columns: ComparedColumn[]) => columns.filter(({ computation }) => !computation);
 
 const NUMBERS = ['boolean', 'integer', 'decimal'];
 const MOMENTS = ['timestamp', 'timestamptz'];
 const MICROSECONDS = 6;
+/** MySQL's most, which stands for a decimal without limits. */
+const WIDEST_SCALE = 30;
+
+function isRounded(column: ComparedColumn): boolean {
+  const [from, to] = [column.source.type, column.target?.type];
+  if (!to || (to.scale ?? 0) >= WIDEST_SCALE) return false;
+  if (from.kind === 'float' || to.kind === 'float') return from.kind !== to.kind || from.bytes !== to.bytes;
+  return [...NUMBERS, ...MOMENTS, 'time'].includes(from.kind) && to.kind !== 'text' && !isReversible(column);
+}
+
+/** What is written to it reads back the same, unless something at the target has changed it. */
+export const isExact = (column: ComparedColumn) =>
+  [...NUMBERS, ...MOMENTS, 'date', 'text', 'uuid'].includes(column.target?.type.kind ?? '') &&
+  column.source.type.kind === column.target?.type.kind &&
+  isReversible(column);
 
 /** The target's value finds the source's row. A hash does not, nor does a key that the target has rounded or respelt. */
 export function isReversible({ source: { type: from }, target, mask }: ComparedColumn): boolean {

@@ -2,22 +2,35 @@
 
 import { chunks, getOrMake, sum } from '../../general/collections.ts';
 import { digest } from '../../general/text.ts';
-import type { Fate } from '../../model/state/key-watch.ts';
+import { shortCell } from '../../model/state/key-watch.ts';
 import type { DifferenceKind } from '../../model/state/verification.ts';
 import type { Value } from '../../model/values/image.ts';
 import type { Pair } from './pair.ts';
-import type { Row, RowReader } from './rows.ts';
+import type { Row } from './rows.ts';
 
 const KEYS_AT_A_TIME = 5000;
-const LONGEST_CELL = 40;
 
-/** A key that may differ. `key` is empty where rows cannot be looked up. */
-export interface Suspect {
-  id: string;
-  key: Value[];
+/** How to find a row whose key the target holds hashed or rounded. */
+interface Origins {
+  /** The source's keys that come to it, as `Pair.origins` packs them. */
+  origins?: string[];
+  /** The key as the target stores it. */
+  storedKey?: Value[];
 }
 
-export interface Found extends Suspect {
+/** A key that may differ. */
+export interface Suspect extends Origins {
+  id: string;
+  key: Value[];
+  /** How many second looks have left it unknown. */
+  looks?: number;
+  /** Set where reading both sides whole has shown the difference already. No lookup could. */
+  sifted?: Found;
+}
+
+export interface Found extends Origins {
+  id: string;
+  key: Value[];
   kind: DifferenceKind;
   /** How many rows are missing or extra; more than one only in a table without a key. */
   copies: number;
@@ -29,23 +42,34 @@ export interface Found extends Suspect {
   size: number;
   /** The target has the key more than once. */
   isDoubled?: true;
+  isSifted?: true;
 }
 
-/** Holds no long values. */
-interface Seen {
+/** Holds no long values, but in its key. */
+export interface Seen extends Origins {
   key: Value[];
   cells: Value[];
   copies: number;
   size: number;
 }
 
+/** Two show that the target has made one key of several. */
+const MOST_ORIGINS = 2;
+
 export class Sightings {
   readonly byId = new Map<string, Seen>();
 
-  add({ id, key, cells }: Row): void {
-    const short = () => cells.map((cell) => (cell && cell.length > LONGEST_CELL ? digest(cell) : cell));
-    const size = () => sum(cells.map((cell) => cell?.length ?? 0));
-    getOrMake(this.byId, id, () => ({ key, cells: short(), copies: 0, size: size() })).copies++;
+  add({ id, key, cells, origin }: Row): void {
+    const size = sum(cells.map((cell) => cell?.length ?? 0));
+    const origins = origin && { origins: [origin.packed()], storedKey: origin.storedKey };
+    this.merge(id, { key, cells: cells.map(shortCell), copies: 1, size, ...origins });
+  }
+
+  merge(id: string, seen: Seen): void {
+    const known = getOrMake(this.byId, id, () => seen);
+    if (known === seen) return;
+    known.copies += seen.copies;
+    known.origins &&= [...known.origins, ...(seen.origins ?? [])].slice(0, MOST_ORIGINS);
   }
 
   static async of(batches: AsyncIterable<Row[]>, isWanted: (id: string) => boolean): Promise<Sightings> {
@@ -57,8 +81,7 @@ export class Sightings {
 
 function differenceOf({ columns, keyColumns, isBag }: Pair, source: Seen | undefined, target: Seen | undefined) {
   const surplus = (target?.copies ?? 0) - (source?.copies ?? 0);
-  if (isBag || !source || !target) {
-    if (surplus === 0) return undefined;
+  if (!source || !target || (isBag && surplus !== 0)) {
     const [kind, { key }] = surplus > 0 ? (['extra', target as Seen] as const) : (['missing', source as Seen] as const);
     return { kind, key, copies: isBag ? Math.abs(surplus) : 1, cells: {} };
   }
@@ -68,7 +91,8 @@ function differenceOf({ columns, keyColumns, isBag }: Pair, source: Seen | undef
   const cells = columns.flatMap((name, at) => (differs(name, at) ? [[name, source.cells[at] ?? null] as const] : []));
   if (cells.length === 0) return undefined;
   const doubled = surplus > 0 && { isDoubled: true as const };
-  return { kind: 'different' as const, key: source.key, copies: 1, cells: Object.fromEntries(cells), ...doubled };
+  const copies = isBag ? source.copies : 1;
+  return { kind: 'different' as const, key: source.key, copies, cells: Object.fromEntries(cells), ...doubled };
 }
 
 export function differencesBetween(pair: Pair, source: Sightings, target: Sightings): Found[] {
@@ -76,30 +100,29 @@ export function differencesBetween(pair: Pair, source: Sightings, target: Sighti
     const seen = source.byId.get(id);
     const difference = differenceOf(pair, seen, target.byId.get(id));
     if (!difference) return [];
-    return [{ id, ...difference, size: seen?.size ?? 0, sourceState: digest(JSON.stringify(seen ?? null)) }];
+    const { origins, storedKey, size = 0, ...state } = seen ?? {};
+    return [{ id, ...difference, origins, storedKey, size, sourceState: digest(JSON.stringify(state)) }];
   });
 }
 
+export const suspectOf = ({ id, key, origins, storedKey }: Found): Suspect => ({ id, key, origins, storedKey });
+
+/** It differs only in columns that no write sets. */
+export const isUnmendable = ({ computed }: Pair, { kind, cells }: Found) =>
+  kind === 'different' && Object.keys(cells).every((name) => computed.has(name));
+
 /** Reads the target first: a change that comes between the two reads then shows at the source. */
-export async function lookAt(pair: Pair, suspects: Suspect[]): Promise<Found[]> {
+export async function lookAt(pair: Pair, suspects: (Suspect | Found)[]): Promise<Found[]> {
   const found: Found[][] = [];
-  for (const some of pair.keysOnly ? chunks(suspects, KEYS_AT_A_TIME) : [suspects]) {
-    const ids = new Set(some.map(({ id }) => id));
-    const sight = (reader: RowReader) =>
-      Sightings.of(pair.keysOnly ? reader.find(some.map(({ key }) => key)) : reader.all(), (id) => ids.has(id));
-    const target = await sight(pair.target);
-    found.push(differencesBetween(pair, await sight(pair.source), target));
+  for (const some of chunks(suspects, KEYS_AT_A_TIME)) {
+    const byId = new Map(some.map((one) => [one.id, one]));
+    const targetKeys = some.map(({ key, storedKey }) => storedKey ?? key);
+    const sourceKeys = some.flatMap(({ key, origins }) => origins?.map(pair.origins.unpack) ?? [key]);
+    const target = await Sightings.of(pair.target.find(targetKeys), (id) => byId.has(id));
+    const source = await Sightings.of(pair.source.find(sourceKeys), (id) => byId.has(id));
+    // The source has deleted the row that the scan met. Another of its rows may have been rounded to that key since.
+    const mayHaveOtherOrigin = ({ id, kind }: Found) => kind === 'extra' && byId.get(id)?.origins;
+    found.push(differencesBetween(pair, source, target).filter((one) => !mayHaveOtherOrigin(one)));
   }
   return found.flat();
-}
-
-/** What is left of a difference at the second look, when every change from before the first has been written. */
-export function confirmed(first: Found, second: Found, fate: Fate): Found | undefined {
-  if (fate.kind === 'untouched') return first.sourceState === second.sourceState ? second : undefined;
-  if (fate.kind === 'rewritten') return undefined;
-  // A log leaves out a large value that did not change, so a key that changes all the time can be wrong in it for good.
-  const lasting = Object.entries(second.cells).filter(
-    ([name, value]) => fate.spared.includes(name) && (first.kind === 'missing' || first.cells[name] === value),
-  );
-  return lasting.length > 0 ? { ...second, cells: Object.fromEntries(lasting) } : undefined;
 }

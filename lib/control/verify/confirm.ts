@@ -1,22 +1,24 @@
 // Tells differences from changes on their way. The writer begins to watch the suspected keys, both sides are read, and
-// the table passes a watermark. A key that differed, and that the writer has not touched by then, is a difference.
+// the table passes a watermark. A key that differed is a difference, unless what the writer did by then explains that.
 
 import { readsLog } from '../../model/definition/definition.ts';
 import type { WatchedKeys } from '../../model/state/key-watch.ts';
-import { fatesOf, watchNamed } from '../../model/state/key-watch.ts';
+import { watchNamed } from '../../model/state/key-watch.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Difference } from '../../model/state/verification.ts';
 import { differencesIn, KEPT_DIFFERENCES, SETTLING_SECONDS } from '../../model/state/verification.ts';
 import { keepDifferences } from '../../store/differences.ts';
-import { sendToTable } from '../../store/send.ts';
+import { writesOf } from '../../store/write-notes.ts';
 import { afterCatchingUp } from './catch-up.ts';
-import { confirmed, lookAt } from './compare.ts';
-import { withoutDirty } from './dirty.ts';
-import type { Invocation } from './invocation.ts';
+import { isUnmendable, lookAt, type Suspect } from './compare.ts';
+import { copiesIn, withoutDirty } from './dirty.ts';
+import { type Invocation, WATCH_MS } from './invocation.ts';
 import type { Step, SuspectSet } from './run.ts';
 import { nextStage, tableOf, WAITING } from './run.ts';
+import { type Verdict, verdictOn } from './verdict.ts';
 
-const WATCH_MS = 24 * 3_600_000;
+/** A key that is unknown after so many second looks is given up on. */
+const MOST_LOOKS = 5;
 const INLINE_BYTES = 1024;
 
 export function backToScan({ run }: Invocation): Step {
@@ -28,16 +30,10 @@ export const suspectedTables = (invocation: Invocation) =>
   invocation.load(invocation.suspectSets.map(({ table }) => table));
 
 export function beginWatch(invocation: Invocation): Promise<Step> {
-  const { services, task } = invocation;
   return invocation.eachSuspectSet(
-    async ({ table, suspects }, { isBag, columns }) => {
-      const watched: WatchedKeys = { ids: suspects.map(({ id }) => id), columns: isBag ? columns : [] };
-      const watch = {
-        ...invocation.watchName,
-        until: invocation.now + WATCH_MS,
-        keys: await invocation.stow(watched, INLINE_BYTES),
-      };
-      await sendToTable(services, task, table, { type: 'note', deltas: [{ type: 'watch-begun', watch }] });
+    async ({ table, suspects }, { isBag, keyColumns }) => {
+      const watched: WatchedKeys = { ids: suspects.map(({ id }) => id), columns: isBag ? keyColumns : [] };
+      await invocation.beginWatch(table, invocation.watchName, await invocation.stow(watched, INLINE_BYTES));
     },
     () => nextStage('await-watch'),
   );
@@ -59,8 +55,12 @@ export function firstLook(invocation: Invocation): Promise<Step> {
   return invocation.eachSuspectSet(
     async (suspectSet, pair) => {
       const places = new Map(suspectSet.suspects.map(({ id }, place) => [id, place]));
-      const found = await withoutDirty(invocation, suspectSet.table, pair, await lookAt(pair, suspectSet.suspects));
-      suspectSet.found = found.map((one) => ({ ...one, place: places.get(one.id) as number }));
+      const sought = suspectSet.suspects.filter(({ sifted }) => !sifted);
+      const found = await withoutDirty(invocation, suspectSet.table, pair, await lookAt(pair, sought));
+      suspectSet.found = [...found, ...suspectSet.suspects.flatMap(({ sifted }) => sifted ?? [])].map((one) => ({
+        ...one,
+        place: places.get(one.id) as number,
+      }));
     },
     () => (invocation.keepFruitful() ? nextStage('settle') : backToScan(invocation)),
   );
@@ -68,9 +68,24 @@ export function firstLook(invocation: Invocation): Promise<Step> {
 
 export async function settle(invocation: Invocation): Promise<Step> {
   const { run, task } = invocation;
-  const mustSettle = !readsLog(task.definition) && run.pass === 'first';
+  const isNew = invocation.suspectSets.some(({ found }) => found.some(({ isSifted }) => !isSifted));
+  const mustSettle = !readsLog(task.definition) && run.pass === 'first' && isNew;
   if (mustSettle && invocation.now < run.stage.since + SETTLING_SECONDS * 1000) return WAITING;
   return afterCatchingUp(invocation, 'second-look');
+}
+
+/** The keys that are still unknown go into the next batch. */
+function afterSecondLook(invocation: Invocation): Step {
+  for (const { table: id, suspects, unknown = [] } of invocation.suspectSets) {
+    const table = tableOf(invocation.run, id);
+    const looked = unknown
+      .map((place) => suspects[place] as Suspect)
+      .map((one) => ({ ...one, looks: (one.looks ?? 0) + 1 }));
+    const again = looked.filter(({ looks }) => looks < MOST_LOOKS);
+    table.suspects = [...again, ...table.suspects];
+    table.unknown = (table.unknown ?? 0) + looked.length - again.length;
+  }
+  return invocation.keepFruitful() ? nextStage('record') : backToScan(invocation);
 }
 
 /** The second read is for what no writer sees, such as a cascade at the target, or a change that is pushed late. */
@@ -78,19 +93,28 @@ export async function secondLook(invocation: Invocation): Promise<Step> {
   let hasRunOut = false;
   const step = await invocation.eachSuspectSet(
     async (suspectSet, pair) => {
-      const seconds = await withoutDirty(invocation, suspectSet.table, pair, await lookAt(pair, suspectSet.found));
+      const sought = suspectSet.found.filter(({ isSifted }) => !isSifted);
+      const seconds = await withoutDirty(invocation, suspectSet.table, pair, await lookAt(pair, sought));
       const [{ record }] = (await invocation.load([suspectSet.table])) as [Table];
       const watch = watchNamed(record, invocation.watchName);
       hasRunOut = !watch || watch.until <= invocation.now;
       if (!watch || hasRunOut) return;
-      const [byId, fateOf] = [new Map(seconds.map((one) => [one.id, one])), fatesOf(watch)];
-      suspectSet.found = suspectSet.found.flatMap(({ place, ...first }) => {
-        const second = byId.get(first.id);
-        const lasting = second && confirmed(first, second, fateOf(place));
-        return lasting ? [{ ...lasting, place }] : [];
+      const [byId, writes] = [new Map(seconds.map((one) => [one.id, one])), await writesOf(invocation.services, watch)];
+      const unknown: number[] = [];
+      suspectSet.found = suspectSet.found.flatMap((first) => {
+        const [{ place }, second] = [first, byId.get(first.id)];
+        if (first.isSifted) return [first];
+        if (!second) return [];
+        const isRepeat = Boolean(suspectSet.suspects[place]?.looks);
+        const evidence = { first, second, writes: writes.get(place) ?? [], isRepeat };
+        // A table that is emptied again and again has each of its rows written whole.
+        const verdict: Verdict = watch.isVoid ? { kind: isRepeat ? 'equal' : 'unknown' } : verdictOn(pair, evidence);
+        if (verdict.kind === 'unknown') unknown.push(place);
+        return verdict.kind === 'differs' ? [{ ...verdict.found, place }] : [];
       });
+      suspectSet.unknown = unknown;
     },
-    () => (invocation.keepFruitful() ? nextStage('record') : backToScan(invocation)),
+    () => afterSecondLook(invocation),
   );
   return hasRunOut ? watchAgain(invocation) : step;
 }
@@ -108,11 +132,14 @@ function listedOf(source: string, keyColumns: string[], { found }: SuspectSet, r
 export function record(invocation: Invocation): Promise<Step> {
   const { services, task, run } = invocation;
   return invocation.eachSuspectSet(
-    async (suspectSet, { keyColumns }) => {
+    async (suspectSet, pair) => {
       const { source, findings, left } = tableOf(run, suspectSet.table);
-      if (run.pass === 'checks') for (const { copies } of suspectSet.found) left.count += copies;
+      if (run.pass === 'checks') {
+        left.count += copiesIn(suspectSet.found);
+        left.unmendable = (left.unmendable ?? 0) + copiesIn(suspectSet.found.filter((one) => isUnmendable(pair, one)));
+      }
       if (run.pass !== 'first') return;
-      const listed = listedOf(source, keyColumns, suspectSet, KEPT_DIFFERENCES - differencesIn(findings));
+      const listed = listedOf(source, pair.keyColumns, suspectSet, KEPT_DIFFERENCES - differencesIn(findings));
       await keepDifferences(services, task, run.operation, run.kept, listed);
       run.kept += listed.length;
       for (const { kind, copies } of suspectSet.found) findings[kind] += copies;

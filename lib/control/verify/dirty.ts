@@ -1,5 +1,6 @@
 // What a dirty row accounts for is no difference.
 
+import { sum } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import type { RowChange } from '../../model/changes/change.ts';
 import type { Table } from '../../model/state/table.ts';
@@ -9,6 +10,7 @@ import { changeOf, dirtyPages } from '../../store/dirty-rows.ts';
 import type { Found } from './compare.ts';
 import type { Invocation } from './invocation.ts';
 import type { Pair } from './pair.ts';
+import { tableOf } from './run.ts';
 
 /** In a table without a key: how many more of each row the target would have if its dirty rows were written. */
 async function owedRows(
@@ -29,13 +31,14 @@ async function owedRows(
   return owed;
 }
 
-export async function withoutDirty(invocation: Invocation, id: string, pair: Pair, found: Found[]): Promise<Found[]> {
+async function undirty(invocation: Invocation, id: string, pair: Pair, found: Found[]): Promise<Found[]> {
   const { services, task } = invocation;
   const [table] = (await invocation.load([id])) as [Table];
   if (found.length === 0 || table.record.counters.dirty === 0) return found;
   if (pair.isBag) {
     const owed = await owedRows(invocation, table, pair);
     return found.flatMap((one) => {
+      if (one.kind === 'different') return [one];
       const copies = one.copies - Math.max(0, (owed.get(one.id) ?? 0) * (one.kind === 'missing' ? 1 : -1));
       return copies > 0 ? [{ ...one, copies }] : [];
     });
@@ -46,4 +49,13 @@ export async function withoutDirty(invocation: Invocation, id: string, pair: Pai
     await vacatingKeys(services, table.record),
   ];
   return found.filter((one) => !dirty.has(one.id) && !vacating.has(one.id));
+}
+
+export const copiesIn = (found: Found[]) => sum(found.map(({ copies }) => copies));
+
+export async function withoutDirty(invocation: Invocation, id: string, pair: Pair, found: Found[]): Promise<Found[]> {
+  const left = await undirty(invocation, id, pair, found);
+  // Its retry may write only a part of the row, so nothing is known of the rest even when it is no longer dirty.
+  if (copiesIn(left) < copiesIn(found)) tableOf(invocation.run, id).hadDirty = true;
+  return left;
 }

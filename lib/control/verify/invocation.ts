@@ -4,16 +4,22 @@ import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import type { WatchName } from '../../model/state/key-watch.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Task } from '../../model/state/task.ts';
+import type { Stowed } from '../../model/stored/stored.ts';
 import type { Services } from '../../ports/services.ts';
-import { stow } from '../../store/documents.ts';
+import { stow, stowText } from '../../store/documents.ts';
+import { sendToTable } from '../../store/send.ts';
 import { loadTables } from '../../store/tables.ts';
 import { openPair, type Pair } from './pair.ts';
 import type { Run, Step, SuspectSet, TableRun } from './run.ts';
 import { tableOf, WORKED } from './run.ts';
 
+export const WATCH_MS = 24 * 3_600_000;
+
 export class Invocation {
   /** The table that a failure is about. */
   inHand: TableRun | undefined;
+  /** Objects that the run no longer needs. They are removed once it is saved, since a step may be taken again until then. */
+  readonly spent: Stowed[] = [];
   private readonly pairs = new Map<string, Pair>();
 
   constructor(
@@ -60,9 +66,21 @@ export class Invocation {
   }
 
   /** It expires with the queues' messages, so a run that is never finished leaves nothing. */
-  stow(document: unknown, inlineBytes: number) {
-    const { services, task, run } = this;
-    return stow(services, document, `queued/${task.incarnation}/${run.operation}/${services.newId()}`, inlineBytes);
+  private newBlob(): string {
+    return `queued/${this.task.incarnation}/${this.run.operation}/${this.services.newId()}`;
+  }
+
+  stow(document: unknown, inlineBytes: number): Promise<Stowed> {
+    return stow(this.services, document, this.newBlob(), inlineBytes);
+  }
+
+  stowBytes(bytes: Buffer): Promise<Stowed> {
+    return stowText(this.services, bytes, this.newBlob(), 0);
+  }
+
+  beginWatch(table: string, name: WatchName, keys?: Stowed): Promise<void> {
+    const watch = { ...name, until: this.now + WATCH_MS, keys };
+    return sendToTable(this.services, this.task, table, { type: 'note', deltas: [{ type: 'watch-begun', watch }] });
   }
 
   /** Takes the stage's next set of suspects, or else does what comes `after` the last. */

@@ -1,5 +1,6 @@
 // A table at its source and at its target, both read as the target would store them.
 
+import { seal, unseal } from '../../general/sealed.ts';
 import { digest } from '../../general/text.ts';
 import { nullsZeroDates } from '../../model/definition/definition.ts';
 import { hasFilter } from '../../model/definition/table-entry.ts';
@@ -15,7 +16,8 @@ import { auditOf, targetOf } from '../../store/credentials.ts';
 import { shapingSettings } from '../../store/hash-secret.ts';
 import { loadStructure, sourceColumnsOf } from '../../store/structures.ts';
 import { loadTable } from '../../store/tables.ts';
-import { type ComparedColumn, comparedColumns, isReversible } from './columns.ts';
+import { type ComparedColumn, comparedColumns, isExact, isReversible, writtenAmong } from './columns.ts';
+import { type Computation, computationsOf } from './computed.ts';
 import { type Reading, type RowReader, type SourceReader, sourceReader, targetReader } from './rows.ts';
 
 export interface Readers {
@@ -26,10 +28,18 @@ export interface Readers {
 export interface Pair extends Readers {
   /** By the target's names, in the order of a row's cells. */
   columns: string[];
-  /** Without a group's column. Of a table without a key, all columns. */
+  /** Without a group's column. Of a table without a key, all that are written. */
   keyColumns: string[];
   isBag: boolean;
-  /** Reads no more than the keys. Missing where a key of the target cannot be looked up at the source. */
+  /** Its key finds a row on both sides. */
+  hasPlainKey: boolean;
+  /** A source's key as it may be stored. Where the target holds it hashed, that `isSealed`. */
+  origins: { isSealed: boolean; unpack(origin: string): Value[] };
+  /** The columns that no write gives their values. */
+  computed: Map<string, Computation>;
+  /** See `isExact`. */
+  exactColumns: string[];
+  /** Reads no more than the keys. Missing where the table must be sifted. */
   keysOnly?: Readers;
   /** Set where the two databases' digests can be compared. */
   ranges?: { source: Ranges; target: Ranges };
@@ -59,13 +69,25 @@ export async function openPair(services: Services, task: Task, planned: PlannedT
   if (database.kind !== 'database') throw new Error('Only a database target can be compared');
   const written = await database.open(planned.target, options);
   const member = options.member ? [options.member.value] : [];
-  const columns = comparedColumns(definition, planned, source.columns, target.columns);
+  const columns = comparedColumns(definition, planned, {
+    source: source.columns,
+    target: target.columns,
+    carried: known.columns ?? [],
+    computations: target.columns.some(({ computed }) => computed)
+      ? await computationsOf(services, task, planned)
+      : new Map(),
+  });
   const key = isBag(planned) ? undefined : keyAmong(planned, columns, written.keyColumns.slice(member.length));
   const order = (source.primaryKey.length > 0 ? source.primaryKey : key?.map((column) => column.source.name)) ?? [];
 
+  const settings = await shapingSettings(services, task);
+  const hasPlainKey = key?.every(isReversible) ?? false;
+  const secret = key?.some(({ mask }) => mask) ? settings.hashSecret : undefined;
+  const packOrigin = (values: Value[]) => (secret ? seal(secret, JSON.stringify(values)) : JSON.stringify(values));
   const reading: Reading = {
     planned,
-    settings: await shapingSettings(services, task),
+    settings,
+    packOrigin: key && !hasPlainKey ? packOrigin : undefined,
     nullsZeroDates: nullsZeroDates(definition),
     key,
     identify: (keys) => written.identify(member.length > 0 ? keys.map((values) => [...member, ...values]) : keys),
@@ -77,7 +99,7 @@ export async function openPair(services: Services, task: Task, planned: PlannedT
 
   // A scan stores its place, which must not hold a value that is withheld.
   const isOrderKept = order.every((name) => columns.some((column) => column.source.name === name && !column.mask));
-  const isAddressable = key?.every(isReversible) && isOrderKept;
+  const isAddressable = hasPlainKey && isOrderKept;
 
   function rangesOf(byKey: ComparedColumn[]): Pair['ranges'] {
     const isVerbatim = !hasFilter(planned) && columns.every((column) => column.target && !column.mask);
@@ -91,8 +113,12 @@ export async function openPair(services: Services, task: Task, planned: PlannedT
   return {
     ...readersOf(columns),
     columns: namesOf(columns),
-    keyColumns: namesOf(key ?? columns),
+    keyColumns: namesOf(key ?? writtenAmong(columns)),
     isBag: !key,
+    hasPlainKey,
+    origins: { isSealed: Boolean(secret), unpack: (origin) => JSON.parse(secret ? unseal(secret, origin) : origin) },
+    computed: new Map(columns.flatMap(({ name, computation }) => (computation ? [[name, computation]] : []))),
+    exactColumns: namesOf(columns.filter(isExact)),
     ...(key && isAddressable && { keysOnly: readersOf(key), ranges: rangesOf(key) }),
     identify: reading.identify,
     signature: digest(JSON.stringify([columns.map((one) => [one.name, one.source.type, one.target?.type]), order])),

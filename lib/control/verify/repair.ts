@@ -7,17 +7,17 @@ import { watchNamed } from '../../model/state/key-watch.ts';
 import type { RepairCommand, RepairRequest, RepairRow } from '../../model/state/repair.ts';
 import { REPAIR_STEP, stateOf, weightOf } from '../../model/state/repair.ts';
 import { thresholdOf } from '../../model/state/table.ts';
-import type { Source } from '../../ports/source.ts';
 import { sendToTable } from '../../store/send.ts';
-import { shapedSource } from '../../store/shaped-source.ts';
+import { presentRows } from '../../store/shaped-source.ts';
 import { afterCatchingUp } from './catch-up.ts';
-import { lookAt } from './compare.ts';
+import { type Found, isUnmendable, lookAt, suspectOf } from './compare.ts';
 import { backToScan, suspectedTables } from './confirm.ts';
-import { withoutDirty } from './dirty.ts';
+import { copiesIn, withoutDirty } from './dirty.ts';
 import type { Invocation } from './invocation.ts';
 import type { Pair } from './pair.ts';
 import type { Step, SuspectSet } from './run.ts';
 import { nextStage, tableOf, WAITING } from './run.ts';
+import { stillUnwritten } from './sift.ts';
 import { SUSPECTS_A_BATCH } from './survey.ts';
 
 /** A lane that has changed meanwhile no longer has all the tables that its command named. */
@@ -25,19 +25,27 @@ const RESEND_MS = 60_000;
 /** Of one row of a table without a key. The next pass takes the rest. */
 const MOST_COPIES = 10 * REPAIR_STEP.rows;
 
+const addressOf = ({ origins }: Pair, { key, origins: own, isSifted }: Found) => ({
+  key,
+  sealedKey: origins.isSealed ? own?.[0] : undefined,
+  isAbsent: isSifted,
+});
+
 export function readStates(invocation: Invocation): Promise<Step> {
   return invocation.eachSuspectSet(
-    async ({ table, found }, { isBag, keyColumns }) => {
+    async ({ table, found }, pair) => {
+      const { services, task } = invocation;
       const own = tableOf(invocation.run, table);
       // A column that the target lacks would otherwise make every row of a large table dirty.
-      if (own.rejected >= thresholdOf(invocation.task, invocation.plannedOf(table))) {
+      if (own.rejected >= thresholdOf(task, invocation.plannedOf(table))) {
         own.error = `The target has rejected ${plural(own.rejected, 'row')}, which reaches the table's threshold. Mend the cause, retry the dirty rows, and repair again.`;
         return;
       }
-      const source = (await shapedSource(invocation.services, invocation.task)) as Source;
-      for (const some of isBag ? [] : chunksByWeight(found, REPAIR_STEP.size, weightOf)) {
-        const keys = some.map(({ key }) => key);
-        const rows = await source.readRows(invocation.plannedOf(table), keyColumns, keys);
+      const due = new Set((await stillUnwritten(invocation, own, found)).filter((one) => !isUnmendable(pair, one)));
+      for (const one of found) one.isPutOff = !due.has(one);
+      for (const some of pair.isBag ? [] : chunksByWeight([...due], REPAIR_STEP.size, weightOf)) {
+        const addresses = some.map((one) => addressOf(pair, one));
+        const rows = await presentRows(services, task, invocation.plannedOf(table), pair.keyColumns, addresses);
         for (const [at, one] of some.entries()) one.state = stateOf(rows[at]);
       }
     },
@@ -45,12 +53,16 @@ export function readStates(invocation: Invocation): Promise<Step> {
   );
 }
 
-function requestOf({ found }: SuspectSet, { keyColumns, isBag, source }: Pair): RepairRequest {
+function requestOf({ found }: SuspectSet, pair: Pair): RepairRequest {
+  const { keyColumns, isBag, source } = pair;
   let spare = MOST_COPIES;
-  const rows = found.flatMap(({ place, kind, key, state, cells, size, isDoubled, copies }) => {
+  const rows = found.flatMap((one) => {
+    const { place, kind, state, cells, size, isDoubled, copies, isPutOff } = one;
+    if (isPutOff) return [];
     const more = Math.min(copies - 1, spare);
     spare -= more;
-    return Array<RepairRow>(1 + more).fill({ place, kind, key, state, columns: Object.keys(cells), size, isDoubled });
+    const columns = Object.keys(cells).filter((name) => !pair.computed.has(name));
+    return Array<RepairRow>(1 + more).fill({ place, kind, ...addressOf(pair, one), state, columns, size, isDoubled });
   });
   return {
     keyColumns,
@@ -88,7 +100,8 @@ export async function awaitRepair(invocation: Invocation): Promise<Step> {
   if (watched.some(({ repair }) => !repair) && invocation.now > run.stage.since + RESEND_MS)
     return nextStage('send-repair');
   if (!watched.every(({ repair }) => repair?.isOver)) return WAITING;
-  for (const { table, repair } of watched) table.repairError = repair?.error;
+  for (const { table, repair } of watched)
+    Object.assign(table, { repairError: repair?.error, rejected: table.rejected + (repair?.rejected ?? 0) });
   return nextStage('recheck');
 }
 
@@ -97,16 +110,18 @@ export function recheck(invocation: Invocation): Promise<Step> {
   const { run } = invocation;
   return invocation.eachSuspectSet(
     async (suspectSet, pair) => {
-      const differing = await lookAt(pair, suspectSet.found);
-      const left = await withoutDirty(invocation, suspectSet.table, pair, differing);
       const table = tableOf(run, suspectSet.table);
-      // In a table without a key, some copies of a row may have been dirty before.
-      const asked = new Map(suspectSet.found.map(({ id, copies }) => [id, copies]));
-      const count = (some: typeof left) => sum(some.map(({ id, copies }) => Math.min(copies, asked.get(id) ?? 0)));
+      const sought = suspectSet.found.filter(({ isSifted }) => !isSifted);
+      // Only sifting the table again tells what became of these.
+      const sifted = suspectSet.found.filter(({ isSifted }) => isSifted);
+      const left = [...(await withoutDirty(invocation, table.id, pair, await lookAt(pair, sought))), ...sifted];
+      const unmendable = left.filter((one) => isUnmendable(pair, one));
       const hasRoom = sum(run.tables.map((one) => one.left.keys?.length ?? 0)) + left.length <= SUSPECTS_A_BATCH;
-      const keys = hasRoom ? table.left.keys?.concat(left.map(({ id, key }) => ({ id, key }))) : undefined;
-      table.rejected += count(differing) - count(left);
-      table.left = { count: table.left.count + count(left), keys };
+      table.left = {
+        count: table.left.count + copiesIn(left),
+        unmendable: (table.left.unmendable ?? 0) + copiesIn(unmendable),
+        keys: hasRoom && sifted.length === 0 ? table.left.keys?.concat(left.map(suspectOf)) : undefined,
+      };
     },
     () => backToScan(invocation),
   );

@@ -16,13 +16,26 @@ export interface TableRun {
    * verifier's own time here, a clock that ran ahead of the writer's would clear such drift.
    */
   since?: number;
+  /** The same fields of its record, before its scan began. */
+  unverifiedAt?: number;
+  movedAt?: number;
   /** Of its pair, from the first step on. */
   signature?: string;
+  isBag?: boolean;
   findings: Tally;
   /** Keys that wait for their second look. */
   suspects: Suspect[];
-  /** The differences that this pass of a repair has left, and their keys unless there are too many. */
-  left: { count: number; keys?: Suspect[] };
+  /**
+   * The differences that this pass of a repair has left or may have left, and their keys unless the table must be scanned
+   * again. `unmendable` counts those among them that are only in computed columns.
+   */
+  left: { count: number; unmendable?: number; keys?: Suspect[] };
+  /** Rows that differed at every look, and kept changing. */
+  unknown?: number;
+  /** A row has differed that a dirty row accounted for. */
+  hadDirty?: true;
+  /** A row has changed its key since its scan began, and taken values along. */
+  hasMoved?: boolean;
   /** Rows that a repair has made dirty. */
   rejected: number;
   /** Why it had stopped, if a repair has let it go on. */
@@ -37,8 +50,10 @@ export interface TableRun {
 export interface SuspectSet {
   table: string;
   suspects: Suspect[];
-  /** `place` is among the suspects. `state` is read for a repair. */
-  found: (Found & { place: number; state?: string })[];
+  /** `place` is among the suspects. `state` is read for a repair, unless that `isPutOff`. */
+  found: (Found & { place: number; state?: string; isPutOff?: boolean })[];
+  /** The places of those that the second look has not settled. */
+  unknown?: number[];
 }
 
 /**
@@ -69,7 +84,7 @@ export interface Stage {
   /** How many sets of suspects it is done with. */
   at: number;
   /** For `catch-up`. */
-  awaits?: { watermark: string; next: StageName };
+  awaits?: { watermark: string; next: StageName; tables?: string[] };
 }
 
 export interface Run {
@@ -85,7 +100,7 @@ export interface Run {
   leftBefore: number;
   /** The batch of suspects in hand, by table. */
   suspectSets: SuspectSet[];
-  /** Counts the batches of suspects. */
+  /** Numbers the watches. */
   batch: number;
   /** How many differences are stored. */
   kept: number;

@@ -4,10 +4,10 @@ import { mapAll } from '../../general/concurrency.ts';
 import type { Value } from '../../model/values/image.ts';
 import type { Bound, Ranges } from '../../ports/audit.ts';
 import type { Clock } from '../../ports/services.ts';
-import { comparePortion, differingPortions } from './buckets.ts';
 import { differencesBetween, Sightings, type Suspect } from './compare.ts';
 import type { Pair, Readers } from './pair.ts';
 import type { RowReader } from './rows.ts';
+import { NEW_SIFTING, type Sifting } from './sifting.ts';
 
 const RANGE_ROWS = { fewest: 100, first: 5000, most: 50_000 };
 /** Ranges are sized to take about this long, so that wide rows make no long query. */
@@ -17,7 +17,7 @@ export type Position =
   | { kind: 'start' }
   | { kind: 'range'; after: Bound | null; rows: number }
   | { kind: 'source-rows' | 'target-keys'; cursor: string | null }
-  | { kind: 'portions'; portions: number[][] }
+  | Sifting
   | { kind: 'end' };
 
 export interface Scanned {
@@ -84,17 +84,12 @@ export interface Scanning {
   seed: number;
 }
 
-const afterPortions = (portions: number[][]): Position =>
-  portions.length > 0 ? { kind: 'portions', portions } : { kind: 'end' };
-
 /** The pair has the signature that it had at the start. */
-export async function scanOn(pair: Pair, position: Position, scanning: Scanning): Promise<Scanned> {
+export async function scanOn(pair: Pair, position: Exclude<Position, Sifting>, scanning: Scanning): Promise<Scanned> {
   switch (position.kind) {
     case 'start': {
       if (pair.ranges) return scanRange(pair, pair.ranges, { after: null, rows: RANGE_ROWS.first }, scanning);
-      if (pair.keysOnly) return scanSourceRows(pair, null);
-      const { rows, portions } = await differingPortions(pair, scanning.seed);
-      return { next: afterPortions(portions), rows, suspects: [] };
+      return pair.keysOnly ? scanSourceRows(pair, null) : { next: NEW_SIFTING, rows: 0, suspects: [] };
     }
     case 'range':
       return scanRange(pair, pair.ranges as Both, position, scanning);
@@ -102,10 +97,6 @@ export async function scanOn(pair: Pair, position: Position, scanning: Scanning)
       return scanSourceRows(pair, position.cursor);
     case 'target-keys':
       return scanTargetKeys(pair.keysOnly as Readers, position.cursor);
-    case 'portions': {
-      const [portion = [], ...later] = position.portions;
-      return { next: afterPortions(later), rows: 0, suspects: await comparePortion(pair, portion, scanning.seed) };
-    }
     case 'end':
       return { next: position, rows: 0, suspects: [] };
   }

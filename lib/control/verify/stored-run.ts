@@ -38,6 +38,6 @@ export async function saveRun(invocation: Invocation, number: number, old: RunIt
     expiresAt: expiryAfter(invocation.now, QUEUE_RETENTION_DAYS + 1),
   };
   if (!(await services.items.swap(item))) throw new Overtaken();
-  await services.blobs.remove(blobsOf(old?.run));
+  await services.blobs.remove(blobsOf(old?.run, ...invocation.spent.splice(0)));
   return item;
 }

@@ -11,11 +11,13 @@ import { sourceOf } from '../../store/credentials.ts';
 import { sendToTable } from '../../store/send.ts';
 import { afterCatchingUp } from './catch-up.ts';
 import type { Invocation } from './invocation.ts';
+import { PORTION_WEIGHT, weightOfCells } from './piles.ts';
 import type { RepairRound, Run, Step, TableRun } from './run.ts';
 import { nextStage, nextToScan, openTablesOf, WORKED } from './run.ts';
 import { scanOn } from './scan.ts';
+import { awaitsItsSuspects, type Sifted, siftOn } from './sift.ts';
 
-/** Each has a bit in its table's record while it is watched. */
+/** The writer holds their ids in memory while it watches them. */
 export const SUSPECTS_A_BATCH = 20_000;
 
 /** Only progress is shown by it, and a table that cannot be read fails in its scan. */
@@ -52,7 +54,10 @@ export async function begin(invocation: Invocation): Promise<Step> {
 async function scanTable(invocation: Invocation, table: TableRun): Promise<Step> {
   const { services, run } = invocation;
   const pair = await invocation.pairOf(table.id);
-  table.since ??= (await invocation.load([table.id]))[0]?.record.driftedAt ?? 0;
+  if (table.since === undefined) {
+    const { driftedAt = 0, unverifiedAt, movedAt } = (await invocation.load([table.id]))[0]?.record ?? {};
+    Object.assign(table, { since: driftedAt, unverifiedAt, movedAt });
+  }
   if (table.position.kind !== 'start' && table.signature !== pair.signature) {
     // Its place in the scan means nothing now, and what has been counted cannot be told from what would be again.
     if (run.pass === 'first' && differencesIn(table.findings) > 0) {
@@ -65,14 +70,21 @@ async function scanTable(invocation: Invocation, table: TableRun): Promise<Step>
       run.pass === 'first' && { findings: { ...NO_FINDINGS } },
     );
   }
-  const { next, rows, suspects } = await scanOn(pair, table.position, { clock: services.clock, seed: run.seed });
+  const { position } = table;
+  const scanned: Sifted =
+    position.kind === 'sifting'
+      ? await siftOn(invocation, table, pair, position)
+      : await scanOn(pair, position, { clock: services.clock, seed: run.seed });
+  const { next = position, rows = 0, suspects = [], unknown, step = WORKED } = scanned;
+  if (unknown) table.unknown = (table.unknown ?? 0) + unknown;
   table.signature = pair.signature;
+  table.isBag = pair.isBag;
   table.position = next;
   if (run.pass === 'first') table.findings.rows += rows;
   // The source's spelling of a key comes first, and is the one that finds the row on both sides.
   const known = new Set(table.suspects.map(({ id }) => id));
   table.suspects = table.suspects.concat(suspects.filter(({ id }) => known.size < known.add(id).size));
-  return WORKED;
+  return step;
 }
 
 function beginConfirming(run: Run): Step {
@@ -92,15 +104,17 @@ function passAfter({ pass, leftBefore }: Run, left: number): RepairRound | undef
   return pass === 'first' || left < leftBefore ? 'again' : 'insists';
 }
 
+const mendableIn = ({ left }: TableRun) => left.count - (left.unmendable ?? 0);
+
 function endPass(run: Run): Step {
-  const unfinished = openTablesOf(run).filter(({ left }) => left.count > 0);
-  const left = sum(unfinished.map((table) => table.left.count));
+  const unfinished = openTablesOf(run).filter((table) => mendableIn(table) > 0);
+  const left = sum(unfinished.map(mendableIn));
   const pass = passAfter(run, left);
   if (!pass) return nextStage('finish');
   Object.assign(run, { pass, leftBefore: left });
   for (const table of unfinished) {
     const { keys } = table.left;
-    Object.assign(table, keys ? { suspects: keys } : { position: { kind: 'start' } }, {
+    Object.assign(table, keys ? { suspects: keys } : { position: { kind: 'start' }, unknown: 0 }, {
       left: { count: 0, keys: [] },
     });
   }
@@ -112,6 +126,11 @@ export async function scan(invocation: Invocation): Promise<Step> {
   const open = openTablesOf(run);
   const waiting = sum(open.map(({ suspects }) => suspects.length));
   const table = nextToScan(run);
-  if (table && waiting < SUSPECTS_A_BATCH) return scanTable(invocation, table);
+  // The suspects of a table without a key hold their whole rows.
+  const weight = sum(
+    open.flatMap(({ suspects }) => suspects.map(({ key, sifted }) => weightOfCells(sifted?.key ?? key))),
+  );
+  if (table && waiting < SUSPECTS_A_BATCH && weight <= PORTION_WEIGHT && !awaitsItsSuspects(table))
+    return scanTable(invocation, table);
   return waiting > 0 ? beginConfirming(run) : endPass(run);
 }

@@ -7,6 +7,7 @@ import type { Plan } from '../relations/plan.ts';
 import type { PlanRelations, Relations, SourceKey } from '../relations/relations.ts';
 import type { Delta, TableDelta } from '../state/deltas.ts';
 import { UNASKED } from '../state/doubts.ts';
+import type { KeyWatch, WatchName } from '../state/key-watch.ts';
 import type { TaskCommand } from '../state/messages.ts';
 import type { SyncProgress } from '../state/sync.ts';
 import type { TaskIdentity } from '../stored/keys.ts';
@@ -56,7 +57,12 @@ interface Table2 extends Item {
   sync?: SyncProgress2 | null;
   readAt?: string;
   isDoubted?: boolean;
+  watches?: (KeyWatch & { written?: string; spared?: unknown })[];
 }
+
+/** Its notes of what was written are of no use, so nothing more is repaired under it. */
+const watch = ({ written, spared, ...old }: NonNullable<Table2['watches']>[number]): KeyWatch =>
+  written ? { ...old, isVoid: true } : old;
 
 /** Format 2 told by clocks and by `readAt` whether a change was older than the rows, so any table may be ahead. */
 const table = ({ readAt, isDoubted, ...old }: Table2) => ({
@@ -64,11 +70,15 @@ const table = ({ readAt, isDoubted, ...old }: Table2) => ({
   sync: old.sync && sync(old.sync),
   needsVerify: isDoubted,
   aheadUntil: UNASKED,
+  watches: old.watches?.map(watch),
+  // It outlasted an ignore, and a cut-over must be able to trust it.
+  verifiedAt: null,
 });
 
 /** `synced` was saved in the step that made it, and never stored. */
 type Delta2 =
-  | Exclude<Delta | TableDelta, { type: 'sync' }>
+  | Exclude<Delta | TableDelta, { type: 'sync' | 'watch-touched' }>
+  | { type: 'watch-touched'; name: WatchName }
   | { type: 'sync'; progress: SyncProgress2 }
   | { type: 'doubted'; isDoubted: boolean }
   | { type: 'read-source' };
@@ -77,6 +87,8 @@ function deltas(old: Delta2): (Delta | TableDelta)[] {
   switch (old.type) {
     case 'sync':
       return [{ ...old, progress: sync(old.progress) }];
+    case 'watch-touched':
+      return [{ ...old, fields: { isVoid: true } }];
     case 'doubted': {
       const { isDoubted, ...rest } = old;
       return [{ ...rest, type: 'verify-due', isDue: isDoubted }];
@@ -104,11 +116,27 @@ function message(old: Message2): unknown {
   return command?.type === 'note' ? { ...old, command: { ...command, deltas: command.deltas.flatMap(deltas) } } : old;
 }
 
+interface Run2 {
+  tables: { id: string; position: { kind: string }; suspects: { key: unknown[] }[] }[];
+  inquiries: { table: string; suspects: { key: unknown[] }[] }[];
+}
+
+/** A suspect without a key was found by reading its table whole, in a way that cannot be gone on with. */
+function verifyRun({ inquiries, tables, ...run }: Run2): unknown {
+  const isStranded = ({ id, position, suspects }: Run2['tables'][number]) =>
+    position.kind === 'portions' ||
+    [suspects, ...inquiries.filter(({ table }) => table === id).map((one) => one.suspects)].some((some) =>
+      some.some(({ key }) => key.length === 0),
+    );
+  const error = 'Rowkeeper was upgraded meanwhile. Verify it again.';
+  return { ...run, tables: tables.map((one) => (isStranded(one) ? { ...one, error } : one)), suspectSets: inquiries };
+}
+
 export const FROM_FORMAT_2: Migration = {
   item: (old: Item) => (old.pk.startsWith('tables#') ? table(old) : old),
   journal: (records: Table2[]) => records.map(table),
   message,
   intent: (old: { progress: Delta2[] }) => ({ ...old, progress: old.progress.flatMap(deltas) }),
   plan,
-  'verify-run': ({ inquiries, ...run }: { inquiries: unknown[] }) => ({ ...run, suspectSets: inquiries }),
+  'verify-run': verifyRun,
 };

@@ -42,8 +42,14 @@ export type TableDelta =
   | { type: 'verify-due'; isDue: boolean }
   | { type: 'departed'; departure: Departure | undefined }
   | { type: 'drifted'; message: string }
-  /** `since` is when the comparison began. */
-  | { type: 'verified'; since: number }
+  /**
+   * No difference was found. `since` and `unverifiedAt` are the record's `driftedAt` and `unverifiedAt` from before the
+   * comparison. It `isWhole` unless a row was passed over for being dirty.
+   */
+  | { type: 'verified'; since: number; unverifiedAt?: number; isWhole?: boolean }
+  /** It may differ by an operator's choice, or in a way that only a verify can tell. */
+  | { type: 'unverified' }
+  | { type: 'moved' }
   | { type: 'dismissed' }
   | WatchDelta
   | { type: 'job-added'; job: Job }

@@ -2,10 +2,9 @@
 // tell that alone: a key that goes from A to B and back can show A at the source, B at the target and A again.
 import { digest } from '../../general/text.ts';
 import type { Stowed } from '../stored/stored.ts';
-import type { Value } from '../values/image.ts';
+import type { Shape, Value } from '../values/image.ts';
 
-/** Beyond this, a key that was written in part counts as written whole, so that the record stays small. */
-const MOST_SPARED = 100;
+const LONGEST_CELL = 40;
 
 /** Names one of an operation's watches. A later one has a higher number, and takes the earlier one's place. */
 export interface WatchName {
@@ -23,28 +22,39 @@ export interface WatchedKeys {
 export interface KeyWatch extends WatchName {
   /** A verify that died leaves its watch behind. */
   until: number;
-  /** `WatchedKeys`. The fields below go by their places. */
-  keys: Stowed;
-  /** One bit for each key that has been written, as base64. */
-  written: string;
-  /** The columns that every write of a key has left as they were. */
-  spared: Record<number, string[]>;
-  /** Some key that was written in part has not had room in `spared`. */
-  isFull?: true;
+  /** `WatchedKeys`. Without them, every row is watched. */
+  keys?: Stowed;
+  /** The latest `WriteNote`. */
+  notes?: Stowed;
   /** Every row has been replaced, as by a truncate. */
   isVoid?: true;
-  /** Set once the writer has been asked to repair these keys. */
-  repair?: { isOver: boolean; error?: string };
+  /** Set once the writer has been asked to repair these keys. `rejected` counts the rows that it has made dirty. */
+  repair?: { isOver: boolean; rejected?: number; error?: string };
 }
 
+/** What one change did to a watched key. */
 export interface KeyWrite {
-  place: number;
+  /** The columns that it left as they were. None if it added, removed or replaced the row. */
   spared: string[];
+  /** Set if the writer made it for a cascade, by what the target's row referred to: the `shortCell` of each new value. */
+  cascaded?: Record<string, Value>;
+  /** The columns in which the target has kept something else, as a trigger can. */
+  altered?: string[];
+}
+
+/** Each names the one before, so that the table's record stays small however much is written. */
+export interface WriteNote {
+  /** With the places, among the `WatchedKeys`, of those that were written so. */
+  writes?: (KeyWrite & { places: number[] })[];
+  /** Where every row is watched: the keys that were written, or in a table without a key the rows. */
+  ids?: string[];
+  rows?: { shape: Shape; values: Value[][] }[];
+  previous?: Stowed;
 }
 
 export type WatchDelta =
   | { type: 'watch-begun'; watch: Pick<KeyWatch, keyof WatchName | 'until' | 'keys'> }
-  | { type: 'watch-touched'; name: WatchName; writes: KeyWrite[] }
+  | { type: 'watch-touched'; name: WatchName; fields: Pick<KeyWatch, 'notes' | 'isVoid'> }
   | { type: 'watch-ended'; operation: string };
 
 const isNamed = (watch: WatchName, { operation, number }: WatchName) =>
@@ -61,47 +71,27 @@ export function watchesAfter(all: KeyWatch[] | undefined, delta: WatchDelta, now
   const without = (ended: string) => watches.filter(({ operation }) => operation !== ended);
   switch (delta.type) {
     case 'watch-begun': {
-      const { operation, number } = delta.watch;
-      // One that is sent twice must not forget what it has seen.
-      if (watches.some((watch) => watch.operation === operation && watch.number >= number)) return watches;
-      return [...without(operation), { ...delta.watch, written: '', spared: {} }];
+      const { operation, number, until } = delta.watch;
+      // One that is sent again only lasts longer, and must not forget what it has seen.
+      if (watches.some((watch) => watch.operation === operation && watch.number >= number))
+        return withWatch(watches, delta.watch, (watch) => ({ ...watch, until }));
+      return [...without(operation), delta.watch];
     }
     case 'watch-touched':
-      return withWatch(watches, delta.name, (watch) => afterWrites(watch, delta.writes));
+      return withWatch(watches, delta.name, (watch) => ({ ...watch, ...delta.fields }));
     case 'watch-ended':
       return without(delta.operation);
   }
 }
 
-export type Fate = { kind: 'untouched' } | { kind: 'rewritten' } | { kind: 'patched'; spared: string[] };
+/** Those of the columns that every one of the writes has left as they were. */
+export const sparedBy = (writes: KeyWrite[], columns: string[]) =>
+  columns.filter((name) => writes.every(({ spared }) => spared.includes(name)));
 
-export function fatesOf({ written, spared, isVoid }: KeyWatch): (place: number) => Fate {
-  const bits = Buffer.from(written, 'base64');
-  return (place) => {
-    if (isVoid) return { kind: 'rewritten' };
-    if (!((bits[place >> 3] ?? 0) & (1 << (place & 7)))) return { kind: 'untouched' };
-    const columns = spared[place];
-    return columns ? { kind: 'patched', spared: columns } : { kind: 'rewritten' };
-  };
-}
+export const isWhole = ({ spared }: KeyWrite) => spared.length === 0;
 
-function afterWrites(watch: KeyWatch, writes: KeyWrite[]): KeyWatch {
-  const old = Buffer.from(watch.written, 'base64');
-  const bits = Buffer.alloc(writes.reduce((size, { place }) => Math.max(size, (place >> 3) + 1), old.length));
-  old.copy(bits);
-  const spared = new Map(Object.entries(watch.spared).map(([place, columns]) => [Number(place), columns]));
-  let { isFull } = watch;
-  for (const { place, spared: now } of writes) {
-    const [at, bit] = [place >> 3, 1 << (place & 7)];
-    const byte = bits.readUInt8(at);
-    const still = byte & bit ? (spared.get(place) ?? []).filter((name) => now.includes(name)) : now;
-    bits.writeUInt8(byte | bit, at);
-    spared.delete(place);
-    if (still.length > 0 && spared.size < MOST_SPARED) spared.set(place, still);
-    else if (still.length > 0) isFull = true;
-  }
-  return { ...watch, isFull, written: bits.toString('base64'), spared: Object.fromEntries(spared) };
-}
+/** Stands for a `comparable` value where many are held or stored. */
+export const shortCell = (cell: Value) => (cell && cell.length > LONGEST_CELL ? digest(cell) : cell);
 
 /** Names a row of a table without a key, from its `comparable` values. */
 export const bagRowId = (cells: Value[]) => digest(JSON.stringify(cells));

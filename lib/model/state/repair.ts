@@ -14,6 +14,10 @@ export interface RepairRow {
   kind: DifferenceKind;
   /** In a table without a key, the whole row. */
   key: Value[];
+  /** Where the target holds the key hashed: the source's own, sealed. */
+  sealedKey?: string;
+  /** A read of the whole source has not met it. It cannot be looked up there. */
+  isAbsent?: true;
   /** The `stateOf` the source's row, read before the watermark that the repair stands behind. */
   state?: string;
   /** Those that differ. */

@@ -153,24 +153,37 @@ function afterCopy(table: Table, { task, now }: Circumstances, aheadUntil: strin
     fields: {
       ...fields,
       syncedFor: planned.sync,
-      ...(isEqual && { drift: null, ...(planned.resync && { verifiedAt: now }) }),
+      ...(isEqual && { drift: null }),
+      ...(planned.resync && { catchingUp: { ...fields.catchingUp, isResync: true } }),
     },
     log: [{ level: 'INFO', message: `The full sync copied ${plural(copied, 'row')}` }],
   };
 }
 
-function afterCatchingUp({ planned, record }: Table): Consequences {
-  const { copied = 0, reports = [] } = record.catchingUp ?? {};
+function afterCatchingUp({ planned, record }: Table, now: number): Consequences {
+  const { copied = 0, reports = [], isResync } = record.catchingUp ?? {};
   const { written, dirty: stillDirty } = record.counters;
   const part = { status: 'done', done: copied, total: copied, written, stillDirty } as const;
+  // Only now is it known whether the copy has left rows without their parents, which are dirty.
+  const isEqual = isResync && stillDirty === 0 && record.drift === null && record.unverifiedAt === undefined;
   return {
     fields: {
       catchingUp: undefined,
       aheadUntil: undefined,
+      ...(isEqual && { verifiedAt: now }),
       ...(record.outdated && { outdated: undefined, awaitedColumns: undefined, needsRefresh: true }),
     },
     effects: reports.map((operation) => ({ type: 'part', operation, table: planned.id, part })),
   };
+}
+
+function afterVerify({ planned, record }: Table, delta: Extract<TableDelta, { type: 'verified' }>, now: number) {
+  // A partition may have been detached after the scan had passed its rows.
+  if ((record.driftedAt ?? 0) > delta.since) return {};
+  // A dirty row is no difference, and may have been ignored since the scan passed it.
+  const hasNoExceptions = delta.isWhole && record.counters.dirty === 0 && record.unverifiedAt === delta.unverifiedAt;
+  const isEqual = hasNoExceptions && planned.sync <= record.syncedFor;
+  return { fields: { drift: null, ...(isEqual && { verifiedAt: now }) } };
 }
 
 /** The verify that asked for a repair learns from its watch how far that is. */
@@ -189,7 +202,10 @@ function afterJobDelta(
     const blobs = blobsOf(job.request, job.rows);
     const report = progressOf(id, job, delta.error ? 'failed' : 'done', delta.error);
     return {
-      fields: { jobs: others, ...repairNoted(record, job, { isOver: true, error: delta.error }) },
+      fields: {
+        jobs: others,
+        ...repairNoted(record, job, { isOver: true, rejected: job.stillDirty, error: delta.error }),
+      },
       effects: [...report, ...purged({ blobs })],
       log: delta.isSilent ? [] : describeEnd(job, delta.error),
     };
@@ -207,11 +223,12 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
   const { task, now } = circumstances;
   // Others tell by such a time whether it has happened again, also where this writer's clock is behind.
   const laterThan = (last = 0) => Math.max(now, last + 1);
+  const unverified = () => ({ verifiedAt: null, unverifiedAt: laterThan(record.unverifiedAt) });
   switch (delta.type) {
     case 'count':
       return { fields: { counters: addCounts(record.counters, delta.counts) } };
     case 'counts-reset':
-      return { fields: { counters: { ...NO_COUNTS, held: record.counters.held } } };
+      return { fields: { counters: { ...NO_COUNTS, held: record.counters.held }, verifiedAt: null } };
     case 'fed':
       return { fields: { feeds: delta.feeds } };
     case 'backlog':
@@ -258,6 +275,7 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
       const watches = record.watches?.map((watch) => ({ ...watch, isVoid: true as const }));
       const emptied = {
         emptiedAt: laterThan(record.emptiedAt),
+        unverifiedAt: undefined,
         watches,
         awaitedColumns: undefined,
         departure: undefined,
@@ -276,7 +294,7 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
     case 'copied':
       return afterCopy(table, circumstances, delta.watermark);
     case 'caught-up':
-      return afterCatchingUp(table);
+      return afterCatchingUp(table, now);
     case 'refresh':
       return { fields: { needsRefresh: true, awaitedColumns: undefined, ...(isRefreshing(table) && { sync: null }) } };
     case 'outdated': {
@@ -288,23 +306,32 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
     case 'building':
       return { fields: { building: delta.building } };
     case 'verify-due':
-      return { fields: { needsVerify: delta.isDue } };
+      return { fields: { needsVerify: delta.isDue, ...(delta.isDue && unverified()) } };
     case 'look-due':
       return { fields: { needsLook: delta.isDue || undefined } };
     case 'departed':
       return { fields: { departure: delta.departure } };
     case 'refresh-later':
       return { fields: { awaitedColumns: delta.columns } };
-    case 'drifted':
-      if (record.drift === delta.message) return { fields: { driftedAt: laterThan(record.driftedAt) } };
+    case 'drifted': {
+      const fields = { drift: delta.message, driftedAt: laterThan(record.driftedAt), verifiedAt: null };
+      if (record.drift === delta.message) return { fields };
       return {
-        fields: { drift: delta.message, driftedAt: laterThan(record.driftedAt) },
+        fields,
         effects: [alert(table, circumstances, 'drift', { type: 'drift', message: delta.message })],
         log: [{ level: 'WARN', message: `The target may differ from the source. ${delta.message}` }],
       };
+    }
     case 'verified':
-      // A partition may have been detached after the scan had passed its rows.
-      return (record.driftedAt ?? 0) > delta.since ? {} : { fields: { drift: null, verifiedAt: now } };
+      return afterVerify(table, delta, now);
+    case 'unverified':
+      return { fields: unverified() };
+    case 'moved':
+      return { fields: { movedAt: laterThan(record.movedAt) } };
+    case 'missed-changes': {
+      const consequences = afterEvent(table, delta, circumstances);
+      return { ...consequences, fields: { ...consequences.fields, ...unverified() } };
+    }
     case 'watch-begun':
     case 'watch-touched':
     case 'watch-ended':

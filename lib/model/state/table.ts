@@ -92,7 +92,7 @@ export interface TableRecord extends Item, TableState, DirtySummary {
   /** For a bag: the source's mark of the snapshot that it was copied from. */
   snapshot?: string;
   /** From its last page until it has passed `aheadUntil`, and its foreign keys have been checked. */
-  catchingUp?: { copied: number; reports: string[]; hasSettled?: true };
+  catchingUp?: { copied: number; reports: string[]; hasSettled?: true; isResync?: true };
   /** A watermark from after the last time that it was given rows as the source had them just then. */
   aheadUntil?: string;
   /** Its only held change is a delete that may be half of a key change. */
@@ -125,7 +125,12 @@ export interface TableRecord extends Item, TableState, DirtySummary {
   /** Why the target may differ from the source. */
   drift: string | null;
   driftedAt?: number;
+  /** When it was last known to equal its source. Nothing since has given a reason to doubt that. */
   verifiedAt: number | null;
+  /** When it was last given such a reason that is no drift, since it was emptied. */
+  unverifiedAt?: number;
+  /** When a row last changed its key and took along values that the feed did not give. A scan can miss such a row. */
+  movedAt?: number;
   /** One for each verify that is taking a second look at some of its keys. */
   watches?: KeyWatch[];
   lastReadAt: number | null;

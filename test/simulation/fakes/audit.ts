@@ -43,7 +43,7 @@ export function memoryAudit(database: Database, role: 'source' | 'target', { cal
           const rows = within({ after: cursor === null ? null : [cursor], upTo: null }).slice(0, STEP_ROWS);
           return { rows: rows.map(valuesOf(columns)), cursor: rows[STEP_ROWS - 1]?.id ?? null };
         }),
-      all: notSimulated,
+      slice: notSimulated,
       async *find(columns, _, keys) {
         const rowOf = (key: Value[]) => database.rowsOf(name).get(nameOf(key));
         yield remote(() =>

@@ -11,6 +11,7 @@ import { readExpression } from '../values.ts';
 import { advanceCounters } from './advance-counters.ts';
 import { countersOf } from './counters.ts';
 import { openWriters } from './open-writers.ts';
+import { nextSlice } from './slices.ts';
 import { equalsKey, keyLiteral, plain, storedAs } from './values.ts';
 
 const BATCH_ROWS = 10_000;
@@ -85,7 +86,6 @@ async function collect(pool: MysqlPool, sql: string): Promise<RowBatch> {
   return batch;
 }
 
-/** In one query, since a table without a key has no order to resume by. */
 async function* everyRow(pool: MysqlPool, sql: string): AsyncGenerator<Value[][]> {
   let batch = new RowBatch();
   for await (const row of stream(pool, sql)) {
@@ -129,11 +129,12 @@ export function mysqlAudit(pool: MysqlPool, side: Side): Audit {
       primaryKey: table.primaryKey,
       hasHeirs: false,
       ...keyedReading(dialect),
-      all: (names) =>
-        everyRow(
-          pool,
-          `select ${names.map(dialect.column).map(readExpression)} from ${dialect.from} where ${dialect.scope}`,
-        ),
+      async slice(names, withheld, from) {
+        const columns = names.map(dialect.column);
+        const { condition, cursor } = await nextSlice(dialect, table, { columns, withheld }, from);
+        const sql = `select ${columns.map(readExpression)} from ${dialect.from} where ${dialect.scope} and ${condition}`;
+        return { batches: everyRow(pool, sql), cursor };
+      },
       storedAs: (column, texts) => storedAs(pool, dialect.column(column), texts),
     });
   }

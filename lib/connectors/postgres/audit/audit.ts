@@ -122,18 +122,21 @@ export function postgresAudit(pool: PostgresPool, side: Side, { legacy }: { lega
     }
 
     const { oid } = table;
-    async function* all(names: string[]): AsyncGenerator<Value[][]> {
-      const [[blocks] = []] = await select(pool, BLOCKS, [oid]);
-      for (let block = 0; block < Number(blocks); block += BLOCKS_A_QUERY)
-        yield* rowsBetween(names.map(dialect.column), block * 2 ** 16, (block + BLOCKS_A_QUERY) * 2 ** 16);
-    }
+    const slice: AuditedTable['slice'] = async (names, _, cursor) => {
+      const [from, blocks]: [number, number] = cursor
+        ? JSON.parse(cursor)
+        : [0, Number((await select(pool, BLOCKS, [oid]))[0]?.[0])];
+      const to = from + BLOCKS_A_QUERY;
+      const batches = rowsBetween(names.map(dialect.column), from * 2 ** 16, to * 2 ** 16);
+      return { batches, cursor: to < blocks ? JSON.stringify([to, blocks]) : null };
+    };
 
     return tableFailingAs(side.convert, {
       columns: table.columns,
       primaryKey: table.primaryKey,
       hasHeirs: hasHeirs === 't',
       ...keyedReading(dialect),
-      all,
+      slice,
       storedAs: (column, texts) => storedAs(pool, dialect.column(column), texts),
     });
   }
