@@ -18,7 +18,7 @@ function addVerify(program: Command): void {
     const started = await confirming(options.yes, (confirm) => task.verify({ tables, repair, ...confirm }));
     const operation = await finish(task, started);
     const result = operation.result ?? {};
-    const differs = repair ? Boolean(result.problems?.length) : differencesIn(result) > 0;
+    const differs = Boolean(result.problems?.length) || (!repair && differencesIn(result) > 0);
     // The target lacks what a dirty row holds.
     if (differs || result.dirty) process.exitCode = EXIT.needsAttention;
     const differences = await differencesOf(task, operation, options.json);

@@ -86,9 +86,9 @@ export async function noteTroubles({ services, task, run: { findings } }: Cutove
   );
 }
 
-function isSpared({ services, run }: Cutover, { record: { verifiedAt, drift, needsVerify } }: Table): boolean {
+function isSpared({ services, run }: Cutover, { record: { verifiedAt, unverifiedAt = 0 } }: Table): boolean {
   const { verifiedWithinHours } = run.request;
-  if (!verifiedWithinHours || verifiedAt === null || drift || needsVerify) return false;
+  if (!verifiedWithinHours || verifiedAt === null || verifiedAt <= unverifiedAt) return false;
   return verifiedAt >= services.clock.now() - verifiedWithinHours * HOUR_MS;
 }
 

@@ -71,8 +71,8 @@ const table = ({ readAt, isDoubted, ...old }: Table2) => ({
   needsVerify: isDoubted,
   aheadUntil: UNASKED,
   watches: old.watches?.map(watch),
-  // It outlasted an ignore, and a cut-over must be able to trust it.
-  verifiedAt: null,
+  // Its `verifiedAt` outlasted an ignore, so a cut-over must not rely on that.
+  unverifiedAt: old.verifiedAt ?? undefined,
 });
 
 /** `synced` was saved in the step that made it, and never stored. */
