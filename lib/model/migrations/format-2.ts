@@ -57,6 +57,7 @@ interface Table2 extends Item {
   sync?: SyncProgress2 | null;
   readAt?: string;
   isDoubted?: boolean;
+  verifiedAt?: number | null;
   watches?: (KeyWatch & { written?: string; spared?: unknown })[];
 }
 
