@@ -9,6 +9,7 @@ import {
   aws_logs as logs,
   Names,
   RemovalPolicy,
+  Size,
   Stack,
   aws_secretsmanager as secretsmanager,
   aws_lambda_event_sources as sources,
@@ -76,6 +77,8 @@ export class Rowkeeper extends Construct implements ec2.IConnectable {
       endpointTypes: [apigateway.EndpointType.REGIONAL],
       // As base64, a 4 MiB body fits Lambda's payload whatever it holds.
       binaryMediaTypes: ['*/*'],
+      // The console's script and styles are 3 MB of text.
+      minCompressionSize: Size.kibibytes(100),
       cloudWatchRole: false,
       deployOptions: { stageName: STAGE },
     });

@@ -30,7 +30,6 @@ export async function proxy(request: IncomingMessage, response: ServerResponse, 
   if (Buffer.byteLength(JSON.stringify(result)) > LAMBDA_PAYLOAD_BYTES) {
     return void response.writeHead(502).end('The response is larger than Lambda allows');
   }
-  response
-    .writeHead(result.statusCode, result.headers as Record<string, string>)
-    .end(Buffer.from(result.body, result.isBase64Encoded ? 'base64' : 'utf8'));
+  // Like LocalStack's gateway, it decodes no base64, so an answer that would break there breaks here too.
+  response.writeHead(result.statusCode, result.headers as Record<string, string>).end(result.body);
 }

@@ -1,5 +1,4 @@
 import { mkdir, rename, writeFile } from 'node:fs/promises';
-import { gzipSync } from 'node:zlib';
 import { build, type Metafile } from 'esbuild';
 import { inPackage } from '../lib/general/package-root.ts';
 
@@ -19,9 +18,9 @@ export async function buildConsole(outdir: string): Promise<Metafile> {
   await mkdir(outdir, { recursive: true });
   for (const file of outputFiles) {
     // Another process may be serving or building the same file.
-    const [partial, final] = [`${file.path}.${process.pid}`, `${file.path}.gz`];
-    await writeFile(partial, gzipSync(file.contents));
-    await rename(partial, final);
+    const partial = `${file.path}.${process.pid}`;
+    await writeFile(partial, file.contents);
+    await rename(partial, file.path);
   }
   return metafile;
 }

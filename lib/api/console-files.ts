@@ -1,11 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { gunzipSync } from 'node:zlib';
 import type { APIGatewayProxyEvent, APIGatewayProxyResult } from 'aws-lambda';
 import { digest } from '../general/text.ts';
 import { headerOf } from './serve.ts';
 
-/** The build keeps each one gzipped, under this name plus `.gz`. */
+/** Text only, and API Gateway compresses it. LocalStack's gateway would pass a binary answer on as base64. */
 const CONSOLE_FILES = new Map([
   ['index.html', 'text/html; charset=utf-8'],
   ['console.js', 'text/javascript; charset=utf-8'],
@@ -37,23 +36,15 @@ export async function serveConsole(
   if (event.path === '/' && !asked.endsWith('/'))
     return { statusCode: 302, headers: { location: `${path.posix.basename(asked)}/` }, body: '' };
 
-  const packed = await readFile(path.join(await directory(), `${name}.gz`));
+  const body = await readFile(path.join(await directory(), name), 'utf8');
   const headers = {
     'content-type': type,
     'content-security-policy': POLICY,
     'x-content-type-options': 'nosniff',
     'referrer-policy': 'no-referrer',
     'cache-control': 'no-cache',
-    vary: 'accept-encoding',
-    etag: `W/"${digest(packed)}"`,
+    etag: `W/"${digest(body)}"`,
   };
   if (headerOf(event, 'if-none-match') === headers.etag) return { statusCode: 304, headers, body: '' };
-  if (!headerOf(event, 'accept-encoding')?.includes('gzip'))
-    return { statusCode: 200, headers, body: gunzipSync(packed).toString() };
-  return {
-    statusCode: 200,
-    headers: { ...headers, 'content-encoding': 'gzip' },
-    body: packed.toString('base64'),
-    isBase64Encoded: true,
-  };
+  return { statusCode: 200, headers, body };
 }

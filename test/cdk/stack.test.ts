@@ -61,6 +61,11 @@ test("every method reaches the function, the root's too", () => {
   expect(methods.map(({ Integration }) => Integration.Type)).toEqual(['AWS_PROXY', 'AWS_PROXY']);
 });
 
+test("the gateway compresses the console's files, which the function serves as plain text", () => {
+  const [api] = resourcesOf(synthesisedTemplate(), 'AWS::ApiGateway::RestApi');
+  expect(api.MinimumCompressionSize).toBeLessThan(1_000_000);
+});
+
 test('each queue hides a message for six timeouts, and each but the readers’ has a cap', () => {
   const template = synthesisedTemplate();
   const uncapped = [];
