@@ -1,5 +1,6 @@
 // What `rowkeeper doctor` finds. A checkup is a list of checks, most of which a function answers later.
 import { z } from 'zod';
+import { soleField } from './stored/sole-field.ts';
 
 export const checkSchema = z.object({
   name: z.string(),
@@ -22,8 +23,7 @@ export interface Probe {
   rowkeeperProbe: { checkup: string; position: string; examination: Examination };
 }
 
-/** Tells a probe without parsing, since an inbox message can be large, or no JSON at all. */
-export const isProbe = (body: string) => /^\{"format":\d+,"rowkeeperProbe":/.test(body);
+export const isProbe = (body: string) => soleField(body, 'rowkeeperProbe') !== undefined;
 
 export const checksOf = (checkup: string) => `checkup#${checkup}`;
 

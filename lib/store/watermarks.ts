@@ -14,6 +14,7 @@ import type { BatchCommand } from '../model/state/messages.ts';
 import type { Task } from '../model/state/task.ts';
 import type { TaskIdentity } from '../model/stored/keys.ts';
 import { collectionOf, sortable } from '../model/stored/keys.ts';
+import { soleField } from '../model/stored/sole-field.ts';
 import type { Item } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 import { packBatch } from './batches.ts';
@@ -71,8 +72,10 @@ export function requestTaskWatermark(services: Services, task: Task): Promise<st
 export const isRelayed = async ({ items }: Services, task: TaskIdentity, id: string) =>
   (await items.get(requestKey(task, id))) === undefined;
 
-export const watermarkInInbox = (body: string) =>
-  body.match(/^\{"format":\d+,"rowkeeperWatermark":"([\w-]{1,40})"\}$/)?.[1];
+export function watermarkInInbox(body: string): string | undefined {
+  const id = soleField(body, 'rowkeeperWatermark');
+  return typeof id === 'string' && /^[\w-]{1,40}$/.test(id) ? id : undefined;
+}
 
 /** Sends a request on to those of its tables that the task still has. The changes before it must be on the queue. */
 export async function relayWatermark(services: Services, task: Task, request: WatermarkRequest): Promise<void> {
