@@ -1,4 +1,5 @@
-// Installs every database server that the tests use, and shows that each starts, and starts again with its data.
+// Installs every server that the tests use, and shows that each database starts, and starts again with its data.
+import { installLocalstack } from './localstack.ts';
 import { MYSQL_SERVERS, POSTGRES_SERVERS, startMysql } from './servers.ts';
 
 for (const [name, start] of [...POSTGRES_SERVERS, ...MYSQL_SERVERS, ['MySQL 9.6', () => startMysql('9.6')] as const]) {
@@ -8,3 +9,4 @@ for (const [name, start] of [...POSTGRES_SERVERS, ...MYSQL_SERVERS, ['MySQL 9.6'
   console.log(`${name}: ${await database.rows('select version from kept')}`);
   await server.stop();
 }
+await installLocalstack();

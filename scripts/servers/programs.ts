@@ -1,8 +1,9 @@
 // Programs and empty data directories, made once in a folder that all checkouts on a machine share.
 import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
+import { digest } from '../../lib/general/text.ts';
 
 export const run = promisify(execFile);
 
@@ -12,20 +13,34 @@ const CACHE = process.env.ROWKEEPER_PROGRAMS ?? '/var/tmp/rowkeeper-programs';
 export type MysqlVersion = '8.0' | '8.4' | '9.6';
 export type PostgresVersion = 'debian' | '18';
 
-/** The folder of a conda-forge package's programs. It is installed on first use. */
-export async function condaPrograms(name: string, version: string): Promise<string> {
-  const prefix = path.join(CACHE, `${name}-${version}`);
+/** Answers the folder of its programs. The shell `command` installs in "$0", unless another process has by then. */
+async function installOnce(folder: string, command: string, ...args: string[]): Promise<string> {
+  const prefix = path.join(CACHE, folder);
   if (!existsSync(`${prefix}.installed`)) {
     await run('micromamba', ['--version']).catch((cause) => {
-      throw new Error(`This needs ${name} ${version} from conda-forge, and micromamba is not installed.`, { cause });
+      throw new Error(`This needs ${folder} from conda-forge, and micromamba is not installed.`, { cause });
     });
     mkdirSync(CACHE, { recursive: true });
-    const install =
-      'test -e "$0.installed" || { rm -rf "$0" && micromamba create -qy -p "$0" --override-channels -c conda-forge "$1" && touch "$0.installed"; }';
-    await run('flock', [`${prefix}.lock`, 'sh', '-c', install, prefix, `${name}=${version}`]);
+    const install = `test -e "$0.installed" || { rm -rf "$0" && ${command} && touch "$0.installed"; }`;
+    await run('flock', [`${prefix}.lock`, 'sh', '-c', install, prefix, ...args]);
   }
   return path.join(prefix, 'bin');
 }
+
+const CONDA_CREATE = 'micromamba create -qy -p "$0" --override-channels -c conda-forge';
+
+/** The folder of a conda-forge package's programs. It is installed on first use. */
+export const condaPrograms = (name: string, version: string) =>
+  installOnce(`${name}-${version}`, `${CONDA_CREATE} "$1"`, `${name}=${version}`);
+
+/** The same for conda-forge's Python with PyPI's packages. The file `requirements` lists every one. */
+export const pythonPrograms = (name: string, version: string, requirements: string) =>
+  installOnce(
+    `${name}-${digest(version + readFileSync(requirements, 'utf8')).slice(0, 8)}`,
+    `${CONDA_CREATE} "$1" pip && "$0/bin/python" -m pip install --quiet --no-deps --no-compile -r "$2"`,
+    `python=${version}`,
+    requirements,
+  );
 
 export function postgresTool(name: string): string {
   const root = '/usr/lib/postgresql';

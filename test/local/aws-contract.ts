@@ -1,4 +1,5 @@
-// What Rowkeeper relies on in AWS. The embedded services and an independent emulator must both pass it.
+// What Rowkeeper relies on in AWS. The embedded services and an independent emulator must both pass each contract.
+// A `backend` has `services`, a raw SQS client `send`, `receive(queue)` with `done()` on each message, and `pass(seconds)`.
 import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
 import { queryAll } from '../../lib/store/paging.ts';
@@ -6,14 +7,21 @@ import { range } from '../support/runtime.ts';
 
 const refused = { kind: 'refused' };
 
-/** `backend` has `services`, a raw SQS client `send`, `receive(queue)` with `done()` on each message, and `pass(seconds)`. */
-export function awsContract(backend) {
-  const numbersIn = async (queue) => {
-    const messages = await backend.receive(queue);
-    for (const message of messages) await message.done();
-    return messages.map(({ body }) => JSON.parse(body).n);
-  };
+async function numbersIn(backend, queue) {
+  const messages = await backend.receive(queue);
+  for (const message of messages) await message.done();
+  return messages.map(({ body }) => JSON.parse(body).n);
+}
 
+async function expectLater(backend, expected) {
+  expect(await numbersIn(backend, 'retries')).toEqual([]);
+  await backend.pass(4);
+  const received = [];
+  const soFar = async () => received.push(...(await numbersIn(backend, 'retries'))) && received;
+  await expect.poll(soFar, { timeout: 70_000 }).toEqual(expected);
+}
+
+export function dynamoContract(backend) {
   test('a swap needs the version before it, and so does a conditional removal', async () => {
     const { items } = backend.services;
     const key = { pk: 'swap', sk: 'a' };
@@ -48,7 +56,10 @@ export function awsContract(backend) {
     expect((await items.get({ pk: 'sum', sk: 'a' })).count).toBe(4);
     await expect(items.put({ pk: 'large', sk: 'a', name: '好'.repeat(140_000) })).rejects.toThrow();
   });
+}
 
+/** S3, SQS, Secrets Manager, SES and SNS. */
+export function awsContract(backend) {
   test('objects are stored, listed, streamed in parts and signed', async () => {
     const { blobs } = backend.services;
     await blobs.put('a/好 b', Buffer.from('x'));
@@ -86,15 +97,15 @@ export function awsContract(backend) {
     expect(BigInt(inFlight[1].sequence)).toBeGreaterThan(BigInt(inFlight[0].sequence));
     await queues.send('writes', { n: 3 }, { group: 'g' });
     await queues.send('writes', { n: 4 }, { group: 'other' });
-    expect(await numbersIn('writes')).toEqual([4]);
+    expect(await numbersIn(backend, 'writes')).toEqual([4]);
     for (const message of inFlight) await message.done();
     await queues.send('writes', { n: 1 }, { group: 'g', deduplicationId: '1' });
-    expect(await numbersIn('writes')).toEqual([3]);
+    expect(await numbersIn(backend, 'writes')).toEqual([3]);
   });
 
   test('the inbox deduplicates by content, and a queue refuses what SQS refuses', async () => {
     for (const _ of [1, 2]) await backend.send('inbox', { MessageBody: '{"n":1}', MessageGroupId: 'g' });
-    expect(await numbersIn('inbox')).toEqual([1]);
+    expect(await numbersIn(backend, 'inbox')).toEqual([1]);
     const fifo = { MessageBody: 'x', MessageGroupId: 'g', MessageDeduplicationId: 'refused' };
     for (const fault of [
       { MessageBody: 'x'.repeat(2 ** 20 + 1) },
@@ -106,17 +117,9 @@ export function awsContract(backend) {
     }
   });
 
-  test('a delayed message and a schedule come no sooner than asked, and a taken name is no error', async () => {
-    const { queues, schedules, clock } = backend.services;
-    await queues.send('retries', { n: 1 }, { delaySeconds: 3 });
-    for (const n of [2, 3]) await schedules.once('timer-1', clock.now() + 3000, { n });
-    expect(await numbersIn('retries')).toEqual([]);
-    await expect(schedules.once('no spaces', clock.now(), {})).rejects.toMatchObject(refused);
-    await backend.pass(4);
-    const received = [];
-    await expect
-      .poll(async () => received.push(...(await numbersIn('retries'))) && received.sort(), { timeout: 70_000 })
-      .toEqual([1, 2]);
+  test('a delayed message comes no sooner than asked', async () => {
+    await backend.services.queues.send('retries', { n: 1 }, { delaySeconds: 3 });
+    await expectLater(backend, [1]);
   });
 
   test('a secret is created once, and removed any number of times', async () => {
@@ -133,5 +136,18 @@ export function awsContract(backend) {
     await expect(
       Promise.all([messenger.email('a@example.com', '主题', 'body'), messenger.sms('+15550100001', 'body')]),
     ).resolves.toHaveLength(2);
+  });
+}
+
+export function schedulerContract(backend) {
+  test('a schedule fires no sooner than asked, and a taken name is no error', async () => {
+    const { schedules, clock } = backend.services;
+    for (const n of [2, 3]) await schedules.once('timer-1', clock.now() + 3000, { n });
+    await expectLater(backend, [2]);
+  });
+
+  test("a schedule's name may have no spaces", async () => {
+    const { schedules, clock } = backend.services;
+    await expect(schedules.once('no spaces', clock.now(), {})).rejects.toMatchObject(refused);
   });
 }

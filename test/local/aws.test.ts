@@ -6,7 +6,7 @@ import { emptyUsage, meter } from '../../local/aws/meter.ts';
 import { startAws } from '../../local/aws/services.ts';
 import { MovableClock } from '../../local/clock.ts';
 import { openDataFolder } from '../../local/data-folder.ts';
-import { awsContract } from './aws-contract.ts';
+import { awsContract, dynamoContract, schedulerContract } from './aws-contract.ts';
 
 const backend = {};
 
@@ -32,4 +32,8 @@ beforeAll(async () => {
       .then(() => rmSync(directory, { recursive: true }));
 });
 
-describe('the embedded services', () => awsContract(backend));
+describe('the embedded services', () => {
+  dynamoContract(backend);
+  awsContract(backend);
+  schedulerContract(backend);
+});

@@ -1,142 +1,147 @@
-import { readFileSync } from 'node:fs';
-import { SecretsManager } from '@aws-sdk/client-secrets-manager';
-import { SESClient, VerifyEmailIdentityCommand } from '@aws-sdk/client-ses';
-import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
-import pg from 'pg';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { createClient } from '../../client/index.ts';
 import { inPackage } from '../../lib/general/package-root.ts';
-import { emulatorSettings, schedulePump } from '../../localstack/pump.ts';
-import { startPostgres } from '../../scripts/servers.ts';
-import { insert, refusal, scratchFolder, withHelpers } from '../support/runtime.ts';
+import { consoleOf } from '../console/browser.ts';
+import { insert, refusal, removeAfterTest, withHelpers } from '../support/runtime.ts';
 import { run } from '../support/tools.ts';
-import { emulator } from './emulator.ts';
+import { mariadb, postgres } from './databases.ts';
+import { deployedOn, SENDER } from './deployed.ts';
+import { localstack } from './localstack.ts';
 
-const aws = emulator();
-const SENDER = 'rowkeeper@example.com';
+vi.setConfig({ testTimeout: 400_000 });
+
+const aws = localstack();
+const stack = deployedOn(aws);
+const [db, mysql] = [postgres(), mariadb()];
+const open = consoleOf({ runtime: stack });
 const T = 'story.items';
+const PATIENTLY = { timeout: 120_000, interval: 500 };
 
-/** The compose file's database has one address for this test and another for the functions. */
-async function openDatabase() {
-  let urls = [
-    'postgres://postgres:rowkeeper@127.0.0.1:54320/postgres',
-    'postgres://postgres:rowkeeper@postgres/postgres?sslmode=disable',
-  ];
-  if (!process.env.LOCALSTACK_ENDPOINT) {
-    const server = await startPostgres();
-    onTestFinished(server.stop);
-    urls = Array(2).fill((await server.database()).url);
-  }
-  const client = new pg.Client(urls[0]);
-  await client.connect();
-  onTestFinished(() => client.end());
-  return { client, url: urls[1] };
-}
-
-async function deploy() {
-  const folder = scratchFolder();
-  const env = { ...process.env, AWS_ENDPOINT_URL: aws.endpoint, AWS_ENDPOINT_URL_S3: aws.endpoint, CDK_HOME: folder };
-  const cdk = (...args) =>
-    run('npx', ['cdk', ...args, '--output', `${folder}/out`, '-c', `emailSender=${SENDER}`], { env });
-  await cdk('bootstrap');
-  await cdk('deploy', '--require-approval=never', '--outputs-file', `${folder}/outputs.json`);
-  const outputs = JSON.parse(readFileSync(`${folder}/outputs.json`, 'utf8')).Rowkeeper;
-  const secrets = new SecretsManager(emulatorSettings(aws.endpoint));
-  const SecretId = outputs.RowkeeperAdminTokenSecretName;
-  return {
-    url: inEmulator(outputs.RowkeeperApiUrl),
-    token: (await secrets.getSecretValue({ SecretId })).SecretString,
-    consoleUrl: outputs.RowkeeperConsoleUrl,
-    inbox: outputs.RowkeeperInboxQueueUrl,
-    setToken: (SecretString) => secrets.putSecretValue({ SecretId, SecretString }),
-  };
-}
-
-/** The same API and path, at the emulator's address. */
-function inEmulator(url) {
-  const { hostname, pathname } = new URL(url);
-  return `${aws.endpoint}/_aws/execute-api/${hostname.split('.')[0]}${pathname}`;
-}
-
-async function expectConsoleAt(url) {
-  const page = await (await fetch(inEmulator(url))).text();
-  const script = page.match(/<script [^>]*src="([^"]+)"/)?.[1];
-  expect(script, page).toBeDefined();
-  expect(await (await fetch(inEmulator(new URL(script, url)))).text()).toContain('Rowkeeper');
-}
-
-/** The checks that did not pass, by name. */
-async function doctor({ url, token }, pump) {
-  const args = ['--import', 'tsx', inPackage('cli', 'main.ts'), 'doctor', '--json', '--url', url, '--token', token];
-  const pumping = process.env.LOCALSTACK_ENDPOINT && setInterval(pump, 1000);
-  const { checks } = JSON.parse(await run(process.execPath, args).finally(() => clearInterval(pumping)));
-  expect(checks.map(({ name }) => name)).toEqual(expect.arrayContaining(['queue writes', 'schedule', 'console']));
-  return Object.fromEntries(checks.filter(({ status }) => status !== 'ok').map(({ name, detail }) => [name, detail]));
-}
-
-async function rotateToken(stack) {
-  const token = 'a-rotated-admin-token';
-  await stack.setToken(token);
-  const me = () => createClient({ url: stack.url, token }).me();
-  await expect.poll(me, { timeout: 120_000, interval: 2000 }).toMatchObject({ id: 'admin' });
-  expect((await refusal(createClient(stack).me())).status).toBe(401);
-  return createClient({ url: stack.url, token });
-}
-
-test('the deployed stack passes its checkup, writes, quarantines, retries, mails, ignores and resyncs', {
-  timeout: 900_000,
-}, async () => {
-  const [{ client: db, url }, stack, settings] = [await openDatabase(), await deploy(), emulatorSettings(aws.endpoint)];
-  await new SESClient(settings).send(new VerifyEmailIdentityCommand({ EmailAddress: SENDER }));
-  await expectConsoleAt(stack.consoleUrl);
-  await db.query(`drop schema if exists story cascade; create schema story; create table story.items (id int primary key, code text);
-    insert into story.items values (1, 'a'); create table story.copies (id int primary key, code varchar(2))`);
-  const copies = async () => (await db.query('select id from story.copies order by id')).rows.map(({ id }) => id);
-  const task = withHelpers(createClient(stack).task(`story-${Date.now()}`));
-  const { id } = await task.put({
-    source: { type: 'postgres', url, changes: 'push' },
-    target: { type: 'postgres', url },
+/** A running task that copies story.items, with one row, to story.copies, whose codes are shorter. */
+async function startTask(settings) {
+  await db.run(`drop schema if exists story cascade; create schema story;
+    create table story.items (id bigint primary key, code text, amount numeric); insert into story.items values (1, 'a');
+    create table story.copies (id bigint primary key, code varchar(2), amount numeric)`);
+  const id = `story-${Date.now()}`;
+  const task = withHelpers(stack.client.task(id), id);
+  await task.put({
+    source: { type: 'postgres', url: db.url, changes: 'push' },
+    target: { type: 'postgres', url: db.url },
     tables: [{ source: T, target: 'story.copies' }],
-    dirtyThreshold: 2,
-    retry: { attempts: 1, intervalMinutes: 60 },
-    notify: { on: ['table-aborted'], channels: [{ type: 'email', custom: ['oncall@example.com'] }] },
+    ...settings,
   });
+  removeAfterTest(task);
   await task.start();
-  await task.send([insert(T, { id: 2, code: '好' }), insert(T, { id: 3, code: 'long'.repeat(100_000) })]);
-  await task.reaches(T, { status: 'incremental', written: 2, dirty: 1 }, 90_000);
+  const reaches = (expected) => task.reaches(T, expected, PATIENTLY.timeout);
+  await reaches({ status: 'incremental', written: 1 });
+  return { ...task, reaches };
+}
 
-  const message = {
-    QueueUrl: stack.inbox,
-    MessageGroupId: id,
-    MessageBody: JSON.stringify(insert(T, { id: 4, code: 'long' })),
-  };
-  await new SQSClient({ ...settings, useQueueUrlAsEndpoint: false }).send(new SendMessageCommand(message));
-  await task.reaches(T, { status: 'handling-dirty', attempt: 1 }, 60_000);
+const copies = (column = 'id') => db.rows(`select ${column} from story.copies order by id`);
+
+test('a task writes, quarantines, retries on a schedule, mails, exports, ignores and resyncs', async () => {
+  const task = await startTask({
+    dirtyThreshold: 2,
+    // A task's alert is sent at once, and a table's after three minutes.
+    onThreshold: 'abort-task',
+    retry: { attempts: 1, intervalMinutes: 60 },
+    notify: { on: ['task-aborted'], channels: [{ type: 'email', custom: ['oncall@example.com'] }] },
+  });
+  await task.send([insert(T, { id: 2, code: '好' }), insert(T, { id: 3, code: 'long'.repeat(100_000) })]);
+  await task.reaches({ status: 'incremental', written: 2, dirty: 1 });
+  await stack.toInbox(task.id, JSON.stringify(insert(T, { id: 4, code: 'long' })));
+  await task.reaches({ status: 'handling-dirty', attempt: 1 });
   await task.send([insert(T, { id: 5, code: 'e' })]);
-  const pump = schedulePump(aws.endpoint);
-  await expect
-    .poll(() => pump(Date.now() + 3_700_000).then(() => task.table(T).get()), { interval: 1000 })
-    .toMatchObject({ status: 'aborted', counters: { held: 1 } });
+  const anHourLater = () => stack.pump(Date.now() + 3_700_000).then(() => task.table(T).get());
+  await expect.poll(anHourLater, PATIENTLY).toMatchObject({ status: 'aborted', counters: { held: 1 } });
+
+  const sent = [{ deliveries: [{ channel: 'email', status: 'sent' }] }];
+  await expect.poll(() => task.alertsOf('task-aborted'), PATIENTLY).toMatchObject(sent);
+  const mail = await (await fetch(`${aws.endpoint}/_aws/ses`)).text();
+  // LocalStack gives the stack's outputs a host of its own, and leaves AWS's in the functions' settings.
+  const link = [`https://${stack.apiId}.execute-api.`, `/live/#/tasks/${task.id}`];
+  for (const part of [SENDER, 'oncall@example.com', T, ...link]) expect(mail).toContain(part);
 
   const { result } = await task.done(task.export({ all: true }, 'csv'));
+  // Under Docker the link has the address at which the functions reach LocalStack.
   expect(await (await fetch(result.url.replace(/^\w+:\/\/[^/]+/, aws.endpoint))).text()).toContain('too-long');
   expect(new URL(result.url).searchParams.get('X-Amz-Expires')).toBe('900');
+  expect(await task.done(task.export({ all: true }, 'xlsx'))).toMatchObject({ status: 'done' });
   await task.done(task.ignore({ all: true }));
-  await task.reaches(T, { status: 'incremental', ignored: 2, held: 0 });
-  expect(await copies()).toEqual([1, 2, 5]);
+  await task.start();
+  await task.reaches({ status: 'incremental', ignored: 2, held: 0 });
+  expect(await copies('id, code')).toEqual(['1|a', '2|好', '5|e']);
   await task.done(task.resync({ confirm: true }));
-  expect(await copies()).toEqual([1]);
-  expect(await doctor(stack, pump)).toEqual({});
-  const rotated = withHelpers((await rotateToken(stack)).task(id));
+  expect(await copies()).toEqual(['1']);
+});
 
-  // The alert's window is three real minutes.
-  await expect
-    .poll(() => rotated.alertsOf('table-aborted'), { timeout: 300_000, interval: 2000 })
-    .toMatchObject([{ deliveries: [{ channel: 'email', status: 'sent' }] }]);
-  const mail = await fetch(
-    `${aws.endpoint}${process.env.LOCALSTACK_ENDPOINT ? '/_aws/ses' : '/_ministack/ses/messages'}`,
+test('numbers stay exact, but for a decimal that a producer sends to the inbox as a number', async () => {
+  const task = await startTask();
+  const LONG = '12345678901234567890.123456789';
+  const entry = (id, amount) => `{"table":"${T}","op":"insert","row":{"id":${id},"amount":${amount}}}`;
+  await task.send(entry('9007199254740993', LONG));
+  await stack.toInbox(task.id, entry('9007199254740995', `"${LONG}"`));
+  await stack.toInbox(task.id, entry('9007199254740997', LONG));
+  // Its watermark goes through the inbox, behind those.
+  expect(await task.done(task.catchUp())).toMatchObject({ status: 'done' });
+  expect((await copies('id, amount')).slice(1)).toEqual([
+    `9007199254740993|${LONG}`,
+    `9007199254740995|${LONG}`,
+    '9007199254740997|12345678901234567000',
+  ]);
+  expect(await task.dirtyRows()).toEqual([]);
+});
+
+test('the console corrects a dirty row', async () => {
+  const task = await startTask();
+  await task.send([insert(T, { id: 2, code: 'long' })]);
+  await task.reaches({ dirty: 1 });
+  const { page, button, field, sees } = await open(`tasks/${task.id}/dirty`);
+  await sees('code is longer than 2');
+  expect(await page.evaluate(() => document.styleSheets[0].cssRules.length)).toBeGreaterThan(100);
+  await button('2').click();
+  await field('code').first().fill('ok');
+  await page.keyboard.press('Enter');
+  await task.reaches({ written: 2, dirty: 0 });
+  expect(await copies('code')).toEqual(['a', 'ok']);
+});
+
+// Before any log is read: LocalStack runs one reader at a time, and a probe would wait behind it.
+test('rowkeeper doctor fails no check', async () => {
+  const task = await startTask();
+  // One that fails shows as a schedule that did not arrive.
+  const pumping = setInterval(() => stack.pump().catch(console.error), 1000);
+  onTestFinished(() => clearInterval(pumping));
+  const args = [inPackage('cli', 'main.ts'), 'doctor', '--json', '--url', stack.url, '--token', stack.token];
+  const { checks } = JSON.parse(await run(process.execPath, ['--import', 'tsx', ...args]));
+  expect(checks.map(({ name }) => name)).toEqual(
+    expect.arrayContaining(['queue inbox', 'queue writes', 'schedule', 'console', `task ${task.id}`]),
   );
-  const text = await mail.text();
-  for (const part of [SENDER, 'oncall@example.com', T, `${stack.consoleUrl}#/tasks/${id}`])
-    expect(text).toContain(part);
+  expect(checks.filter(({ status }) => status !== 'ok')).toMatchObject([
+    { name: 'mail sender', status: 'warning', detail: expect.stringContaining('sandbox') },
+  ]);
+});
+
+test("a task follows PostgreSQL's log, and a verify repairs the target", async () => {
+  const task = await startTask({ source: { type: 'postgres', url: db.url, changes: 'logical' } });
+  await db.run("insert into story.items values (2, 'b', 0.1234567890123456789012345)");
+  await expect.poll(() => copies('amount'), PATIENTLY).toEqual(['', '0.1234567890123456789012345']);
+  await db.run("update story.copies set code = 'x' where id = 1");
+  expect(await task.done(task.verify({ repair: true, confirm: true }))).toMatchObject({ status: 'done' });
+  expect(await copies('code')).toEqual(['a', 'b']);
+});
+
+test("a task follows MariaDB's binary log", async () => {
+  await mysql.run(`drop database if exists story; create database story;
+    create table story.items (id bigint primary key, code text); insert into story.items values (1, 'a')`);
+  await startTask({ source: { type: 'mysql', url: mysql.url, changes: 'binlog' } });
+  await mysql.run("insert into story.items values (2, 'b')");
+  await expect.poll(() => copies('code'), PATIENTLY).toEqual(['a', 'b']);
+});
+
+test('a rotated admin token replaces the old one', async () => {
+  const token = 'a-rotated-admin-token';
+  await stack.setToken(token);
+  await expect.poll(() => createClient({ url: stack.url, token }).me(), PATIENTLY).toMatchObject({ id: 'admin' });
+  expect((await refusal(stack.client.me())).status).toBe(401);
 });

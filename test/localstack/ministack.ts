@@ -6,10 +6,9 @@ import { untilListening } from '../../scripts/java.ts';
 import { freePort } from '../../scripts/servers.ts';
 import { pythonTool } from '../support/tools.ts';
 
-/** LOCALSTACK_ENDPOINT if it is set, else a ministack of the file's own. */
-export function emulator() {
-  const state = { endpoint: process.env.LOCALSTACK_ENDPOINT };
-  if (state.endpoint) return state;
+/** A ministack of the file's own. */
+export function ministack() {
+  const state = {};
   const folder = mkdtempSync(`${tmpdir()}/rowkeeper-ministack-`);
   let child;
   beforeAll(async () => {
