@@ -87,7 +87,13 @@ test('a correction that fails, or comes too late, changes nothing and says so', 
   });
 
   expect((await task.done(task.retry({ ids: [first.id], set: { code: 'ok' } }))).result.stillDirty).toBe(1);
-  expect(await task.dirtyRow(first.id)).toMatchObject({ row: first.row, cause: 'not-null', attempts: 2 });
+  expect(await task.dirtyRow(first.id)).toMatchObject({
+    row: first.row,
+    cause: first.cause,
+    message: first.message,
+    correctionError: expect.stringContaining('owner'),
+    attempts: 2,
+  });
 
   await task.send([insert('t', { id: 2, owner: 'newer' })]);
   await task.reaches('t', { dirty: 1 });

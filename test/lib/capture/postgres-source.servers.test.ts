@@ -51,12 +51,15 @@ describe.each(POSTGRES_SERVERS)('%s', (_, startServer) => {
     const { source, target, task } = await replicating(
       `create table t (month int primary key) partition by list (month); ${month(1)}`,
     );
-    await source.run(`begin; ${month(2).replace('table', 'unlogged table')} commit;
-      begin; insert into t values (2); commit; alter table t_2 set logged`);
+    await source.run(`begin; ${month(2).replace('table', 'unlogged table')}
+      insert into t values (2); alter table t_2 set logged; commit`);
+    await rig.pass(61);
     await expectEqual(source, target);
     await source.run('alter table t_1 set unlogged; insert into t values (1)');
+    await rig.pass(61);
     await task.reaches(T, aborted('t_1 SET LOGGED'));
     await source.run('alter table t_1 set logged');
+    await rig.pass(61);
     await task.reaches(T, aborted('Repair or resync'));
     await task.done(task.resync({ confirm: true }));
     await expectEqual(source, target);

@@ -89,6 +89,9 @@ describe('a column that the source widened', () => {
       insert into t values (1, 0.004321, null, null), (2, null, '2027-01-01 00:00:00.5', null),
         (3, null, null, 0.123456789012), (4, 1.25, '2027-01-01', 0.5)`);
     const refused = { 1: 'out-of-range', 2: 'out-of-range', 3: 'out-of-range' };
+    // The look at the catalog refreshes the table, which offers no action meanwhile.
+    await rig.pass(61);
+    await task.done(task.catchUp());
     await dirtyAre(task, refused);
     await task.done(task.resync({ confirm: true }));
     expect(await task.causes()).toEqual(refused);
