@@ -9,6 +9,7 @@ import { readDirtyRow } from '../../store/dirty-list.ts';
 import { type DirtyItem, type DirtyRow, getDirtyItems, passes, scanDirty } from '../../store/dirty-rows.ts';
 import { unstow } from '../../store/documents.ts';
 import { loadOperation, reportPart, summarise } from '../../store/operations.ts';
+import { waitsIn } from '../../store/root-rows.ts';
 import { loadTable } from '../../store/tables.ts';
 import { loadTask } from '../../store/tasks.ts';
 import { withoutUnshaped } from '../handling/unshaped-input.ts';
@@ -18,6 +19,7 @@ import { csv, ndjson } from './text-formats.ts';
 const REPORT_EVERY = 5000;
 
 async function* selectedRows(services: Services, task: Task, request: ExportRequest): AsyncGenerator<DirtyRow> {
+  const { ofRow } = await waitsIn(services, task);
   for (const { id, upTo, rows } of request.tables) {
     const planned = task.byId.get(id);
     if (!planned) continue;
@@ -40,7 +42,7 @@ async function* selectedRows(services: Services, task: Task, request: ExportRequ
       for (const item of page) {
         const row = await readDirtyRow(services, table, item);
         // Also for an admin, since whoever can read the operation can download its file.
-        if (row) yield withoutUnshaped(task, row);
+        if (row) yield { ...withoutUnshaped(task, row), ...ofRow(row.id) };
       }
     }
   }
