@@ -135,6 +135,7 @@ export const EDITOR = {
   recipientRule: ['Name at least one recipient', '请至少指定一个接收人'],
   alertWhen: ['Alert when', '告警时机'],
   'on-task-retrying': ['The task starts retrying', '任务开始重试'],
+  'on-task-recovered': ['The task recovers', '任务重试成功'],
   'on-task-aborted': ['The task aborts', '任务中止'],
   'on-table-retrying': ['A table starts retrying', '表开始重试'],
   'on-table-recovered': ['A table recovers', '表重试成功'],

@@ -1,4 +1,5 @@
 // One task in a world: how to drive it, and what must hold of it whatever the scenario.
+import { isThrottled } from '../../lib/control/alerts/gate.ts';
 import assert from 'node:assert/strict';
 import { sum } from '../../lib/general/collections.ts';
 import { LATE_WRITE } from '../../lib/model/state/gaps.ts';
@@ -171,7 +172,7 @@ export class Pipeline {
       alerts.filter(({ deliveries: [{ status, error }] }) => status !== 'sent' && !error?.includes('no longer true')),
       [],
     );
-    const taskAlertTimes = alerts.filter(({ kind }) => kind.startsWith('task-')).map(({ at }) => Date.parse(at));
+    const taskAlertTimes = alerts.filter(({ kind }) => isThrottled(kind)).map(({ at }) => Date.parse(at));
     assert.ok(
       taskAlertTimes.every((at, place) => place === 0 || taskAlertTimes[place - 1] - at >= 10_000),
       'the throttle',

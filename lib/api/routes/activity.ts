@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { type AlertFacts, compose } from '../../control/alerts/compose.ts';
+import { compose } from '../../control/alerts/compose.ts';
+import type { AlertFacts } from '../../control/alerts/facts.ts';
 import type { AlertItem } from '../../control/alerts/record.ts';
 import { withCatchUpProgress } from '../../control/catch-up.ts';
 import { isoTime } from '../../general/text.ts';

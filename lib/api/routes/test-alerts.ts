@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { AlertFacts } from '../../control/alerts/compose.ts';
+import type { AlertFacts } from '../../control/alerts/facts.ts';
 import { sendThrough } from '../../control/alerts/deliver.ts';
 import { describeMissed } from '../../control/alerts/people.ts';
 import { factsFor } from '../../control/alerts/record.ts';

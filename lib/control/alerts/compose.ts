@@ -1,27 +1,10 @@
 import { groupBy } from '../../general/collections.ts';
 import { isoTime, shorten } from '../../general/text.ts';
-import type { AlertCause, AlertKind, SourceChange } from '../../model/definition/alert-event.ts';
+import type { AlertCause, SourceChange } from '../../model/definition/alert-event.ts';
 import { isFollowed } from '../../model/definition/alert-event.ts';
-import type { NotifySettings } from '../../model/definition/alert-settings.ts';
-import type { AlertState } from './wording.ts';
+import type { AlertFacts, AlertState } from './facts.ts';
+import { commandOf, nextStepOf } from './next-step.ts';
 import { WORDINGS, type Wording } from './wording.ts';
-
-/** Everything that an alert's text is made from. */
-export interface AlertFacts {
-  kind: AlertKind | 'test';
-  taskName: string;
-  tables: string[];
-  /** Their ids, by which the alert is checked again before it is sent. */
-  tableIds?: string[];
-  cause?: AlertCause;
-  /** When the trouble began. */
-  since?: number;
-  /** Where a retry or an abort has turned into something else: the state of the task, or of each table. */
-  states?: AlertState[];
-  link: string;
-  language: NotifySettings['language'];
-  template?: { title?: string; body?: string };
-}
 
 export interface AlertText {
   title: string;
@@ -78,15 +61,10 @@ function describeDeploy(wording: Wording, { changes, total }: Extract<AlertCause
   return { followed: followed.join('; '), left: left.join('; ') };
 }
 
-const isAllFollowed = (cause: AlertCause | undefined) =>
-  cause?.type === 'deploy'
-    ? cause.changes.every((one) => isFollowed(one.cause))
-    : (cause?.type === 'schema' || cause?.type === 'new-table') && isFollowed(cause);
-
 function describeCause(wording: Wording, cause: AlertCause | undefined): string {
   switch (cause?.type) {
     case 'failure':
-      return wording.origins[cause.origin] + cause.message;
+      return (cause.origin ? wording.origins[cause.origin] : '') + cause.message;
     case 'dirty':
     case 'threshold':
       return wording.dirty(cause.count, wording.causes[cause.cause], cause.column, cause.type === 'threshold');
@@ -101,20 +79,12 @@ function describeCause(wording: Wording, cause: AlertCause | undefined): string 
   }
 }
 
+const describeTime = (at: number | undefined) => isoTime(at)?.replace(/T(.{8}).*/, ' $1 UTC');
+
 const describeStates = (wording: Wording, states: AlertState[] = []) =>
   [...groupBy(states, (state) => state)]
     .map(([state, { length }]) => wording.states[state] + (length < states.length ? ` (${length})` : ''))
     .join(', ');
-
-function nextStepOf(kind: AlertKind, { cause, states }: AlertFacts): keyof Wording['nextSteps'] {
-  if (isAllFollowed(cause)) return 'followed';
-  const worst = (['aborted', 'retrying'] as const).find((state) => states?.includes(state));
-  if (states && !worst) return states.includes('paused') ? 'paused' : 'passed';
-  if (cause?.type === 'failure' && cause.outlasted && worst !== 'aborted') return 'outlasted';
-  if (cause?.type === 'failure' && cause.needs) return `needs-${cause.needs}`;
-  const current = worst ? (`${kind.startsWith('task-') ? 'task' : 'table'}-${worst}` as const) : kind;
-  return current === 'table-aborted' && cause?.type === 'threshold' ? 'threshold' : current;
-}
 
 /** Names the first `shown` tables. */
 export function compose(facts: AlertFacts, shown = facts.tables.length, causeLength = MOST_CAUSE): AlertText {
@@ -141,9 +111,10 @@ export function compose(facts: AlertFacts, shown = facts.tables.length, causeLen
   const lines = [
     [labels.task, values.jobname],
     [labels.tables, values.sourcetablename_list],
-    [labels.since, isoTime(facts.since)?.replace(/T(.{8}).*/, ' $1 UTC')],
+    [labels.since, describeTime(facts.since)],
+    [labels.ended, describeTime(facts.ended)],
     [labels.now, describeStates(wording, facts.states)],
-    [labels.cause, shorten(describeCause(wording, cause), causeLength)],
+    [facts.isOver ? labels.pastCause : labels.cause, shorten(describeCause(wording, cause), causeLength)],
     ...(deploy
       ? [
           [labels.left, shorten(deploy.left, 3 * causeLength)],
@@ -154,6 +125,7 @@ export function compose(facts: AlertFacts, shown = facts.tables.length, causeLen
           [labels.result, values.applyresult],
         ]),
     [labels.next, wording.nextSteps[nextStepOf(kind, facts)]],
+    [labels.command, commandOf(facts)],
     [labels.console, facts.link],
   ];
   return {
@@ -174,7 +146,7 @@ function largest(most: number, fits: (count: number) => boolean): number {
   return low;
 }
 
-/** The title and body as one text that `fits`. Table names give way first, so the next step and the link stay. */
+/** The title and body as one text that `fits`. Table names give way first, so the command and the link stay. */
 export function composeWithin(facts: AlertFacts, fits: (text: string) => boolean): string {
   const textOf = (shown: number, causeLength?: number) => Object.values(compose(facts, shown, causeLength)).join('\n');
   const shown = Math.max(
@@ -190,6 +162,7 @@ export function composeWithin(facts: AlertFacts, fits: (text: string) => boolean
   );
   if (fits(text)) return text;
   const characters = [...text];
-  const cut = (length: number) => `${characters.slice(0, length).join('')}…\n${facts.link}`;
+  const ending = [commandOf(facts), facts.link].filter(Boolean).join('\n');
+  const cut = (length: number) => `${characters.slice(0, length).join('')}…\n${ending}`;
   return cut(largest(characters.length, (length) => fits(cut(length))));
 }

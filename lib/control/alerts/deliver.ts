@@ -10,7 +10,7 @@ import { writeLog } from '../../store/log.ts';
 import { loadTask } from '../../store/tasks.ts';
 import { updateItem } from '../../store/update.ts';
 import { asItStands } from './as-it-stands.ts';
-import type { AlertFacts } from './compose.ts';
+import type { AlertFacts } from './facts.ts';
 import type { Missed } from './people.ts';
 import { describeMissed, identityOn, type PeopleChannel, recipientsOf, sendTo } from './people.ts';
 import { type AlertItem, alertKey, type ChannelDelivery, type DeliverMessage } from './record.ts';

@@ -34,9 +34,10 @@ export interface Gate {
 
 export const OPEN_GATE: Gate = { waiting: [], releasing: [], lastReleasedAt: 0, seen: [] };
 
-const isThrottled = (kind: AlertKind) => kind.startsWith('task-');
+/** A recovery waits for a window, since a source that answers may fail again as soon as it is read. */
+export const isThrottled = (kind: AlertKind) => kind === 'task-retrying' || kind === 'task-aborted';
 
-/** The task's alerts share a gate, and each kind of table alert has its own. */
+/** Throttled alerts share a gate, and each other kind has its own. */
 export function gateOf({ kind, cause }: AlertEvent): string {
   if (isThrottled(kind)) return 'task';
   // Attempts can run out within the first alert's window, which would swallow the second.

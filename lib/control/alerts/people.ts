@@ -6,7 +6,8 @@ import type { Services } from '../../ports/services.ts';
 import { queryAll } from '../../store/paging.ts';
 import type { Versioned } from '../../store/update.ts';
 import { FIRST_ADMIN, inboxOf, USERS, type UserItem } from '../../store/users.ts';
-import { type AlertFacts, compose, composeWithin } from './compose.ts';
+import { compose, composeWithin } from './compose.ts';
+import type { AlertFacts } from './facts.ts';
 
 export type PeopleChannel = Exclude<Channel, RobotChannel>;
 

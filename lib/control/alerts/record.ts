@@ -1,3 +1,4 @@
+import { hasDatabaseSource } from '../../model/definition/feed.ts';
 import type { Channel } from '../../model/definition/alert-settings.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { TaskIdentity } from '../../model/stored/keys.ts';
@@ -7,7 +8,7 @@ import type { Services } from '../../ports/services.ts';
 import { isRobot } from '../../store/credentials.ts';
 import { stow } from '../../store/documents.ts';
 import { updateItem } from '../../store/update.ts';
-import type { AlertFacts } from './compose.ts';
+import type { AlertFacts } from './facts.ts';
 import type { Missed } from './people.ts';
 
 const KEPT_DAYS = 90;
@@ -62,6 +63,7 @@ export function factsFor(
   return {
     ...own,
     taskName: name,
+    task: { id: task.id, hasDatabaseSource: hasDatabaseSource(task.definition) },
     link: `${deployment.consoleUrl}#/tasks/${task.id}`,
     language: notify.language,
     template,

@@ -6,7 +6,8 @@ import { expiryAfter } from '../../model/stored/keys.ts';
 import type { Refusal } from '../../ports/robots.ts';
 import type { Deployment, Services } from '../../ports/services.ts';
 import { updateItem } from '../../store/update.ts';
-import { type AlertFacts, compose, composeWithin } from './compose.ts';
+import { compose, composeWithin } from './compose.ts';
+import type { AlertFacts } from './facts.ts';
 
 const VENDOR_HOSTS: Record<RobotChannel['type'], string[]> = {
   dingtalk: ['oapi.dingtalk.com'],

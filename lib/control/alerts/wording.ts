@@ -1,19 +1,15 @@
 import type { AlertCause, AlertKind, SourceChange } from '../../model/definition/alert-event.ts';
 import type { Failure } from '../../model/failures.ts';
 import type { DirtyCause } from '../../model/values/rejection.ts';
-
-/** How a task or a table fares when its alert is sent. */
-export type AlertState = 'working' | 'retrying' | 'aborted' | 'paused';
+import type { AlertState } from './facts.ts';
+import type { NextStep } from './next-step.ts';
 
 export interface Wording {
   prefix: string;
   titles: Record<AlertKind, string>;
-  nextSteps: Record<
-    AlertKind | 'threshold' | 'outlasted' | 'paused' | 'passed' | 'needs-repair' | 'needs-name' | 'followed',
-    string
-  >;
+  nextSteps: Record<NextStep, string>;
   labels: Record<
-    'task' | 'tables' | 'since' | 'now' | 'cause' | 'change' | 'result' | 'followed' | 'left' | 'next' | 'console',
+    'task' | 'tables' | 'since' | 'ended' | 'now' | 'cause' | 'pastCause' | 'change' | 'result' | 'followed' | 'left' | 'next' | 'command' | 'console',
     string
   >;
   causes: Record<DirtyCause, string>;
@@ -34,6 +30,7 @@ const en: Wording = {
   prefix: '[Rowkeeper] Task #jobname#',
   titles: {
     'task-retrying': 'failed and is retrying',
+    'task-recovered': 'recovered',
     'task-aborted': 'aborted',
     'table-retrying': 'is retrying tables',
     'table-recovered': 'recovered its tables',
@@ -45,11 +42,12 @@ const en: Wording = {
   },
   nextSteps: {
     'task-retrying': 'It retries by itself, and changes are held meanwhile. Mend the cause.',
+    'task-recovered': 'Nothing to do. It goes on from where it stopped.',
     'task-aborted': 'Mend the cause, then start the task. Changes are held until then.',
     'table-retrying': 'They retry by themselves, and changes are held meanwhile. Mend the cause.',
     'table-recovered': 'Nothing to do. The held changes are being written.',
     'table-aborted': 'Mend the cause, then start the tables. Changes are held until then.',
-    'schema-changed': 'Run "rowkeeper schema" for the statements that mend the target, then retry any dirty rows.',
+    'schema-changed': 'Look up the statements that mend the target, run them, then retry any dirty rows.',
     followed: 'Nothing to do.',
     'dirty-rows': 'Open the dirty rows, mend the target or the values, and retry them; or ignore them.',
     drift: 'Verify the tables with repair. Without a database source, mend them and dismiss the drift.',
@@ -66,13 +64,16 @@ const en: Wording = {
     task: 'Task: ',
     tables: 'Tables: ',
     since: 'Began: ',
+    ended: 'Ended: ',
     now: 'Now: ',
     cause: 'Cause: ',
+    pastCause: 'The cause was: ',
     change: 'Change: ',
     result: 'At the target: ',
     followed: 'Followed: ',
     left: 'Left: ',
     next: 'Next: ',
+    command: 'Command: ',
     console: 'Console: ',
   },
   causes: {
@@ -145,6 +146,7 @@ const zh: Wording = {
   prefix: '[实时管道] 任务 #jobname#',
   titles: {
     'task-retrying': '发生异常重试',
+    'task-recovered': '异常重试成功',
     'task-aborted': '发生异常中止',
     'table-retrying': '发生表同步重试',
     'table-recovered': '表同步重试成功',
@@ -156,11 +158,12 @@ const zh: Wording = {
   },
   nextSteps: {
     'task-retrying': '任务将自动重试，期间变更会暂存。请排除故障。',
+    'task-recovered': '无需处理，任务已从中断处继续。',
     'task-aborted': '请排除故障后启动任务，在此之前变更会暂存。',
     'table-retrying': '这些表将自动重试，期间变更会暂存。请排除故障。',
     'table-recovered': '无需处理，暂存的变更正在写入。',
     'table-aborted': '请排除故障后启动这些表，在此之前变更会暂存。',
-    'schema-changed': '请运行 "rowkeeper schema" 查看修正目标端的语句，然后重试脏数据。',
+    'schema-changed': '请查看并执行修正目标端的语句，然后重试脏数据。',
     followed: '无需处理。',
     'dirty-rows': '请查看脏数据，修正目标表或字段值后重试，或将其忽略。',
     drift: '请校验并修复这些表。若来源不是数据库，请手动修正后消除该标记。',
@@ -176,13 +179,16 @@ const zh: Wording = {
     task: '任务：',
     tables: '来源表：',
     since: '开始时间：',
+    ended: '恢复时间：',
     now: '当前状态：',
     cause: '原因：',
+    pastCause: '此前的原因：',
     change: '变化：',
     result: '目标端：',
     followed: '已同步：',
     left: '未同步：',
     next: '下一步：',
+    command: '命令：',
     console: '控制台：',
   },
   causes: {

@@ -4,6 +4,7 @@ import type { DirtyCause } from '../values/rejection.ts';
 
 export const ALERT_KINDS = [
   'task-retrying',
+  'task-recovered',
   'task-aborted',
   'table-retrying',
   'table-recovered',
@@ -44,7 +45,7 @@ export const isFollowed = (cause: SchemaCause) =>
 export type AlertCause =
   | { type: 'dirty' | 'threshold'; count: number; cause: DirtyCause; column: string | null }
   /** `outlasted`: its attempts have run out, and it is tried on. `needs`: what lets it go on, where a start does not. */
-  | { type: 'failure'; origin: Failure['origin']; message: string; outlasted?: true; needs?: 'repair' | 'name' }
+  | { type: 'failure'; origin?: Failure['origin']; message: string; outlasted?: true; needs?: 'repair' | 'name' }
   | { type: 'drift'; message: string }
   /** Null seconds: the lag cannot be known. */
   | { type: 'lag'; seconds: number | null; limit: number }

@@ -3,6 +3,8 @@
 //
 // A repair's `state`s are left as they are. None equals one of format 3, so their rows come again in the next pass.
 
+import { unique } from '../../general/collections.ts';
+import type { Definition } from '../definition/definition.ts';
 import type { Plan } from '../relations/plan.ts';
 import type { PlanRelations, Relations, SourceKey } from '../relations/relations.ts';
 import type { Delta, TableDelta } from '../state/deltas.ts';
@@ -39,7 +41,14 @@ const relations = ({ sourceKeys, outsideColumns, skipsTriggers, mayUncheck, ...r
   asReplica: skipsTriggers,
 });
 
-function plan({ relations: old, ...rest }: Plan2): Plan {
+/** Whoever is told of a task's retry is told of its end. */
+function withRecoveries({ notify, ...rest }: Definition): Definition {
+  const on = notify.on.includes('task-retrying') ? unique([...notify.on, 'task-recovered' as const]) : notify.on;
+  return { ...rest, notify: { ...notify, on } };
+}
+
+function plan({ relations: old, definition, ...others }: Plan2): Plan {
+  const rest = { ...others, definition: withRecoveries(definition) };
   if (!old) return rest;
   const byTable = Object.fromEntries(Object.entries(old.byTable).map(([id, own]) => [id, relations(own)]));
   return { ...rest, relations: { ...old, byTable } };

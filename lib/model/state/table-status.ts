@@ -14,6 +14,8 @@ export interface TableState extends Attempts {
    * - `absent`: the source has no table of its name, and the next to have it may be another.
    */
   error: { on: 'threshold' | 'failure' | 'blocked' | 'gap' | 'absent'; message: string } | null;
+  /** When its last error ended. */
+  recoveredAt?: number;
   attemptDue: boolean;
   /** The standing dirty rows that carry the current `epoch`. */
   thresholdCount: number;
@@ -104,7 +106,7 @@ function look(state: TableState, rules: Rules): Transition {
   return mode !== 'paused' && state.error?.on === 'threshold' && !isOver ? [working(state)] : [{}];
 }
 
-export function transitionTable(state: TableState, event: TableEvent, rules: Rules): Transition {
+function transition(state: TableState, event: TableEvent, rules: Rules): Transition {
   const { mode } = state;
   const isOver = state.thresholdCount >= rules.threshold;
   switch (event.type) {
@@ -148,4 +150,9 @@ export function transitionTable(state: TableState, event: TableEvent, rules: Rul
       return setBack(state, rules, retry ? 'retrying' : 'aborted', error, { type: 'failure', origin, message });
     }
   }
+}
+
+export function transitionTable(state: TableState, event: TableEvent, rules: Rules): Transition {
+  const [fields, ...signals] = transition(state, event, rules);
+  return [state.error && fields.error === null ? { ...fields, recoveredAt: rules.now } : fields, ...signals];
 }

@@ -1,4 +1,5 @@
 // Whatever dies between deciding an alert and sending it, the alert is sent or says why it was not.
+import { asItStands } from '../../../lib/control/alerts/as-it-stands.ts';
 import { expect, test } from 'vitest';
 import { notify } from '../../../lib/control/alerts/notify.ts';
 import { ServiceFailure } from '../../../lib/model/failures.ts';
@@ -116,6 +117,21 @@ test('a lane that closed with an alert sends it before it lets its tables go', a
   await world.rest();
   expect(laneOfPosted(scenario)).not.toBe(old);
   expect(await outcomesOf(scenario)).toEqual(['table-aborted: sent']);
+});
+
+test("a task's retry is followed up once it has run again for a window, and not while it fails again", async () => {
+  const { world, scenario, services } = await simulatedTask();
+  const failure = { level: 'task', origin: 'source', retry: true, message: 'The source is down' };
+  const fail = async (attemptsUsed) =>
+    recordFailure(services, await loadTask(services, 'sim'), { failure, at: world.now, attemptsUsed });
+  await fail(0);
+  await world.rest();
+  expect(await outcomesOf(scenario)).toEqual(['task-recovered: sent', 'task-retrying: sent']);
+  const [{ body }] = await scenario.list('/alerts');
+  expect(body).toMatch(/Began: .* UTC\nEnded: .* UTC\nNext: Nothing to do/);
+  await fail(1);
+  const facts = { kind: 'task-recovered', tables: [] };
+  expect(await asItStands(services, await loadTask(services, 'sim'), facts)).toBeUndefined();
 });
 
 test("a retry is alerted while Scheduler refuses the retry's timer", async () => {

@@ -24,7 +24,7 @@ async function outage(settings) {
     await task.reaches('t', { status: 'incremental' });
   }
   await fail();
-  return { task, fail, recover };
+  return { task, wire, fail, recover };
 }
 
 test('a table that is failing again is not called recovered, and an alert says when its trouble began', async () => {
@@ -34,11 +34,33 @@ test('a table that is failing again is not called recovered, and an alert says w
   await rig.pass(61);
   await expect.poll(() => task.alertsOf('table-retrying')).toHaveLength(1);
   const [{ body, since }] = await task.alertsOf('table-retrying');
-  expect(body).toMatch(/Began: .* UTC\nNow: working again\n.*\nNext: It has passed/);
+  expect(body).toMatch(/Began: .* UTC\nEnded: .* UTC\nNow: working again\nThe cause was: .*\nNext: It has passed/);
   expect(Math.abs(Date.parse(since) - began)).toBeLessThan(30_000);
   await fail();
   await rig.pass(WINDOW);
   expect(await task.alertsOf('table-recovered')).toEqual([]);
+});
+
+test('an alert names the present cause and the next command, and a recovery its time', async () => {
+  const { task, wire, recover } = await outage({ retry: { attempts: 10, intervalMinutes: 1 } });
+  await wire.run('alter table t rename to aside');
+  wire.isCut = false;
+  await rig.pass(61);
+  await task.reaches('t', { error: expect.stringMatching(/no table|does not exist/) });
+  await rig.pass(WINDOW - 61);
+  await expect
+    .poll(() => task.alertsOf('table-retrying'))
+    .toMatchObject([{ body: expect.stringMatching(/\nCause: .*(no table|does not exist)/) }]);
+  expect((await task.alertsOf('table-retrying'))[0].body).toContain(`Command: rowkeeper status ${task.id}\nConsole: `);
+
+  await wire.run('alter table aside rename to t');
+  const mended = rig.runtime.services.clock.now();
+  await recover(61);
+  const working = rig.runtime.services.clock.now();
+  await rig.pass(WINDOW);
+  await expect.poll(() => task.alertsOf('table-recovered')).toHaveLength(1);
+  const [{ body }] = await task.alertsOf('table-recovered');
+  expect(Date.parse(body.match(/Ended: (.*)/)[1])).toSatisfy((at) => at > mended - 1000 && at <= working);
 });
 
 test('a recovery whose channel was down is not delivered once it is untrue', async () => {

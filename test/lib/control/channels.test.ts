@@ -137,6 +137,19 @@ test('a schema alert names the table, the change and what was done', () => {
   });
 });
 
+test.each([
+  [{ kind: 'task-aborted' }, 'start shop'],
+  [{ cause: { type: 'threshold', count: 5, cause: 'check' } }, 'dirty summary shop'],
+  [{ cause: { type: 'failure', message: '', needs: 'repair' } }, 'verify shop --repair --table a'],
+  [{ kind: 'drift', tables: ['a', 'b c'] }, 'verify shop --repair'],
+  [{ kind: 'drift', task: { id: 'shop', hasDatabaseSource: false } }, 'status shop'],
+  [{ states: ['working'] }, 'logs shop'],
+])('an alert with %j gives the command %s, also where its text is cut', (own, words) => {
+  const given = { ...facts, task: { id: 'shop', hasDatabaseSource: true }, ...own };
+  expect(compose(given).body).toContain(`命令：rowkeeper ${words}\n控制台：`);
+  expect(composeWithin(given, (text) => text.length <= 90)).toContain(`…\nrowkeeper ${words}\n${facts.link}`);
+});
+
 test('the throttle merges repeats and swallows no abort', () => {
   const event = (id, kind) => ({ id, kind, at: 100_000 });
   let gate = close(join(OPEN_GATE, event('1', 'task-retrying')), 100_000);
