@@ -7,6 +7,31 @@ export interface Refusal {
   waitSeconds?: number;
 }
 
+export type RefusalMeaning =
+  | 'unreachable'
+  | 'stranger'
+  | 'redirected'
+  | 'unknown-webhook'
+  | 'gone'
+  | 'denied'
+  | 'security'
+  | 'signature'
+  | 'keyword'
+  | 'address'
+  | 'too-fast'
+  | 'quota'
+  | 'too-large'
+  | 'content'
+  | 'busy'
+  | 'other';
+
+/** It has no words of the vendor's, which may repeat the webhook's token. */
+export interface RobotRefusal extends Omit<Refusal, 'reason'> {
+  meaning: RefusalMeaning;
+  /** The vendor's, HTTP's or the network's. */
+  code?: string;
+}
+
 export interface OutgoingAlert {
   /** The same each time that it is tried. */
   id: string;
@@ -20,7 +45,7 @@ export interface OutgoingAlert {
 export interface Robot {
   rates: { calls: number; seconds: number }[];
   /** Never fails, and follows no redirect. Answers undefined if the alert was taken. */
-  send(channel: RobotChannel, alert: OutgoingAlert): Promise<Refusal | undefined>;
+  send(channel: RobotChannel, alert: OutgoingAlert): Promise<RobotRefusal | undefined>;
 }
 
 export type Robots = Record<RobotChannel['type'], Robot>;

@@ -1,8 +1,22 @@
-import type { Refusal } from '../../ports/robots.ts';
+import type { RefusalMeaning, RobotRefusal } from '../../ports/robots.ts';
 
 const TIMEOUT_MS = 8000;
 const MOST_ANSWER_BYTES = 64 * 1024;
 const GONE = 410;
+
+const STATUSES: Record<number, RefusalMeaning> = {
+  400: 'content',
+  401: 'denied',
+  403: 'denied',
+  404: 'unknown-webhook',
+  405: 'stranger',
+  [GONE]: 'gone',
+  413: 'too-large',
+  429: 'too-fast',
+};
+
+const meaningOf = (status: number): RefusalMeaning =>
+  STATUSES[status] ?? (status >= 500 ? 'busy' : status < 400 ? 'redirected' : 'other');
 
 async function startOf({ body }: Response): Promise<string> {
   const parts: Uint8Array[] = [];
@@ -18,8 +32,8 @@ async function startOf({ body }: Response): Promise<string> {
 /** `judge` reads an answer whose status says that all is well. No refusal repeats the URL, which is a secret. */
 export async function postJson(
   { url, body, headers }: { url: URL; body: string; headers?: Record<string, string> },
-  judge?: (answer: string) => Refusal | undefined,
-): Promise<Refusal | undefined> {
+  judge?: (answer: string) => RobotRefusal | undefined,
+): Promise<RobotRefusal | undefined> {
   try {
     const response = await fetch(url, {
       method: 'POST',
@@ -31,12 +45,13 @@ export async function postJson(
     const answer = await startOf(response);
     if (response.ok) return judge?.(answer);
     return {
-      reason: `The robot answered HTTP ${response.status}`,
+      meaning: meaningOf(response.status),
+      code: `HTTP ${response.status}`,
       passing: response.status !== GONE,
       waitSeconds: Number(response.headers.get('retry-after')) || undefined,
     };
   } catch (error) {
     const { name, cause } = error as Error & { cause?: { code?: string } };
-    return { reason: `The robot cannot be reached (${cause?.code ?? name})`, passing: true };
+    return { meaning: 'unreachable', code: cause?.code ?? name, passing: true };
   }
 }

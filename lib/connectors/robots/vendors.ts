@@ -1,7 +1,7 @@
 // Each vendor's chat robot: what it takes, and how it says no.
 import { createHmac } from 'node:crypto';
 import type { RobotChannel } from '../../model/definition/alert-settings.ts';
-import type { Refusal, Robot } from '../../ports/robots.ts';
+import type { RefusalMeaning, Robot, RobotRefusal } from '../../ports/robots.ts';
 
 export interface Vendor extends Pick<Robot, 'rates'> {
   /** Makes mentions and markup inert. */
@@ -10,22 +10,56 @@ export interface Vendor extends Pick<Robot, 'rates'> {
   fits(text: string): boolean;
   request(channel: RobotChannel, text: string, now: number): { url: URL; body: object };
   /** For an answer with HTTP status 200. */
-  refusal(answer: string): Refusal | undefined;
+  refusal(answer: string): RobotRefusal | undefined;
 }
 
 const hmac = (key: string, data: string) => createHmac('sha256', key).update(data).digest('base64');
 const jsonBytes = (text: string) => Buffer.byteLength(JSON.stringify(text));
 const withoutTags = (text: string) => text.replaceAll('<', '＜');
 
-/** Only the code is kept: the vendor's message may repeat the webhook's token. */
-function byCode(field: string, waits: Record<number, number>) {
-  return (answer: string): Refusal | undefined => {
+function byCode(field: string, meanings: Record<string, RefusalMeaning>, tooFastSeconds?: number) {
+  return (answer: string): RobotRefusal | undefined => {
     const code = answer.match(new RegExp(`"(?:${field})"\\s*:\\s*"?(-?\\d+)`))?.[1];
     if (code === '0') return undefined;
-    if (code === undefined) return { reason: "The answer is not the robot's", passing: true };
-    return { reason: `The robot answered code ${code}`, passing: true, waitSeconds: waits[Number(code)] };
+    if (code === undefined) return { meaning: 'stranger', passing: true };
+    const meaning = meanings[code] ?? 'other';
+    return { meaning, code, passing: true, waitSeconds: meaning === 'too-fast' ? tooFastSeconds : undefined };
   };
 }
+
+const DINGTALK_CODES: Record<string, RefusalMeaning> = {
+  '-1': 'busy',
+  90030: 'quota',
+  130101: 'too-fast',
+  300005: 'unknown-webhook',
+  310000: 'security',
+  400013: 'gone',
+  400101: 'unknown-webhook',
+  400102: 'gone',
+  400106: 'gone',
+  410100: 'too-fast',
+  430101: 'content',
+  430102: 'content',
+  430103: 'content',
+  430104: 'content',
+  460101: 'too-large',
+};
+
+const FEISHU_CODES: Record<string, RefusalMeaning> = {
+  9499: 'content',
+  11232: 'too-fast',
+  19001: 'unknown-webhook',
+  19021: 'signature',
+  19022: 'address',
+  19024: 'keyword',
+};
+
+const WECOM_CODES: Record<string, RefusalMeaning> = {
+  '-1': 'busy',
+  40058: 'too-large',
+  45009: 'too-fast',
+  93000: 'unknown-webhook',
+};
 
 /** DingTalk locks a robot that was called too often for 10 minutes. */
 const LOCKED_SECONDS = 600;
@@ -43,7 +77,7 @@ export const VENDORS: Record<Exclude<RobotChannel['type'], 'webhook'>, Vendor> =
       }
       return { url, body: { msgtype: 'text', text: { content } } };
     },
-    refusal: byCode('errcode', { 410100: LOCKED_SECONDS, 130101: LOCKED_SECONDS }),
+    refusal: byCode('errcode', DINGTALK_CODES, LOCKED_SECONDS),
   },
   feishu: {
     rates: [
@@ -57,14 +91,14 @@ export const VENDORS: Record<Exclude<RobotChannel['type'], 'webhook'>, Vendor> =
       const signature = secret && { timestamp, sign: hmac(`${timestamp}\n${secret}`, '') };
       return { url: new URL(url), body: { ...signature, msg_type: 'text', content: { text } } };
     },
-    refusal: byCode('code|StatusCode', {}),
+    refusal: byCode('code|StatusCode', FEISHU_CODES),
   },
   wecom: {
     rates: [{ calls: 20, seconds: 61 }],
     escape: withoutTags,
     fits: (text) => Buffer.byteLength(text) <= 2048,
     request: ({ url }, content) => ({ url: new URL(url), body: { msgtype: 'text', text: { content } } }),
-    refusal: byCode('errcode', {}),
+    refusal: byCode('errcode', WECOM_CODES),
   },
   slack: {
     rates: [{ calls: 1, seconds: 1 }],

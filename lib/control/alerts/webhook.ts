@@ -1,3 +1,4 @@
+import { describeRefusal } from './refusals.ts';
 import { isLoopback } from '../../general/hosts.ts';
 import { digest, isoTime } from '../../general/text.ts';
 import type { RobotChannel } from '../../model/definition/alert-settings.ts';
@@ -56,9 +57,10 @@ export async function callRobot(
   const reason = whyNotAllowed(deployment, channel);
   if (reason) return { reason, passing: false };
   const { kind, tables, link, since } = facts;
-  return robots[channel.type].send(channel, {
+  const refusal = await robots[channel.type].send(channel, {
     id,
     fields: { id, task, kind, ...compose(facts), tables, at: isoTime(at), since: isoTime(since), link },
     text: (fits) => composeWithin(facts, fits),
   });
+  return refusal && { ...refusal, reason: describeRefusal(refusal, facts.language) };
 }

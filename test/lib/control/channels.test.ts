@@ -104,6 +104,18 @@ test('a test alert says how each channel fared, within the robot’s rate limit'
   ]);
 });
 
+test.each([
+  ['dingtalk', [200, { errcode: 310000, errmsg: 'token-1' }], 'en', /security settings.*\(310000\).*secret/],
+  ['feishu', [200, { code: 19024 }], 'zh', /关键词（19024）/],
+  ['wecom', [200, { errcode: 7 }], 'en', /\(7\)\. Look the code up/],
+  ['slack', [404, 'token-1'], 'en', /does not know this webhook \(HTTP 404\)/],
+])('a refusal by %s says what it means', async (type, answer, language, meaning) => {
+  const robot = await mockServer(() => answer);
+  const { json } = await rig.call('POST', '/v1/alerts/test', { channel: { type, url: robot.url }, language });
+  expect(json.deliveries).toMatchObject([{ status: 'failed', error: expect.stringMatching(meaning) }]);
+  expect(JSON.stringify(json)).not.toContain('token-1');
+});
+
 test('dirty rows are alerted only if they still stand when the window closes', async () => {
   const db = await database('create table a (id int primary key, n int); create table b (id int primary key, n int)');
   const task = await rig.start(db, ['a', 'b']);
