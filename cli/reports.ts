@@ -1,5 +1,7 @@
 import type { CauseCount, Operation, Table, Task } from '../client/index.ts';
 import { shownHealth, showsLag } from '../client/standing.ts';
+import { groupBy, sum, unique } from '../lib/general/collections.ts';
+import { plural } from '../lib/general/text.ts';
 import { wayBackLines } from './cutover-report.ts';
 import { formatTable } from './terminal.ts';
 
@@ -13,9 +15,22 @@ function lagOf(one: Task | Table): string {
   return one.lagSeconds === null ? 'unknown' : `${one.lagSeconds} s`;
 }
 
-/** Messages go under the table, where there is room for all of them. */
-const notes = (pairs: [subject: string, message: string | null][]) =>
-  pairs.flatMap(([subject, message]) => (message ? `\n${subject}: ${message}` : [])).join('');
+const MOST_LISTED = 20;
+
+/** Messages go under the table, where there is room for all of them. One that several have is given once. */
+function notes(pairs: [subject: string, message: string | null][], lead = ''): string {
+  const told = groupBy(
+    pairs.filter(([, message]) => message),
+    ([, message]) => message,
+  );
+  return [...told]
+    .map(([message, own]) => `\n${named(own.map(([subject]) => subject))}${lead}: ${message}`)
+    .join('');
+}
+
+function named(subjects: string[]): string {
+  return subjects.slice(0, 3).join(', ') + (subjects.length > 3 ? ` and ${subjects.length - 3} more` : '');
+}
 
 export function tasksReport(tasks: Task[]): string {
   const rows = tasks.map((task) => {
@@ -52,7 +67,7 @@ function noteOf({ building, fullSync, resyncPending, nextAttemptAt, attempt, wai
   return building ? buildingNote(building) : '';
 }
 
-export function tablesReport(tables: Table[]): string {
+function tableRows(tables: Table[]): string {
   const rows = tables.map((table) => {
     const { read, written, dirty, held } = table.counters;
     return [
@@ -68,12 +83,46 @@ export function tablesReport(tables: Table[]): string {
       noteOf(table),
     ];
   });
-  return (
-    formatTable(['table', 'status', 'health', 'lag', 'read', 'written', 'dirty', 'held', 'threshold', ''], rows) +
-    notes(tables.map(({ source, error }) => [source, error])) +
-    notes(tables.map(({ source, building }) => [source, building?.error ?? null])) +
-    notes(tables.map(({ source, drift }) => [`${source} may differ from its source`, drift]))
-  );
+  return formatTable(['table', 'status', 'health', 'lag', 'read', 'written', 'dirty', 'held', 'threshold', ''], rows);
+}
+
+/** The gravest first. A table of which none holds needs no line of its own. */
+const CONCERNS: ((table: Table) => boolean)[] = [
+  ({ status }) => status === 'aborted',
+  ({ error, building }) => Boolean(error ?? building?.error),
+  ({ counters, drift }) => counters.dirty > 0 || drift !== null,
+  (table) => shownHealth(table) === 'attention',
+  (table) => noteOf(table) !== '',
+  (table) => shownHealth(table) === 'behind' || table.status === 'paused' || table.counters.held > 0,
+];
+
+function summedUp(tables: Table[], areAll: boolean): string {
+  const standings = groupBy(tables, (table) => [table.status, shownHealth(table)].filter(Boolean).join(' and '));
+  const counts = [...standings].map(([standing, { length }]) => (standings.size > 1 ? `${length} ${standing}` : standing));
+  const written = plural(sum(tables.map(({ counters }) => counters.written)), 'change');
+  return `${plural(tables.length, areAll ? 'table' : 'other table')}: ${counts.join(', ')}, with ${written} written. --all lists every table.`;
+}
+
+/** Leads with the tables that need attention or are under way, and sums up the rest unless `all` are wanted. */
+export function tablesReport(tables: Table[], all = false): string {
+  const notable = unique(CONCERNS.flatMap((concern) => tables.filter(concern)));
+  const listed = all ? unique([...notable, ...tables]) : notable.slice(0, MOST_LISTED);
+  const rest = tables.filter((table) => !listed.includes(table));
+  // Those that share a message with a listed table are named with it.
+  const messages = (of: (table: Table) => string | null, lead?: string) => {
+    const shown = new Set(listed.map(of));
+    return notes(notable.filter((table) => shown.has(of(table))).map((table) => [table.source, of(table)]), lead);
+  };
+  return [
+    listed.length > 0 &&
+      tableRows(listed) +
+        messages(({ error }) => error) +
+        messages(({ building }) => building?.error ?? null) +
+        messages(({ drift }) => drift, ' may differ from the source'),
+    rest.length > 0 && summedUp(rest, listed.length === 0),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 export function summaryReport(counts: CauseCount[]): string {

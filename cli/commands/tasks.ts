@@ -67,9 +67,11 @@ export function addTaskCommands(program: Command): void {
   addApply(program);
   addLogs(program);
 
-  remote(
-    program.command('status [task]').description("show the tasks, or one task's tables"),
-    async ({ client, show }, id) => {
+  const status = program
+    .command('status [task]')
+    .description("show the tasks, or those of one task's tables that need attention")
+    .option('--all', "list all the task's tables");
+  remote<{ all?: boolean }>(status, async ({ client, options, show }, id) => {
       const tasks = id ? [await client.task(id).get()] : await allItems(client.tasks);
       if (tasks.some(needsAttention)) process.exitCode = EXIT.needsAttention;
       if (!id)
@@ -83,7 +85,7 @@ export function addTaskCommands(program: Command): void {
         task,
         operations.find(({ action }) => action === 'cutover'),
       ).join('\n');
-      show({ ...task, tables }, () => [tasksReport(tasks), tablesReport(tables), notes].filter(Boolean).join('\n\n'));
+      show({ ...task, tables }, () => [tasksReport(tasks), tablesReport(tables, options.all), notes].filter(Boolean).join('\n\n'));
     },
   );
 

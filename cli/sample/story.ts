@@ -93,7 +93,7 @@ export async function tellSample(runtime: Runtime, client: Client, setup: string
   print('A repair writes that one row again:');
   await verifyProducts(true);
 
-  print(`What was written:\n\n${tablesReport(await allItems(task.tables))}`);
+  print(`What was written:\n\n${tablesReport(await allItems(task.tables), true)}`);
   print(
     `\nWhat is dirty, and why:\n\n${summaryReport(await allItems((page) => task.summary({ ...page, remedies: true })))}`,
   );

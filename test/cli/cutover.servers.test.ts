@@ -94,7 +94,7 @@ test('steps are printed as they go, and whoever loses sight of a cut-over is tol
 test('a task that was never started is not called ready or behind, and is not waited for', async () => {
   const task = await rig.define(await postgres(''), [T], from(await postgres(ROWS)));
   const { text } = await rowkeeper(['status', task.id]);
-  expect(text).toMatch(/not started +- +- .*pending +- +- /s);
+  expect(text).toMatch(/not started +- +- .*1 table: pending, /s);
   expect(JSON.parse((await rowkeeper(['status', task.id, '--json'])).text).status).toBe('ready');
   for (const verb of ['wait', 'catch-up', 'cutover']) {
     const refused = await rowkeeper([verb, task.id]);
