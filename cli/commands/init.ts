@@ -9,7 +9,7 @@ import { splitName } from '../../lib/model/schema/names.ts';
 import { askFor } from '../ask.ts';
 import { remote } from '../context.ts';
 import { CliError, EXIT } from '../exit.ts';
-import { askToGoOn } from '../terminal.ts';
+import { bulleted, askToGoOn } from '../terminal.ts';
 
 type End = 'source' | 'target';
 
@@ -103,7 +103,7 @@ export function addInit(program: Command): void {
       show({ file, variables, tables: found.tables }, () =>
         [
           `Both databases answer. Wrote ${file}, with ${plural(found.total - excepted.length, 'table')}.`,
-          ...excepted.map(({ source, problems }) => `Left out ${source}: ${problems.join(' ')}`),
+          ...bulleted(`Left out ${plural(excepted.length, 'table')}:`, found.tableProblems),
           ...(variables.length > 0 ? [`It holds no password: set ${variables.join(' and ')}.`] : []),
           `Next: rowkeeper plan ${file}, then rowkeeper apply ${file} --start`,
         ].join('\n'),

@@ -19,6 +19,7 @@ export const discoverySchema = z
   .object({
     sourceProblems: problems,
     targetProblems: problems,
+    tableProblems: problems.describe('Those of `tables`, each given once with all the tables that have it'),
     tables: z.array(
       z.object({
         source: z.string(),
@@ -38,7 +39,7 @@ export const startPlanSchema = z
     needsConfirm: z
       .boolean()
       .describe('The start would empty tables that have rows, or write tables that another task writes'),
-    problems: problems.describe('Those that belong to no one table'),
+    problems: problems.describe('Those of no table, and those that several share, each given once'),
     tables: z.array(
       z.object({
         source: z.string(),
@@ -49,7 +50,7 @@ export const startPlanSchema = z
             'create: makes the target table. empty: removes its rows, then copies. copy: fills an empty table. follow: applies changes only. skip: left out by `except`. refuse: see `problems`',
           ),
         keyless: z.boolean(),
-        problems: problems.describe('Those that the plan has not given before'),
+        problems: problems.describe('Those that it alone has'),
         sql: z
           .array(z.string())
           .describe('For a created table: all that is run at once, after its first copy and at the cut-over'),

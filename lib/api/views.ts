@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { isoTime } from '../general/text.ts';
 import { isDatabase } from '../model/definition/definition.ts';
-import { leftAloneNotice } from '../model/definition/table-patterns.ts';
+import { leftAloneNotices } from '../model/relations/left-alone.ts';
 import { suspectNotices } from '../model/shaping/withheld.ts';
 import { cutoverNotices } from '../model/state/cutover.ts';
 import { standingOfTask } from '../model/state/health.ts';
@@ -47,7 +47,7 @@ export async function viewTask(services: Services, task: Task): Promise<z.input<
     skipped: Object.fromEntries(skipped.items.map(({ sk, count }) => [sk, count])),
     notices: [
       ...cutoverNotices(task),
-      ...(task.plan.leftAlone ?? []).map(leftAloneNotice),
+      ...leftAloneNotices(task.plan.leftAlone),
       ...task.tables.flatMap(suspectNotices),
       ...(look?.notices ?? []),
       ...silenceNotices(task, tables),

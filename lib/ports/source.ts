@@ -1,3 +1,4 @@
+import type { TableProblem } from '../model/shared-problems.ts';
 import type { SourceTransaction } from '../model/changes/change.ts';
 import type { TableDefinition } from '../model/definition/definition.ts';
 import type { Catalogue, CatalogueEntry, Partition } from '../model/schema/catalogue.ts';
@@ -26,8 +27,8 @@ export interface SourceInspection {
   /** By the table's source, as are `tableProblems`. */
   structures: Map<string, SourceTable>;
   /** Those of the server or its user. */
-  problems: string[];
-  tableProblems?: Map<string, string[]>;
+  problems: TableProblem[];
+  tableProblems?: Map<string, TableProblem[]>;
 }
 
 /** What `capture` has made at a source that keeps changes for Rowkeeper alone, and fills its disk with them. */

@@ -1,3 +1,5 @@
+import type { TableProblem } from '../model/shared-problems.ts';
+import { shared, toldAlone } from '../model/shared-problems.ts';
 import { listed } from '../general/text.ts';
 import { TargetFailure } from '../model/failures.ts';
 import type { ForeignKey } from '../model/schema/foreign-keys.ts';
@@ -177,7 +179,7 @@ export interface DatabaseTarget {
   /** In a few queries for any number of tables. Missing tables are left out. */
   describe(names: string[]): Promise<Map<string, TableDescription>>;
   /** What would keep Rowkeeper from writing these tables, or from creating the missing ones, each with its remedy. */
-  problems(names: string[], options: { willCreate: boolean }): Promise<string[]>;
+  problems(names: string[], options: { willCreate: boolean }): Promise<TableProblem[]>;
   /** Describes the table as it is at this moment. */
   open(name: string, options: TableOptions): Promise<TargetTable>;
   /** The same for any number of tables, in a few queries. Missing tables are left out. */
@@ -225,8 +227,15 @@ export const blockedBy = (table: string, referrers: string[]) =>
     `${table} cannot be emptied while rows of ${listed(referrers)} refer to it. Remove those first.`,
   );
 
-export const missingTable = (name: string) =>
-  new TargetFailure('unavailable', `The target has no table "${name}". Create it, or correct the table's "target".`);
+export const missingTableProblem = (name: string) =>
+  shared({ name }, ({ named, say }) =>
+    say(
+      `The target has no table "${named}". Create it, or correct the table's "target".`,
+      `The target lacks ${named}. Create them, or correct each one's "target".`,
+    ),
+  );
+
+export const missingTable = (name: string) => new TargetFailure('unavailable', toldAlone(missingTableProblem(name)));
 
 /** A trigger or another writer can keep a row that was found, which would leave the table with one too many. */
 export function assertRemoved(table: string, found: number, removed: number): void {

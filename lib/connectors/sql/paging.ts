@@ -1,3 +1,4 @@
+import { shared, toldAlone } from '../../model/shared-problems.ts';
 import type { TableDefinition } from '../../model/definition/definition.ts';
 import { namedBy } from '../../model/definition/table-entry.ts';
 import { SourceFailure } from '../../model/failures.ts';
@@ -19,11 +20,17 @@ interface Described<Column> {
 const DOTTED_SCHEMA =
   ' A schema or database with a dot in its name cannot be followed: rename it, or put its tables in the pattern\'s "except".';
 
+export const missingSourceProblem = (name: string) =>
+  shared({ name }, ({ named, say }) => {
+    const lack = say(
+      `The source has no table "${named}". Correct the table's "source", or remove it from the task.`,
+      `The source lacks ${named}. Correct each one's "source", or remove them from the task.`,
+    );
+    return lack + (name.split('.').length > 2 ? DOTTED_SCHEMA : '');
+  });
+
 export const missingSourceTable = (name: string) =>
-  new SourceFailure(
-    'table-missing',
-    `The source has no table "${name}". Correct the table's "source", or remove it from the task.${name.split('.').length > 2 ? DOTTED_SCHEMA : ''}`,
-  );
+  new SourceFailure('table-missing', toldAlone(missingSourceProblem(name)));
 
 export function columnsNamed<Column extends TargetColumn>(
   { columns }: Described<Column>,

@@ -1,6 +1,8 @@
 // What a task's owner should know of its source, though it stops nothing.
+import type { TableProblem } from '../../model/shared-problems.ts';
+import { firstOf, shared, toldOnce } from '../../model/shared-problems.ts';
 import { unique } from '../../general/collections.ts';
-import { listed, plural, shorten } from '../../general/text.ts';
+import { listed } from '../../general/text.ts';
 import { TargetFailure } from '../../model/failures.ts';
 import type { Catalogue, CatalogueEntry } from '../../model/schema/catalogue.ts';
 import { heirsOutside, strayHeir } from '../../model/schema/catalogue.ts';
@@ -14,20 +16,22 @@ import type { Services } from '../../ports/services.ts';
 import { targetOf } from '../../store/credentials.ts';
 
 const MOST_NOTICES = 30;
-const LONGEST_NOTICE = 600;
 
 function ofGenerated(
   planned: PlannedTable,
   { columns }: CatalogueEntry,
   target: TableDescription | undefined,
-): string[] {
+): TableProblem[] {
   return columns.flatMap(({ name, generated }) => {
     const kept = generated && keptColumn(planned, name);
     if (!kept || matchColumn(target?.columns ?? [], kept.name)?.computed) return [];
-    const subject = `The generated column "${name}" of ${planned.source}`;
-    return generated.isUnlogged
-      ? `${subject} is not copied, since the source's log leaves it out. Add it to the target with its expression.`
-      : `${subject} is a plain column at the target: its values are copied, but not its expression.`;
+    const { isUnlogged } = generated;
+    return shared({ name: planned.source }, ({ named }) => {
+      const subject = `The generated column "${name}" of ${named}`;
+      return isUnlogged
+        ? `${subject} is not copied, since the source's log leaves it out. Add it to the target with its expression.`
+        : `${subject} is a plain column at the target: its values are copied, but not its expression.`;
+    });
   });
 }
 
@@ -52,13 +56,11 @@ export async function noticesOf(
 ): Promise<string[] | undefined> {
   const targets = await describeTargets(services, task, catalogue);
   if (!targets) return undefined;
-  const ofTable = ({ planned, record }: Table): string[] => {
+  const ofTable = ({ planned, record }: Table): TableProblem[] => {
     const entry = catalogue.tables.get(planned.source);
     if (!entry) return [];
     const awaited = record.awaitedColumns;
     return [
-      ...(entry.notices ?? []),
-      ...(entry.keyProblem ? [entry.keyProblem] : []),
       ...heirsOutside(entry.heirs, task.tables).map((heir) => strayHeir(planned.source, heir)),
       ...(awaited?.length
         ? [
@@ -68,9 +70,5 @@ export async function noticesOf(
       ...ofGenerated(planned, entry, targets.get(planned.target)),
     ];
   };
-  const all = unique([...catalogue.notices, ...tables.flatMap(ofTable)]).map((notice) =>
-    shorten(notice, LONGEST_NOTICE),
-  );
-  if (all.length <= MOST_NOTICES) return all;
-  return [...all.slice(0, MOST_NOTICES), `And ${plural(all.length - MOST_NOTICES, 'more notice')}.`];
+  return firstOf(toldOnce([...catalogue.notices, ...tables.flatMap(ofTable)]), MOST_NOTICES, 'notice');
 }

@@ -3,7 +3,7 @@
 import { sum } from '../../general/collections.ts';
 import { plural } from '../../general/text.ts';
 import { newestWatermark } from '../../model/changes/change.ts';
-import { leftAloneNotice } from '../../model/definition/table-patterns.ts';
+import { leftAloneNotices } from '../../model/relations/left-alone.ts';
 import { shownName } from '../../model/shaping/planned-table.ts';
 import { hasSettled } from '../../model/state/doubts.ts';
 import { statusOf } from '../../model/state/offers.ts';
@@ -82,7 +82,7 @@ export async function noteTroubles({ services, task, run: { findings } }: Cutove
   findings.dirty = sum(tables.map(({ record }) => record.counters.dirty));
   findings.problems.push(
     ...tables.flatMap((table) => troublesOf(task, table)),
-    ...(task.plan.leftAlone ?? []).map(leftAloneNotice),
+    ...leftAloneNotices(task.plan.leftAlone),
   );
 }
 

@@ -1,4 +1,6 @@
 // A function's side of a checkup: it does what a probe asks, with its own role and network, and stores the finding.
+import { toldProblems } from '../inspection/told-problems.ts';
+import { firstOf } from '../../model/shared-problems.ts';
 import { plural } from '../../general/text.ts';
 import { checksOf, type Examination, type Finding, type Probe, probeBlobOf } from '../../model/checkup.ts';
 import type { TaskRecord } from '../../model/state/task.ts';
@@ -56,17 +58,16 @@ async function examineTask(services: Services, id: string): Promise<Finding> {
   if (!task) return ok('It has been deleted.');
   const tables = await loadTables(services, task, task.tables);
   const checked = new Set(task.tables.map((table) => table.id));
-  const { problems } = await inspect(services, await revealed(services, task), task, tables, checked);
+  const inspection = await inspect(services, await revealed(services, task), task, tables, checked);
   if (task.capture.state === 'active') {
     const token = resumeTokenOf(task, await readLease(services, task));
-    await noting(problems, async () => (await sourceOf(services, task))?.ping(token));
+    await noting(inspection.problems, async () => (await sourceOf(services, task))?.ping(token));
   }
-  const distinct = [...new Set(problems)];
+  const distinct = toldProblems(inspection).map(({ text }) => text);
   if (distinct.length === 0) return ok(`Its databases answer, and are fit for its ${plural(tables.length, 'table')}.`);
-  const more = distinct.length > MOST_PROBLEMS ? [`And ${distinct.length - MOST_PROBLEMS} more.`] : [];
   return failed(
-    [...distinct.slice(0, MOST_PROBLEMS), ...more].join('\n'),
-    /timeout|terminated|ETIMEDOUT|ECONN|ENOTFOUND|EAI_|UNREACH/i.test(distinct.join())
+    firstOf(distinct, MOST_PROBLEMS, 'problem').join('\n'),
+    /timeout|terminated|ETIMEDOUT|ECONN|ENOTFOUND|EAI_|UNREACH/i.test(inspection.problems.filter((one) => typeof one === 'string').join())
       ? "Check the host and port, deploy with the database's VPC, and let Rowkeeper's security group into the database's."
       : "Mend that in the database, or in the task's definition.",
   );

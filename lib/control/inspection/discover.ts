@@ -1,5 +1,6 @@
 // Tries a source, a target or both, before there is a definition to try.
 
+import { toldOnce } from '../../model/shared-problems.ts';
 import { groupBy, sum } from '../../general/collections.ts';
 import type { DatabaseSourceDefinition, Definition, TargetDefinition } from '../../model/definition/definition.ts';
 import { isDatabase, MAX_TABLES } from '../../model/definition/definition.ts';
@@ -25,6 +26,7 @@ async function listSource(services: Services, place: DatabaseSourceDefinition, i
   const names = wanted.slice(0, MAX_TABLES);
   const found = await source.inspect(names.map((name) => ({ source: name, target: name })));
   const parts = groupBy(listing, (table) => table.root ?? qualifiedName(table));
+  const problemsOf = (name: string) => found.tableProblems?.get(name) ?? [];
   const tables = names.map((name) => {
     const { primaryKey = [], columns = [] } = found.structures.get(name) ?? {};
     return {
@@ -38,14 +40,14 @@ async function listSource(services: Services, place: DatabaseSourceDefinition, i
       ),
       primaryKey,
       columns: columns.map(({ name, type }) => ({ name, type: type?.native?.sql ?? type?.kind ?? 'other' })),
-      problems: found.tableProblems?.get(name) ?? [],
+      problems: toldOnce(problemsOf(name)),
     };
   });
-  return { problems: found.problems, tables, total: wanted.length };
+  return { problems: toldOnce(found.problems), tableProblems: toldOnce(names.flatMap(problemsOf)), tables, total: wanted.length };
 }
 
 async function targetProblems(services: Services, place: TargetDefinition): Promise<string[]> {
-  return (await services.target(place)).problems([], { willCreate: true });
+  return toldOnce(await (await services.target(place)).problems([], { willCreate: true }));
 }
 
 export async function discover(services: Services, request: DiscoveryRequest) {
@@ -65,6 +67,7 @@ export async function discover(services: Services, request: DiscoveryRequest) {
   return {
     sourceProblems: listed?.problems ?? failures.source,
     targetProblems: lacking ?? failures.target,
+    tableProblems: listed?.tableProblems ?? [],
     tables: listed?.tables ?? [],
     total: listed?.total ?? 0,
   };

@@ -1,5 +1,6 @@
 // What a start learns of tables at their source: their columns, what identifies their rows, and their problems.
 
+import type { TableProblem } from '../../model/shared-problems.ts';
 import type { Definition, TableDefinition } from '../../model/definition/definition.ts';
 import { isDatabase } from '../../model/definition/definition.ts';
 import { hasRules } from '../../model/definition/table-entry.ts';
@@ -17,7 +18,7 @@ interface SourceFindings {
   /** With `rowKey` and `knownColumns`. */
   tables: PlannedTable[];
   structures: Map<string, SourceTable>;
-  tableProblems: Map<string, string[]>;
+  tableProblems: Map<string, TableProblem[]>;
 }
 
 /** In the source's names. Undefined if neither the definition nor the target has one. */
@@ -53,7 +54,7 @@ export async function inspectSource(
   incarnation: string,
   given: PlannedTable[],
   targetOf: (table: PlannedTable) => TableDescription | undefined,
-  problems: string[],
+  problems: TableProblem[],
 ): Promise<SourceFindings> {
   const keyOf = (table: PlannedTable) => askedKey(table, targetOf(table), groupColumn);
   const ask = async (tables: TableDefinition[]) =>

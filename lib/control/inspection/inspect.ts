@@ -1,5 +1,6 @@
 // Finds everything that would keep tables from working, before anything is changed.
 
+import type { TableProblem } from '../../model/shared-problems.ts';
 import { groupBy, unique } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { needsReceipts, receiptsBeside, tooLargeToCopy } from '../../model/definition/bags.ts';
@@ -37,10 +38,10 @@ import {
 export const AT_A_TIME = 4;
 
 export interface Inspection {
-  /** Those that belong to no one table. */
-  problems: string[];
+  /** Those that refuse the task whichever tables are left out. */
+  problems: TableProblem[];
   /** By the table's id; only for those that have some. */
-  tableProblems: Map<string, string[]>;
+  tableProblems: Map<string, TableProblem[]>;
   /** All of them, with the facts that were found. */
   tables: PlannedTable[];
   /** By the table's source, as the source has them. */
@@ -61,7 +62,7 @@ export interface Inspection {
 }
 
 /** Adds to `problems`, but answers those of tables that came later by their id, since one must not keep out the rest. */
-async function askTarget(definition: Definition, target: Target, tables: PlannedTable[], problems: string[]) {
+async function askTarget(definition: Definition, target: Target, tables: PlannedTable[], problems: TableProblem[]) {
   const willCreate = isDatabase(definition.source);
   const ask = async (some: PlannedTable[]) =>
     (await noting(problems, () => target.problems(unique(some.map((table) => table.target)), { willCreate }))) ?? [];
@@ -77,7 +78,7 @@ async function sizeProblems(
   { source }: Definition,
   incarnation: string,
   bags: PlannedTable[],
-  problems: string[],
+  problems: TableProblem[],
 ): Promise<Map<string, string[]>> {
   if (!isDatabase(source)) return new Map();
   async function problemOf(table: PlannedTable) {
@@ -94,7 +95,7 @@ async function receiptsToCreate(
   definition: Definition,
   target: DatabaseTarget,
   tables: PlannedTable[],
-  problems: string[],
+  problems: TableProblem[],
 ): Promise<string[]> {
   const names = needsReceipts(definition) ? unique(tables.filter(isBag).map((bag) => receiptsBeside(bag.target))) : [];
   const found = names.length > 0 ? await noting(problems, () => target.describe(names)) : undefined;
@@ -110,7 +111,7 @@ export async function inspect(
   checked: Set<string>,
 ): Promise<Inspection> {
   const { incarnation } = task;
-  const problems: string[] = [];
+  const problems: TableProblem[] = [];
   const target = await services.target(definition.target);
   const names = unique(tables.map(({ planned }) => planned.target));
   const opened = target.kind === 'database' ? await noting(problems, () => target.openAll(names)) : undefined;
@@ -156,7 +157,7 @@ export async function inspect(
     problems.length === 0 && (missing.size > 0 || definition.schemaChanges !== 'notify')
       ? await noting(problems, () => compareStructures(services, definition, [...writers.values()].flat()))
       : undefined;
-  const tableProblems = new Map<string, string[]>();
+  const tableProblems = new Map<string, TableProblem[]>();
   const wasGrouped = new Set(tables.filter(({ planned }) => planned.grouped).map(({ planned }) => planned.id));
   for (const table of own) {
     const [structure, description] = [structures.get(table.source), described(table)];
@@ -173,7 +174,7 @@ export async function inspect(
       ...(description ? referenceProblems(table, description, (name) => writers.get(name) ?? []) : []),
       ...(oversized.get(table.id) ?? []),
     ];
-    if (all.length > 0) tableProblems.set(table.id, unique(all));
+    if (all.length > 0) tableProblems.set(table.id, all);
   }
 
   const missingReceipts =
@@ -199,7 +200,7 @@ export async function inspect(
   );
 
   return {
-    problems: unique(problems),
+    problems,
     tableProblems,
     tables: [...latest.values()],
     structures,

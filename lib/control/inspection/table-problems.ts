@@ -1,5 +1,7 @@
 // What a start has against one table, beyond what its databases say themselves.
 
+import type { TableProblem } from '../../model/shared-problems.ts';
+import { shared } from '../../model/shared-problems.ts';
 import { listed } from '../../general/text.ts';
 import type { Definition } from '../../model/definition/definition.ts';
 import { isDatabase, readsLog } from '../../model/definition/definition.ts';
@@ -25,11 +27,11 @@ export function mergeProblems({ tables }: Definition, table: PlannedTable, share
   ];
 }
 
-function bagProblems(definition: Definition, { source, cameLater }: PlannedTable): string[] {
+function bagProblems(definition: Definition, { source, cameLater }: PlannedTable): TableProblem[] {
   const isCopied = definition.initialSync === 'full' || cameLater;
   if (!isDatabase(definition.source) || readsLog(definition) || !isCopied) return [];
   return [
-    `${source} has no key, so nothing could tell which pushed changes its copy has already. Name columns that are unique in its "key", or set initialSync to "none".`,
+    shared({ name: source }, ({ named, say }) => `${named} ${say('has', 'have')} no key, so nothing could tell which pushed changes ${say('its', 'their')} copy has already. Name columns that are unique in ${say('its', "each one's")} "key", or set initialSync to "none".`),
   ];
 }
 
@@ -37,7 +39,7 @@ export function shapingProblems(
   definition: Definition,
   table: PlannedTable,
   structure: SourceTable | undefined,
-): string[] {
+): TableProblem[] {
   const lacksKey = table.keyless === false && table.rowKey?.length === 0;
   const entry = definition.tables.find(({ source }) => source === table.source);
   return [
@@ -47,13 +49,13 @@ export function shapingProblems(
     ...(isBag(table) ? bagProblems(definition, table) : []),
     ...(lacksKey
       ? [
-          `The source table ${table.source} has no primary key. Add one, or name columns that are unique in the table's "key".`,
+          shared({ name: table.source }, ({ named, say }) => `${say(`The source table ${named} has`, `At the source, ${named} have`)} no primary key. Add one, or name columns that are unique in the table's "key".`),
         ]
       : []),
   ];
 }
 
-export function targetTableProblems(definition: Definition, table: PlannedTable, target: TableDescription): string[] {
+export function targetTableProblems(definition: Definition, table: PlannedTable, target: TableDescription): TableProblem[] {
   const problems = [...checkColumns(definition, table, target), ...maskProblems(table, target)];
   try {
     if (!isBag(table)) keyColumnsOf(target, { key: tableOptions(table, definition.groupColumn).key });
@@ -97,12 +99,6 @@ export function referenceProblems(
     ),
     ...unmatched,
   ];
-}
-
-/** As a start lists them: a table that a pattern took can also be left out. */
-export function withExceptHint({ source, pattern }: PlannedTable, problems: string[]): string[] {
-  const hint = ` Or leave it out: add "${source}" to the "except" of "${pattern}".`;
-  return problems.map((problem, at) => (pattern && at === problems.length - 1 ? problem + hint : problem));
 }
 
 /** A created table has room for every mask but a value of another type. */

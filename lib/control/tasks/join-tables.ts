@@ -1,6 +1,6 @@
 // Lets the tables that the source has created since join a running task, where its patterns take them or an entry awaits them.
 
-import { leftAloneNotice } from '../../model/definition/table-patterns.ts';
+import { leftAloneNotice, leftAloneWith } from '../../model/relations/left-alone.ts';
 import { Problem } from '../../model/problem.ts';
 import type { Plan } from '../../model/relations/plan.ts';
 import type { Effect, LogLine } from '../../model/state/effects.ts';
@@ -24,7 +24,7 @@ async function planWithNewTables(services: Services, task: Task): Promise<Plan |
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     const reason = error.message.split('\n').slice(1).join(' ') || error.message;
-    return { ...task.plan, leftAlone: newcomers.map(({ source }) => ({ source, reason })) };
+    return { ...task.plan, leftAlone: leftAloneWith(new Map(newcomers.map(({ source }) => [source, [reason]]))) };
   }
 }
 

@@ -14,7 +14,7 @@ import type { Services } from '../../ports/services.ts';
 import { restore, revealed } from '../../store/credentials.ts';
 import { loadTask } from '../../store/tasks.ts';
 import type { Inspection } from '../inspection/inspect.ts';
-import { withExceptHint } from '../inspection/table-problems.ts';
+import { toldProblems } from '../inspection/told-problems.ts';
 import { statementsOf } from '../structure/statements.ts';
 import { newTaskRecord } from './define.ts';
 import { planTables, withDefaultTargets } from './plan-tables.ts';
@@ -22,7 +22,7 @@ import { warningsOf } from './prepare.ts';
 import { previewColumns } from './preview-columns.ts';
 import { afterMove } from './redefinition.ts';
 import type { Survey } from './survey.ts';
-import { everyProblem, startOptions, survey } from './survey.ts';
+import { startOptions, survey } from './survey.ts';
 
 export type PlannedAction = 'create' | 'empty' | 'copy' | 'follow' | 'skip' | 'refuse';
 
@@ -70,8 +70,8 @@ export async function previewStart(services: Services, id: string, given: Defini
   const found = await surveyStart(services, id, given);
   const { inspection } = found;
   const statements = creations(inspection);
-  const told = new Set(found.problems);
-  const untold = (problems: string[]) => problems.filter((problem) => told.size < told.add(problem).size);
+  const told = groupBy(toldProblems({ ...inspection, problems: found.problems }), ({ table }) => table);
+  const problemsOf = (table?: string) => told.get(table)?.map(({ text }) => text) ?? [];
   const skipped = (source: string, problems: string[] = []) => ({
     source,
     target: null,
@@ -82,20 +82,20 @@ export async function previewStart(services: Services, id: string, given: Defini
     columns: [],
   });
   return {
-    canStart: everyProblem(found).length === 0,
+    canStart: told.size === 0,
     needsConfirm: warningsOf(inspection).length > 0,
-    problems: found.problems,
+    problems: problemsOf(),
     tables: [
       ...found.tables.map((table) => ({
         source: table.planned.source,
         target: table.planned.target,
         action: actionOf(found, table),
         keyless: isBag(table.planned),
-        problems: withExceptHint(table.planned, untold(inspection.tableProblems.get(table.planned.id) ?? [])),
+        problems: problemsOf(table.planned.id),
         sql: statements.get(table.planned.target) ?? [],
         columns: previewColumns(inspection, table.planned),
       })),
-      ...(found.plan.leftAlone ?? []).map(({ source, reason }) => skipped(source, [reason])),
+      ...(found.plan.leftAlone ?? []).map(({ source, reason, notices }) => skipped(source, notices ?? [reason])),
       ...found.excepted.map((source) => skipped(source)),
     ],
   };

@@ -1,6 +1,7 @@
 // Everything that a start finds out, without changing anything.
 
-import { unique } from '../../general/collections.ts';
+import { leftAloneWith } from '../../model/relations/left-alone.ts';
+import type { TableProblem } from '../../model/shared-problems.ts';
 import { plural } from '../../general/text.ts';
 import type { Definition } from '../../model/definition/definition.ts';
 import { MAX_TABLES } from '../../model/definition/definition.ts';
@@ -23,15 +24,15 @@ import type { Inspection } from '../inspection/inspect.ts';
 import { inspect } from '../inspection/inspect.ts';
 import { noting } from '../inspection/noting.ts';
 import { alsoWritten } from '../inspection/other-writers.ts';
-import { withExceptHint } from '../inspection/table-problems.ts';
+import { toldProblems } from '../inspection/told-problems.ts';
 import { countProblems, selectTables } from './select-tables.ts';
 
 export interface Survey {
   /** With its patterns resolved, and the facts that were found. */
   plan: Plan;
   inspection: Inspection;
-  /** Those that belong to no one table. */
-  problems: string[];
+  /** Those that refuse the task whichever tables are left out. */
+  problems: TableProblem[];
   /** The plan's, with their records. */
   tables: Table[];
   excepted: string[];
@@ -66,12 +67,12 @@ function stillDeparted({ departed, tables }: Plan): Plan['departed'] {
   return departed?.filter(({ source }) => !present.has(source));
 }
 
-function reasonAgainst({ tableProblems, occupied, otherWriters }: Inspection, table: PlannedTable): string | undefined {
+function reasonsAgainst({ tableProblems, occupied, otherWriters }: Inspection, table: PlannedTable): TableProblem[] {
   const writers = otherWriters.get(table.id);
   if (writers && !tableProblems.has(table.id))
-    return `${alsoWritten([table.target], writers)} To write it too, name the table in the definition and confirm that.`;
-  if (!occupied.has(table.id)) return tableProblems.get(table.id)?.join(' ');
-  return `Its target ${table.target} has rows, which its full sync would remove. Empty it, or name the table in the definition and confirm that.`;
+    return [`${alsoWritten([table.target], writers)} To write it too, name the table in the definition and confirm that.`];
+  if (!occupied.has(table.id)) return tableProblems.get(table.id) ?? [];
+  return [`Its target ${table.target} has rows, which its full sync would remove. Empty it, or name the table in the definition and confirm that.`];
 }
 
 /** By their source: the new tables that may be a shadow, a backup or a new name of what a rule withholds, and why. */
@@ -147,12 +148,12 @@ export async function survey(
   );
   const isLost = (table: Table) => gone.has(table.planned.source) && !isMoving(table.planned) && !lossOf([table]);
   const dropped = check === 'all' ? all.filter(isLost) : [];
-  const leftAlone = new Map<string, string>();
+  const leftAlone = new Map<string, TableProblem[]>();
   const isOptional = ({ planned }: Table) => !task.byId.has(planned.id) && mayLeaveAlone(planned);
   const optional = all.filter(isOptional);
   const room = MAX_TABLES - (all.length - dropped.length - optional.length);
   for (const { planned } of optional.slice(Math.max(0, room)))
-    leftAlone.set(planned.source, `The task has ${plural(MAX_TABLES, 'table')}, which is its limit.`);
+    leftAlone.set(planned.source, [`The task has ${plural(MAX_TABLES, 'table')}, which is its limit.`]);
 
   // Each round leaves out more, since what the rest share and refer to depends on who is left.
   for (;;) {
@@ -176,13 +177,12 @@ export async function survey(
     );
     const before = leftAlone.size;
     for (const { planned } of tables.filter(isOptional)) {
-      const reason = reasonAgainst(inspection, planned);
-      if (reason) leftAlone.set(planned.source, reason);
+      const reasons = reasonsAgainst(inspection, planned);
+      if (reasons.length > 0) leftAlone.set(planned.source, reasons);
     }
-    for (const [source, reason] of lookalikes(task, selected, inspection)) leftAlone.set(source, reason);
+    for (const [source, reason] of lookalikes(task, selected, inspection)) leftAlone.set(source, [reason]);
     if (leftAlone.size > before) continue;
-    const left = [...leftAlone].map(([source, reason]) => ({ source, reason }));
-    const plan = { ...related, leftAlone: left.length > 0 ? left : undefined, departed: stillDeparted(related) };
+    const plan = { ...related, leftAlone: leftAloneWith(leftAlone), departed: stillDeparted(related) };
     const isSeen = problems.length + inspection.problems.length === 0;
     const general = [
       ...problems,
@@ -192,12 +192,9 @@ export async function survey(
       ...(isSeen ? unmetPatternRules(plan, task.plan) : []),
     ];
     const inspected = tables.map(({ record }, at) => ({ record, planned: inspection.tables[at] as PlannedTable }));
-    return { plan, inspection, problems: unique(general), tables: inspected, excepted, dropped };
+    return { plan, inspection, problems: general, tables: inspected, excepted, dropped };
   }
 }
 
-export const problemsOfTable = ({ tableProblems }: Inspection, table: PlannedTable) =>
-  withExceptHint(table, tableProblems.get(table.id) ?? []);
-
 export const everyProblem = ({ problems, inspection }: Survey) =>
-  unique([...problems, ...inspection.tables.flatMap((table) => problemsOfTable(inspection, table))]);
+  toldProblems({ ...inspection, problems }).map(({ text }) => text);

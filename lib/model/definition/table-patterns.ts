@@ -141,6 +141,3 @@ export const likelyName = (target: string) =>
   unquotedName(target)
     .toLowerCase()
     .replace(/^public\./, '');
-
-export const leftAloneNotice = ({ source, reason }: { source: string; reason: string }) =>
-  `${source} is new at the source, and is not followed. ${reason}`;

@@ -1,3 +1,4 @@
+import type { LeftAlone } from './left-alone.ts';
 import type { Definition } from '../definition/definition.ts';
 import { isPattern } from '../definition/table-entry.ts';
 import type { PlannedTable } from '../shaping/planned-table.ts';
@@ -34,7 +35,7 @@ export interface Plan {
    */
   livedWith?: string[];
   /** Tables that came later and could not join. */
-  leftAlone?: { source: string; reason: string }[];
+  leftAlone?: LeftAlone[];
 }
 
 export function indexPlan(plan: Plan) {

@@ -1,5 +1,6 @@
 // What a source's catalogue says of a table, and what two looks at it tell that its log does not.
 
+import type { TableProblem } from '../shared-problems.ts';
 import { isConverted, isRecomputed } from './column-pairs.ts';
 import { compareColumns } from './compare-columns.ts';
 import { isRedeclared } from './mysql-declaration.ts';
@@ -69,15 +70,13 @@ export interface CatalogueEntry {
   obstacle?: string;
   /** Why two of its rows could become one, with the remedy. */
   keyProblem?: string;
-  /** What its owner should know, such as that its rows are hidden from Rowkeeper. */
-  notices?: string[];
 }
 
 export interface Catalogue {
   /** By the table's `source`. A table that the source lacks is left out. */
   tables: Map<string, CatalogueEntry>;
-  /** Of the source as a whole, such as a short retention of its log. */
-  notices: string[];
+  /** What the owner should know, such as a short retention of the log, hidden rows, and each `keyProblem`. */
+  notices: TableProblem[];
   /** This moment, for `Source.keptRows`. */
   mark?: string;
 }
