@@ -1,10 +1,11 @@
-import { connect, type Socket } from 'node:net';
+import type { Socket } from 'node:net';
 import mysql from 'mysql2/promise';
 import type { Value } from '../../model/values/image.ts';
 import type { Address } from '../sql/address.ts';
 import type { DriverError } from '../sql/faults.ts';
 import { atReader } from '../sql/faults.ts';
 import { type DriverPool, poolSize, SILENCE_SECONDS, SqlPool } from '../sql/pool.ts';
+import { CheckedSocket, CONNECT_MS } from '../sql/wrong-server.ts';
 import { execute, select } from './queries.ts';
 
 export { execute, select };
@@ -46,7 +47,7 @@ export function connectionOptions({ parameters, ssl, token, ...address }: Addres
     // RDS asks for the token as it is.
     authPlugins: token && { mysql_clear_password: () => async () => Buffer.from(`${await token()}\0`) },
     charset: 'utf8mb4',
-    connectTimeout: 10_000,
+    connectTimeout: CONNECT_MS,
     enableKeepAlive: true,
     keepAliveInitialDelay: KEEP_ALIVE_MS,
   };
@@ -57,13 +58,10 @@ export class MysqlPool extends SqlPool<MysqlClient> {
     const released = new WeakMap<object, number>();
     const sockets = new Set<Socket>();
     const stream = () => {
-      const socket = connect({
-        host: address.host,
-        port: address.port ?? 3306,
-        noDelay: true,
-        keepAlive: true,
-        keepAliveInitialDelay: KEEP_ALIVE_MS,
-      });
+      const socket = new CheckedSocket('MySQL')
+        .setNoDelay()
+        .setKeepAlive(true, KEEP_ALIVE_MS)
+        .connect(address.port ?? 3306, address.host);
       sockets.add(socket);
       return socket.once('close', () => sockets.delete(socket));
     };

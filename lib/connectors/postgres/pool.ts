@@ -3,6 +3,7 @@ import type { Value } from '../../model/values/image.ts';
 import type { Address } from '../sql/address.ts';
 import { atReader, type DriverError, isCatalogRace } from '../sql/faults.ts';
 import { type DriverPool, poolSize, type Role, SILENCE_SECONDS, SqlPool } from '../sql/pool.ts';
+import { CheckedSocket, CONNECT_MS } from '../sql/wrong-server.ts';
 
 /** Values mean the same whatever the server's or the role's own settings are. */
 export const SETTINGS = [
@@ -66,7 +67,8 @@ function clientConfig({ parameters, password, token, ...address }: Address): pg.
     password: token ?? (() => password),
     options: parameters.get('options') ?? undefined,
     application_name: parameters.get('application_name') ?? 'rowkeeper',
-    connectionTimeoutMillis: 10_000,
+    stream: () => new CheckedSocket('PostgreSQL'),
+    connectionTimeoutMillis: CONNECT_MS,
     query_timeout: 110_000,
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,
