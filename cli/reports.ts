@@ -23,9 +23,7 @@ function notes(pairs: [subject: string, message: string | null][], lead = ''): s
     pairs.filter(([, message]) => message),
     ([, message]) => message,
   );
-  return [...told]
-    .map(([message, own]) => `\n${named(own.map(([subject]) => subject))}${lead}: ${message}`)
-    .join('');
+  return [...told].map(([message, own]) => `\n${named(own.map(([subject]) => subject))}${lead}: ${message}`).join('');
 }
 
 function named(subjects: string[]): string {
@@ -98,7 +96,9 @@ const CONCERNS: ((table: Table) => boolean)[] = [
 
 function summedUp(tables: Table[], areAll: boolean): string {
   const standings = groupBy(tables, (table) => [table.status, shownHealth(table)].filter(Boolean).join(' and '));
-  const counts = [...standings].map(([standing, { length }]) => (standings.size > 1 ? `${length} ${standing}` : standing));
+  const counts = [...standings].map(([standing, { length }]) =>
+    standings.size > 1 ? `${length} ${standing}` : standing,
+  );
   const written = plural(sum(tables.map(({ counters }) => counters.written)), 'change');
   return `${plural(tables.length, areAll ? 'table' : 'other table')}: ${counts.join(', ')}, with ${written} written. --all lists every table.`;
 }
@@ -111,7 +111,10 @@ export function tablesReport(tables: Table[], all = false): string {
   // Those that share a message with a listed table are named with it.
   const messages = (of: (table: Table) => string | null, lead?: string) => {
     const shown = new Set(listed.map(of));
-    return notes(notable.filter((table) => shown.has(of(table))).map((table) => [table.source, of(table)]), lead);
+    return notes(
+      notable.filter((table) => shown.has(of(table))).map((table) => [table.source, of(table)]),
+      lead,
+    );
   };
   return [
     listed.length > 0 &&

@@ -9,7 +9,7 @@ import { splitName } from '../../lib/model/schema/names.ts';
 import { askFor } from '../ask.ts';
 import { remote } from '../context.ts';
 import { CliError, EXIT } from '../exit.ts';
-import { bulleted, askToGoOn } from '../terminal.ts';
+import { askToGoOn, bulleted } from '../terminal.ts';
 
 type End = 'source' | 'target';
 

@@ -72,22 +72,23 @@ export function addTaskCommands(program: Command): void {
     .description("show the tasks, or those of one task's tables that need attention")
     .option('--all', "list all the task's tables");
   remote<{ all?: boolean }>(status, async ({ client, options, show }, id) => {
-      const tasks = id ? [await client.task(id).get()] : await allItems(client.tasks);
-      if (tasks.some(needsAttention)) process.exitCode = EXIT.needsAttention;
-      if (!id)
-        return show(tasks, () =>
-          tasks.length > 0 ? tasksReport(tasks) : 'No tasks. Define one with: rowkeeper apply FILE',
-        );
-      const [task] = tasks as [Task];
-      const tables = await allItems(client.task(id).tables);
-      const { items: operations } = await client.task(id).operations({ limit: OPERATIONS_SEARCHED });
-      const notes = taskNotes(
-        task,
-        operations.find(({ action }) => action === 'cutover'),
-      ).join('\n');
-      show({ ...task, tables }, () => [tasksReport(tasks), tablesReport(tables, options.all), notes].filter(Boolean).join('\n\n'));
-    },
-  );
+    const tasks = id ? [await client.task(id).get()] : await allItems(client.tasks);
+    if (tasks.some(needsAttention)) process.exitCode = EXIT.needsAttention;
+    if (!id)
+      return show(tasks, () =>
+        tasks.length > 0 ? tasksReport(tasks) : 'No tasks. Define one with: rowkeeper apply FILE',
+      );
+    const [task] = tasks as [Task];
+    const tables = await allItems(client.task(id).tables);
+    const { items: operations } = await client.task(id).operations({ limit: OPERATIONS_SEARCHED });
+    const notes = taskNotes(
+      task,
+      operations.find(({ action }) => action === 'cutover'),
+    ).join('\n');
+    show({ ...task, tables }, () =>
+      [tasksReport(tasks), tablesReport(tables, options.all), notes].filter(Boolean).join('\n\n'),
+    );
+  });
 
   for (const verb of ['start', 'pause'] as const) {
     const command = program

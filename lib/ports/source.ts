@@ -1,9 +1,9 @@
-import type { TableProblem } from '../model/shared-problems.ts';
 import type { SourceTransaction } from '../model/changes/change.ts';
 import type { TableDefinition } from '../model/definition/definition.ts';
 import type { Catalogue, CatalogueEntry, Partition } from '../model/schema/catalogue.ts';
 import type { ListedTable } from '../model/schema/names.ts';
 import type { SourceTable } from '../model/schema/structure.ts';
+import type { TableProblem } from '../model/shared-problems.ts';
 import type { Image, Shape, Value } from '../model/values/image.ts';
 import type { ChangeLog, LogStart, ResumeToken } from './change-log.ts';
 import type { CopyRows } from './target.ts';

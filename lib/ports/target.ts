@@ -1,9 +1,9 @@
-import type { TableProblem } from '../model/shared-problems.ts';
-import { shared, toldAlone } from '../model/shared-problems.ts';
 import { listed } from '../general/text.ts';
 import { TargetFailure } from '../model/failures.ts';
 import type { ForeignKey } from '../model/schema/foreign-keys.ts';
 import type { TableDescription, TableOptions } from '../model/schema/target-table.ts';
+import type { TableProblem } from '../model/shared-problems.ts';
+import { shared, toldAlone } from '../model/shared-problems.ts';
 import type { ColumnType } from '../model/values/column.ts';
 import type { Value } from '../model/values/image.ts';
 import type { Rejection } from '../model/values/rejection.ts';

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { toldOnce } from '../../lib/model/shared-problems.ts';
 import { MYSQL_SERVERS, startPostgres } from '../../scripts/servers.ts';
 import { binlogOf, binlogSourceAt, following } from '../support/binlog.ts';
 import { databasesOn } from '../support/databases.ts';
@@ -62,7 +63,7 @@ describe.each(MYSQL_SERVERS.filter(([name]) => name !== 'MySQL 8.0'))('%s', (nam
     expect(await storyOf(`insert into ${beside}.sums values (writes())`, reader)).toContain('function');
     expect(await storyOf('insert into fires values (6)', reader)).toContain('binlog_format = ROW');
     const { problems } = await binlogSourceAt(reader.url).inspect([{ source: 't', target: 't' }]);
-    expect(problems).toEqual([expect.stringMatching(/GRANT SELECT ON .*parent/)]);
+    expect(toldOnce(problems)).toEqual([expect.stringMatching(/GRANT SELECT ON .*parent/)]);
   });
 
   test('pt-table-checksum does not stop it', async () => {

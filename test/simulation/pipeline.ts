@@ -1,6 +1,7 @@
 // One task in a world: how to drive it, and what must hold of it whatever the scenario.
-import { isThrottled } from '../../lib/control/alerts/gate.ts';
+
 import assert from 'node:assert/strict';
+import { isThrottled } from '../../lib/control/alerts/gate.ts';
 import { sum } from '../../lib/general/collections.ts';
 import { LATE_WRITE } from '../../lib/model/state/gaps.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { AlertFacts } from '../../control/alerts/facts.ts';
 import { sendThrough } from '../../control/alerts/deliver.ts';
+import type { AlertFacts } from '../../control/alerts/facts.ts';
 import { describeMissed } from '../../control/alerts/people.ts';
 import { factsFor } from '../../control/alerts/record.ts';
 import { checkWebhook } from '../../control/alerts/webhook.ts';

@@ -1,9 +1,9 @@
-import { shared, toldAlone } from '../../model/shared-problems.ts';
 import type { TableDefinition } from '../../model/definition/definition.ts';
 import { namedBy } from '../../model/definition/table-entry.ts';
 import { SourceFailure } from '../../model/failures.ts';
 import { findRuled, keptColumns } from '../../model/shaping/column-rules.ts';
 import type { TableFacts } from '../../model/shaping/planned-table.ts';
+import { shared, toldAlone } from '../../model/shared-problems.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import type { Value } from '../../model/values/image.ts';

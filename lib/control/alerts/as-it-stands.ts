@@ -1,8 +1,8 @@
 // An alert waits for its window, and a channel may be tried again long after. So it is checked against the present
 // before it is recorded, and before each delivery.
 
-import type { AlertCause } from '../../model/definition/alert-event.ts';
 import { sum } from '../../general/collections.ts';
+import type { AlertCause } from '../../model/definition/alert-event.ts';
 import { shownName } from '../../model/shaping/planned-table.ts';
 import { isFailing, laggingAmong, largestLag } from '../../model/state/health.ts';
 import type { TableStatus } from '../../model/state/offers.ts';
@@ -61,7 +61,8 @@ function causeAmong(task: Task, tables: Table[], told: AlertCause | undefined): 
 }
 
 /** Undefined for tables whose records were stored without the time. */
-const lastRecovery = (tables: Table[]) => Math.max(0, ...tables.map(({ record }) => record.recoveredAt ?? 0)) || undefined;
+const lastRecovery = (tables: Table[]) =>
+  Math.max(0, ...tables.map(({ record }) => record.recoveredAt ?? 0)) || undefined;
 
 /** A retry or an abort did happen, so it is told in any case, with what has become of it. */
 const withOutcome = (facts: AlertFacts, states: AlertState[], present?: AlertCause, ended?: number): AlertFacts => ({

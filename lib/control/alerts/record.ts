@@ -1,5 +1,5 @@
-import { hasDatabaseSource } from '../../model/definition/feed.ts';
 import type { Channel } from '../../model/definition/alert-settings.ts';
+import { hasDatabaseSource } from '../../model/definition/feed.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { TaskIdentity } from '../../model/stored/keys.ts';
 import { blobPrefixOf, collectionOf, expiryAfter, identityOf, sortable } from '../../model/stored/keys.ts';

@@ -1,4 +1,3 @@
-import { describeRefusal } from './refusals.ts';
 import { isLoopback } from '../../general/hosts.ts';
 import { digest, isoTime } from '../../general/text.ts';
 import type { RobotChannel } from '../../model/definition/alert-settings.ts';
@@ -9,6 +8,7 @@ import type { Deployment, Services } from '../../ports/services.ts';
 import { updateItem } from '../../store/update.ts';
 import { compose, composeWithin } from './compose.ts';
 import type { AlertFacts } from './facts.ts';
+import { describeRefusal } from './refusals.ts';
 
 const VENDOR_HOSTS: Record<RobotChannel['type'], string[]> = {
   dingtalk: ['oapi.dingtalk.com'],

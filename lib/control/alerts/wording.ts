@@ -9,7 +9,20 @@ export interface Wording {
   titles: Record<AlertKind, string>;
   nextSteps: Record<NextStep, string>;
   labels: Record<
-    'task' | 'tables' | 'since' | 'ended' | 'now' | 'cause' | 'pastCause' | 'change' | 'result' | 'followed' | 'left' | 'next' | 'command' | 'console',
+    | 'task'
+    | 'tables'
+    | 'since'
+    | 'ended'
+    | 'now'
+    | 'cause'
+    | 'pastCause'
+    | 'change'
+    | 'result'
+    | 'followed'
+    | 'left'
+    | 'next'
+    | 'command'
+    | 'console',
     string
   >;
   causes: Record<DirtyCause, string>;

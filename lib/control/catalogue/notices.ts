@@ -1,6 +1,5 @@
 // What a task's owner should know of its source, though it stops nothing.
-import type { TableProblem } from '../../model/shared-problems.ts';
-import { firstOf, shared, toldOnce } from '../../model/shared-problems.ts';
+
 import { unique } from '../../general/collections.ts';
 import { listed } from '../../general/text.ts';
 import { TargetFailure } from '../../model/failures.ts';
@@ -9,6 +8,8 @@ import { heirsOutside, strayHeir } from '../../model/schema/catalogue.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import { keptColumn } from '../../model/shaping/column-rules.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
+import type { TableProblem } from '../../model/shared-problems.ts';
+import { firstOf, shared, toldOnce } from '../../model/shared-problems.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Task } from '../../model/state/task.ts';
 import { matchColumn } from '../../model/values/column.ts';

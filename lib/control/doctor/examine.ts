@@ -1,8 +1,8 @@
 // A function's side of a checkup: it does what a probe asks, with its own role and network, and stores the finding.
-import { toldProblems } from '../inspection/told-problems.ts';
-import { firstOf } from '../../model/shared-problems.ts';
+
 import { plural } from '../../general/text.ts';
 import { checksOf, type Examination, type Finding, type Probe, probeBlobOf } from '../../model/checkup.ts';
+import { firstOf } from '../../model/shared-problems.ts';
 import type { TaskRecord } from '../../model/state/task.ts';
 import type { Services } from '../../ports/services.ts';
 import { revealed, sourceOf } from '../../store/credentials.ts';
@@ -12,6 +12,7 @@ import { loadTables } from '../../store/tables.ts';
 import { loadTask, TASKS } from '../../store/tasks.ts';
 import { inspect } from '../inspection/inspect.ts';
 import { noting } from '../inspection/noting.ts';
+import { toldProblems } from '../inspection/told-problems.ts';
 import { failed, findingOf, ok, warning } from './findings.ts';
 
 /** Enough for the console and a few producers. */
@@ -67,7 +68,9 @@ async function examineTask(services: Services, id: string): Promise<Finding> {
   if (distinct.length === 0) return ok(`Its databases answer, and are fit for its ${plural(tables.length, 'table')}.`);
   return failed(
     firstOf(distinct, MOST_PROBLEMS, 'problem').join('\n'),
-    /timeout|terminated|ETIMEDOUT|ECONN|ENOTFOUND|EAI_|UNREACH/i.test(inspection.problems.filter((one) => typeof one === 'string').join())
+    /timeout|terminated|ETIMEDOUT|ECONN|ENOTFOUND|EAI_|UNREACH|08001/i.test(
+      inspection.problems.filter((one) => typeof one === 'string').join(),
+    )
       ? "Check the host and port, deploy with the database's VPC, and let Rowkeeper's security group into the database's."
       : "Mend that in the database, or in the task's definition.",
   );

@@ -1,12 +1,12 @@
 // Tries a source, a target or both, before there is a definition to try.
 
-import { toldOnce } from '../../model/shared-problems.ts';
 import { groupBy, sum } from '../../general/collections.ts';
 import type { DatabaseSourceDefinition, Definition, TargetDefinition } from '../../model/definition/definition.ts';
 import { isDatabase, MAX_TABLES } from '../../model/definition/definition.ts';
 import { isPattern } from '../../model/definition/table-entry.ts';
 import { matchPatterns, meets } from '../../model/definition/table-patterns.ts';
 import { qualifiedName } from '../../model/schema/names.ts';
+import { toldOnce } from '../../model/shared-problems.ts';
 import type { Services } from '../../ports/services.ts';
 import { restorePlace, revealed } from '../../store/credentials.ts';
 import { loadTask } from '../../store/tasks.ts';
@@ -43,7 +43,12 @@ async function listSource(services: Services, place: DatabaseSourceDefinition, i
       problems: toldOnce(problemsOf(name)),
     };
   });
-  return { problems: toldOnce(found.problems), tableProblems: toldOnce(names.flatMap(problemsOf)), tables, total: wanted.length };
+  return {
+    problems: toldOnce(found.problems),
+    tableProblems: toldOnce(names.flatMap(problemsOf)),
+    tables,
+    total: wanted.length,
+  };
 }
 
 async function targetProblems(services: Services, place: TargetDefinition): Promise<string[]> {

@@ -1,6 +1,5 @@
 // What a start learns of tables at their source: their columns, what identifies their rows, and their problems.
 
-import type { TableProblem } from '../../model/shared-problems.ts';
 import type { Definition, TableDefinition } from '../../model/definition/definition.ts';
 import { isDatabase } from '../../model/definition/definition.ts';
 import { hasRules } from '../../model/definition/table-entry.ts';
@@ -10,6 +9,7 @@ import { sourceNameNow, sourceNameOf } from '../../model/shaping/column-rules.ts
 import { afterSeeing } from '../../model/shaping/known-columns.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
+import type { TableProblem } from '../../model/shared-problems.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import type { Services } from '../../ports/services.ts';
 import { noting } from './noting.ts';

@@ -1,6 +1,5 @@
 // Finds everything that would keep tables from working, before anything is changed.
 
-import type { TableProblem } from '../../model/shared-problems.ts';
 import { groupBy, unique } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { needsReceipts, receiptsBeside, tooLargeToCopy } from '../../model/definition/bags.ts';
@@ -13,6 +12,7 @@ import type { TableDescription } from '../../model/schema/target-table.ts';
 import { withHashDigits } from '../../model/shaping/mask-fit.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import { isBag, tableOptions } from '../../model/shaping/planned-table.ts';
+import type { TableProblem } from '../../model/shared-problems.ts';
 import { awaitsEmptying } from '../../model/state/sync.ts';
 import type { Table, TableRecord } from '../../model/state/table.ts';
 import type { TaskIdentity } from '../../model/stored/keys.ts';

@@ -1,7 +1,10 @@
 import { SourceFailure, TargetFailure } from '../../model/failures.ts';
 
 /** Turns a database's failure into one more problem. */
-export async function noting<T>(problems: { push(problem: string): unknown }, work: () => T | Promise<T>): Promise<T | undefined> {
+export async function noting<T>(
+  problems: { push(problem: string): unknown },
+  work: () => T | Promise<T>,
+): Promise<T | undefined> {
   try {
     return await work();
   } catch (error) {

@@ -1,7 +1,5 @@
 // What a start has against one table, beyond what its databases say themselves.
 
-import type { TableProblem } from '../../model/shared-problems.ts';
-import { shared } from '../../model/shared-problems.ts';
 import { listed } from '../../general/text.ts';
 import type { Definition } from '../../model/definition/definition.ts';
 import { isDatabase, readsLog } from '../../model/definition/definition.ts';
@@ -16,6 +14,8 @@ import { maskProblems } from '../../model/shaping/mask-fit.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import { isBag, tableOptions } from '../../model/shaping/planned-table.ts';
 import { keyRuleProblems, ruleProblems, unmetRuleProblems } from '../../model/shaping/rule-problems.ts';
+import type { TableProblem } from '../../model/shared-problems.ts';
+import { shared } from '../../model/shared-problems.ts';
 import { checkColumns } from './target-table.ts';
 
 /** Rows of two tables in one are a surprise, unless the definition asks for that. */
@@ -31,7 +31,11 @@ function bagProblems(definition: Definition, { source, cameLater }: PlannedTable
   const isCopied = definition.initialSync === 'full' || cameLater;
   if (!isDatabase(definition.source) || readsLog(definition) || !isCopied) return [];
   return [
-    shared({ name: source }, ({ named, say }) => `${named} ${say('has', 'have')} no key, so nothing could tell which pushed changes ${say('its', 'their')} copy has already. Name columns that are unique in ${say('its', "each one's")} "key", or set initialSync to "none".`),
+    shared(
+      { name: source },
+      ({ named, say }) =>
+        `${named} ${say('has', 'have')} no key, so nothing could tell which pushed changes ${say('its', 'their')} copy has already. Name columns that are unique in ${say('its', "each one's")} "key", or set initialSync to "none".`,
+    ),
   ];
 }
 
@@ -49,13 +53,21 @@ export function shapingProblems(
     ...(isBag(table) ? bagProblems(definition, table) : []),
     ...(lacksKey
       ? [
-          shared({ name: table.source }, ({ named, say }) => `${say(`The source table ${named} has`, `At the source, ${named} have`)} no primary key. Add one, or name columns that are unique in the table's "key".`),
+          shared(
+            { name: table.source },
+            ({ named, say }) =>
+              `${say(`The source table ${named} has`, `At the source, ${named} have`)} no primary key. Add one, or name columns that are unique in the table's "key".`,
+          ),
         ]
       : []),
   ];
 }
 
-export function targetTableProblems(definition: Definition, table: PlannedTable, target: TableDescription): TableProblem[] {
+export function targetTableProblems(
+  definition: Definition,
+  table: PlannedTable,
+  target: TableDescription,
+): TableProblem[] {
   const problems = [...checkColumns(definition, table, target), ...maskProblems(table, target)];
   try {
     if (!isBag(table)) keyColumnsOf(target, { key: tableOptions(table, definition.groupColumn).key });

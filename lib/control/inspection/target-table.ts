@@ -1,11 +1,11 @@
 // What a task needs of a target table that exists.
 
-import type { TableProblem } from '../../model/shared-problems.ts';
-import { shared } from '../../model/shared-problems.ts';
 import type { Definition } from '../../model/definition/definition.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
+import type { TableProblem } from '../../model/shared-problems.ts';
+import { shared } from '../../model/shared-problems.ts';
 import { matchColumn } from '../../model/values/column.ts';
 
 export function checkColumns(definition: Definition, table: PlannedTable, target: TableDescription): TableProblem[] {

@@ -1,7 +1,7 @@
 // Lets the tables that the source has created since join a running task, where its patterns take them or an entry awaits them.
 
-import { leftAloneNotice, leftAloneWith } from '../../model/relations/left-alone.ts';
 import { Problem } from '../../model/problem.ts';
+import { leftAloneNotice, leftAloneWith } from '../../model/relations/left-alone.ts';
 import type { Plan } from '../../model/relations/plan.ts';
 import type { Effect, LogLine } from '../../model/state/effects.ts';
 import type { Task } from '../../model/state/task.ts';

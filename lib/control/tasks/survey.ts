@@ -1,16 +1,16 @@
 // Everything that a start finds out, without changing anything.
 
-import { leftAloneWith } from '../../model/relations/left-alone.ts';
-import type { TableProblem } from '../../model/shared-problems.ts';
 import { plural } from '../../general/text.ts';
 import type { Definition } from '../../model/definition/definition.ts';
 import { MAX_TABLES } from '../../model/definition/definition.ts';
 import { hasRules, isPattern } from '../../model/definition/table-entry.ts';
 import { patternsOver } from '../../model/definition/table-patterns.ts';
+import { leftAloneWith } from '../../model/relations/left-alone.ts';
 import type { Plan } from '../../model/relations/plan.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import { unmetRuleProblems } from '../../model/shaping/rule-problems.ts';
 import { lookalikeTest } from '../../model/shaping/withheld.ts';
+import type { TableProblem } from '../../model/shared-problems.ts';
 import { idsOf } from '../../model/state/lane.ts';
 import { lossOf } from '../../model/state/removal.ts';
 import type { Table } from '../../model/state/table.ts';
@@ -70,9 +70,13 @@ function stillDeparted({ departed, tables }: Plan): Plan['departed'] {
 function reasonsAgainst({ tableProblems, occupied, otherWriters }: Inspection, table: PlannedTable): TableProblem[] {
   const writers = otherWriters.get(table.id);
   if (writers && !tableProblems.has(table.id))
-    return [`${alsoWritten([table.target], writers)} To write it too, name the table in the definition and confirm that.`];
+    return [
+      `${alsoWritten([table.target], writers)} To write it too, name the table in the definition and confirm that.`,
+    ];
   if (!occupied.has(table.id)) return tableProblems.get(table.id) ?? [];
-  return [`Its target ${table.target} has rows, which its full sync would remove. Empty it, or name the table in the definition and confirm that.`];
+  return [
+    `Its target ${table.target} has rows, which its full sync would remove. Empty it, or name the table in the definition and confirm that.`,
+  ];
 }
 
 /** By their source: the new tables that may be a shadow, a backup or a new name of what a rule withholds, and why. */

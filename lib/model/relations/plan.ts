@@ -1,10 +1,10 @@
-import type { LeftAlone } from './left-alone.ts';
 import type { Definition } from '../definition/definition.ts';
 import { isPattern } from '../definition/table-entry.ts';
 import type { PlannedTable } from '../shaping/planned-table.ts';
 import { TASK_TABLE } from '../shaping/planned-table.ts';
 import type { ExceptedTable } from '../shaping/withheld.ts';
 import type { KnownTargets } from './known-targets.ts';
+import type { LeftAlone } from './left-alone.ts';
 import type { PlanRelations } from './relations.ts';
 
 /** Never changed in place. The task's record points to the current one. */

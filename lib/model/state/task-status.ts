@@ -108,7 +108,9 @@ export function transitionTask(
     case 'finish':
       return [{ ...noAttempt(state), status: 'finished' }];
     case 'recovered':
-      return state.status === 'retrying' ? [running, { type: 'wake' }, { type: 'alert', kind: 'task-recovered' }] : [{}];
+      return state.status === 'retrying'
+        ? [running, { type: 'wake' }, { type: 'alert', kind: 'task-recovered' }]
+        : [{}];
     case 'failed': {
       if (!isActive(state.status)) return [{}];
       const { origin, message: error } = event.failure;

@@ -1,7 +1,9 @@
 // What every database target must do. A new one passes this once.
+
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { connectors } from '../../../lib/connectors/databases.ts';
+import { toldOnce } from '../../../lib/model/shared-problems.ts';
 import { following } from '../../../lib/model/structure/column-changes.ts';
 
 export function write(op, row) {
@@ -454,7 +456,7 @@ export function targetContract(newDatabase, settings = {}) {
     expect(await follow('made', { kind: 'retype', column: { name: 'c', type: { kind: 'date' } } })).toBe(false);
     expect(await apply('made', upserts({ id: '1', c: 'fives', b: 'free' }))).toEqual(['ok']);
     expect(await database.rows('select * from made')).toEqual(['1|fives|free']);
-    expect(await target.problems(['made', 'absent'], { willCreate: false })).toEqual([
+    expect(toldOnce(await target.problems(['made', 'absent'], { willCreate: false }))).toEqual([
       expect.stringContaining('"absent"'),
     ]);
     expect(await target.problems(['made', 'absent'], { willCreate: true })).toEqual([]);

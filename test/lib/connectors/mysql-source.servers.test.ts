@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { toldOnce } from '../../../lib/model/shared-problems.ts';
 import { MYSQL_SERVERS } from '../../../scripts/servers.ts';
 import { binlogOf, binlogSourceAt } from '../../support/binlog.ts';
 import { databasesOn } from '../../support/databases.ts';
@@ -7,7 +8,7 @@ const table = (source, more) => ({ source, target: source, ...more });
 
 async function problemsOf(url, ...tables) {
   const { problems, tableProblems } = await binlogSourceAt(url).inspect(tables);
-  return [...problems, ...[...tableProblems.values()].flat()];
+  return toldOnce([...problems, ...[...tableProblems.values()].flat()]);
 }
 
 describe.each(MYSQL_SERVERS)('%s', (name, start) => {
@@ -21,7 +22,7 @@ describe.each(MYSQL_SERVERS)('%s', (name, start) => {
     const url = database.url.replace('root@', 'reader:pw@');
     const problems = await problemsOf(url, table('t'), table('bag'));
     expect(problems).toHaveLength(isMariadb ? 5 : 6);
-    for (const problem of problems) await database.run(problem.match(/Run (.*?')(\.$|,| and)/)[1]);
+    for (const problem of problems) await database.run(problem.match(/Run:? (.*?')(\.$|[,;]| and)/)[1]);
     expect(await problemsOf(url, table('t'), table('bag'))).toEqual([]);
     const reader = await binlogOf({ url }, ['t']);
     await database.run('insert into t values (1, 2)');

@@ -1,6 +1,7 @@
 import mysql from 'mysql2/promise';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { select } from '../../../lib/connectors/mysql/queries.ts';
+import { toldOnce } from '../../../lib/model/shared-problems.ts';
 import { MYSQL_SERVERS } from '../../../scripts/servers.ts';
 import { behindWire, databasesOn } from '../../support/databases.ts';
 import { connectTarget, targetContract, write } from './contract.ts';
@@ -62,7 +63,7 @@ describe.each(MYSQL_SERVERS)('%s', (server, start) => {
     await follow('t', { kind: 'retype', column: { name: 'code', type: { kind: 'text', length: 9 } } });
     await apply('t', [write('upsert', { id: '1' }), write('upsert', { id: '2', code: 'longer' })]);
     expect(await db.rows('select * from t order by id')).toEqual(['1|x', '2|longer']);
-    expect(await target.problems(['t', 'old'], { willCreate: false })).toEqual([
+    expect(toldOnce(await target.problems(['t', 'old'], { willCreate: false }))).toEqual([
       expect.stringContaining('ENGINE = InnoDB'),
     ]);
   });

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { toldOnce } from '../../../lib/model/shared-problems.ts';
 import { POSTGRES_SERVERS } from '../../../scripts/servers.ts';
 import { databasesOn } from '../../support/databases.ts';
 import { connectTarget, targetContract, write } from './contract.ts';
@@ -26,7 +27,7 @@ test.each([
   "create policy p on t using (true); create policy q on t as restrictive for delete using (v <> 'a')",
 ])('a policy that would swallow a delete stops the table: %s', async (policies) => {
   const { database, target, apply } = await asWriter(`alter table t enable row level security; ${policies}`);
-  const [problem] = await target.problems(['t'], { willCreate: false });
+  const [problem] = toldOnce(await target.problems(['t'], { willCreate: false }));
   await expect(apply('t', [write('delete', { id: '1' })])).rejects.toMatchObject({
     kind: 'unavailable',
     message: problem,

@@ -1,6 +1,7 @@
 // Whatever dies between deciding an alert and sending it, the alert is sent or says why it was not.
-import { asItStands } from '../../../lib/control/alerts/as-it-stands.ts';
+
 import { expect, test } from 'vitest';
+import { asItStands } from '../../../lib/control/alerts/as-it-stands.ts';
 import { notify } from '../../../lib/control/alerts/notify.ts';
 import { ServiceFailure } from '../../../lib/model/failures.ts';
 import { loadLane, saveLane } from '../../../lib/store/lanes.ts';

@@ -1,15 +1,32 @@
 import type { TableDefinition } from '../../../model/definition/definition.ts';
+import type { TableProblem } from '../../../model/shared-problems.ts';
+import { shared } from '../../../model/shared-problems.ts';
 import type { Source } from '../../../ports/source.ts';
 import { asSourceFailure, failingAs } from '../../sql/faults.ts';
-import { columnsNamed, keyProblems, missingSourceTable } from '../../sql/paging.ts';
+import { columnsNamed, keyProblems, missingSourceProblem, missingSourceTable } from '../../sql/paging.ts';
 import { describeMysql, type MysqlColumn, type MysqlTable } from '../catalog.ts';
 import { withLocations } from '../location.ts';
-import type { MysqlPool } from '../pool.ts';
+import type { MysqlClient, MysqlPool } from '../pool.ts';
+import { currentUser, granting, placesOf } from '../rights.ts';
 import { canonicalTexts } from '../target/identify.ts';
 import { sourceColumns, sourcePartitions } from './catalogue.ts';
 import { unsafeKeyProblems } from './keys.ts';
 import { listTables } from './listing.ts';
 import { readPage, readReferring, readRows } from './reading.ts';
+
+/** By their names. One that the user has no right to looks like one that is missing. */
+async function unseenProblems(client: MysqlClient, names: string[]): Promise<Map<string, TableProblem>> {
+  const user = await currentUser(client);
+  return new Map(
+    (await placesOf(client, names)).map((place) => [
+      place.name,
+      shared(place, (all) => {
+        const grant = granting('SELECT', place.schema, user, all);
+        return `${missingSourceProblem(place.name).tell(all)} If ${all.say('it exists', 'they exist')}, run: ${grant}`;
+      }),
+    ]),
+  );
+}
 
 /** `obstacleOf` tells why a table's changes cannot be followed. */
 export function mysqlSource(
@@ -33,10 +50,12 @@ export function mysqlSource(
   return failingAs(asSourceFailure, {
     async inspect(tables) {
       const described = await describe(tables);
+      const names = tables.map(({ source }) => source).filter((source) => !described.has(source));
+      const unseen = names.length > 0 ? await pool.using((client) => unseenProblems(client, names)) : undefined;
       const problemsOf = (table: TableDefinition, found = described.get(table.source)) =>
         found
           ? [...keyProblems(found, table), ...unsafeKeyProblems(found, table)]
-          : [`${missingSourceTable(table.source).message} If it exists, GRANT SELECT on it.`];
+          : [unseen?.get(table.source) as TableProblem];
       const tableProblems = new Map(tables.map((table) => [table.source, problemsOf(table)]));
       const columnsOf = await pool.using((client) => sourceColumns(client, [...described.values()]));
       const located = await pool.using((client) => withLocations(client, described));
@@ -67,7 +86,7 @@ export function mysqlSource(
         };
         return [[table.source, entry] as const];
       });
-      return { tables: new Map(entries), notices: [] };
+      return { tables: new Map(entries), notices: entries.flatMap(([, { keyProblem }]) => keyProblem ?? []) };
     },
 
     broughtRows: async ({ id }) => (await pool.select(`select 1 from ${id} limit 1`)).length > 0,

@@ -4,12 +4,11 @@ import { asTargetFailure, failingAs } from '../../sql/faults.ts';
 import { describeMysql, type MysqlTable } from '../catalog.ts';
 import { crossingsOf } from '../foreign-keys.ts';
 import { withLocations } from '../location.ts';
-import { execute, type MysqlPool, quote } from '../pool.ts';
+import { execute, type MysqlPool } from '../pool.ts';
 import { findRows } from './find.ts';
+import { tableProblems } from './problems.ts';
 import { contextOf, openTable } from './table.ts';
 import { begin } from './transaction.ts';
-
-const COMMAND_DENIED = [1142, 1143];
 
 const READ_ONLY = 1290;
 
@@ -43,28 +42,6 @@ export function mysqlTarget(pool: MysqlPool, aside: MysqlPool): DatabaseTarget {
     return table;
   }
 
-  async function problemsOf({ sql, name, engine, columns }: MysqlTable): Promise<string[]> {
-    if (engine && /^(MyISAM|Aria|MEMORY|CSV|ARCHIVE)$/i.test(engine)) {
-      return [
-        `The target table ${name} uses ${engine}, which has no transactions. Run: ALTER TABLE ${sql} ENGINE = InnoDB;`,
-      ];
-    }
-    const column = quote(columns.find(({ computed }) => !computed)?.name ?? '');
-    try {
-      await pool.select(
-        `explain insert into ${sql} (${column}) select ${column} from ${sql} where false on duplicate key update ${sql}.${column} = values(${column})`,
-      );
-      await pool.select(`explain delete from ${sql} where false`);
-      return [];
-    } catch (error) {
-      if (!COMMAND_DENIED.includes((error as { errno: number }).errno)) return [];
-      const [[user] = []] = await pool.select('select current_user()');
-      return [
-        `The target user lacks privileges. Run: GRANT SELECT, INSERT, UPDATE, DELETE ON ${sql} TO '${user?.replace('@', "'@'")}';`,
-      ];
-    }
-  }
-
   return failingAs(asTargetFailure, {
     kind: 'database',
     async describe(names) {
@@ -74,9 +51,9 @@ export function mysqlTarget(pool: MysqlPool, aside: MysqlPool): DatabaseTarget {
 
     async problems(names, { willCreate }) {
       const tables = await describe(names);
-      const missing = willCreate ? [] : names.filter((name) => !tables.has(name));
-      const found = await Promise.all([...tables.values()].map(problemsOf));
-      return [...missing.map((name) => missingTable(name).message), ...found.flat(), ...(await readOnlyProblems(pool))];
+      const missing = names.filter((name) => !tables.has(name));
+      const found = await pool.using((client) => tableProblems(client, [...tables.values()], missing, willCreate));
+      return [...found, ...(await readOnlyProblems(pool))];
     },
 
     open: async (name, options) => openTable(aside, await describeOne(name), options),

@@ -1,8 +1,11 @@
 // What must hold before Rowkeeper reads a source, each with the SQL or setting that mends it.
 
 import { groupBy } from '../../../general/collections.ts';
+import type { TableProblem } from '../../../model/shared-problems.ts';
+import { shared } from '../../../model/shared-problems.ts';
 import { matchColumn } from '../../../model/values/column.ts';
 import type { Value } from '../../../model/values/image.ts';
+import { alterEach } from '../alter-each.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { type Queryable, select } from '../pool.ts';
 
@@ -52,7 +55,7 @@ export async function serverProblems(db: Queryable, slot: string): Promise<strin
 }
 
 /** By the table's oid. */
-type TableProblems = Map<string, string[]>;
+type TableProblems = Map<string, TableProblem[]>;
 
 export async function accessProblems(
   db: Queryable,
@@ -60,20 +63,34 @@ export async function accessProblems(
   publishes: boolean,
 ): Promise<TableProblems> {
   const rows = await select(db, ACCESS, [tables.map(({ oid }) => oid)]);
-  const problemsOf = ([, name, user, schema, mayRead, mayUse, isLogged, isFiltered]: Value[]) =>
-    [
+  function problemsOf([, name, user, schema, mayRead, mayUse, isLogged, isFiltered]: Value[]) {
+    const table = { name: name as string };
+    return [
       mayUse === 'f' && `The source user cannot use a schema. Run: GRANT USAGE ON SCHEMA ${schema} TO ${user};`,
-      mayRead === 'f' && `The source user cannot read ${name}. Run: GRANT SELECT ON ${name} TO ${user};`,
-      isFiltered === 't' && `Row-level security would hide rows of ${name}. Run: ALTER ROLE ${user} BYPASSRLS;`,
+      mayRead === 'f' &&
+        shared(
+          table,
+          ({ named, sql }) =>
+            `The source user cannot read ${named}. Run: GRANT SELECT ON ${sql.join(', ')} TO ${user};`,
+        ),
+      isFiltered === 't' &&
+        shared(
+          table,
+          ({ named }) => `Row-level security would hide rows of ${named}. Run: ALTER ROLE ${user} BYPASSRLS;`,
+        ),
       publishes &&
         isLogged === 'f' &&
-        `${name} is a view, or is not logged, so it has no changes to read. For a table, run: ALTER TABLE ${name} SET LOGGED;`,
+        shared(table, ({ named, sql, say }) => {
+          const why = say('is a view, or is not logged, so it has', 'are views, or are not logged, so they have');
+          return `${named} ${why} no changes to read. For ${say('a table', 'tables')}, run: ${alterEach(sql, 'SET LOGGED')}`;
+        }),
     ].filter((problem) => problem !== false);
+  }
   return new Map(rows.map((row) => [row[0] as string, problemsOf(row)]));
 }
 
 interface IdentityProblem {
-  message: string;
+  problem: TableProblem;
   /** While the table is published, the application's own updates and deletes of it fail, or the log leaves them out. */
   isHarmful: boolean;
 }
@@ -82,23 +99,32 @@ function identityProblemOf(
   [, name, identity, json, virtual, kind, isUnlogged]: Value[],
   key: string[],
 ): IdentityProblem[] {
+  const table = { name: name as string };
   if (isUnlogged === 't') {
-    const message =
+    const problem =
       kind === 'f'
         ? `The partition ${name} is a foreign table, so its changes are not logged here. Detach it.`
-        : `The partition ${name} is not logged, so it has no changes to read. Run: ALTER TABLE ${name} SET LOGGED;`;
-    return [{ message, isHarmful: true }];
+        : shared(
+            table,
+            ({ named, sql, say }) =>
+              `${say(`The partition ${named} is not logged, so it has`, `${named} are partitions that are not logged, so they have`)} no changes to read. Run: ${alterEach(sql, 'SET LOGGED')}`,
+          );
+    return [{ problem, isHarmful: true }];
   }
   const holdsRows = kind === 'r';
   if (identity === 'f') {
-    const message = `The replica identity of ${name} holds the virtual column "${virtual}", which cannot be published. Make that column stored or, if the table has a primary key, run: ALTER TABLE ${name} REPLICA IDENTITY DEFAULT;`;
-    return virtual && holdsRows ? [{ message, isHarmful: true }] : [];
+    const problem = `The replica identity of ${name} holds the virtual column "${virtual}", which cannot be published. Make that column stored or, if the table has a primary key, run: ALTER TABLE ${name} REPLICA IDENTITY DEFAULT;`;
+    return virtual && holdsRows ? [{ problem, isHarmful: true }] : [];
   }
   const columns = (JSON.parse(json as string) as string[]).map((column) => ({ name: column }));
   if (key.length > 0 && key.every((column) => matchColumn(columns, column))) return [];
   const why = key.length > 0 ? 'does not cover its key' : 'must be the whole row, since it has no key';
-  const message = `The replica identity of ${name} ${why}. Run: ALTER TABLE ${name} REPLICA IDENTITY FULL;`;
-  return [{ message, isHarmful: holdsRows && columns.length === 0 }];
+  const problem = shared(
+    table,
+    ({ named, sql, say }) =>
+      `The replica identity of ${named} ${say(why, 'does not tell their rows apart')}. Run: ${alterEach(sql, 'REPLICA IDENTITY FULL')}`,
+  );
+  return [{ problem, isHarmful: holdsRows && columns.length === 0 }];
 }
 
 /** By the table's oid. */

@@ -3,9 +3,11 @@
 import type { TableDefinition } from '../../../model/definition/definition.ts';
 import type { Catalogue, CatalogueEntry, Partition } from '../../../model/schema/catalogue.ts';
 import type { SourceTable } from '../../../model/schema/structure.ts';
+import type { TableProblem } from '../../../model/shared-problems.ts';
+import { shared, toldAlone } from '../../../model/shared-problems.ts';
 import { matchColumn } from '../../../model/values/column.ts';
 import type { SourceInspection } from '../../../ports/source.ts';
-import { keyProblems, missingSourceTable } from '../../sql/paging.ts';
+import { keyProblems, missingSourceProblem } from '../../sql/paging.ts';
 import { withLocations } from '../location.ts';
 import type { PostgresPool } from '../pool.ts';
 import { accessProblems, identityProblems, serverProblems } from './checks.ts';
@@ -53,10 +55,12 @@ export async function inspectTables(
   tables: TableDefinition[],
 ): Promise<SourceInspection> {
   const found = await examine(pool, slot, tables);
-  const tableProblems = new Map(tables.map(({ source }) => [source, [missingSourceTable(source).message]]));
+  const tableProblems = new Map<string, TableProblem[]>(
+    tables.map(({ source }) => [source, [missingSourceProblem(source)]]),
+  );
   for (const { given, table, key, access, identity } of found) {
     const ofKey = keyProblem(table, key) ?? (await viewKeyProblem(pool, table, key));
-    const ofIdentity = identity.map(({ message }) => message);
+    const ofIdentity = identity.map(({ problem }) => problem);
     tableProblems.set(given.source, [...keyProblems(table, given), ...(ofKey ? [ofKey] : ofIdentity), ...access]);
   }
   const located = await withLocations(pool, new Map(found.map(({ given, table }) => [given.source, table])));
@@ -67,8 +71,18 @@ export async function inspectTables(
   };
 }
 
-const exposed = ({ name }: DescribedTable) =>
-  `Updates of a new partition of ${name} fail until it has a replica identity, so give it one as you create it. A new task is not limited so.`;
+const exposed = (table: DescribedTable) =>
+  shared(
+    table,
+    ({ named }) =>
+      `Updates of a new partition of ${named} fail until it has a replica identity, so give it one as you create it. A new task is not limited so.`,
+  );
+
+type Examined = Awaited<ReturnType<typeof examine>>[number];
+
+const identifyingProblem = ({ table, key, identity }: Examined) => keyProblem(table, key) ?? identity[0]?.problem;
+
+const told = (problem: TableProblem | undefined) => problem && toldAlone(problem);
 
 export async function readCatalogue(
   pool: PostgresPool,
@@ -96,11 +110,11 @@ export async function readCatalogue(
     });
   }
 
-  function entryOf({ table, key, access, unpublishable, identity }: (typeof found)[number]): CatalogueEntry {
+  function entryOf(examined: Examined): CatalogueEntry {
+    const { table, access, unpublishable, identity } = examined;
     const membership = (published?.whole.get(table.oid) ?? published?.byPartition.get(table.oid))?.membership;
     const isUnfollowed = published && !membership;
-    const isExposed = hasOnePublication && !isKept && isBare(table);
-    const harm = identity.find(({ isHarmful }) => isHarmful)?.message;
+    const harm = identity.find(({ isHarmful }) => isHarmful)?.problem;
     return {
       identity: table.oid,
       database,
@@ -112,10 +126,13 @@ export async function readCatalogue(
       isUnfollowed,
       membership,
       namedBy: slot ? undefined : table.namedBy,
-      obstacle: harm ?? (isKept ? unpublishable : isUnfollowed ? access[0] : undefined),
-      keyProblem: keyProblem(table, key) ?? identity[0]?.message,
-      notices: isExposed ? [...access, exposed(table)] : access,
+      obstacle: told(harm ?? (isKept ? unpublishable : isUnfollowed ? access[0] : undefined)),
+      keyProblem: told(identifyingProblem(examined)),
     };
   }
-  return { tables: new Map(found.map((one) => [one.given.source, entryOf(one)])), notices: [], mark };
+  const notices = found.flatMap((one) => {
+    const isExposed = hasOnePublication && !isKept && isBare(one.table);
+    return [...one.access, isExposed ? exposed(one.table) : [], identifyingProblem(one) ?? []].flat();
+  });
+  return { tables: new Map(found.map((one) => [one.given.source, entryOf(one)])), notices, mark };
 }

@@ -1,5 +1,7 @@
 // A publication that someone else keeps. Rowkeeper only checks that it carries every change of the task's tables.
 
+import type { Subjects, TableProblem } from '../../../model/shared-problems.ts';
+import { shared } from '../../../model/shared-problems.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { type PostgresPool, select } from '../pool.ts';
 import { hasFeature } from './features.ts';
@@ -39,20 +41,33 @@ export function keptPublication(pool: PostgresPool, name: string): Publication {
         ];
   }
 
-  async function obstacles(tables: PostgresTable[]): Promise<Map<string, string>> {
+  async function obstacles(tables: PostgresTable[]): Promise<Map<string, TableProblem>> {
     const [[general], [sql, , isViaRoot, leavesOutGenerated] = []] = [await problems(), await optionsOf()];
     const entries = new Map((await membersOf()).map(([oid, ...row]) => [oid, row]));
-    function obstacleOf({ oid, name: table, sql: quoted, relationKind, columns }: PostgresTable): string | undefined {
+    const altering = (verb: string, tables: Subjects) =>
+      `ALTER PUBLICATION ${sql} ${verb} TABLE ${tables.sql.map((one) => `ONLY ${one}`).join(', ')};`;
+    function obstacleOf(table: PostgresTable): TableProblem | undefined {
+      const { oid, relationKind, columns } = table;
       const [, , , isFiltered, isCut] = entries.get(oid) ?? [];
-      const adding = `ALTER PUBLICATION ${sql} ADD TABLE ONLY ${quoted};`;
+      const problem = (tell: (tables: Subjects) => string) =>
+        shared(table, (all) => `The publication ${sql} ${tell(all)}`);
       if (general) return general;
       if (relationKind === 'p' && isViaRoot === 'f')
-        return `The publication ${sql} sends the rows of ${table} as its partitions'. Run: ALTER PUBLICATION ${sql} SET (publish_via_partition_root = true);`;
-      if (!entries.has(oid)) return `The publication ${sql} lacks ${table}. Run: ${adding}`;
+        return problem(
+          ({ named, say }) =>
+            `sends the rows of ${named} as ${say('its', 'their')} partitions'. Run: ALTER PUBLICATION ${sql} SET (publish_via_partition_root = true);`,
+        );
+      if (!entries.has(oid)) return problem((all) => `lacks ${all.named}. Run: ${altering('ADD', all)}`);
       if (isFiltered === 't' || isCut === 't')
-        return `The publication ${sql} has only some ${isCut === 't' ? 'columns' : 'rows'} of ${table}. Run: ALTER PUBLICATION ${sql} DROP TABLE ONLY ${quoted}; ${adding}`;
+        return problem(
+          (all) =>
+            `has only some ${isCut === 't' ? 'columns' : 'rows'} of ${all.named}. Run: ${altering('DROP', all)} ${altering('ADD', all)}`,
+        );
       if (leavesOutGenerated === 't' && columns.some(({ computed }) => computed))
-        return `The publication ${sql} leaves out the generated columns of ${table}. Run: ALTER PUBLICATION ${sql} SET (publish_generated_columns = stored);`;
+        return problem(
+          ({ named }) =>
+            `leaves out the generated columns of ${named}. Run: ALTER PUBLICATION ${sql} SET (publish_generated_columns = stored);`,
+        );
       return undefined;
     }
     return new Map(

@@ -5,7 +5,9 @@
 import { unique } from '../../../general/collections.ts';
 import { SourceFailure } from '../../../model/failures.ts';
 import type { Membership } from '../../../model/schema/catalogue.ts';
+import { shared } from '../../../model/shared-problems.ts';
 import type { DriverError } from '../../sql/faults.ts';
+import { alterEach } from '../alter-each.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { type PostgresPool, type Queryable, select } from '../pool.ts';
 import { publishablePartitions } from './checks.ts';
@@ -195,7 +197,11 @@ export const ownPublication = (pool: PostgresPool, name: string): Publication =>
     return new Map(
       rows.map(([oid, table, user]) => [
         oid as string,
-        `Only its owner can publish ${table}. Run: ALTER TABLE ${table} OWNER TO ${user}; or grant ${user} the owner's role.`,
+        shared(
+          { name: table as string },
+          ({ named, sql, say }) =>
+            `Only ${say('its', 'their')} owner can publish ${named}. Run: ${alterEach(sql, `OWNER TO ${user}`)} or grant ${user} the owner's role.`,
+        ),
       ]),
     );
   },

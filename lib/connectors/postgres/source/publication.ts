@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Membership } from '../../../model/schema/catalogue.ts';
+import type { TableProblem } from '../../../model/shared-problems.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { type Queryable, select } from '../pool.ts';
 
@@ -32,7 +33,7 @@ export interface Publication {
   /** What keeps Rowkeeper from using it at all. */
   problems(): Promise<string[]>;
   /** By the table's oid: why it does not, or could not, carry all of the table's changes. */
-  obstacles(tables: PostgresTable[]): Promise<Map<string, string>>;
+  obstacles(tables: PostgresTable[]): Promise<Map<string, TableProblem>>;
   /**
    * What a transaction wrote before its table was published is never in the log, so a copy must wait to see it.
    * Answers whether all such transactions have ended.

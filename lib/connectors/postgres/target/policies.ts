@@ -1,4 +1,6 @@
 // A policy makes an update or a delete pass over the rows that it hides, and reports success.
+import type { TableProblem } from '../../../model/shared-problems.ts';
+import { shared } from '../../../model/shared-problems.ts';
 import { type Queryable, select } from '../pool.ts';
 
 /** Rows are hidden unless, for each of SELECT, UPDATE and DELETE, a policy admits all and none restricts. */
@@ -13,12 +15,15 @@ const HIDING = `
     ) policies where is_open is not true or is_restricted)`;
 
 /** By the table's oid: why it cannot be kept equal to its source, and what mends that. */
-export async function policyProblems(db: Queryable, oids: string[]): Promise<Map<string, string>> {
+export async function policyProblems(db: Queryable, oids: string[]): Promise<Map<string, TableProblem>> {
   const rows = oids.length > 0 ? await select(db, HIDING, [oids]) : [];
   return new Map(
     rows.map(([oid, table, user]) => [
       oid as string,
-      `Row-level security hides rows of the target table ${table}, so updates and deletes would miss them. Run: ALTER ROLE ${user} BYPASSRLS; or, if no policy is restrictive: CREATE POLICY rowkeeper ON ${table} TO ${user} USING (true);`,
+      shared({ name: table as string }, ({ named, say }) => {
+        const policy = ` or, if no policy is restrictive: CREATE POLICY rowkeeper ON ${table} TO ${user} USING (true);`;
+        return `Row-level security hides rows of ${say(`the target table ${named}`, `${named} at the target`)}, so updates and deletes would miss them. Run: ALTER ROLE ${user} BYPASSRLS;${say(policy, '')}`;
+      }),
     ]),
   );
 }

@@ -2,8 +2,10 @@ import { unique } from '../../../general/collections.ts';
 import { TargetFailure } from '../../../model/failures.ts';
 import { splitName } from '../../../model/schema/names.ts';
 import type { TableOptions } from '../../../model/schema/target-table.ts';
+import type { TableProblem } from '../../../model/shared-problems.ts';
+import { shared, toldAlone } from '../../../model/shared-problems.ts';
 import type { DescribedTable } from '../../../ports/target.ts';
-import { type DatabaseTarget, missingTable } from '../../../ports/target.ts';
+import { type DatabaseTarget, missingTable, missingTableProblem } from '../../../ports/target.ts';
 import { asTargetFailure, failingAs } from '../../sql/faults.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { describePostgres } from '../catalog.ts';
@@ -50,7 +52,7 @@ export function postgresTarget(
     const problems = await hiddenRows([...tables.values()]);
     const opener = (table: PostgresTable) => (options: TableOptions) => {
       const problem = problems.get(table.oid);
-      if (problem) throw new TargetFailure('unavailable', problem);
+      if (problem) throw new TargetFailure('unavailable', toldAlone(problem));
       return openTable(aside, table, options, legacy);
     };
     return new Map([...tables].map(([name, description]) => [name, { description, open: opener(description) }]));
@@ -66,13 +68,17 @@ export function postgresTarget(
       const tables = await describe(names);
       const missing = names.filter((name) => !tables.has(name));
       const privileges = await select(pool, MISSING_PRIVILEGES, [unique([...tables.values()].map(({ oid }) => oid))]);
-      const problems = privileges
+      const problems: TableProblem[] = privileges
         .filter(([, lacking]) => lacking)
-        .map(
-          ([table, lacking, user]) => `The target user lacks privileges. Run: GRANT ${lacking} ON ${table} TO ${user};`,
+        .map(([table, lacking, user]) =>
+          shared(
+            { name: table as string },
+            ({ named, sql, say }) =>
+              `The target user lacks privileges on ${named}. Run: GRANT ${say(lacking as string, 'SELECT, INSERT, UPDATE, DELETE')} ON ${sql.join(', ')} TO ${user};`,
+          ),
         );
       problems.push(...(await hiddenRows([...tables.values()])).values(), ...(await readOnlyProblems(pool)));
-      if (!willCreate) return [...problems, ...missing.map((name) => missingTable(name).message)];
+      if (!willCreate) return [...problems, ...missing.map(missingTableProblem)];
       const schemas = unique(missing.map((name) => splitName(name).schema ?? null));
       for (const [schema, user, isMissing] of await select(pool, CANNOT_CREATE, [schemas])) {
         const remedy =

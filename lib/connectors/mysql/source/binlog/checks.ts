@@ -2,10 +2,12 @@
 
 import { chunks, unique } from '../../../../general/collections.ts';
 import { hasAction } from '../../../../model/schema/foreign-keys.ts';
+import type { Subjects, TableProblem } from '../../../../model/shared-problems.ts';
+import { shared } from '../../../../model/shared-problems.ts';
 import type { DriverError } from '../../../sql/faults.ts';
 import { describeMysql, type MysqlTable } from '../../catalog.ts';
 import { type MysqlClient, quote, select } from '../../pool.ts';
-import { currentUser, DATABASE_DENIED, ifAllowed } from '../../rights.ts';
+import { currentUser, DATABASE_DENIED, granting, ifAllowed, placesOf } from '../../rights.ts';
 import { logStatus, type Server } from './server.ts';
 
 const OLDEST = { mysql: 80_000, mariadb: 100_500 };
@@ -82,8 +84,8 @@ export function obstacleOf({ name, engine, isVersioned }: MysqlTable): string | 
 }
 
 /** A parent that the user cannot see hides its own foreign keys, and so the cascades that pass through it. */
-export async function hiddenParentProblems(client: MysqlClient, tables: MysqlTable[]): Promise<string[]> {
-  const [known, problems] = [new Set(tables.map(({ name }) => name)), [] as string[]];
+export async function hiddenParentProblems(client: MysqlClient, tables: MysqlTable[]): Promise<TableProblem[]> {
+  const [known, hidden] = [new Set(tables.map(({ name }) => name)), [] as string[]];
   for (let children = tables; children.length > 0; ) {
     const keys = children.flatMap(({ name, foreignKeys }) =>
       foreignKeys.filter((key) => key.child === name && hasAction(key)),
@@ -92,14 +94,18 @@ export async function hiddenParentProblems(client: MysqlClient, tables: MysqlTab
     const described = await describeMysql(client, parents);
     for (const name of parents) {
       known.add(name);
-      if (!described.has(name))
-        problems.push(
-          `Changes of ${name} cascade to the task's tables, and the user cannot see what cascades to it. Run GRANT SELECT ON ${name.split('.').map(quote).join('.')} TO ${await currentUser(client)}.`,
-        );
+      if (!described.has(name)) hidden.push(name);
     }
     children = [...described.values()];
   }
-  return problems;
+  const user = await currentUser(client);
+  return (await placesOf(client, hidden)).map((place) =>
+    shared(
+      place,
+      (all) =>
+        `Changes of ${all.named} cascade to the task's tables, and the user cannot see what cascades to ${all.say('it', 'them')}. Run: ${granting('SELECT', place.schema, user, all)}`,
+    ),
+  );
 }
 
 /** Asks to lock a table that is not there, so that no writer is held up. The privilege is checked first. */
@@ -126,26 +132,36 @@ export async function loggedTableProblems(
   server: Server,
   table: MysqlTable,
   { isBag, isReadable }: { isBag: boolean; isReadable: boolean },
-): Promise<string[]> {
-  const { name, sql, schema, engine, columns } = table;
+): Promise<TableProblem[]> {
+  const { schema, engine, columns } = table;
   const obstacle = obstacleOf(table);
   if (obstacle) return [obstacle];
-  const problems: string[] = [];
+  const problems: TableProblem[] = [];
+  const add = (tell: (tables: Subjects, subject: string) => string) =>
+    problems.push(shared(table, (all) => tell(all, `${all.named} ${all.say('has', 'have')}`)));
+  const altering = ({ sql }: Subjects, action: string) => sql.map((one) => `ALTER TABLE ${one} ${action};`).join(' ');
   if (columns.some(({ declaration }) => declaration.includes('mariadb-5.3')))
-    problems.push(
-      `${name} has times in an old format, which the binary log does not describe. Run ALTER TABLE ${sql} FORCE.`,
+    add(
+      (all, has) =>
+        `${has} times in an old format, which the binary log does not describe. Run: ${altering(all, 'FORCE')}`,
     );
   // The log has every column, so those that the full sync cannot see would be filled in for changed rows only.
-  if (!isReadable)
-    problems.push(`The user may not read all of ${name}. Run GRANT SELECT ON ${sql} TO ${await currentUser(client)}.`);
+  if (!isReadable) {
+    const user = await currentUser(client);
+    add((all) => `The user may not read all of ${all.named}. Run: ${granting('SELECT', schema, user, all)}`);
+  }
   if (isBag && engine !== 'InnoDB')
-    problems.push(
-      `${name} has no key, so it is copied from a snapshot. Run ALTER TABLE ${sql} ENGINE = InnoDB, or add a key.`,
+    add(
+      (all, has) =>
+        `${has} no key, so ${all.say('it', 'each')} is copied from a snapshot. Run: ${altering(all, 'ENGINE = InnoDB')} or add a key.`,
     );
-  else if (isBag && !server.isMariadb && !(await mayLock(client, table)))
-    problems.push(
-      `${name} has no key, so it is locked for a moment when its copy begins. Run GRANT LOCK TABLES ON ${quote(schema)}.* TO ${await currentUser(client)}.`,
+  else if (isBag && !server.isMariadb && !(await mayLock(client, table))) {
+    const user = await currentUser(client);
+    add(
+      (all, has) =>
+        `${has} no key, so ${all.say('it', 'each')} is locked for a moment when its copy begins. Run: GRANT LOCK TABLES ON ${quote(schema)}.* TO ${user};`,
     );
+  }
   return problems;
 }
 

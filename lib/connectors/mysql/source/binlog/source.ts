@@ -53,12 +53,13 @@ export function binlogSource(pool: MysqlPool): Source {
 
     // The log tells of columns and partitions itself, in order with the rows.
     async catalogue(tables) {
-      const entries = [...(await plain.catalogue(tables)).tables].map(
+      const seen = await plain.catalogue(tables);
+      const entries = [...seen.tables].map(
         ([source, { primaryKey, keyProblem, obstacle }]) =>
           [source, { primaryKey, keyProblem, obstacle, columns: [] }] as [string, CatalogueEntry],
       );
       const notices = await pool.using(async (client) => retentionNotices(client, await describeServer(client)));
-      return { tables: new Map(entries), notices };
+      return { tables: new Map(entries), notices: [...notices, ...seen.notices] };
     },
 
     async locate(tables, readTo) {
