@@ -146,9 +146,9 @@ export async function inspect(
 
   const records = new Map(tables.map(({ planned, record }) => [planned.id, record]));
   const withRecord = (planned: PlannedTable) => ({ planned, record: records.get(planned.id) as TableRecord });
-  const copiedBags = own.filter(
-    (table) => isBag(table) && structures.has(table.source) && awaitsEmptying(withRecord(table)),
-  );
+  // One that the user may not read cannot be counted, and has its problem already.
+  const isReadable = ({ source }: PlannedTable) => structures.has(source) && !found.tableProblems.get(source)?.length;
+  const copiedBags = own.filter((table) => isBag(table) && isReadable(table) && awaitsEmptying(withRecord(table)));
   const oversized = await sizeProblems(services, definition, incarnation, copiedBags, problems);
   const writers = groupBy(new Map([...grouped, ...own].map((table) => [table.id, table])).values(), targetName);
   const uncreated = opened ? own.filter((table) => !described(table) && structures.has(table.source)) : [];
