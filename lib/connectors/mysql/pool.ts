@@ -58,7 +58,7 @@ export class MysqlPool extends SqlPool<MysqlClient> {
     const released = new WeakMap<object, number>();
     const sockets = new Set<Socket>();
     const stream = () => {
-      const socket = new CheckedSocket('MySQL')
+      const socket = new CheckedSocket('MySQL', address.port)
         .setNoDelay()
         .setKeepAlive(true, KEEP_ALIVE_MS)
         .connect(address.port ?? 3306, address.host);

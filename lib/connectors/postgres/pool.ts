@@ -67,7 +67,7 @@ function clientConfig({ parameters, password, token, ...address }: Address): pg.
     password: token ?? (() => password),
     options: parameters.get('options') ?? undefined,
     application_name: parameters.get('application_name') ?? 'rowkeeper',
-    stream: () => new CheckedSocket('PostgreSQL'),
+    stream: () => new CheckedSocket('PostgreSQL', address.port),
     connectionTimeoutMillis: CONNECT_MS,
     query_timeout: 110_000,
     keepAlive: true,

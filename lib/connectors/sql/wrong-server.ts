@@ -38,10 +38,13 @@ const SILENCE: Record<Engine, string> = {
 export class CheckedSocket extends Socket {
   private isAnswered = false;
 
-  constructor(private readonly engine: Engine) {
+  constructor(
+    private readonly engine: Engine,
+    private readonly port = USUAL_PORTS[engine],
+  ) {
     super();
     const timer = setTimeout(() => {
-      if (!this.isAnswered && this.remotePort) this.refuse(SILENCE[engine]);
+      if (!this.isAnswered && !this.connecting) this.refuse(SILENCE[engine]);
     }, SILENT_MS).unref();
     this.once('close', () => clearTimeout(timer));
   }
@@ -49,9 +52,7 @@ export class CheckedSocket extends Socket {
   /** The code is SQL's for a connection that cannot be made. A running task waits, as for any outage. */
   private refuse(why: string): void {
     const remedy = `Check the port (${this.engine}'s is usually ${USUAL_PORTS[this.engine]}), the host and the "type"`;
-    this.destroy(
-      Object.assign(new Error(`the server at port ${this.remotePort} ${why}. ${remedy}`), { code: '08001' }),
-    );
+    this.destroy(Object.assign(new Error(`the server at port ${this.port} ${why}. ${remedy}`), { code: '08001' }));
   }
 
   override push(bytes: Buffer | null): boolean {

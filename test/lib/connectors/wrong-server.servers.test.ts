@@ -3,6 +3,7 @@ import { createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { startMariadb, startPostgres } from '../../../scripts/servers.ts';
 import { databasesOn } from '../../support/databases.ts';
+import { from } from '../../support/replication.ts';
 import { embeddedRuntime, refusal } from '../../support/runtime.ts';
 
 const rig = embeddedRuntime();
@@ -13,7 +14,7 @@ const at = (type, port, query = '') => ({ type, url: `${type}://app:pw@127.0.0.1
 const portOf = ({ url }) => new URL(url).port;
 
 async function expectProblem(place, problem) {
-  const found = await rig.client.discover({ source: place, target: place });
+  const found = await rig.client.discover({ ...from(place), target: place });
   expect(found).toMatchObject({
     sourceProblems: [expect.stringMatching(problem)],
     targetProblems: [expect.stringMatching(problem)],
