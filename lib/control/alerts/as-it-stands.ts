@@ -3,6 +3,7 @@
 
 import { sum } from '../../general/collections.ts';
 import type { AlertCause } from '../../model/definition/alert-event.ts';
+import { laneOf } from '../../model/relations/relations.ts';
 import { shownName } from '../../model/shaping/planned-table.ts';
 import { isFailing, laggingAmong, largestLag } from '../../model/state/health.ts';
 import type { TableStatus } from '../../model/state/offers.ts';
@@ -12,8 +13,9 @@ import { mainCause } from '../../model/state/table.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Attempts, TaskStatus } from '../../model/state/task-status.ts';
 import type { Services } from '../../ports/services.ts';
+import { rootsOf } from '../../store/root-rows.ts';
 import { currentTables, standingTables } from '../../store/standing.ts';
-import type { AlertFacts, AlertState } from './facts.ts';
+import type { AlertFacts, AlertState, RootRows } from './facts.ts';
 
 const STATE_OF_STATUS: Record<TableStatus | TaskStatus, AlertState> = {
   ready: 'paused',
@@ -28,6 +30,7 @@ const STATE_OF_STATUS: Record<TableStatus | TaskStatus, AlertState> = {
   aborted: 'aborted',
 };
 
+const MOST_ROOTS = 3;
 const NEEDS = { gap: 'repair', absent: 'name' } as const;
 
 /** A status keeps only its error's words, so the rest of what was told holds only while those are the same. */
@@ -93,8 +96,7 @@ function aboutDirtyRows(facts: AlertFacts, tables: Table[]): AlertFacts | undefi
   );
 }
 
-/** Undefined if it is no longer true of any of its tables. */
-export async function asItStands(services: Services, task: Task, facts: AlertFacts): Promise<AlertFacts | undefined> {
+async function checked(services: Services, task: Task, facts: AlertFacts): Promise<AlertFacts | undefined> {
   const { kind, tableIds } = facts;
   const resumed = task.status === 'running' ? task.runningSince : undefined;
   if (kind === 'task-recovered') return resumed === undefined ? undefined : { ...facts, ended: resumed };
@@ -123,4 +125,22 @@ export async function asItStands(services: Services, task: Task, facts: AlertFac
   }
   const states = tables.map((table) => STATE_OF_STATUS[statusOf(task, table)]);
   return withOutcome(facts, states, causeAmong(task, tables, facts.cause), lastRecovery(tables));
+}
+
+/** A row waits only for one of its own lane. A task's alert is about all lanes. */
+async function rootsBehind(services: Services, task: Task, { tableIds = [] }: AlertFacts): Promise<RootRows[]> {
+  const lanes = new Set(tableIds.map((id) => laneOf(task, id)));
+  const related = task.tables.filter(({ id }) => lanes.size === 0 || lanes.has(laneOf(task, id)));
+  return (await rootsOf(services, task))
+    .filter(({ table }) => related.some(({ source }) => source === table))
+    .slice(0, MOST_ROOTS)
+    .map(({ table, cause, column, count, waiting }) => ({ table, cause, column, count, waiting }));
+}
+
+/** Undefined if it is no longer true of any of its tables. */
+export async function asItStands(services: Services, task: Task, given: AlertFacts): Promise<AlertFacts | undefined> {
+  const facts = await checked(services, task, given);
+  if (!facts) return undefined;
+  const isOfDirtyRows = !facts.isOver && (facts.cause?.type === 'dirty' || facts.cause?.type === 'threshold');
+  return { ...facts, roots: isOfDirtyRows ? await rootsBehind(services, task, facts) : undefined };
 }

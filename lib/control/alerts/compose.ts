@@ -109,6 +109,7 @@ export function compose(facts: AlertFacts, shown = facts.tables.length, causeLen
     return { title: fill(`${wording.prefix} ${wording.test.title}`), body: `${wording.test.body}\n${facts.link}` };
 
   const lines = [
+    ...(facts.roots ?? []).map((root) => ['', wording.root(root)]),
     [labels.task, values.jobname],
     [labels.tables, values.sourcetablename_list],
     [labels.since, describeTime(facts.since)],

@@ -5,7 +5,7 @@ import { isFollowed } from '../../model/definition/alert-event.ts';
 import type { AlertFacts } from './facts.ts';
 
 export type NextStep =
-  AlertKind | 'threshold' | 'outlasted' | 'paused' | 'passed' | 'needs-repair' | 'needs-name' | 'followed';
+  AlertKind | 'threshold' | 'outlasted' | 'paused' | 'passed' | 'needs-repair' | 'needs-name' | 'followed' | 'roots';
 
 const MOST_NAMED = 3;
 
@@ -14,13 +14,14 @@ const isAllFollowed = (cause: AlertCause | undefined) =>
     ? cause.changes.every((one) => isFollowed(one.cause))
     : (cause?.type === 'schema' || cause?.type === 'new-table') && isFollowed(cause);
 
-export function nextStepOf(kind: AlertKind, { cause, states }: AlertFacts): NextStep {
+export function nextStepOf(kind: AlertKind, { cause, states, roots }: AlertFacts): NextStep {
   if (isAllFollowed(cause)) return 'followed';
   const worst = (['aborted', 'retrying'] as const).find((state) => states?.includes(state));
   if (states && !worst) return states.includes('paused') ? 'paused' : 'passed';
   if (cause?.type === 'failure' && cause.outlasted && worst !== 'aborted') return 'outlasted';
   if (cause?.type === 'failure' && cause.needs) return `needs-${cause.needs}`;
   const current = worst ? (`${kind.startsWith('task-') ? 'task' : 'table'}-${worst}` as const) : kind;
+  if (roots?.length && current !== 'task-aborted') return 'roots';
   return current === 'table-aborted' && cause?.type === 'threshold' ? 'threshold' : current;
 }
 
@@ -30,9 +31,11 @@ function tableOptions(tables: string[]): string {
   return arePlain && tables.length <= MOST_NAMED ? tables.map((name) => ` --table ${name}`).join('') : '';
 }
 
-function wordsOf(step: NextStep, { tables, cause }: AlertFacts, task: NonNullable<AlertFacts['task']>): string {
+function wordsOf(step: NextStep, { tables, cause, roots }: AlertFacts, task: NonNullable<AlertFacts['task']>): string {
   const { id, hasDatabaseSource } = task;
   const status = `status ${id}`;
+  const root = roots?.[0];
+  if (root) return `dirty list ${id}${tableOptions([root.table])} --cause ${root.cause}`;
   switch (step) {
     case 'task-aborted':
     case 'table-aborted':

@@ -1,7 +1,8 @@
+import { plural } from '../../general/text.ts';
 import type { AlertCause, AlertKind, SourceChange } from '../../model/definition/alert-event.ts';
 import type { Failure } from '../../model/failures.ts';
 import type { DirtyCause } from '../../model/values/rejection.ts';
-import type { AlertState } from './facts.ts';
+import type { AlertState, RootRows } from './facts.ts';
 import type { NextStep } from './next-step.ts';
 
 export interface Wording {
@@ -32,12 +33,29 @@ export interface Wording {
   results: Record<Extract<AlertCause, { type: 'schema' }>['result'], string>;
   newTable: Record<'change' | 'joined' | 'leftAlone', string>;
   dirty(count: number, cause: string, column: string | null, isAtThreshold: boolean): string;
+  root(rows: RootRows): string;
   lag(seconds: number | null, limit: number): string;
   states: Record<AlertState, string>;
   more(count: number): string;
   moreChanges(count: number): string;
   test: { title: string; body: string };
 }
+
+/** What is wrong with one row, and with several. */
+const FAULTS: Record<DirtyCause, [one: string, several: string]> = {
+  'too-long': ['is too long', 'are too long'],
+  'out-of-range': ['has a number out of range', 'have a number out of range'],
+  'bad-value': ['has a value that cannot be read', 'have a value that cannot be read'],
+  'not-null': ['lacks a value', 'lack a value'],
+  unique: ['is a duplicate', 'are duplicates'],
+  'foreign-key': ['refers to a missing row', 'refer to a missing row'],
+  check: ['fails a check', 'fail a check'],
+  schema: ['has a column that the target lacks', 'have a column that the target lacks'],
+  'missing-row': ['changes a row that the target lacks', 'change rows that the target lacks'],
+  batch: ['was in a batch that failed', 'were in a batch that failed'],
+  malformed: ['is unreadable', 'are unreadable'],
+  other: ['was refused by the target', 'were refused by the target'],
+};
 
 const en: Wording = {
   prefix: '[Rowkeeper] Task #jobname#',
@@ -65,6 +83,8 @@ const en: Wording = {
     'dirty-rows': 'Open the dirty rows, mend the target or the values, and retry them; or ignore them.',
     drift: 'Verify the tables with repair. Without a database source, mend them and dismiss the drift.',
     lagging: 'Look for a slow or locked target, a paused table, or a source that cannot be read.',
+    roots:
+      'Mend the target or the values of the rows that others wait for, and retry those. The waiting rows follow by themselves.',
     outlasted:
       'Its attempts have run out. It is tried at least every 15 minutes, and changes are held. Mend the cause.',
     'needs-repair': 'Repair or resync the tables, or remove them from the task. A start would leave a gap.',
@@ -145,6 +165,11 @@ const en: Wording = {
   },
   dirty: (count, cause, column, isAtThreshold) =>
     `${count} dirty ${count === 1 ? 'row' : 'rows'}${isAtThreshold ? ' reached the threshold' : ''}, mostly ${cause}${column ? ` in column ${column}` : ''}`,
+  root({ table, cause, column, count, waiting }) {
+    const [fault, them] = count === 1 ? [FAULTS[cause][0], 'it'] : [FAULTS[cause][1], 'them'];
+    const waits = `${plural(waiting, 'row')} ${waiting === 1 ? 'waits' : 'wait'} for ${them}`;
+    return `${plural(count, 'row')} in ${table} ${fault}; ${waits}.${column ? ` The column is ${column}.` : ''}`;
+  },
   lag: (seconds, limit) =>
     seconds === null
       ? 'the lag is unknown, since a full sync is under way, the source cannot be read or the writers are stalled'
@@ -181,6 +206,7 @@ const zh: Wording = {
     'dirty-rows': '请查看脏数据，修正目标表或字段值后重试，或将其忽略。',
     drift: '请校验并修复这些表。若来源不是数据库，请手动修正后消除该标记。',
     lagging: '请检查目标端是否缓慢或被锁、表是否已暂停，以及来源端能否读取。',
+    roots: '请修正目标表或被等待行的字段值，然后重试这些行。等待中的行将自动写入。',
     outlasted: '重试次数已用尽，此后至少每 15 分钟重试一次，期间变更会暂存。请排除故障。',
     paused: '此后已被暂停。请排除故障后启动。',
     'needs-repair': '请修复或重新同步这些表，或将其从任务中移除。仅启动会遗漏数据。',
@@ -267,6 +293,8 @@ const zh: Wording = {
   },
   dirty: (count, cause, column, isAtThreshold) =>
     `${count} 行脏数据${isAtThreshold ? '达到阈值' : ''}，主要原因是${cause}${column ? `（字段 ${column}）` : ''}`,
+  root: ({ table, cause, column, count, waiting }) =>
+    `${table} 中有 ${count} 行被拒绝：${zh.causes[cause]}${column ? `（字段 ${column}）` : ''}；另有 ${waiting} 行在等待其写入。`,
   lag: (seconds, limit) =>
     seconds === null
       ? '延迟未知：正在全量同步、来源端无法读取，或写入停滞'

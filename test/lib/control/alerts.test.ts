@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { signatureOf } from '../../../lib/connectors/robots/robots.ts';
 import { behindWire, databasesOn, startEmbedded } from '../../support/databases.ts';
 import { mockServer } from '../../support/http.ts';
-import { embeddedRuntime, insert } from '../../support/runtime.ts';
+import { embeddedRuntime, insert, range } from '../../support/runtime.ts';
 
 const rig = embeddedRuntime();
 const database = databasesOn(startEmbedded);
@@ -61,6 +61,27 @@ test('an alert names the present cause and the next command, and a recovery its 
   await expect.poll(() => task.alertsOf('table-recovered')).toHaveLength(1);
   const [{ body }] = await task.alertsOf('table-recovered');
   expect(Date.parse(body.match(/Ended: (.*)/)[1])).toSatisfy((at) => at > mended - 1000 && at <= working);
+});
+
+test.each([
+  ['en', '1 row in customers is too long; 12 rows wait for it. The column is name.\n'],
+  ['zh', 'customers 中有 1 行被拒绝：值过长（字段 name）；另有 12 行在等待其写入。\n'],
+])('in %s, alerts about dirty rows lead with the row that the others wait for', async (language, lead) => {
+  const db = await database(`create table customers (id text primary key, name varchar(3));
+    create table orders (id int primary key, customer text references customers)`);
+  const settings = { notify: { language }, dirtyThreshold: 10, retry: { enabled: false } };
+  const task = await rig.start(db, ['customers', 'orders'], settings);
+  const orders = range(12, (id) => insert('orders', { id, customer: 'private' }));
+  await task.send([insert('customers', { id: 'private', name: 'private' }), ...orders]);
+  await task.reaches('orders', { status: 'aborted', dirty: 12 });
+  await rig.pass(WINDOW);
+  for (const kind of ['dirty-rows', 'table-aborted']) {
+    await expect.poll(() => task.alertsOf(kind)).toHaveLength(1);
+    const [{ body }] = await task.alertsOf(kind);
+    expect(body.slice(0, lead.length)).toBe(lead);
+    expect(body).toContain(`rowkeeper dirty list ${task.id} --table customers --cause too-long\n`);
+    expect(body).not.toContain('private');
+  }
 });
 
 test('a recovery whose channel was down is not delivered once it is untrue', async () => {
