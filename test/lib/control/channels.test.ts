@@ -111,9 +111,9 @@ test.each([
   ['slack', [404, 'token-1'], 'en', /does not know this webhook \(HTTP 404\)/],
 ])('a refusal by %s says what it means', async (type, answer, language, meaning) => {
   const robot = await mockServer(() => answer);
-  const { json } = await rig.call('POST', '/v1/alerts/test', { channel: { type, url: robot.url }, language });
-  expect(json.deliveries).toMatchObject([{ status: 'failed', error: expect.stringMatching(meaning) }]);
-  expect(JSON.stringify(json)).not.toContain('token-1');
+  const told = await rig.client.testAlert({ type, url: robot.url }, language);
+  expect(told.deliveries).toMatchObject([{ status: 'failed', error: expect.stringMatching(meaning) }]);
+  expect(JSON.stringify(told)).not.toContain('token-1');
 });
 
 test('dirty rows are alerted only if they still stand when the window closes', async () => {
