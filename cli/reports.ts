@@ -90,7 +90,7 @@ const CONCERNS: ((table: Table) => boolean)[] = [
   ({ error, building }) => Boolean(error ?? building?.error),
   ({ counters, drift }) => counters.dirty > 0 || drift !== null,
   (table) => shownHealth(table) === 'attention',
-  (table) => noteOf(table) !== '',
+  (table) => table.status !== 'pending' && noteOf(table) !== '',
   (table) => shownHealth(table) === 'behind' || table.status === 'paused' || table.counters.held > 0,
 ];
 

@@ -49,3 +49,10 @@ test("a source's key stays in doubt until a watermark from after its time", () =
   const watermarks = [sortable(1_799_999_999_999), sortable(1_800_000_000_001), `n${sortable(1)}`];
   expect(watermarks.map((id) => doubtedUntil > `${id}-x`)).toEqual([true, false, false]);
 });
+
+test.each([
+  [['task-retrying'], ['task-retrying', 'task-recovered']],
+  [['table-aborted'], ['table-aborted']],
+])('a task that alerted %j alerts %j', (on, expected) => {
+  expect(migrated('plan', 2, { definition: { notify: { on } }, tables: [] }).definition.notify.on).toEqual(expected);
+});

@@ -97,10 +97,10 @@ test('a start lists every problem with its remedy, and creates nothing', async (
     'ALTER ROLE weak REPLICATION',
     'GRANT CREATE ON DATABASE',
     '"public.absent"',
-    'ALTER TABLE keyless REPLICA IDENTITY FULL',
-    'GRANT SELECT ON t',
+    'The replica identity of t, keyless',
+    'GRANT SELECT ON t, keyless TO weak',
     'OWNER TO weak',
-    'ALTER TABLE t REPLICA IDENTITY FULL',
+    'REPLICA IDENTITY FULL',
   ]) {
     expect(problems).toContain(remedy);
   }

@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
 import { passagesOf } from '../../../client/remedies.ts';
-import { startMariadb, startPostgres } from '../../../scripts/servers.ts';
+import { MYSQL_SERVERS, startPostgres } from '../../../scripts/servers.ts';
 import { databasesOn } from '../../support/databases.ts';
 import { from } from '../../support/replication.ts';
 import { embeddedRuntime, range, refusal } from '../../support/runtime.ts';
 
 const rig = embeddedRuntime();
 const postgres = databasesOn(startPostgres);
-const mariadb = databasesOn(startMariadb);
+const engines = MYSQL_SERVERS.slice(0, 2).map(([name, start]) => [name, databasesOn(start)]);
 
 const tables = (prefix, columns = 'id int primary key') =>
   range(12, (n) => `create table ${prefix}${n} (${columns});`).join('');
@@ -69,11 +69,11 @@ test('PostgreSQL: a start, a plan, the doctor and the notices give each problem 
   await task.pause();
 });
 
-test('MariaDB: tables that a user cannot see, write or create take one GRANT for each kind', async () => {
-  const source = await mariadb(`${tables('t')} ${tables('u')} create table seen (id int primary key);
+test.each(engines)('%s: tables that a user cannot see, write or create take one GRANT a kind', async (_, mysql) => {
+  const source = await mysql(`${tables('t')} ${tables('u')} create table seen (id int primary key);
     create user reader@'127.0.0.1' identified by 'pw'; grant select on seen to reader@'127.0.0.1'`);
   const grants = range(12, (n) => `grant select on t${n} to writer@'127.0.0.1';`).join('');
-  const target = await mariadb(`${tables('t')} create user writer@'127.0.0.1' identified by 'pw'; ${grants}`);
+  const target = await mysql(`${tables('t')} create user writer@'127.0.0.1' identified by 'pw'; ${grants}`);
   const names = ['t', 'u'].flatMap((prefix) => range(12, (n) => prefix + n));
   const task = await rig.define(as(target, 'writer'), names, from(as(source, 'reader'), 'push'));
 
