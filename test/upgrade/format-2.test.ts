@@ -34,7 +34,11 @@ test("a source's key stays in doubt until a watermark from after its time", () =
   const kept = { lanes: ['lane-000001'], fingerprint: 'abc' };
   const sourceKeys = [{ name: 'new', doubtedUntil: 1_800_000_000_000 }, { name: 'old' }];
   const byTable = { t: { ...kept, sourceKeys, outsideColumns: [], skipsTriggers: true, mayUncheck: true } };
-  const { relations } = migrated('plan', 2, { tables: [], relations: { laneCount: 1, byTable } });
+  const { relations } = migrated('plan', 2, {
+    definition: { notify: { on: [] } },
+    tables: [],
+    relations: { laneCount: 1, byTable },
+  });
   expect(relations).toEqual({
     laneCount: 1,
     byTable: {
