@@ -10,6 +10,7 @@ import {
   type PageOptions,
   type TaskClient,
 } from '../client/index.ts';
+import { shownAction } from '../client/standing.ts';
 import { plural } from '../lib/general/text.ts';
 import { CliError, EXIT } from './exit.ts';
 import { progressBar, say } from './terminal.ts';
@@ -69,7 +70,7 @@ export async function finish(
 
 export function succeeded(operation: Operation): Operation {
   if (operation.status === 'failed')
-    throw new CliError(`The ${operation.action} failed. ${operation.result?.error}`, EXIT.failed);
+    throw new CliError(`The ${shownAction(operation)} failed. ${operation.result?.error}`, EXIT.failed);
   return operation;
 }
 

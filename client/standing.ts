@@ -1,5 +1,5 @@
-// What people are shown of health and lag. The API calls an unknown lag `behind`, also where nothing is followed.
-import type { Health, Table, Task } from './types.ts';
+// What people are shown of health, lag and operations. The API calls an unknown lag `behind`, also where nothing is followed.
+import type { Health, Operation, Table, Task } from './types.ts';
 
 type Status = (Task | Table)['status'];
 
@@ -13,3 +13,6 @@ export const shownHealth = ({ status, health }: { status: Status; health: Health
 /** A task that was never started can hold pushed changes, and their age is worth showing. */
 export const showsLag = ({ status, lagSeconds }: { status: Status; lagSeconds: number | null }) =>
   !followsNothing(status) || Boolean(lagSeconds);
+
+/** To the API, a repair is a verify with an option. */
+export const shownAction = ({ action, repair }: Operation) => (repair ? 'repair' : action);

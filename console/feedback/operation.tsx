@@ -1,5 +1,6 @@
 import { Button, type FlashbarProps, ProgressBar } from '@cloudscape-design/components';
 import type { Operation } from '../../client/index.ts';
+import { shownAction } from '../../client/standing.ts';
 import { t } from '../language.ts';
 import { Verbatim } from '../parts/text.tsx';
 import { operationOutcome } from './outcome.ts';
@@ -9,7 +10,8 @@ export const percentOf = ({ done, total }: Operation['progress']) => (100 * done
 export const downloadText = ({ action }: Operation) => t(action === 'ignore' ? 'ignoredKeys' : 'download');
 
 export function bannerOf(operation: Operation): FlashbarProps.MessageDefinition {
-  const { action, status, progress, result } = operation;
+  const { status, progress, result } = operation;
+  const action = shownAction(operation);
   const header = t('labelled', { label: t(action), text: t(status) });
   if (!result)
     return { type: 'in-progress', content: <ProgressBar variant="flash" label={header} value={percentOf(progress)} /> };

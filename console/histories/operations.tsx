@@ -1,5 +1,6 @@
 import { Link, ProgressBar } from '@cloudscape-design/components';
 import type { Operation } from '../../client/index.ts';
+import { shownAction } from '../../client/standing.ts';
 import { reasonOf } from '../dirty/reason.ts';
 import { downloadText, percentOf } from '../feedback/operation.tsx';
 import { operationOutcome } from '../feedback/outcome.ts';
@@ -53,7 +54,7 @@ export function OperationsTab() {
       load={(_, page) => api.operations(page)}
       columns={[
         { ...TIME_COLUMN, cell: ({ createdAt }) => time(createdAt) },
-        { header: t('action'), isRowHeader: true, cell: ({ action }) => t(action) },
+        { header: t('action'), isRowHeader: true, cell: (operation) => t(shownAction(operation)) },
         { header: t('selection'), cell: selectionText },
         { header: t('by'), cell: ({ by }) => by },
         { header: t('result'), minWidth: 220, cell: (operation) => <OperationResult {...operation} /> },

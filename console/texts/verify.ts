@@ -7,6 +7,7 @@ export const VERIFY = {
   repairAll: ['Repair all tables', '修复全部表'],
   verifyHint: ['Compares the target with the source, and pauses nothing', '比对目标端与来源端，不会暂停同步'],
   lastVerify: ['Last verify', '最近一次校验'],
+  lastRepair: ['Last repair', '最近一次修复'],
   noVerify: ['There has been no verify lately.', '近期没有校验记录。'],
   verifiedAt: ['Last found equal', '最近确认一致'],
   verifiedOn: ['Verified {time}', '{time} 校验一致'],

@@ -1,5 +1,6 @@
 import { Container, Header, SpaceBetween, Spinner } from '@cloudscape-design/components';
 import type { Operation, TaskClient } from '../../client/index.ts';
+import { shownAction } from '../../client/standing.ts';
 import { comparesTables, OperationResult } from '../histories/operations.tsx';
 import { t, time } from '../language.ts';
 import { ItemAction } from '../parts/action.tsx';
@@ -33,7 +34,7 @@ export function VerifyTab({ chosen }: { chosen?: string }) {
   );
   const header = (
     <Header description={t('verifyHint')} actions={actions}>
-      {t(chosen ? 'verify' : 'lastVerify')}
+      {t(operation?.repair ? (chosen ? 'repair' : 'lastRepair') : chosen ? 'verify' : 'lastVerify')}
     </Header>
   );
   return (
@@ -45,7 +46,7 @@ export function VerifyTab({ chosen }: { chosen?: string }) {
           {operation && (
             <>
               <OperationResult {...operation} />
-              <Note>{[t(operation.action), time(operation.createdAt), operation.by].join(' · ')}</Note>
+              <Note>{[t(shownAction(operation)), time(operation.createdAt), operation.by].join(' · ')}</Note>
             </>
           )}
         </Container>

@@ -143,6 +143,7 @@ export const operationSchema = z
   .object({
     id: z.string(),
     action: z.enum(OPERATION_ACTIONS),
+    repair: z.literal(true).optional().describe('A verify that also writes what it finds to differ'),
     by: z.string(),
     selection: z.object(selectionFields).nullable(),
     createdAt: time,

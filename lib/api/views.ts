@@ -103,7 +103,7 @@ export async function viewOperation(
   operation: Operation,
 ): Promise<z.input<typeof operationSchema>> {
   const { status, progress, counts, findings, problems, error, blob, isOver } = summarise(operation);
-  const { sk: id, action, by, createdAt, steps } = operation;
+  const { sk: id, action, repair, by, createdAt, steps } = operation;
   const outcome = findings ?? {
     ...(problems ? { problems } : action !== 'catch-up' && { rows: progress.done }),
     ...(TALLIED.includes(action) && counts),
@@ -113,6 +113,7 @@ export async function viewOperation(
   return {
     id,
     action,
+    repair,
     by,
     selection: operation.selection ? await unstowCached<Selection>(services, operation.selection) : null,
     createdAt: isoTime(createdAt) as string,

@@ -35,7 +35,7 @@ export async function beginOperation(
   {
     selection,
     ...fields
-  }: Pick<Operation, 'action' | 'by' | 'partCount' | 'awaits' | 'steps'> & { selection?: Selection },
+  }: Pick<Operation, 'action' | 'repair' | 'by' | 'partCount' | 'awaits' | 'steps'> & { selection?: Selection },
   dispatch: (id: string) => Promise<unknown>,
 ): Promise<Operation> {
   const createdAt = services.clock.now();

@@ -54,7 +54,8 @@ export function sendVerify(
 function begin(services: Services, task: Task, tables: PlannedTable[], purpose: VerifyRequest['purpose'], by: string) {
   const isWhole = tables.length === task.tables.length;
   const selection = isWhole ? { all: true as const } : { tables: tables.map(({ source }) => source) };
-  const fields = { action: 'verify', by, partCount: partCountOf(tables), selection } as const;
+  const repair = purpose === 'repair' || undefined;
+  const fields = { action: 'verify', repair, by, partCount: partCountOf(tables), selection } as const;
   return beginOperation(services, task, fields, async (operation) => {
     const message = `${by} asked for a ${purpose} (operation ${operation})`;
     await writeLog(services, task, [{ level: 'INFO', message }]);

@@ -46,6 +46,8 @@ export interface OperationPart {
 
 export interface Operation extends Item {
   action: (typeof OPERATION_ACTIONS)[number];
+  /** A verify that also writes what it finds to differ. */
+  repair?: true;
   by: string;
   createdAt: number;
   partCount: number;
