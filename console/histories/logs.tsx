@@ -36,7 +36,9 @@ const RECENT = (
 
 function boundsOf(range: Range): { since?: string; until?: string } {
   if (!range) return {};
-  if (range.type === 'absolute') return { since: range.startDate, until: range.endDate };
+  // The picker's end is a whole second, and lines have milliseconds.
+  if (range.type === 'absolute')
+    return { since: range.startDate, until: new Date(Date.parse(range.endDate) + 999).toISOString() };
   return { since: new Date(Date.now() - range.amount * UNIT_SECONDS[range.unit] * 1000).toISOString() };
 }
 

@@ -53,7 +53,12 @@ export async function listItems<T extends Item, View>(
 ) {
   const views: View[] = [];
   let after = decodeCursor(cursor);
-  if (after !== undefined && between && (after < between[0] || after > between[1])) throw badCursor();
+  if (after !== undefined && between && (after < between[0] || after > between[1])) {
+    // A range such as "the last hour" moves on between two pages, and may leave the cursor past its end.
+    const isPastEnd = descending ? after < between[0] : after > between[1];
+    if (isPastEnd) return { items: views, cursor: null };
+    throw badCursor();
+  }
   let size = 0;
   for (let queries = 0; queries < MOST_QUERIES; queries++) {
     // At first one more than asked for, so that the last page has no cursor.
