@@ -28,6 +28,8 @@ const utilitiesOf = ({ id, access }: Caller, unread?: number): Utility[] => [
     text: id,
     ariaLabel: id,
     iconName: 'user-profile',
+    // In a phone's overflow menu, the items of a menu take no keys.
+    disableUtilityCollapse: true,
     items: [{ id: 'out', text: t('signOut') }],
     onItemClick: () => mayLeave() && keepToken(null),
   },
