@@ -23,11 +23,19 @@ interface Props {
 }
 
 export function UserPanel({ stored, onChange }: Props) {
-  const { client } = useSession();
+  const { client, caller } = useSession();
   const { ask, attempt, tell } = useFeedback();
   const opened = stored ?? NEW_USER;
   const [draft, setDraft] = useState<Draft>(opened);
   const [rejection, setRejection] = useState<Rejection>();
+  const [draftedFrom, setDraftedFrom] = useState(opened);
+  // Only the form starts again after a save. A new panel would wipe a token that is shown only once.
+  if (draftedFrom !== opened) {
+    setDraftedFrom(opened);
+    setDraft(opened);
+    setRejection(undefined);
+  }
+  const isCaller = stored?.id === caller.id;
   useUnsavedWork(JSON.stringify(draft) !== JSON.stringify(opened));
   const set = (fields: Partial<Draft>) => setDraft({ ...draft, ...fields });
   const user = client.user(draft.id);
@@ -36,6 +44,7 @@ export function UserPanel({ stored, onChange }: Props) {
   async function save() {
     setRejection(draft.id ? undefined : rejectField('id'));
     if (!draft.id) return;
+    if (isCaller && draft.access !== 'admin' && !(await ask(t('ownAccessWarning'), t('save')))) return;
     const expecting = { revision: stored?.revision, isNew: !stored };
     const isSaved = await attempt(
       async () => onChange(await user.put({ ...draft, name: draft.name || undefined }, expecting)),
@@ -45,7 +54,7 @@ export function UserPanel({ stored, onChange }: Props) {
   }
 
   async function remove() {
-    const isSure = await ask(t('deleteUserWarning', { name: opened.name }), t('delete'));
+    const isSure = await ask(t(isCaller ? 'deleteSelfWarning' : 'deleteUserWarning', { name: opened.name }), t('delete'));
     if (isSure && (await attempt(user.delete))) onChange(undefined);
   }
 

@@ -13,7 +13,7 @@ export function UsersPage() {
   const { lacks } = useSession();
   const { opened, open, close, replace } = usePanel<User | 'new'>();
   const stored = opened === 'new' ? undefined : opened;
-  const panel = opened && <UserPanel key={JSON.stringify(opened)} stored={stored} onChange={replace} />;
+  const panel = opened && <UserPanel key={stored?.id} stored={stored} onChange={replace} />;
   const add = (
     <Action variant="primary" refusal={lacks('admin')} onClick={() => open('new')}>
       {t('addUser')}

@@ -19,4 +19,12 @@ export const USERS = {
     'Whoever uses the token {id} of {user} loses access at once.',
     '使用 {user} 的令牌 {id} 的人或程序将立即失去访问权限。',
   ],
+  ownAccessWarning: [
+    'This is your own user. You lose admin access at once, and only another admin can give it back.',
+    '这是你自己的用户。保存后你将立即失去管理员权限，只有其他管理员才能恢复。',
+  ],
+  deleteSelfWarning: [
+    '{name} is your own user. It is deleted with its tokens and inbox, and you are signed out at once.',
+    '{name} 是你自己的用户。将删除该用户及其令牌和站内信，你会立即退出登录。',
+  ],
 } as const;
