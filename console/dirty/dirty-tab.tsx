@@ -50,11 +50,7 @@ export function DirtyTab({ table, onOpen }: { table?: string; onOpen(row: DirtyR
         trackBy={lineName}
         empty={t('noDirtyRows')}
         pagination={paginationProps.pagesCount > 1 && <Pagination {...paginationProps} />}
-        header={
-          <Header description={scope} actions={<Handling lines={lines} selection={{ asOf }} />}>
-            {t('byCause')}
-          </Header>
-        }
+        header={<Header description={scope}>{t('byCause')}</Header>}
         columns={[
           {
             header: t('cause'),
@@ -81,6 +77,7 @@ export function DirtyTab({ table, onOpen }: { table?: string; onOpen(row: DirtyR
         <RowsList
           key={focus && focusName}
           table={table}
+          lines={lines}
           focus={focus}
           onShowAll={() => setFocusName(undefined)}
           onOpen={onOpen}

@@ -13,6 +13,8 @@ type Verb = 'retry' | 'ignore' | 'export';
 const START_POLL_MS = 250;
 const START_POLLS = 80;
 
+const lineText = (line: CauseCount) => `${line.table ?? t('noTable')} · ${countedReason(line)}`;
+
 /** `selection` narrows the lines' tables to their rows: by id, or by cause and `asOf`. */
 export function useHandler(lines: CauseCount[], selection: Omit<Selection, 'all' | 'tables'>) {
   const { api, task, tables } = useShownTask();
@@ -34,8 +36,13 @@ export function useHandler(lines: CauseCount[], selection: Omit<Selection, 'all'
     const toStart = names.flatMap((name) => byName.get(name) ?? []).filter(({ status }) => status === 'handling-dirty');
     const [first] = lines;
     const refusal = taken.length === 0 ? t((first && refusalFor(verb, first)) ?? 'no-dirty-rows') : undefined;
+    const leftOut = lines.flatMap((line) => {
+      const why = refusalFor(verb, line);
+      return why ? `${lineText(line)}\n${t(why)}` : [];
+    });
     return {
       taken,
+      leftOut: leftOut.length > 0 && <Listing lead={t('leftOut')} lines={leftOut} />,
       toStart: namesOf(toStart),
       selection: { ...selection, tables: names },
       refusal: (verb === 'export' ? lacks('operator') : barred) ?? refusal,
@@ -55,16 +62,14 @@ export function useHandler(lines: CauseCount[], selection: Omit<Selection, 'all'
   const [retrying, ignoring, exporting] = [planFor('retry'), planFor('ignore'), planFor('export')];
 
   async function ignore(): Promise<Operation | undefined> {
-    const { taken, toStart } = ignoring;
+    const { taken, leftOut, toStart } = ignoring;
     const count = sum(taken.map(({ count }) => count));
     const waiting = count < task.counters.dirty ? sum(taken.map(({ waiting = 0 }) => waiting)) : 0;
     const warning = (
       <>
-        <Listing
-          lead={t('ignoreWarning', { count })}
-          lines={taken.map((line) => `${line.table ?? t('noTable')} · ${countedReason(line)}`)}
-        />
+        <Listing lead={t('ignoreWarning', { count })} lines={taken.map(lineText)} />
         {waiting > 0 && <p>{t('leftWaiting', { count: waiting })}</p>}
+        {leftOut}
         {toStart.length > 0 && t('startsFirst', { list: toStart.join(', ') })}
       </>
     );
@@ -73,12 +78,17 @@ export function useHandler(lines: CauseCount[], selection: Omit<Selection, 'all'
       : undefined;
   }
 
+  async function retry(how: { set?: Row; fromSource?: true } = {}): Promise<Operation | undefined> {
+    const { leftOut, toStart } = retrying;
+    if (leftOut && !(await ask(leftOut, t('retryOthers')))) return undefined;
+    return runAfterStarting(toStart, () => api.retry({ ...retrying.selection, ...how }));
+  }
+
   return {
     refusals: { retry: retrying.refusal, ignore: ignoring.refusal, export: exporting.refusal },
     startsFirst: retrying.toStart.length > 0,
     ignore,
-    retry: (how: { set?: Row; fromSource?: true } = {}) =>
-      runAfterStarting(retrying.toStart, () => api.retry({ ...retrying.selection, ...how })),
+    retry,
     export: (format: ExportFormat) => follow(api, () => api.export(exporting.selection, format)),
   };
 }

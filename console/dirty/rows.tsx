@@ -3,7 +3,7 @@ import { useState } from 'react';
 import type { CauseCount, DirtyRow, TaskClient } from '../../client/index.ts';
 import { number, t, time } from '../language.ts';
 import { Current } from '../parts/current.tsx';
-import { List, loadedItems, PAGE_SIZE, Search, useTicks } from '../parts/lists.tsx';
+import { List, loadedItems, PAGE_SIZE, Search, TickCount, useTicks } from '../parts/lists.tsx';
 import { useShownTask } from '../parts/shown-task.ts';
 import { useApi } from '../session.ts';
 import { Handling } from './handling.tsx';
@@ -13,6 +13,7 @@ type Query = NonNullable<Parameters<TaskClient['dirty']>[0]>;
 
 interface Props {
   table?: string;
+  lines: CauseCount[];
   focus?: CauseCount;
   onShowAll(): void;
   onOpen(row: DirtyRow): void;
@@ -50,37 +51,56 @@ function offendingValue({ row, column, raw, truncated }: DirtyRow) {
   return value !== undefined && <span className="verbatim offending">{brief(value)}</span>;
 }
 
-export function RowsList({ table, focus, onShowAll, onOpen }: Props) {
+export function RowsList({ table, lines, focus, onShowAll, onOpen }: Props) {
   const { api, task, asOf } = useShownTask();
   const [typed, setTyped] = useState('');
   const [view, setView] = useState({ key: '', order: 'key' as Query['order'], page: 1 });
   const query = { ...filterFor({ table, focus }), key: view.key || undefined, order: view.order };
+  const wanted = JSON.stringify([query, view.page]);
   // A search reads all the rows, so it is made again only when they have changed.
   const { data, error, isLoading } = useApi(
-    ['dirty', task.id, query, view.page, asOf, task.counters.dirty],
-    () => loadPage(api, query, view.page),
+    ['dirty', task.id, wanted, asOf, task.counters.dirty],
+    async () => ({ ...(await loadPage(api, query, view.page)), answers: wanted }),
     { poll: false, keepPrevious: true },
   );
+  // The last answer stays while the same page is read again, but must not pass for that of another filter.
+  const shown = data?.answers === wanted && typed.trim() === view.key ? data : undefined;
   const pagesCount = Math.max(1, Math.ceil((data?.total ?? 0) / PAGE_SIZE));
   // Handling has emptied the last page.
   if (data && !isLoading && view.page > pagesCount) setView({ ...view, page: pagesCount });
 
   const nameOf = (row: DirtyRow) => keyText(row) || t('open');
-  const { ticked, tickProps } = useTicks(data?.rows ?? [], ({ id }) => id, nameOf);
-  const description = focus && (
+  const page = shown?.rows ?? [];
+  const whole = shown && pagesCount === 1 ? page : undefined;
+  const { ticked, tickProps, clearTicks } = useTicks({ page, whole }, ({ id }) => id, nameOf);
+  // A selection has no key, so what a search has found is taken by its ids.
+  const picked = ticked.length > 0 ? ticked : typed.trim() ? (whole ?? []) : undefined;
+  const handling = picked
+    ? { lines: linesOf(picked), selection: { ids: picked.map(({ id }) => id) } }
+    : { lines: focus ? [focus] : lines, selection: { cause: focus?.cause, column: focus?.column, asOf } };
+  const description = (
     <>
-      {countedReason(focus)} ·{' '}
-      <Link variant="primary" fontSize="inherit" onFollow={onShowAll}>
-        {t('showAll')}
-      </Link>
+      {focus && (
+        <div>
+          {countedReason(focus)} ·{' '}
+          <Link variant="primary" fontSize="inherit" onFollow={onShowAll}>
+            {t('showAll')}
+          </Link>
+        </div>
+      )}
+      {ticked.length > 0 ? <TickCount count={ticked.length} onClear={clearTicks} /> : t('takesListed')}
     </>
   );
   const header = (
     <Header
       description={description}
-      counter={data && `(${ticked.length > 0 ? `${number(ticked.length)} / ` : ''}${number(data.total)})`}
+      counter={shown && `(${ticked.length > 0 ? `${number(ticked.length)} / ` : ''}${number(shown.total)})`}
       actions={
-        ticked.length > 0 && <Handling lines={linesOf(ticked)} selection={{ ids: ticked.map(({ id }) => id) }} />
+        <Handling
+          {...handling}
+          refusal={picked?.length === 0 ? t('chooseRows') : undefined}
+          onHandled={(operation) => operation && clearTicks()}
+        />
       }
     >
       {t('rows')}
@@ -90,7 +110,10 @@ export function RowsList({ table, focus, onShowAll, onOpen }: Props) {
     <Search
       label={t('findKey')}
       filteringText={typed}
-      onChange={({ detail }) => setTyped(detail.filteringText)}
+      onChange={({ detail }) => {
+        setTyped(detail.filteringText);
+        clearTicks();
+      }}
       onDelayedChange={({ detail }) => setView({ ...view, key: detail.filteringText.trim(), page: 1 })}
     />
   );
@@ -108,7 +131,7 @@ export function RowsList({ table, focus, onShowAll, onOpen }: Props) {
       <List
         empty={t(view.key ? 'noMatch' : 'noDirtyRows')}
         {...tickProps}
-        {...loadedItems(data?.rows, error)}
+        {...loadedItems(shown?.rows, error)}
         {...{ header, pagination }}
         filter={search}
         sortingColumn={{ sortingField: view.order === 'key' ? 'key' : 'failedAt' }}

@@ -5,7 +5,7 @@ import type { Discovery } from '../../client/index.ts';
 import { ErrorText } from '../feedback/feedback.tsx';
 import { number, t } from '../language.ts';
 import { Action } from '../parts/action.tsx';
-import { List, loadedItems, Search, tickLabels } from '../parts/lists.tsx';
+import { List, loadedItems, Search, useTicks } from '../parts/lists.tsx';
 import { Listing, Note } from '../parts/text.tsx';
 import { useApi } from '../session.ts';
 import { discover } from './address.tsx';
@@ -26,19 +26,15 @@ export function TablePicker({ onPick, onClose, ...section }: Props) {
   const { data, error } = useApi(
     ['discovery', draft.source, match],
     (client) => discover(client, section, 'source', match),
-    {
-      poll: false,
-      keepPrevious: true,
-    },
+    { poll: false },
   );
   const { items, allPageItems, filterProps, paginationProps } = useCollection(data?.tables ?? [], {
     filtering: { fields: ['source'] },
     pagination: { pageSize: PAGE_SIZE },
   });
-  const [picked, setPicked] = useState<Found[]>([]);
+  const { ticked: picked, tickProps } = useTicks({ page: items }, ({ source }) => source);
   const listed = new Set(draft.tables.map(({ source }) => source));
   const isListed = ({ source }: Found) => listed.has(source);
-  const isShown = ({ source }: Found) => items.some((item) => item.source === source);
   // The API lists only so many tables, so past that the search is its work.
   const searchesRemotely = match !== undefined || (data !== undefined && data.total > data.tables.length);
 
@@ -90,14 +86,8 @@ export function TablePicker({ onPick, onClose, ...section }: Props) {
         {...loadedItems(data && items, error)}
         variant="embedded"
         contentDensity="compact"
-        trackBy="source"
-        selectionType="multi"
-        selectedItems={picked}
+        {...tickProps}
         isItemDisabled={isListed}
-        ariaLabels={tickLabels(({ source }) => source)}
-        onSelectionChange={({ detail }) =>
-          setPicked([...picked.filter((table) => !isShown(table)), ...detail.selectedItems.filter(isShown)])
-        }
         filter={
           <Search
             {...filterProps}

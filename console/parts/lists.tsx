@@ -1,6 +1,7 @@
 // What the lists share.
 import {
   Box,
+  Link,
   Pagination,
   Table,
   type TableProps,
@@ -115,22 +116,45 @@ export const Search = ({ label, ...filter }: TextFilterProps & { label: string }
   <TextFilter {...filter} filteringPlaceholder={label} filteringAriaLabel={label} />
 );
 
-export const tickLabels = <T,>(nameOf: (item: T) => string): TableProps.AriaLabels<T> => ({
+const tickLabels = <T,>(nameOf: (item: T) => string): TableProps.AriaLabels<T> => ({
   allItemsSelectionLabel: () => t('selectAll'),
   itemSelectionLabel: (_, item) => t('select', { name: nameOf(item) }),
   selectionGroupLabel: t('selection'),
 });
 
-/** Only what is on the screen counts as ticked, so that no action takes what cannot be seen. */
-export function useTicks<T>(shown: readonly T[], idOf: (item: T) => string, nameOf = idOf) {
-  const [ids, setIds] = useState<string[]>([]);
-  const ticked = shown.filter((item) => ids.includes(idOf(item)));
+/**
+ * Ticks last from page to page. Where the `whole` list is at hand, only what is in it counts as ticked, so that no action
+ * takes what a filter hides.
+ */
+export function useTicks<T>(
+  { page, whole }: { page: readonly T[]; whole?: readonly T[] },
+  idOf: (item: T) => string,
+  nameOf = idOf,
+) {
+  const [kept, setKept] = useState<readonly T[]>([]);
+  function among(items: readonly T[]) {
+    const ids = new Set(items.map(idOf));
+    return (item: T) => ids.has(idOf(item));
+  }
+  const isOnPage = among(page);
+  const ticked = whole?.filter(among(kept)) ?? [...kept];
   const tickProps: Partial<TableProps<T>> = {
     trackBy: idOf,
     selectionType: 'multi',
-    selectedItems: ticked,
-    onSelectionChange: ({ detail }) => setIds(detail.selectedItems.map(idOf)),
+    selectedItems: ticked.filter(isOnPage),
+    onSelectionChange: ({ detail }) =>
+      setKept([...ticked.filter((item) => !isOnPage(item)), ...detail.selectedItems.filter(isOnPage)]),
     ariaLabels: tickLabels(nameOf),
   };
-  return { ticked, tickProps };
+  return { ticked, tickProps, clearTicks: () => setKept([]) };
 }
+
+/** Some of them may be on other pages. */
+export const TickCount = ({ count, onClear }: { count: number; onClear(): void }) => (
+  <>
+    {t('onSelected', { count })} ·{' '}
+    <Link variant="primary" fontSize="inherit" onFollow={onClear}>
+      {t('clearSelection')}
+    </Link>
+  </>
+);

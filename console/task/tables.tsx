@@ -5,7 +5,7 @@ import type { Table } from '../../client/index.ts';
 import { groupBy } from '../../lib/general/collections.ts';
 import { percentOf } from '../feedback/operation.tsx';
 import { number, t, time } from '../language.ts';
-import { List, PAGE_SIZE, Search, useTicks } from '../parts/lists.tsx';
+import { List, PAGE_SIZE, Search, TickCount, useTicks } from '../parts/lists.tsx';
 import { useShownTask } from '../parts/shown-task.ts';
 import { DirtyLink, gravityOf, Health, Lag, Status } from '../parts/status.tsx';
 import { Note } from '../parts/text.tsx';
@@ -62,11 +62,11 @@ export function TablesList() {
   // Tables in trouble come first, and a group's members stay together.
   const byTarget = groupBy(tables, ({ group, source }) => (group ? `group ${group}` : source));
   const ordered = [...byTarget.values()].sort((a, b) => urgencyOf(b) - urgencyOf(a)).flat();
-  const { items, filterProps, paginationProps } = useCollection(
+  const { items, allPageItems, filterProps, paginationProps } = useCollection(
     ordered.filter(({ counters }) => !onlyDirty || counters.dirty > 0),
     { filtering: { fields: ['source', 'target'] }, pagination: { pageSize: PAGE_SIZE } },
   );
-  const { ticked, tickProps } = useTicks(items, ({ source }) => source);
+  const { ticked, tickProps, clearTicks } = useTicks({ page: items, whole: allPageItems }, ({ source }) => source);
 
   const nameCell = ({ source, target, group }: Table) => (
     <div>
@@ -90,7 +90,7 @@ export function TablesList() {
       header={
         <Header
           counter={`(${number(tables.length)})`}
-          description={ticked.length > 0 ? t('onSelected', { count: ticked.length }) : t('tickToAct')}
+          description={ticked.length > 0 ? <TickCount count={ticked.length} onClear={clearTicks} /> : t('tickToAct')}
           actions={<TableActions ticked={ticked} />}
         >
           {t('tables')}

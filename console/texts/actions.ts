@@ -33,6 +33,8 @@ export const ACTIONS = {
   startAndRetry: ['Start and retry', '启动并重试'],
   retryFromSource: ['Retry from the source', '从来源端重试'],
   startsFirst: ['This first starts {list}, which ends the automatic attempts.', '将先启动 {list}，并结束其自动重试。'],
+  leftOut: ['These rows are left out, and stay dirty:', '以下行不在本次操作之内，仍为脏数据：'],
+  retryOthers: ['Retry the others', '重试其余的行'],
   ignoredKeys: ['Ignored keys', '已忽略的主键'],
   resyncAll: ['Resync all tables', '重新同步全部表'],
   resyncWarning: [

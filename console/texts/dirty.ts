@@ -10,6 +10,11 @@ export const DIRTY = {
   message: ['Message', '信息'],
   failedAt: ['Failed', '失败时间'],
   showAll: ['Show every cause', '显示全部原因'],
+  takesListed: [
+    'The buttons take every row of this list, or the selected ones',
+    '按钮作用于此列表的全部行；选择后则只作用于所选的行',
+  ],
+  chooseRows: ['Select rows first', '请先选择行'],
   correctAndRetry: ['Retry with these values', '用这些值重试'],
   unchangedValue: ['Unchanged at the source, so not sent', '来源端未变更，故未发送'],
   rowFacts: ['{op}, {phase} phase, attempts: {attempts}', '{op}，{phase}阶段，已尝试 {attempts} 次'],

@@ -39,6 +39,7 @@ export const TASKS = {
   resyncPending: ['Resync pending', '等待重新同步'],
   chart: ['Rows a minute, in the last hour', '最近一小时每分钟行数'],
   onSelected: ['{count} selected', '已选 {count} 项'],
+  clearSelection: ['Clear the selection', '取消选择'],
   more: ['More', '更多'],
   actions: ['Actions', '操作'],
   time: ['Time', '时间'],
