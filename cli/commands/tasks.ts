@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { allItems, everyItem, type LogFilter, type LogLine, type Task } from '../../client/index.ts';
-import { plural } from '../../lib/general/text.ts';
+import { listed, plural } from '../../lib/general/text.ts';
 import { finish, remote, repeated, wholeNumber } from '../context.ts';
 import { readTaskFile } from '../definition-file.ts';
 import { EXIT } from '../exit.ts';
@@ -15,6 +15,12 @@ const LATE_MS = 10_000;
 
 const needsAttention = ({ status, abortedTables }: Task) => status === 'aborted' || abortedTables > 0;
 
+function tablesText({ tableCount, pendingPatterns }: Task): string {
+  const counted = plural(tableCount, 'table');
+  if (pendingPatterns.length === 0) return counted;
+  return `${tableCount > 0 ? `${counted} and those` : 'the tables'} that meet ${listed(pendingPatterns)} at its start`;
+}
+
 function addApply(program: Command): void {
   const command = program
     .command('apply <file>')
@@ -27,7 +33,7 @@ function addApply(program: Command): void {
     const api = client.task(id);
     let task = await confirming(options.yes, (confirm) => api.put(definition, confirm));
     if (options.start) task = await confirming(options.yes, api.start);
-    show(task, () => `The task ${task.id} is ${statusOf(task)}, with ${plural(task.tableCount, 'table')}.`);
+    show(task, () => `The task ${task.id} is ${statusOf(task)}, with ${tablesText(task)}.`);
   });
 }
 

@@ -1,6 +1,6 @@
 import { useCollection } from '@cloudscape-design/collection-hooks';
 import { Alert, Box, Modal, Pagination, SpaceBetween } from '@cloudscape-design/components';
-import { useState } from 'react';
+import { useMemo, useState } from 'react';
 import type { Discovery } from '../../client/index.ts';
 import { ErrorText } from '../feedback/feedback.tsx';
 import { number, t } from '../language.ts';
@@ -9,6 +9,7 @@ import { List, loadedItems, Search, useTicks } from '../parts/lists.tsx';
 import { Listing, Note } from '../parts/text.tsx';
 import { useApi } from '../session.ts';
 import { discover } from './address.tsx';
+import { whySettled } from './coverage.ts';
 import type { SectionProps } from './draft.ts';
 
 type Found = Discovery['tables'][number];
@@ -33,8 +34,11 @@ export function TablePicker({ onPick, onClose, ...section }: Props) {
     pagination: { pageSize: PAGE_SIZE },
   });
   const { ticked: picked, tickProps } = useTicks({ page: items }, ({ source }) => source);
-  const listed = new Set(draft.tables.map(({ source }) => source));
-  const isListed = ({ source }: Found) => listed.has(source);
+  const settled = useMemo(
+    () => new Map(data?.tables.map(({ source }) => [source, whySettled(draft.tables, source)])),
+    [data, draft.tables],
+  );
+  const isSettled = ({ source }: Found) => Boolean(settled.get(source));
   // The API lists only so many tables, so past that the search is its work.
   const searchesRemotely = match !== undefined || (data !== undefined && data.total > data.tables.length);
 
@@ -43,7 +47,7 @@ export function TablePicker({ onPick, onClose, ...section }: Props) {
     onClose();
   }
 
-  const addable = allPageItems.filter((table) => !isListed(table));
+  const addable = allPageItems.filter((table) => !isSettled(table));
   const footer = (
     <Box float="right">
       <SpaceBetween direction="horizontal" size="xs">
@@ -59,14 +63,17 @@ export function TablePicker({ onPick, onClose, ...section }: Props) {
       </SpaceBetween>
     </Box>
   );
-  const nameCell = (table: Found) => (
-    <div>
-      {table.source}
-      {(isListed(table) ? [t('alreadyListed')] : table.problems).map((note) => (
-        <Note key={note}>{note}</Note>
-      ))}
-    </div>
-  );
+  function nameCell({ source, problems }: Found) {
+    const why = settled.get(source);
+    return (
+      <div>
+        {source}
+        {(why ? [t(why)] : problems).map((note) => (
+          <Note key={note}>{note}</Note>
+        ))}
+      </div>
+    );
+  }
   return (
     <Modal
       visible
@@ -87,7 +94,7 @@ export function TablePicker({ onPick, onClose, ...section }: Props) {
         variant="embedded"
         contentDensity="compact"
         {...tickProps}
-        isItemDisabled={isListed}
+        isItemDisabled={isSettled}
         filter={
           <Search
             {...filterProps}

@@ -1,10 +1,12 @@
 import { useCollection } from '@cloudscape-design/collection-hooks';
 import { ColumnLayout, ExpandableSection, Pagination, SpaceBetween } from '@cloudscape-design/components';
 import { useContext, useEffect, useState } from 'react';
+import { useFeedback } from '../feedback/feedback.tsx';
 import { number, t } from '../language.ts';
 import { Action } from '../parts/action.tsx';
 import { ListField, Locked, TextField, useIsLocked } from '../parts/fields.tsx';
 import { FieldErrors } from '../parts/rejection.tsx';
+import { isPattern, names, takesByPattern, withholds } from './coverage.ts';
 import { isDatabase, type SectionProps } from './draft.ts';
 import { RemoveButton, TableRules } from './rules.tsx';
 import { Fields, Section } from './section.tsx';
@@ -37,7 +39,8 @@ function TableLine({
   change,
   isRunning,
   dirtyTables,
-}: SectionProps & { place: number; table: TableDraft }) {
+  onRemove,
+}: SectionProps & { place: number; table: TableDraft; onRemove(): unknown }) {
   const { tables } = draft;
   const { line } = table;
   const path = `tables.${place}`;
@@ -68,7 +71,7 @@ function TableLine({
               value={table.target}
               onChange={(text) => set({ target: text || undefined, line: { ...line, hasDefaultTarget: !text } })}
             />
-            {(table.source?.includes('*') || table.except) && (
+            {(isPattern(table) || table.except) && (
               <ListField
                 label={t('except')}
                 path={`${path}.except`}
@@ -77,7 +80,7 @@ function TableLine({
               />
             )}
           </Fields>
-          <RemoveButton onClick={() => change({ tables: tables.toSpliced(place, 1) })} />
+          <RemoveButton onClick={onRemove} />
         </div>
       </Locked>
       <ExpandableSection
@@ -100,12 +103,14 @@ function TableLine({
 }
 
 export function TablesSection(section: SectionProps) {
-  const { draft, change } = section;
+  const { draft, change, isRunning } = section;
   const { tables, source } = draft;
   const { items, paginationProps, actions } = useCollection([...tables.entries()], {
     pagination: { pageSize: PAGE_SIZE },
   });
   const [isPicking, setPicking] = useState(false);
+  const [removed, setRemoved] = useState<TableDraft[]>([]);
+  const { ask } = useFeedback();
   const disabled = useIsLocked();
   const errors = useContext(FieldErrors);
 
@@ -115,9 +120,32 @@ export function TablesSection(section: SectionProps) {
     if (place) actions.setCurrentPage(pageOf(Number(place)));
   }, [errors]);
 
-  function add(kept: TableDraft[], names: string[]) {
-    change({ tables: [...kept, ...names.map((name) => newTable(name))] });
+  function add(kept: TableDraft[], lines: TableDraft[]) {
+    change({ tables: [...kept, ...lines] });
     actions.setCurrentPage(pageOf(kept.length));
+  }
+
+  /** A table that is picked again comes back with its rules. */
+  function lineFor(name: string): TableDraft {
+    const fresh = newTable(name);
+    const old = removed.findLast((line) => names(line, name));
+    return old ? { ...old, source: name, line: { ...old.line, id: fresh.line.id } } : fresh;
+  }
+
+  async function remove(table: TableDraft) {
+    const name = table.source ?? '';
+    const isGuarded = name !== '' && withholds(table);
+    // A pattern would go on copying the table, without this line's rules.
+    const takers = tables.filter(
+      (other) => isGuarded && !isPattern(table) && takesByPattern(other, name) && !(isRunning && other.line.isStored),
+    );
+    const list = takers.map((other) => other.source).join(', ');
+    const warning = t(list ? 'removeAndExcept' : 'removeRulesWarning', { name, list });
+    if (isGuarded && !(await ask(warning, t('remove')))) return;
+    const excepting = (other: TableDraft) =>
+      takers.includes(other) ? { ...other, except: [...(other.except ?? []), name] } : other;
+    if (name) setRemoved([...removed, table]);
+    change({ tables: tables.filter((other) => other !== table).map(excepting) });
   }
 
   const buttons = (
@@ -127,7 +155,7 @@ export function TablesSection(section: SectionProps) {
           {t('pickTables')}
         </Action>
       )}
-      <Action disabled={disabled} onClick={() => add(tables, [''])}>
+      <Action disabled={disabled} onClick={() => add(tables, [newTable()])}>
         {t('addTable')}
       </Action>
     </SpaceBetween>
@@ -135,13 +163,13 @@ export function TablesSection(section: SectionProps) {
   return (
     <Section
       title={t('tables')}
-      counter={`(${number(tables.length)})`}
+      counter={tables.some(isPattern) ? undefined : `(${number(tables.length)})`}
       description={isDatabase(source) && t('patternHint')}
       actions={buttons}
     >
       <ColumnLayout borders="horizontal">
         {items.map(([place, table]) => (
-          <TableLine key={table.line.id} {...section} place={place} table={table} />
+          <TableLine key={table.line.id} {...section} place={place} table={table} onRemove={() => remove(table)} />
         ))}
       </ColumnLayout>
       {tables.length > PAGE_SIZE && <Pagination {...paginationProps} />}
@@ -149,10 +177,10 @@ export function TablesSection(section: SectionProps) {
         <TablePicker
           {...section}
           onClose={() => setPicking(false)}
-          onPick={(names) =>
+          onPick={(picked) =>
             add(
               tables.filter((table) => table.source),
-              names,
+              picked.map(lineFor),
             )
           }
         />

@@ -68,6 +68,8 @@ export function TablesList() {
   );
   const { ticked, tickProps, clearTicks } = useTicks({ page: items, whole: allPageItems }, ({ source }) => source);
 
+  const pending = task.pendingPatterns.length > 0 && t('pendingPatterns', { list: task.pendingPatterns.join(', ') });
+
   const nameCell = ({ source, target, group }: Table) => (
     <div>
       {source}
@@ -89,8 +91,8 @@ export function TablesList() {
       empty={t(tables.length > 0 ? 'noMatch' : 'nothing')}
       header={
         <Header
-          counter={`(${number(tables.length)})`}
-          description={ticked.length > 0 ? <TickCount count={ticked.length} onClear={clearTicks} /> : t('tickToAct')}
+          counter={pending ? undefined : `(${number(tables.length)})`}
+          description={ticked.length > 0 ? <TickCount count={ticked.length} onClear={clearTicks} /> : pending || t('tickToAct')}
           actions={<TableActions ticked={ticked} />}
         >
           {t('tables')}

@@ -100,6 +100,15 @@ export const EDITOR = {
   tableRules: ['Key, columns and rows', '主键、字段与行'],
   pickTables: ['Choose from the source', '从来源端选择'],
   alreadyListed: ['In the task', '已在任务中'],
+  excepted: ['Left out by Except', '已列入“排除的表”'],
+  removeRulesWarning: [
+    'The line of {name} withholds columns or rows. Whatever another line copies of the same data is no longer held to its rules.',
+    '{name} 这一行设有字段或行的屏蔽规则。移除后，其他行同步的相同数据将不再受这些规则约束。',
+  ],
+  removeAndExcept: [
+    'The line of {name} withholds columns or rows, and {list} would copy the table without those rules. So the table is also put under Except.',
+    '{name} 这一行设有字段或行的屏蔽规则，而 {list} 会在没有这些规则的情况下同步该表。因此该表将同时列入“排除的表”。',
+  ],
   noKey: ['No key', '无主键'],
   onlyColumns: ['Only these columns', '仅同步这些字段'],
   allColumns: ['All', '全部'],

@@ -54,6 +54,7 @@ export const TASKS = {
   starting: ['Starting', '正在启动'],
   notices: ['Good to know', '提示'],
   tickToAct: ['Select tables to act on them', '选择表后即可操作'],
+  pendingPatterns: ['The tables that meet {list} are taken at the start', '匹配 {list} 的表将在启动时加入'],
   group: ['(a group of {count})', '（{count} 张表的分组）'],
   towardThreshold: ['Threshold: {count} of {limit}', '阈值：{count} / {limit}'],
   waitingFor: ['Waiting for {list}', '正在等待 {list}'],

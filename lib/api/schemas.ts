@@ -52,6 +52,7 @@ export const taskSchema = z
     oldestHeldAt: time.nullable(),
     abortedTables: count,
     tableCount: count.describe('The tables that are named, and those that patterns have taken'),
+    pendingPatterns: z.array(z.string()).describe('The patterns that take their tables at the next start'),
   })
   .meta({ id: 'Task' });
 

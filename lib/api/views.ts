@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { isoTime } from '../general/text.ts';
 import { isDatabase } from '../model/definition/definition.ts';
 import { leftAloneNotices } from '../model/relations/left-alone.ts';
+import { pendingPatterns } from '../model/relations/plan.ts';
 import { suspectNotices } from '../model/shaping/withheld.ts';
 import { cutoverNotices } from '../model/state/cutover.ts';
 import { standingOfTask } from '../model/state/health.ts';
@@ -61,6 +62,7 @@ export async function viewTask(services: Services, task: Task): Promise<z.input<
     nextAttemptAt: isoTime(task.nextAttemptAt),
     oldestHeldAt: isoTime(heldSince.length > 0 ? Math.min(...heldSince) : null),
     tableCount: task.tables.length,
+    pendingPatterns: pendingPatterns(task.plan),
     abortedTables: tables.filter(({ record }) => record.mode === 'aborted').length,
   };
 }

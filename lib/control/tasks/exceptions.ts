@@ -2,7 +2,7 @@
 
 import { unique } from '../../general/collections.ts';
 import { isPattern } from '../../model/definition/table-entry.ts';
-import { matchesTable } from '../../model/definition/table-patterns.ts';
+import { matchesTable } from '../../model/definition/wildcards.ts';
 import type { Plan } from '../../model/relations/plan.ts';
 import type { ListedTable } from '../../model/schema/names.ts';
 import { qualifiedName } from '../../model/schema/names.ts';

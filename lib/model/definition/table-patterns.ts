@@ -6,26 +6,7 @@ import { candidateNames, findRelation, joinName, qualifiedName, splitName, unquo
 import type { Definition, TableDefinition } from './definition.ts';
 import { isDatabase, lowersNames } from './definition.ts';
 import { isPattern, masksOf, type Rules, type TableEntry } from './table-entry.ts';
-
-/** `*` stands for any text, and case does not count. */
-function matchesText(pattern: string, text: string): boolean {
-  const [first = '', ...parts] = pattern.toLowerCase().split('*');
-  const [name, last] = [text.toLowerCase(), parts.pop()];
-  if (last === undefined) return name === first;
-  let from = first.length;
-  for (const part of parts) {
-    const at = name.indexOf(part, from);
-    if (at === -1) return false;
-    from = at + part.length;
-  }
-  return name.startsWith(first) && name.endsWith(last) && from <= name.length - last.length;
-}
-
-/** Whether `schema.table` meets a pattern. One without a schema is met in any. */
-export function matchesTable(pattern: string, qualified: string): boolean {
-  const [wanted, { schema = '', table }] = [splitName(pattern), splitName(qualified)];
-  return matchesText(wanted.schema ?? '*', schema) && matchesText(wanted.table, table);
-}
+import { matchesTable } from './wildcards.ts';
 
 type Ends = Pick<Definition, 'source' | 'target'>;
 

@@ -50,5 +50,7 @@ export function indexPlan(plan: Plan) {
 }
 
 /** It has a pattern that has yet to be met with the source's tables. */
-export const awaitsTables = ({ definition, resolvedPatterns }: Plan) =>
-  definition.tables.some(({ source }) => isPattern(source) && !resolvedPatterns?.includes(source));
+export const pendingPatterns = ({ definition, resolvedPatterns }: Plan) =>
+  definition.tables.map(({ source }) => source).filter((name) => isPattern(name) && !resolvedPatterns?.includes(name));
+
+export const awaitsTables = (plan: Plan) => pendingPatterns(plan).length > 0;

@@ -1,4 +1,4 @@
-import { matchesTable } from '../definition/table-patterns.ts';
+import { matchesTable } from '../definition/wildcards.ts';
 import type { Departure } from '../schema/structure.ts';
 import type { PlannedTable } from '../shaping/planned-table.ts';
 import { isTaskTable } from '../shaping/planned-table.ts';

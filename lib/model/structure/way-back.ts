@@ -11,7 +11,8 @@ import {
 } from '../definition/definition.ts';
 import type { TableEntry } from '../definition/table-entry.ts';
 import { hasFilter, isPattern, MOST_EXCEPTIONS, masksOf } from '../definition/table-entry.ts';
-import { matchesTable, matchPatterns } from '../definition/table-patterns.ts';
+import { matchPatterns } from '../definition/table-patterns.ts';
+import { matchesTable } from '../definition/wildcards.ts';
 import type { ListedTable } from '../schema/names.ts';
 import { joinName, splitName } from '../schema/names.ts';
 import { targetNameOf } from '../shaping/column-rules.ts';

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { matchesTable, matchPatterns } from '../../../lib/model/definition/table-patterns.ts';
+import { matchPatterns } from '../../../lib/model/definition/table-patterns.ts';
+import { matchesTable } from '../../../lib/model/definition/wildcards.ts';
 import { keptColumns, shapeNotice } from '../../../lib/model/shaping/column-rules.ts';
 import { afterAlter, afterSeeing } from '../../../lib/model/shaping/known-columns.ts';
 import { testFor } from '../../../lib/model/shaping/row-filter.ts';
