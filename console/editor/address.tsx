@@ -53,7 +53,7 @@ export function Address({ end, ...section }: SectionProps & { end: End }) {
     <SpaceBetween size="xs">
       <TextField
         label={t('url')}
-        path={`${end}.${place.secretArn ? 'secretArn' : 'url'}`}
+        path={[end, `${end}.url`, `${end}.secretArn`]}
         hint={t(isRunning ? 'loginOnlyHint' : 'urlHint')}
         rule={t('urlRule', { example })}
         placeholder={example}

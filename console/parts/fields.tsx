@@ -15,7 +15,7 @@ interface Labelled {
   label: string;
   hint?: string;
   /** Its place in the request, by which the API names it in a refusal. */
-  path?: string;
+  path?: string | string[];
   /** What it must hold, said when it is refused. */
   rule?: string;
   locked?: boolean;

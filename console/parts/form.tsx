@@ -2,7 +2,7 @@ import { Form, type FormProps, SpaceBetween } from '@cloudscape-design/component
 import { type FormEvent, type ReactNode, useEffect, useRef } from 'react';
 import { t } from '../language.ts';
 import { Action, useOneAtATime } from './action.tsx';
-import { FieldErrors, type Rejection } from './rejection.tsx';
+import { RejectedFields, type Rejection } from './rejection.tsx';
 
 interface Props extends Pick<FormProps, 'header' | 'errorText' | 'children'> {
   verb?: string;
@@ -35,9 +35,9 @@ export function SaveForm({ verb = t('save'), refusal, rejection, otherActions, o
   );
   return (
     <form ref={element} noValidate onSubmit={submit}>
-      <FieldErrors.Provider value={rejection?.fields ?? {}}>
+      <RejectedFields fields={rejection?.fields}>
         <Form errorText={rejection?.summary} {...form} actions={actions} />
-      </FieldErrors.Provider>
+      </RejectedFields>
     </form>
   );
 }

@@ -38,6 +38,7 @@ export const COMMON = {
   notAccepted: ['This value is not accepted', '该值无效'],
   wholeNumber: ['Enter a whole number from 1 to {most}', '请输入 1 至 {most} 的整数'],
   correctFields: ['Not saved. Correct the marked fields.', '未保存，请修改标出的字段。'],
+  notSaved: ['Not saved.', '未保存。'],
   apiAnswer: ["The API's answer", 'API 返回的信息'],
   idTaken: ['This id is taken', '该标识已被占用'],
   changedMeanwhile: [

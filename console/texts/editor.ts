@@ -63,6 +63,7 @@ export const EDITOR = {
   wecom: ['WeCom', '企业微信'],
   slack: ['Slack', 'Slack'],
   frozenWhileRunning: ['The grey fields can change only while the task is paused.', '灰色字段须在任务暂停后才能修改。'],
+  frozenField: ['Pause the task before you change this', '请先暂停任务再修改此项'],
   needsTable: ['Not saved. Add at least one table.', '未保存，请至少添加一张表。'],
   binlog: ['Binary log', 'Binlog'],
   timeZone: ['Time zone of the producer', '生产端时区'],
