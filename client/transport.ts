@@ -12,6 +12,8 @@ export class RowkeeperError extends Error {
     /** The same request would be carried out with `confirm`. */
     readonly needsConfirm = false,
     readonly fields: FieldProblem[] = [],
+    /** All the tables that a resync must take as well. */
+    readonly referrers: string[] = [],
   ) {
     super(detail);
   }
@@ -70,7 +72,7 @@ async function once<T>(
   if (response.ok && answer) return answer;
   const detail =
     answer?.detail ?? `${url} answered HTTP ${response.status}, and not as Rowkeeper does. Check the address.`;
-  throw new RowkeeperError(response.status, detail, answer?.problems, answer?.needsConfirm, answer?.fields);
+  throw new RowkeeperError(response.status, detail, answer?.problems, answer?.needsConfirm, answer?.fields, answer?.referrers);
 }
 
 /** Only a request that is safe to repeat is tried again. */

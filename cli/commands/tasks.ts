@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { allItems, everyItem, type LogFilter, type LogLine, type Task } from '../../client/index.ts';
+import { allItems, everyItem, type LogFilter, type LogLine, type Task, type TaskClient } from '../../client/index.ts';
+import { referrersOf } from '../../client/resync.ts';
 import { listed, plural } from '../../lib/general/text.ts';
 import { finish, remote, repeated, wholeNumber } from '../context.ts';
 import { readTaskFile } from '../definition-file.ts';
-import { EXIT } from '../exit.ts';
+import { CliError, EXIT } from '../exit.ts';
 import { statusOf, tablesReport, taskNotes, tasksReport } from '../reports.ts';
-import { askToGoOn, confirming } from '../terminal.ts';
+import { askToGoOn, confirming, inert } from '../terminal.ts';
 
 const OPERATIONS_SEARCHED = 20;
 const FOLLOW_MS = 1000;
@@ -69,6 +70,25 @@ function addLogs(program: Command): void {
   });
 }
 
+interface ResyncOptions {
+  table?: string[];
+  withReferrers?: boolean;
+  yes?: boolean;
+}
+
+/** A person is asked about the whole set. `--yes` alone never empties a table that was not named. */
+async function tablesToResync(api: TaskClient, { table: named, withReferrers, yes }: ResyncOptions) {
+  if (!named) return undefined;
+  const referrers = await referrersOf(api, named);
+  if (referrers.length > 0 && !withReferrers) {
+    const reason = `Rows of ${listed(referrers, referrers.length)} refer to ${listed(named)}, so they must be resynced too.`;
+    if (yes || !process.stdin.isTTY)
+      throw new CliError(`${reason} Nothing was done; add --with-referrers to take them.`, EXIT.refused);
+    process.stderr.write(`${inert(reason)}\n`);
+  }
+  return [...named, ...referrers];
+}
+
 export function addTaskCommands(program: Command): void {
   addApply(program);
   addLogs(program);
@@ -126,10 +146,12 @@ export function addTaskCommands(program: Command): void {
   const resync = program
     .command('resync <task>')
     .description('empty tables and copy them again')
-    .option('--table <source>', 'only this table; repeatable', repeated);
-  remote<{ table?: string[] }>(resync, async ({ client, options, show }, id = '') => {
+    .option('--table <source>', 'only this table; repeatable', repeated)
+    .option('--with-referrers', 'also the tables whose rows refer to those');
+  remote<ResyncOptions>(resync, async ({ client, options, show }, id = '') => {
     const api = client.task(id);
-    const started = await confirming(options.yes, (confirm) => api.resync({ tables: options.table, ...confirm }));
+    const tables = await tablesToResync(api, options);
+    const started = await confirming(options.yes, (confirm) => api.resync({ tables, ...confirm }));
     if ((await api.get()).status !== 'running')
       return show(started, () => 'The resync is recorded, and runs when the task is started.');
     const operation = await finish(api, started);

@@ -41,6 +41,10 @@ export const ACTIONS = {
     'These target tables are emptied and copied again. Their dirty rows and held changes are lost, and any rows that only the target has.',
     '以下目标表将被清空并重新复制，其脏数据、暂存变更以及仅存在于目标表的行都将丢失。',
   ],
+  resyncReferrers: [
+    'Rows of these tables refer to them, so they are emptied and copied again too:',
+    '以下表中有行引用了上述表，因此也将被清空并重新复制：',
+  ],
   resyncLine: [
     '{source} → {target} (dirty: {dirty}, held: {held})',
     '{source} → {target}（脏数据 {dirty}，暂存 {held}）',

@@ -249,6 +249,7 @@ export const problemSchema = z
       )
       .optional(),
     needsConfirm: z.literal(true).optional(),
+    referrers: z.array(z.string()).optional().describe('All the tables that a resync must take as well'),
   })
   .meta({ id: 'Problem' });
 

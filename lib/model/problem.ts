@@ -9,13 +9,22 @@ export interface FieldProblem {
   maximum?: number;
 }
 
+export interface ProblemExtras {
+  /** Several causes at once. */
+  problems?: string[];
+  fields?: FieldProblem[];
+  /** `confirm` alone is missing. */
+  needsConfirm?: true;
+  /** All the tables that a resync must take as well. */
+  referrers?: string[];
+}
+
 /** A request that is refused. Its message names the value, what was expected and the remedy. */
 export class Problem extends Error {
   constructor(
     readonly status: 400 | 401 | 403 | 404 | 409 | 412 | 413,
     detail: string,
-    /** `problems` lists several causes at once; `needsConfirm` says that `confirm` alone is missing. */
-    readonly extras: { problems?: string[]; fields?: FieldProblem[]; needsConfirm?: true } = {},
+    readonly extras: ProblemExtras = {},
   ) {
     super(detail);
   }

@@ -1,7 +1,8 @@
-import { groupBy } from '../../general/collections.ts';
+import { groupBy, unique } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { listed } from '../../general/text.ts';
 import { Problem } from '../../model/problem.ts';
+import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import { tableOptions } from '../../model/shaping/planned-table.ts';
 import { cutoverCaution } from '../../model/state/cutover.ts';
 import type { Operation } from '../../model/state/operation.ts';
@@ -19,27 +20,45 @@ import { noting } from '../inspection/noting.ts';
 import { presentOwnSourceProblems } from '../inspection/own-source.ts';
 import { offeringTables } from './selection.ts';
 
-/** Nothing is removed by cascade, so every table that refers to a selected one must be selected too. */
-async function outsideReferrers(services: Services, task: Task, tables: Table[]): Promise<string[]> {
+/** The task's other tables whose rows refer to the selected ones, through any chain, and what else is in the way. */
+async function referrersOf(services: Services, task: Task, selected: PlannedTable[]) {
   const target = await targetOf(services, task);
-  if (target.kind === 'log') return [];
-  const problems: string[] = [];
+  const [problems, needed] = [[] as string[], new Set(selected.map(({ id }) => id))];
+  const referrers: string[] = [];
+  if (target.kind === 'log') return { problems, referrers };
   await noting(problems, async () => {
     const described = await target.describe(task.tables.map((table) => table.target));
-    const selected = new Set(tables.map(({ planned }) => planned.id));
     const members = groupBy(task.tables, (table) => described.get(table.target)?.name);
-    const isInside = (name: string) => members.get(name)?.every(({ id }) => selected.has(id));
-    const check = async ({ planned }: Table) => {
+    async function childrenOf(planned: PlannedTable): Promise<PlannedTable[]> {
       const table = await target.open(planned.target, tableOptions(planned, task.definition.groupColumn));
-      const outside = (await table.referrers()).filter((name) => !isInside(name));
+      const names = await table.referrers();
+      const outside = names.filter((name) => !members.has(name));
       if (outside.length > 0)
         problems.push(
-          `Rows of ${listed(outside)} refer to ${planned.target}. Resync them with it, or remove them first.`,
+          `Rows of ${listed(outside)} refer to ${planned.target}, and the task does not copy them. Remove them first, or repair the table instead.`,
         );
-    };
-    await mapAll(tables, check, AT_A_TIME);
+      return names.flatMap((name) => members.get(name) ?? []);
+    }
+    for (let level = selected; level.length > 0; ) {
+      level = unique((await mapAll(level, childrenOf, AT_A_TIME)).flat()).filter(({ id }) => !needed.has(id));
+      for (const { id } of level) needed.add(id);
+      referrers.push(...level.map(({ source }) => source));
+    }
   });
-  return problems;
+  return { problems, referrers };
+}
+
+/** Comes before the question, so that what is confirmed is not refused. */
+async function refuseObstacles(services: Services, task: Task, tables: Table[]): Promise<void> {
+  const selected = tables.map(({ planned }) => planned);
+  const { problems, referrers } = await referrersOf(services, task, selected);
+  // A source table may have been attached to a target since the start.
+  const definition = await revealed(services, task);
+  problems.push(...(await presentOwnSourceProblems(services, definition, task.incarnation, task.tables)));
+  if (problems.length > 0) throw new Problem(409, problems.join('\n'), { problems });
+  if (referrers.length === 0) return;
+  const detail = `Rows of ${listed(referrers)} refer to ${listed(selected.map(({ source }) => source))}, directly or through each other. Nothing is removed by cascade, so resync them together.`;
+  throw new Problem(409, detail, { referrers });
 }
 
 function warning(task: Task, tables: Table[]): string {
@@ -63,13 +82,8 @@ export async function requestResync(
   by: string,
 ): Promise<Operation> {
   const tables = await offeringTables(services, task, 'resync', request.tables);
+  await refuseObstacles(services, task, tables);
   if (!request.confirm) throw new Problem(409, warning(task, tables), { needsConfirm: true });
-  const problems = [
-    ...(await outsideReferrers(services, task, tables)),
-    // A source table may have been attached to a target since the start.
-    ...(await presentOwnSourceProblems(services, await revealed(services, task), task.incarnation, task.tables)),
-  ];
-  if (problems.length > 0) throw new Problem(409, problems.join('\n'), { problems });
 
   const byId = new Map(tables.map((table) => [table.planned.id, table]));
   const selection = request.tables ? { tables: request.tables } : { all: true as const };
