@@ -45,12 +45,21 @@ export interface RequestOptions extends Expecting {
   idempotencyKey?: string;
 }
 
+/** No header can hold most of these, so `fetch` would fail as if the network had. */
+function checkToken(token: string): void {
+  const stray = /[^ -~¡-ÿ]/u.exec(token.trim());
+  if (!stray) return;
+  const code = stray[0].codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0');
+  throw new RowkeeperError(401, `The token has a stray character (U+${code}) at place ${stray.index + 1}. Copy it again.`);
+}
+
 async function once<T>(
   { url, token }: ClientOptions,
   method: string,
   path: string,
   { query = {}, body, idempotencyKey, revision, isNew }: RequestOptions,
 ): Promise<T> {
+  checkToken(token);
   const parameters = Object.entries(query).flatMap(([name, value]) =>
     value === undefined ? [] : [[name, String(value)]],
   );

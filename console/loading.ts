@@ -16,8 +16,7 @@ export interface LoadOptions {
 export const hasStatus = (error: unknown, status: number) => error instanceof RowkeeperError && error.status === status;
 
 export function errorText(error: Error): string {
-  if (hasStatus(error, 0)) return t('unreachable');
-  return hasStatus(error, 401) ? t('badToken') : error.message;
+  return hasStatus(error, 0) ? t('unreachable') : error.message;
 }
 
 /** A server that hangs would otherwise leave its last answer standing as the present one. */
