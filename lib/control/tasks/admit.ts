@@ -17,6 +17,7 @@ export async function admitTables(
   definition: Definition,
   given: Plan,
   confirm: boolean,
+  otherWarnings: string[],
 ): Promise<Plan> {
   const found = await survey(services, task, definition, given, joiningOptions);
   const regrouped = found.plan.tables
@@ -28,6 +29,7 @@ export async function admitTables(
     definition,
     { ...found, problems: [...found.problems, ...regrouped] },
     confirm,
+    otherWarnings,
   );
   const { source } = definition;
   if (!isDatabase(source) || plan.tables.every(({ id }) => task.byId.has(id))) return plan;

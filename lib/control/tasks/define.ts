@@ -17,7 +17,7 @@ import { changeTask, loadTask, storePlan, TASKS, type TaskChange, withPlan } fro
 import { checkWebhook } from '../alerts/webhook.ts';
 import { presentOwnSourceProblems } from '../inspection/own-source.ts';
 import { admitTables } from './admit.ts';
-import { captureAfter } from './end-capture.ts';
+import { captureAfter, captureWarnings, fateOfCapture } from './end-capture.ts';
 import { planTables, withDefaultTargets } from './plan-tables.ts';
 import { refuseIf } from './prepare.ts';
 import { afterMove, checkTables, differs, driftOfRules, frozenChanges } from './redefinition.ts';
@@ -75,18 +75,24 @@ async function redefine(services: Services, task: Task, given: Request, made: Ma
       })),
     });
   const tables = await loadTables(services, task, task.tables);
-  const effects = checkTables(task, tables, plan, given.confirm);
+  const { confirm } = given;
+  const { warnings, effects } = checkTables(task, tables, plan);
+  const fate = await fateOfCapture(services, task, stored, definition);
+  // One confirmation answers for everything, so everything is asked at once.
+  if (!confirm) warnings.push(...(await captureWarnings(services, task, fate)));
   if (isActive(task.status)) {
     // Another secret or search path passes for another login, and may lead to other tables.
     if (differs(stored.source, definition.source) || differs(stored.target, definition.target))
       refuseIf(await presentOwnSourceProblems(services, definition, task.incarnation, task.tables));
     if (plan.tables.length > task.tables.length || differs(patternsOf(stored), patternsOf(definition)))
-      plan = await admitTables(services, task, definition, plan, given.confirm);
+      plan = await admitTables(services, task, definition, plan, confirm, warnings);
     effects.push({ type: 'tell-task', command: { type: 'wake-tables' } });
   }
+  if (warnings.length > 0 && !confirm)
+    throw new Problem(409, `${warnings.join(' ')} Send ?confirm=true to go ahead.`, { needsConfirm: true });
   effects.push(...driftOfRules(task, tables, plan));
   const fields: Partial<TaskRecord> = task.status === 'ready' ? { logLevel: definition.logLevel } : {};
-  fields.capture = await captureAfter(services, task, stored, definition, given.confirm);
+  fields.capture = await captureAfter(services, task, fate, confirm);
   return { fields, plan, effects, log: [{ level: 'INFO', message: `Changed by ${given.by}` }] };
 }
 

@@ -19,8 +19,10 @@ export const mayHaveSlot = ({ state, isReleased }: Capture) => state !== 'none' 
 const orFailure = <T>(work: Promise<T>) =>
   work.catch((error) => (error instanceof SourceFailure ? error : Promise.reject(error)));
 
+const asSentence = ({ message }: SourceFailure) => message.replace(/\.?$/, '.');
+
 export const slotRemains = (source: Source, failure: SourceFailure) =>
-  `The task's replication slot cannot be dropped. ${failure.message.replace(/\.?$/, '.')} While it is there, it fills the source's disk. To drop it by hand, run at the source: ${source.slot?.removalSql}`;
+  `The task's replication slot cannot be dropped. ${asSentence(failure)} While it is there, it fills the source's disk. To drop it by hand, run at the source: ${source.slot?.removalSql}`;
 
 /** Answers whether it dropped one. Where it cannot, it refuses, or with `confirm` logs what is left to do. */
 export async function dropSlot(services: Services, task: Task, confirm: boolean): Promise<boolean> {
@@ -55,47 +57,71 @@ async function whereSlotIs(
   return (await orFailure(next.ping())) ? 'left-behind' : 'taken-over';
 }
 
-/** The task's capture under a new definition, which has its secrets, as `old` has. */
-export async function captureAfter(
+/** What a new definition does to the capture. One that is `lost` begins anew, and one that has `ended` does not. */
+export type CaptureFate = { kind: 'kept' | 'taken-over' } | { kind: 'lost' | 'ended'; warning: string };
+
+const KEPT: CaptureFate = { kind: 'kept' };
+const ENDED: CaptureFate = {
+  kind: 'ended',
+  warning: "The task stops reading the source's log, and gives up its place there. Changes that it has not read are lost.",
+};
+const REPUBLISHED: CaptureFate = {
+  kind: 'lost',
+  warning: 'Another publication needs a new replication slot, and every table then needs a resync.',
+};
+const MOVED =
+  "Moving to another source database drops the task's replication slot or its place in the log, and every table then needs a resync.";
+
+/** Changes nothing. `next` has its secrets, as `old` has. */
+export async function fateOfCapture(
   services: Services,
   task: Task,
   old: Definition,
   next: Definition,
-  confirm: boolean,
-): Promise<Capture> {
-  const { capture } = task;
-  if (capture.state === 'none') return capture;
-  if (!isDatabase(next.source) || !readsLog(next)) {
-    await dropSlot(services, task, confirm);
-    return { state: 'none', number: capture.number };
-  }
+): Promise<CaptureFate> {
+  if (task.capture.state === 'none') return KEPT;
+  if (!isDatabase(next.source) || !readsLog(next)) return ENDED;
   // A slot cannot read log from before its publication was made, and the new one may have lacked tables then.
-  if (publicationOf(old) !== publicationOf(next) && mayHaveSlot(capture)) {
-    const detail =
-      'Another publication needs a new replication slot, and every table then needs a resync. Send ?confirm=true to go ahead.';
-    if (!confirm) throw new Problem(409, detail, { needsConfirm: true });
-    await dropSlot(services, task, confirm);
-    return released(capture, services.clock.now());
-  }
+  if (publicationOf(old) !== publicationOf(next) && mayHaveSlot(task.capture)) return REPUBLISHED;
   const isNewAddress = old.source.type !== next.source.type || addressOf(old.source) !== addressOf(next.source);
-  if (!isNewAddress && secretArnOf(old) === secretArnOf(next)) return capture;
+  if (!isNewAddress && secretArnOf(old) === secretArnOf(next)) return KEPT;
   const [here, there] = [
     (await sourceOf(services, task)) as Source,
     await services.source(next.source, task.incarnation),
   ];
   // A place that Rowkeeper keeps itself is checked against the new server when the log is opened.
-  if (!here.slot && !there.slot) return capture;
+  if (!here.slot && !there.slot) return KEPT;
   const place = here.slot && there.slot ? await whereSlotIs(here, there) : 'left-behind';
   // Another secret is only another login, unless it plainly leads to a server without the slot.
-  if (place === 'same-server' || (!isNewAddress && place !== 'left-behind')) return capture;
+  if (place === 'same-server' || (!isNewAddress && place !== 'left-behind')) return KEPT;
   if (isActive(task.status))
     throw new Problem(409, `source cannot change to another server while the task is ${task.status}. Pause it first.`);
-  if (place instanceof SourceFailure && !confirm) {
-    const detail = `The new source does not answer. ${place.message.replace(/\.?$/, '.')} Moving there drops the task's replication slot, and every table then needs a resync. Send ?confirm=true to go ahead.`;
-    throw new Problem(409, detail, { needsConfirm: true });
-  }
-  await dropSlot(services, task, confirm);
-  return place === 'taken-over' ? capture : released(capture, services.clock.now());
+  if (place === 'taken-over') return { kind: place };
+  const silence = place === 'left-behind' ? '' : `The new source does not answer. ${asSentence(place)} `;
+  return { kind: 'lost', warning: silence + MOVED };
+}
+
+/** A slot that cannot be dropped is told of now, since no second question follows a confirmation. */
+export async function captureWarnings(services: Services, task: Task, fate: CaptureFate): Promise<string[]> {
+  if (fate.kind === 'kept' || !mayHaveSlot(task.capture)) return [];
+  const source = await sourceOf(services, task);
+  const answer = source?.slot && (await orFailure(source.slot.server()));
+  return [
+    ...('warning' in fate && task.capture.state === 'active' ? [fate.warning] : []),
+    ...(source && answer instanceof SourceFailure ? [slotRemains(source, answer)] : []),
+  ];
+}
+
+export async function captureAfter(
+  services: Services,
+  task: Task,
+  { kind }: CaptureFate,
+  confirm: boolean,
+): Promise<Capture> {
+  const { capture } = task;
+  if (kind !== 'kept') await dropSlot(services, task, confirm);
+  if (kind === 'ended') return { state: 'none', number: capture.number };
+  return kind === 'lost' ? released(capture, services.clock.now()) : capture;
 }
 
 async function release(services: Services, task: Task): Promise<void> {

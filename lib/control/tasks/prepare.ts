@@ -64,10 +64,11 @@ export async function prepareTables(
   definition: Definition,
   found: Survey,
   confirm: boolean,
+  otherWarnings: string[] = [],
 ): Promise<Plan> {
   const { inspection, plan, tables } = found;
   refuseIf(everyProblem(found));
-  const warnings = confirm ? [] : warningsOf(inspection);
+  const warnings = confirm ? [] : [...otherWarnings, ...warningsOf(inspection)];
   if (warnings.length > 0) throw new Problem(409, warnings.join('\n'), { needsConfirm: true });
   const problems: string[] = [];
   await keepLateColumns(services, task, inspection);

@@ -125,8 +125,8 @@ function exposures(task: Task, { definition, tables }: Plan): string[] {
   });
 }
 
-/** Refuses what would strand dirty or held rows or copy what was withheld, and answers the clean-up of the tables that go. */
-export function checkTables(task: Task, tables: Table[], plan: Plan, confirm: boolean): Effect[] {
+/** Refuses what would strand dirty rows. Answers what needs `confirm`, and the clean-up of the tables that go. */
+export function checkTables(task: Task, tables: Table[], plan: Plan): { warnings: string[]; effects: Effect[] } {
   const { definition, tables: kept } = plan;
   const bySource = new Map(kept.map((table) => [table.source, table]));
   const rekeyed = tables.filter(({ planned, record }) => {
@@ -150,7 +150,5 @@ export function checkTables(task: Task, tables: Table[], plan: Plan, confirm: bo
     ...(exposed.length > 0 ? [`This would copy what has been withheld: ${exposed.join('; ')}.`] : []),
     ...(loss ? [`Removing ${listed(removed.map(({ planned }) => planned.source))} loses ${loss}.`] : []),
   ];
-  if (warnings.length > 0 && !confirm)
-    throw new Problem(409, `${warnings.join(' ')} Send ?confirm=true to go ahead.`, { needsConfirm: true });
-  return cleanUpOf(task, removed);
+  return { warnings, effects: cleanUpOf(task, removed) };
 }

@@ -49,7 +49,7 @@ export function indexPlan(plan: Plan) {
   };
 }
 
-/** It has a pattern that has yet to be met with the source's tables. */
+/** The patterns that have yet to be met with the source's tables. */
 export const pendingPatterns = ({ definition, resolvedPatterns }: Plan) =>
   definition.tables.map(({ source }) => source).filter((name) => isPattern(name) && !resolvedPatterns?.includes(name));
 

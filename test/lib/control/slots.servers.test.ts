@@ -58,7 +58,13 @@ test('another address of the same database keeps the slot, and another database 
   nowhere.cut();
   expect((await refusal(task.put({ ...task.definition, ...from(nowhere) }))).needsConfirm).toBe(true);
   const next = await database(TABLE);
-  await task.put({ ...task.definition, ...from(next) });
+  for (const settings of [from(next), from(source, 'push')])
+    expect(await refusal(task.put({ ...task.definition, ...settings }))).toMatchObject({
+      needsConfirm: true,
+      message: expect.stringMatching(/its place (there|in the log)/),
+    });
+  expect(await source.rows(OURS)).not.toEqual([]);
+  await task.put({ ...task.definition, ...from(next) }, { confirm: true });
   expect(await source.rows(OURS)).toEqual([]);
   expect((await refusal(task.start())).message).toContain('Resync');
   await task.resync({ confirm: true });
