@@ -20,7 +20,7 @@ import type { LaneSession } from '../lane/session.ts';
 import { afterSettling } from '../lane/settling.ts';
 import type { CommittedRows } from '../lane/target.ts';
 import { committedRows, databaseOf, fenceAround, inTransaction, openTables } from '../lane/target.ts';
-import { HEALS_AFTER_SYNC } from '../record/healing.ts';
+import { HEALS_AFTER_SYNC, healJobs } from '../record/healing.ts';
 import { commitWithIntent, recordOutcome } from '../record/intent.ts';
 import { receiptBookFor, receiptFor } from '../record/receipts.ts';
 import type { Entry, Judged } from '../rows/entries.ts';
@@ -132,6 +132,13 @@ export async function endSync(session: LaneSession, ending: Table[]): Promise<vo
         ...afterSettling(session, table),
       ]),
     );
+  // A child's parent may have come since it was set aside. A resync that reported now would call that child rejected.
+  const unretried = ending.filter(({ record: { catchingUp } }) => catchingUp?.reports.length && !catchingUp.hasRetried);
+  if (isLacking && unretried.length > 0)
+    return session.save([
+      ...healJobs(session),
+      ...unretried.flatMap((table) => about(table, { type: 'retried-after-copy' })),
+    ]);
   if (hasOrphans) return takeOut(session, finder, ending);
   await session.save([
     ...ending.flatMap((table) => about(table, { type: 'caught-up' })),

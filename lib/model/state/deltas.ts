@@ -26,6 +26,7 @@ export type TableDelta =
   | { type: 'sync'; progress: SyncProgress }
   /** Its last page is written. Without a watermark there is nothing to catch up with. */
   | { type: 'copied'; watermark?: string }
+  | { type: 'retried-after-copy' }
   | { type: 'caught-up' }
   | { type: 'awaits-half'; isWaiting: boolean; waitedTo?: number }
   | { type: 'lone-deletes'; logPlaces: string[] }

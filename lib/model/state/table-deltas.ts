@@ -293,6 +293,8 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
     }
     case 'copied':
       return afterCopy(table, circumstances, delta.watermark);
+    case 'retried-after-copy':
+      return { fields: { catchingUp: record.catchingUp && { ...record.catchingUp, hasRetried: true } } };
     case 'caught-up':
       return afterCatchingUp(table, now);
     case 'refresh':

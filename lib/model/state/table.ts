@@ -92,7 +92,7 @@ export interface TableRecord extends Item, TableState, DirtySummary {
   /** For a bag: the source's mark of the snapshot that it was copied from. */
   snapshot?: string;
   /** From its last page until it has passed `aheadUntil`, and its foreign keys have been checked. */
-  catchingUp?: { copied: number; reports: string[]; hasSettled?: true; isResync?: true };
+  catchingUp?: { copied: number; reports: string[]; hasSettled?: true; isResync?: true; hasRetried?: true };
   /** A watermark from after the last time that it was given rows as the source had them just then. */
   aheadUntil?: string;
   /** Its only held change is a delete that may be half of a key change. */
