@@ -1,3 +1,4 @@
+import { inChinese } from './messages/translate.ts';
 import { TEXTS, type TextKey } from './texts/index.ts';
 
 const STORED = 'rowkeeper.language';
@@ -41,6 +42,9 @@ export function t(key: TextKey, values: Record<string, string | number> = {}): s
     return typeof value === 'number' ? number(value) : value;
   });
 }
+
+/** What the API has worded, in the page's language as far as the console knows it. */
+export const worded = (message: string) => (language === 'zh' ? inChinese(message) : message);
 
 /** Choices whose values are their own texts' keys. */
 export const named = <const Key extends TextKey>(...keys: Key[]) => keys.map((key) => [key, t(key)] as const);

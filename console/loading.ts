@@ -1,7 +1,7 @@
 // Keeps what is shown current, or says that it is not.
 import useSWR from 'swr';
 import { RowkeeperError } from '../client/index.ts';
-import { t } from './language.ts';
+import { t, worded } from './language.ts';
 
 const POLL_MS = 3000;
 const OTHER_POLL_MS = { slowly: 30_000, quickly: 500 };
@@ -16,7 +16,7 @@ export interface LoadOptions {
 export const hasStatus = (error: unknown, status: number) => error instanceof RowkeeperError && error.status === status;
 
 export function errorText(error: Error): string {
-  return hasStatus(error, 0) ? t('unreachable') : error.message;
+  return hasStatus(error, 0) ? t('unreachable') : worded(error.message);
 }
 
 /** A server that hangs would otherwise leave its last answer standing as the present one. */

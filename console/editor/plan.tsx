@@ -3,7 +3,7 @@ import { ExpandableSection, Pagination, SpaceBetween } from '@cloudscape-design/
 import { useState } from 'react';
 import type { StartPlan } from '../../client/index.ts';
 import type { Outcome } from '../feedback/outcome.ts';
-import { t } from '../language.ts';
+import { t, worded } from '../language.ts';
 import { List, PAGE_SIZE } from '../parts/lists.tsx';
 import { Copyable, Note } from '../parts/text.tsx';
 import { useSession } from '../session.ts';
@@ -14,7 +14,7 @@ import { Trial } from './trial.tsx';
 type PlannedTable = StartPlan['tables'][number];
 
 function outcomeOf({ canStart, needsConfirm, problems }: StartPlan): Outcome {
-  if (!canStart) return { type: 'error', text: [t('planRefused'), ...problems].join('\n') };
+  if (!canStart) return { type: 'error', text: [t('planRefused'), ...problems.map(worded)].join('\n') };
   return needsConfirm ? { type: 'warning', text: t('planNeedsConfirm') } : { type: 'success', text: t('planWorks') };
 }
 
@@ -28,7 +28,7 @@ const nameOf = ({ source, target }: PlannedTable) => (
 const actionOf = ({ action, problems, sql, truncated }: PlannedTable) => (
   <div>
     {t(`plan-${action}`)}
-    {problems.length > 0 && <Note>{problems.join('\n')}</Note>}
+    {problems.length > 0 && <Note>{worded(problems.join('\n'))}</Note>}
     {truncated && <Note>{t('planTruncated')}</Note>}
     {sql.length > 0 && (
       <ExpandableSection variant="inline" headerText={t('statementCount', { count: sql.length })}>

@@ -3,7 +3,7 @@ import type { FlashbarProps } from '@cloudscape-design/components';
 import { createContext, type ReactNode, useContext, useMemo, useState } from 'react';
 import { useSWRConfig } from 'swr';
 import { type Operation, RowkeeperError, type TaskClient } from '../../client/index.ts';
-import { t } from '../language.ts';
+import { t, worded } from '../language.ts';
 import { errorText } from '../loading.ts';
 import { Listing, Verbatim } from '../parts/text.tsx';
 import { bannerOf } from './operation.tsx';
@@ -29,7 +29,7 @@ const without = (id: string) => (all: Message[]) => all.filter((one) => one.id !
 
 export const ErrorText = ({ error }: { error: Error }) =>
   error instanceof RowkeeperError && error.problems.length > 1 ? (
-    <Listing lines={error.problems} />
+    <Listing lines={error.problems.map(worded)} />
   ) : (
     <Verbatim>{errorText(error)}</Verbatim>
   );
@@ -66,7 +66,7 @@ export function FeedbackProvider({ children }: { children: ReactNode }) {
         await call({});
       } catch (error) {
         if (!(error instanceof RowkeeperError && error.needsConfirm)) throw error;
-        if (!(await ask(<Verbatim>{error.question}</Verbatim>))) return false;
+        if (!(await ask(<Verbatim>{worded(error.question)}</Verbatim>))) return false;
         await call({ confirm: true });
       }
       return true;

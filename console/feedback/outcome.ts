@@ -1,6 +1,6 @@
 // What came of an operation or a delivery, in words. Only what did all that was asked is a success.
 import type { Delivery, Operation } from '../../client/index.ts';
-import { number, t } from '../language.ts';
+import { number, t, worded } from '../language.ts';
 
 export interface Outcome {
   type: 'success' | 'warning' | 'error';
@@ -44,7 +44,7 @@ function verified({
 }: Result): Outcome {
   const counts = counted({ missing, extra, different, dirty, repaired });
   const isEqual = missing + extra + different <= repaired && !dirty && problems.length === 0;
-  return judged(isEqual, t('compared', { rows, found: counts || t('noDifference') }), ...problems);
+  return judged(isEqual, t('compared', { rows, found: counts || t('noDifference') }), ...problems.map(worded));
 }
 
 /** What a cut-over found of the rows. With none read, "no difference" would claim more than is known. */
@@ -79,7 +79,7 @@ const OUTCOMES: Record<Operation['action'], (result: Result) => Outcome> = {
 };
 
 export function operationOutcome({ action, status }: Operation, result: Result): Outcome {
-  return status === 'failed' ? { type: 'error', text: result.error ?? t('failed') } : OUTCOMES[action](result);
+  return status === 'failed' ? { type: 'error', text: result.error ? worded(result.error) : t('failed') } : OUTCOMES[action](result);
 }
 
 export function deliveryOutcome({ status, error, missed = [] }: Delivery): Outcome {

@@ -2,7 +2,7 @@
 
 import { Alert, Link, SpaceBetween } from '@cloudscape-design/components';
 import type { ReactNode } from 'react';
-import { t, time } from '../language.ts';
+import { t, time, worded } from '../language.ts';
 import { ItemAction } from '../parts/action.tsx';
 import { hasDatabaseSource, useShownTask } from '../parts/shown-task.ts';
 import { Listing, Verbatim } from '../parts/text.tsx';
@@ -17,7 +17,7 @@ function DriftNotice() {
   const steps = hasDatabaseSource(task) ? [verify(drifted), repair(drifted)] : [dismiss(drifted)];
   return (
     <Alert type="warning" header={t('driftTitle')}>
-      <Listing lines={drifted.map(({ source, drift }) => t('labelled', { label: source, text: drift ?? '' }))} />
+      <Listing lines={drifted.map(({ source, drift }) => t('labelled', { label: source, text: worded(drift ?? '') }))} />
       <SpaceBetween direction="horizontal" size="xs">
         {steps.map((step) => (
           <ItemAction key={step.text} {...step} />
@@ -55,7 +55,7 @@ export function Notices({ children }: { children: ReactNode }) {
           type={nextAttemptAt ? 'warning' : 'error'}
           header={nextAttemptAt ? t('attemptAt', { attempt, time: time(nextAttemptAt) }) : t(status)}
         >
-          <Verbatim>{error}</Verbatim>
+          <Verbatim>{worded(error)}</Verbatim>
         </Alert>
       )}
       <FinishedNotice />

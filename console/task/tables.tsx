@@ -4,7 +4,7 @@ import { useState } from 'react';
 import type { Table } from '../../client/index.ts';
 import { groupBy } from '../../lib/general/collections.ts';
 import { percentOf } from '../feedback/operation.tsx';
-import { number, t, time } from '../language.ts';
+import { number, t, time, worded } from '../language.ts';
 import { List, PAGE_SIZE, Search, TickCount, useTicks } from '../parts/lists.tsx';
 import { useShownTask } from '../parts/shown-task.ts';
 import { DirtyLink, gravityOf, Health, Lag, Status } from '../parts/status.tsx';
@@ -32,7 +32,7 @@ function StatusCell({ status, attempt, nextAttemptAt, fullSync, building, resync
     nextAttemptAt && t('attemptAt', { attempt, time: time(nextAttemptAt) }),
     resyncPending ? t('resyncPending') : fullSync && fullSync.total > 0 && t('copiedOf', fullSync),
     waitingFor.length > 0 && t('waitingFor', { list: waitingFor.join(', ') }),
-    error,
+    error && worded(error),
   ];
   return (
     <div>
