@@ -50,7 +50,10 @@ function checkToken(token: string): void {
   const stray = /[^ -~¡-ÿ]/u.exec(token.trim());
   if (!stray) return;
   const code = stray[0].codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0');
-  throw new RowkeeperError(401, `The token has a stray character (U+${code}) at place ${stray.index + 1}. Copy it again.`);
+  throw new RowkeeperError(
+    401,
+    `The token has a stray character (U+${code}) at place ${stray.index + 1}. Copy it again.`,
+  );
 }
 
 async function once<T>(
@@ -81,7 +84,14 @@ async function once<T>(
   if (response.ok && answer) return answer;
   const detail =
     answer?.detail ?? `${url} answered HTTP ${response.status}, and not as Rowkeeper does. Check the address.`;
-  throw new RowkeeperError(response.status, detail, answer?.problems, answer?.needsConfirm, answer?.fields, answer?.referrers);
+  throw new RowkeeperError(
+    response.status,
+    detail,
+    answer?.problems,
+    answer?.needsConfirm,
+    answer?.fields,
+    answer?.referrers,
+  );
 }
 
 /** Only a request that is safe to repeat is tried again. */

@@ -54,7 +54,10 @@ export function UserPanel({ stored, onChange }: Props) {
   }
 
   async function remove() {
-    const isSure = await ask(t(isCaller ? 'deleteSelfWarning' : 'deleteUserWarning', { name: opened.name }), t('delete'));
+    const isSure = await ask(
+      t(isCaller ? 'deleteSelfWarning' : 'deleteUserWarning', { name: opened.name }),
+      t('delete'),
+    );
     if (isSure && (await attempt(user.delete))) onChange(undefined);
   }
 

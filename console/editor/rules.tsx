@@ -28,7 +28,10 @@ function RuleList<Rule extends { column: string }>({ path, label, rules, onChang
         <Fields>
           <TextField
             label={label}
-            path={[path, ...['', ...OPERATORS.map((name) => `.${name}`)].map((test) => `${path}.${rule.column}${test}`)]}
+            path={[
+              path,
+              ...['', ...OPERATORS.map((name) => `.${name}`)].map((test) => `${path}.${rule.column}${test}`),
+            ]}
             value={rule.column}
             onChange={(column) => set({ column } as Partial<Rule>)}
           />

@@ -79,7 +79,9 @@ const OUTCOMES: Record<Operation['action'], (result: Result) => Outcome> = {
 };
 
 export function operationOutcome({ action, status }: Operation, result: Result): Outcome {
-  return status === 'failed' ? { type: 'error', text: result.error ? worded(result.error) : t('failed') } : OUTCOMES[action](result);
+  return status === 'failed'
+    ? { type: 'error', text: result.error ? worded(result.error) : t('failed') }
+    : OUTCOMES[action](result);
 }
 
 export function deliveryOutcome({ status, error, missed = [] }: Delivery): Outcome {

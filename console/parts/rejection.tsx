@@ -1,6 +1,14 @@
 // Why a form was not saved, in the console's own words where it can tell the field.
 import { ExpandableSection } from '@cloudscape-design/components';
-import { createContext, type Dispatch, type ReactNode, type SetStateAction, useContext, useLayoutEffect, useState } from 'react';
+import {
+  createContext,
+  type Dispatch,
+  type ReactNode,
+  type SetStateAction,
+  useContext,
+  useLayoutEffect,
+  useState,
+} from 'react';
 import { RowkeeperError } from '../../client/index.ts';
 import { ErrorText } from '../feedback/feedback.tsx';
 import { t } from '../language.ts';

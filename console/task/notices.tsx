@@ -17,7 +17,9 @@ function DriftNotice() {
   const steps = hasDatabaseSource(task) ? [verify(drifted), repair(drifted)] : [dismiss(drifted)];
   return (
     <Alert type="warning" header={t('driftTitle')}>
-      <Listing lines={drifted.map(({ source, drift }) => t('labelled', { label: source, text: worded(drift ?? '') }))} />
+      <Listing
+        lines={drifted.map(({ source, drift }) => t('labelled', { label: source, text: worded(drift ?? '') }))}
+      />
       <SpaceBetween direction="horizontal" size="xs">
         {steps.map((step) => (
           <ItemAction key={step.text} {...step} />

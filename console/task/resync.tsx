@@ -31,7 +31,10 @@ export function useResync(): (tables: Table[]) => MenuItem {
   const resync = (tables: Table[]) =>
     attempt(async () => {
       const names = await referrersOf(api, namesOf(tables));
-      await confirmAndRun(tables, all.filter(({ source }) => names.includes(source)));
+      await confirmAndRun(
+        tables,
+        all.filter(({ source }) => names.includes(source)),
+      );
     });
 
   return (tables) => {

@@ -92,7 +92,9 @@ export function TablesList() {
       header={
         <Header
           counter={pending ? undefined : `(${number(tables.length)})`}
-          description={ticked.length > 0 ? <TickCount count={ticked.length} onClear={clearTicks} /> : pending || t('tickToAct')}
+          description={
+            ticked.length > 0 ? <TickCount count={ticked.length} onClear={clearTicks} /> : pending || t('tickToAct')
+          }
           actions={<TableActions ticked={ticked} />}
         >
           {t('tables')}

@@ -73,6 +73,10 @@ test('from a definition to a corrected export', async () => {
     text: expect.stringMatching(/line 5000 .*had been accepted/),
   });
   expect((await rowkeeper('status', { ROWKEEPER_TOKEN: 'wrong' })).code).toBe(5);
+  expect(await rowkeeper('status', { ROWKEEPER_TOKEN: '“quoted”' })).toEqual({
+    code: 5,
+    text: 'The token has a stray character (U+201C) at place 1. Copy it again.\n',
+  });
 });
 
 test('alerts are printed whole, channels are tested, and a delete asks first', async () => {

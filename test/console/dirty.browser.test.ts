@@ -53,6 +53,9 @@ test('a line takes its own rows alone, and only those that its dialog counted', 
   await button(/^3 rows/).click();
   await sees('(3)');
   await lacks('(1 / ');
+  await button('Close').click();
+  await pick('Export', 'Export as XLSX');
+  await sees('Rows: 3');
 
   await button('Ignore', line('3 rows')).dblclick();
   await sees('t · 3 rows: a value fails a check', dialog);
@@ -67,12 +70,18 @@ test('a line takes its own rows alone, and only those that its dialog counted', 
   expect(keys.match(/"id":"\d+"/g).sort()).toEqual(['"id":"11"', '"id":"12"', '"id":"13"']);
 });
 
-test('no ticked table means no action, and a ticked one is named', async () => {
+test('no ticked table means no action, a ticked one is named, and so is one that is left out', async () => {
   const task = await rig.start(await database(`${TABLE}; create table other (like t including all)`), ['t', 'other']);
   await task.send([...tooLong(2), ...tooLong(5, { table: 'other' })]);
   await task.reaches('other', { dirty: 5 });
   const { page, button, dialog, field, sees, lacks, tick } = await open(`tasks/${task.id}`);
-  await tick('Select t').check();
+  await task.table('t').pause();
+  await sees('Paused');
+  await tick('Select all').check();
+  await button('Retry').click();
+  await sees(/^t · 2 rows.*\s+The table must be incremental/, dialog);
+  await button('Cancel', dialog).click();
+  await tick('Select other').uncheck();
   await field('Find tables').fill('other');
   await sees('Select tables to act on them');
   for (const name of ['Retry', 'Ignore', 'Export', 'More']) expect(await button(name).isDisabled()).toBe(true);
@@ -94,19 +103,25 @@ test('a row is found by its key, by its age and by its page, and a double click 
   const task = await rig.start(await database(TABLE), ['t']);
   await task.send(tooLong(260));
   await task.reaches('t', { dirty: 260 });
-  const { page, button, field, line, sees } = await open(`tasks/${task.id}/dirty`);
+  const { page, button, field, line, pick, sees, tick } = await open(`tasks/${task.id}/dirty`);
+  await tick('Select 1').check();
   await page.getByRole('spinbutton').fill('9');
   await page.keyboard.press('Enter');
-  await button('201').waitFor();
+  await tick('Select 201').check();
+  await pick('Export', 'Export as CSV');
+  await sees('Rows: 2');
   await button('Failed').click();
   await button('260').waitFor();
+  await page.route('**/dirty?*key=123*', (route) => sees('Loading').then(() => route.continue()), { times: 1 });
   await field('Find a key').fill('123');
   await sees('(1)');
   await button('123').waitFor();
+  await pick('Export', 'Export as CSV');
+  await sees('Rows: 1');
 
   await button('Retry', line('260 rows')).dblclick({ delay: 100 });
   await sees('260 rejected and dirty.');
-  expect(await actionsOf(task)).toEqual(['retry']);
+  expect(await actionsOf(task)).toEqual(['retry', 'export', 'export']);
 });
 
 test('a table that is handling its dirty rows is started and retried in one step', async () => {

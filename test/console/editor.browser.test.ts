@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { startPostgres } from '../../scripts/servers.ts';
 import { databasesOn } from '../support/databases.ts';
 import { mockServer } from '../support/http.ts';
+import { from } from '../support/replication.ts';
 import { embeddedRuntime } from '../support/runtime.ts';
 import { consoleOf, hasFocus, TABLE, tooLong } from './browser.ts';
 
@@ -53,6 +54,42 @@ test('a task is made without typing a table name, with both ends tried first', a
   await sees('Incremental');
   expect((await definitionOf('made')).tables).toMatchObject([{ source: 'public.people', where: { age: { gte: 18 } } }]);
   expect(await target.rows('select id, email, years from people')).toEqual(['1|NULL|40']);
+});
+
+test('no removal and no pick copies what a line withholds, and another source is asked about', async () => {
+  const source = await database(`create schema hr; ${TABLE}; create table secrets (like t including all);
+    create table people (like t including all); create table hr.staff (like t including all)`);
+  const masked = (name) => ({ source: name, mask: { name: 'redact' } });
+  const tables = [masked('people'), masked('hr.staff'), { source: 'public.*', except: ['secrets'] }];
+  const task = await rig.define(await database(), tables, from(source));
+  const { button, dialog, field, line, sees, visit } = await open(`tasks/${task.id}/edit`);
+  for (const warning of ['also put under Except', 'no longer held to its rules']) {
+    await button('Remove').click();
+    await sees(warning, dialog);
+    await button('Remove', dialog).click();
+  }
+  await button('Choose from the source').click();
+  await sees('Left out by Except', line('public.secrets'));
+  await button('Add all (1)', dialog).click();
+  await button('Save').click();
+  await sees('The tables that meet public.* are taken at the start');
+  expect((await definitionOf(task.id)).tables).toMatchObject([{ except: ['secrets', 'people'] }, masked('hr.staff')]);
+
+  await task.start();
+  await visit(`tasks/${task.id}/edit`);
+  await field(URL_FIELD)
+    .first()
+    .fill((await database(TABLE)).url);
+  await button('Save').click();
+  await sees('Pause the task before you change this');
+  await button('Pause').click();
+  await task.becomes('paused');
+  await button('Save').click();
+  await sees("drops the task's replication slot", dialog);
+  await button('Cancel', dialog).click();
+  expect(await source.rows('select count(*) from pg_replication_slots where database = current_database()')).toEqual([
+    '1',
+  ]);
 });
 
 test('saving keeps every field, also those that the form does not show', async () => {

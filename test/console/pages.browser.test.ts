@@ -101,6 +101,21 @@ test('the log is filtered by level, table and time', async () => {
   await button('Apply').click();
   await sees('Nothing matches the filter');
   await lacks('WARN', list);
+
+  // A relative range has moved on by the time that its second page is asked for.
+  const { cursor } = await task.logs({ limit: 1 });
+  expect(await task.logs({ cursor, since: '2999-01-01T00:00:00Z' })).toEqual({ items: [], cursor: null });
+
+  const [{ at }] = (await task.logs({ level: 'WARN', table: 'other' })).items;
+  const [day, second] = (await page.evaluate((iso) => new Date(iso).toLocaleString('sv'), at)).split(' ');
+  await button(/^Time/).click();
+  await page.getByText('Absolute range').filter({ visible: true }).first().click();
+  for (const end of ['Start', 'End']) {
+    await page.getByLabel(`${end} date`).fill(day.replaceAll('-', '/'));
+    await page.getByLabel(`${end} time`).fill(second);
+  }
+  await button('Apply').click();
+  await sees('WARN', list);
 });
 
 test('a taken or reserved id overwrites nobody, and a double click issues one token, in view', async () => {
@@ -124,6 +139,33 @@ test('a taken or reserved id overwrites nobody, and a double click issues one to
   const { y } = await page.getByText(/^rk_/).boundingBox();
   expect(y).toBeLessThan(480);
   expect(await allItems(rig.client.user('watcher').tokens)).toHaveLength(1);
+  await field('Name').fill('Watchful');
+  await page.keyboard.press('Enter');
+  await page.getByRole('heading', { name: 'Watchful' }).waitFor();
+  await sees(/^rk_/);
+});
+
+test('an admin is asked before giving up their access, is told what they lack, and signs out by keyboard on a phone', async () => {
+  const { token } = await signedUp('dan', 'admin');
+  const { page, button, choose, dialog, field, sees, lacks } = await open('users', { token });
+  await button('dan', page.getByRole('table')).click();
+  await choose('Access', 'Viewer');
+  await button('Save').click();
+  await sees('This is your own user', dialog);
+  expect((await rig.client.user('dan').get()).access).toBe('admin');
+  await button('Save', dialog).click();
+  await sees('You have no access to this');
+  await lacks('The present state is unknown');
+
+  await page.setViewportSize({ width: 390, height: 800 });
+  await button('More').waitFor();
+  await button('dan').focus();
+  await page.keyboard.press('Enter');
+  await hasFocus(page.getByRole('menuitem', { name: 'Sign out' }));
+  await page.keyboard.press('Enter');
+  await field('Token').fill(`${token}\u200b`);
+  await page.keyboard.press('Enter');
+  await sees('The token has a stray character (U+200B)');
 });
 
 test('1,000 tables are paged and filtered', async () => {
@@ -131,9 +173,13 @@ test('1,000 tables are paged and filtered', async () => {
     UNUSED,
     range(1000, (n) => `shop.table_${n}`),
   );
-  const { page, field, sees } = await open(`tasks/${task.id}`);
+  const { page, button, field, sees, tick } = await open(`tasks/${task.id}`);
   await sees('(1,000)');
   expect(await page.getByRole('row').count()).toBe(26);
+  await tick(/^Select shop/).check();
+  await button('Next page').click();
+  await tick(/^Select shop/).check();
+  await sees('2 selected');
   await field('Find tables').fill('table_987');
   await expect.poll(() => page.getByRole('row').count()).toBe(2);
 });

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { startMariadb, startPostgres } from '../../scripts/servers.ts';
+import { commandLineOf } from '../support/cli.ts';
 import { databasesOn } from '../support/databases.ts';
-import { REFUSE_EMPTYING, replicator, T } from '../support/replication.ts';
+import { from, REFUSE_EMPTYING, replicator, T } from '../support/replication.ts';
 import { embeddedRuntime, insert } from '../support/runtime.ts';
 import { consoleOf, TABLE } from './browser.ts';
 
@@ -23,11 +24,16 @@ test('a verify lists the differences, and a repair clears the drift', async () =
   await sees('name', line('Different values'));
   await sees('9', line('Only at the target'));
   await sees('The target may differ from the source');
+  await button('中文').click();
+  await sees('校验发现 3 处差异：缺失 1 行，多出 1 行，1 行不一致。');
+  await button('English').click();
 
   await button('Repair').click();
   await sees(T, dialog);
   await button('Repair', dialog).click();
   await sees('3 repaired');
+  await sees('Last repair');
+  await sees(/^Repair · /);
   await lacks('The target may differ from the source');
   await page.getByRole('tab').first().click();
   await sees(/^Verified /, line(T));
@@ -44,6 +50,27 @@ test('a resync names its tables, offers a repair first, and tells of the rows th
   await button('Resync', dialog).click();
   await sees('3 read, 2 written, 1 rejected and dirty.');
   await lacks('Resync: Done');
+});
+
+test("a parent's resync offers all its descendants at once, here and on the command line", async () => {
+  const source = await database(`create table a (id int primary key); create table b (id int primary key references a);
+    create table c (id int primary key references b); insert into a values (1); insert into b table a; insert into c table a`);
+  const target = await database(`create table a (id int primary key); create table b (id int primary key references a);
+    create table c (id int primary key references b)`);
+  const task = await rig.start(target, ['a', 'b', 'c'], from(source));
+  const settles = () => Promise.all(['a', 'b', 'c'].map((name) => task.reaches(name, { status: 'incremental' })));
+  await settles();
+  const resync = (...options) => commandLineOf(rig)(['resync', task.id, '--table', 'a', '--yes', ...options]);
+  expect(await resync()).toEqual({ code: 4, text: expect.stringMatching(/"b", "c" refer to "a".*--with-referrers/) });
+  expect(await resync('--with-referrers')).toEqual({ code: 0, text: 'Copied 3 rows.\n' });
+  await settles();
+
+  const { button, dialog, pick, sees, tick } = await open(`tasks/${task.id}`);
+  await tick('Select a').check();
+  await pick('More', 'Resync');
+  await sees(/copied again too:b → b.*c → c/, dialog);
+  await button('Resync', dialog).click();
+  await sees('3 read, 3 written.');
 });
 
 test('a table that is behind shows its lag, and its child what it waits for', async () => {

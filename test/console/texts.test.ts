@@ -23,7 +23,9 @@ test("the API's sentences are translated as the API words them, and others stay"
     .map((file) => readFileSync(file, 'utf8'))
     .join();
   // The sentence on what became of a source table is put together from parts.
-  const pieces = Object.keys(MESSAGES).flatMap((english) => english.split(/\{\w+\}|(?<=^The source table was )|(?<=was renamed)|\.$/));
+  const pieces = Object.keys(MESSAGES).flatMap((english) =>
+    english.split(/\{\w+\}|(?<=^The source table was )|(?<=was renamed)|\.$/),
+  );
   expect(pieces.filter((piece) => !source.includes(piece.trim()))).toEqual([]);
 
   expect(inChinese('A repair left 1,200 differences. permission denied for table t. Repair or resync it.')).toBe(
@@ -32,7 +34,9 @@ test("the API's sentences are translated as the API words them, and others stay"
   expect(inChinese('"source" cannot change while the task is running. Pause it first.')).toBe(
     '任务处于“运行中”状态时不能修改 "source"。请先暂停任务。',
   );
-  expect(inChinese('ALTER TABLE gave rows new values, and no change says which.')).toMatch(/^ALTER TABLE 更改.*哪些行。$/);
+  expect(inChinese('ALTER TABLE gave rows new values, and no change says which.')).toMatch(
+    /^ALTER TABLE 更改.*哪些行。$/,
+  );
 });
 
 test('typing into a value changes none of its line ends', () => {

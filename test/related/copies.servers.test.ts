@@ -66,6 +66,24 @@ describe.each([
   });
 });
 
+test('a resync does not count a row whose parent came before its end', async () => {
+  const ddl = 'create table shelves (id int primary key); create table books (id int primary key, shelf int)';
+  const source = await postgres(`${ddl}; insert into shelves values (1); insert into books values (10, 1), (20, 2)`);
+  const target = await postgres(`${ddl}; alter table books add foreign key (shelf) references shelves`);
+  const task = await defined(rig, source, target, ['shelves', 'books'], { isPlain: true });
+  await task.start();
+  await task.reaches('books', { status: 'incremental', dirty: 1 });
+  // The parent is committed after its own table's copy, and before that of its child.
+  await source.run('begin; lock books; insert into shelves values (2)');
+  const resync = await task.resync({ confirm: true });
+  await expect
+    .poll(() => source.rows("select count(*) from pg_locks where relation = 'books'::regclass and not granted"))
+    .toEqual(['1']);
+  await source.run('commit');
+  expect((await task.wait(resync)).result).toMatchObject({ stillDirty: 0 });
+  await task.equals(['shelves', 'books']);
+});
+
 describe('a chain below one bad row costs no more than its length', () => {
   const NODES = 'create table nodes (id int primary key, up int references nodes, n int); create index on nodes (up)';
   const chain = (length) =>

@@ -29,7 +29,7 @@ async function referrersOf(services: Services, task: Task, selected: PlannedTabl
   await noting(problems, async () => {
     const described = await target.describe(task.tables.map((table) => table.target));
     const members = groupBy(task.tables, (table) => described.get(table.target)?.name);
-    async function childrenOf(planned: PlannedTable): Promise<PlannedTable[]> {
+    const childrenOf = async (planned: PlannedTable) => {
       const table = await target.open(planned.target, tableOptions(planned, task.definition.groupColumn));
       const names = await table.referrers();
       const outside = names.filter((name) => !members.has(name));
@@ -38,7 +38,7 @@ async function referrersOf(services: Services, task: Task, selected: PlannedTabl
           `Rows of ${listed(outside)} refer to ${planned.target}, and the task does not copy them. Remove them first, or repair the table instead.`,
         );
       return names.flatMap((name) => members.get(name) ?? []);
-    }
+    };
     for (let level = selected; level.length > 0; ) {
       level = unique((await mapAll(level, childrenOf, AT_A_TIME)).flat()).filter(({ id }) => !needed.has(id));
       for (const { id } of level) needed.add(id);

@@ -17,7 +17,7 @@ export async function admitTables(
   definition: Definition,
   given: Plan,
   confirm: boolean,
-  otherWarnings: string[],
+  otherWarnings: string[] = [],
 ): Promise<Plan> {
   const found = await survey(services, task, definition, given, joiningOptions);
   const regrouped = found.plan.tables

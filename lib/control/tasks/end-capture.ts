@@ -63,7 +63,8 @@ export type CaptureFate = { kind: 'kept' | 'taken-over' } | { kind: 'lost' | 'en
 const KEPT: CaptureFate = { kind: 'kept' };
 const ENDED: CaptureFate = {
   kind: 'ended',
-  warning: "The task stops reading the source's log, and gives up its place there. Changes that it has not read are lost.",
+  warning:
+    "The task stops reading the source's log, and gives up its place there. Changes that it has not read are lost.",
 };
 const REPUBLISHED: CaptureFate = {
   kind: 'lost',

@@ -144,7 +144,9 @@ test('200 tables start in one request, and parents are copied before their child
     .poll(async () => (await task.get()).counters, { timeout: 90_000, interval: 1000 })
     .toMatchObject({ written: 200, dirty: 0 });
   await task.done(task.catchUp());
-  expect((await refusal(task.resync({ tables: ['public.t1'], confirm: true }))).message).toContain('public.t2');
+  expect(await refusal(task.resync({ tables: ['public.t1'], confirm: true }))).toMatchObject({
+    referrers: range(49, (n) => `public.t${n + 1}`),
+  });
   expect((await task.done(task.resync({ tables: ['public.t49', 'public.t50'], confirm: true }))).result).toMatchObject({
     rows: 2,
   });
