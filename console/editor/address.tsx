@@ -1,8 +1,8 @@
-import { SpaceBetween } from '@cloudscape-design/components';
+import { ExpandableSection, SpaceBetween } from '@cloudscape-design/components';
 import { type Client, RowkeeperError } from '../../client/index.ts';
 import type { Outcome } from '../feedback/outcome.ts';
 import { t } from '../language.ts';
-import { ChoiceField, Locked, NumberField, TextField } from '../parts/fields.tsx';
+import { CheckField, ChoiceField, Locked, LongTextField, NumberField, TextField } from '../parts/fields.tsx';
 import { useSession } from '../session.ts';
 import type { Place, SectionProps } from './draft.ts';
 import { addressOf } from './draft.ts';
@@ -43,8 +43,9 @@ export function Address({ end, ...section }: SectionProps & { end: End }) {
         ? { type: 'error', text: problems.join('\n') }
         : { type: 'success', text: t('connected') };
     } catch (error) {
-      if (error instanceof RowkeeperError && error.fields.some(({ code }) => code === 'custom'))
-        return { type: 'error', text: t('urlRule', { example }) };
+      const refused = error instanceof RowkeeperError && error.fields.find(({ code }) => code === 'custom');
+      if (refused)
+        return { type: 'error', text: refused.path === `${end}.ca` ? t('caRule') : t('urlRule', { example }) };
       throw error;
     }
   }
@@ -89,6 +90,27 @@ export function Address({ end, ...section }: SectionProps & { end: End }) {
             />
           </Fields>
         </Locked>
+      )}
+      {place.type !== 'hive' && (
+        <ExpandableSection variant="inline" headerText={t('caAndIam')} defaultExpanded={Boolean(place.ca || place.iam)}>
+          <SpaceBetween size="s">
+            <LongTextField
+              label={t('ca')}
+              path={`${end}.ca`}
+              hint={t('caHint')}
+              rule={t('caRule')}
+              placeholder="-----BEGIN CERTIFICATE-----"
+              value={place.ca}
+              onChange={(text) => set({ ca: text.trim() ? text : undefined })}
+            />
+            <CheckField
+              label={t('iam')}
+              hint={t('iamHint')}
+              value={place.iam}
+              onChange={(iam) => set({ iam: iam || undefined })}
+            />
+          </SpaceBetween>
+        </ExpandableSection>
       )}
       <Trial verb={t('testConnection')} subject={place} run={test} />
     </SpaceBetween>

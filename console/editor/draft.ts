@@ -83,6 +83,9 @@ export const addressOf = ({ url, secretArn, host, port, database, sslmode }: Pla
   sslmode,
 });
 
+/** What a database of another type keeps. */
+export const connectionOf = (place: Place) => ({ ...addressOf(place), ca: place.ca, iam: place.iam });
+
 export const draftOf = (definition: Definition): Draft => ({ ...definition, tables: storedTables(definition.tables) });
 
 /** The API judges whether it is one. */

@@ -1,14 +1,14 @@
 import { named, t } from '../language.ts';
 import { ChoiceField, ListField, Locked, TextField } from '../parts/fields.tsx';
 import { Address } from './address.tsx';
-import { addressOf, isDatabase, type Place, type SectionProps } from './draft.ts';
+import { connectionOf, isDatabase, type Place, type SectionProps } from './draft.ts';
 import { Fields, Section } from './section.tsx';
 
 const LOGS: Record<string, 'logical' | 'binlog'> = { postgres: 'logical', mysql: 'binlog' };
 
 function sourceOfType(type: string, old: Place): Place {
   if (type === 'kafka') return { type, brokers: [], topics: [] };
-  const address = isDatabase(old) ? addressOf(old) : { url: '' };
+  const address = isDatabase(old) ? connectionOf(old) : { url: '' };
   return type === 'push' ? { type } : { type, changes: LOGS[type], ...address };
 }
 
@@ -100,7 +100,7 @@ export function SourceSection(section: SectionProps) {
                 path="source.changes"
                 value={source.changes}
                 choices={named(log, 'push')}
-                onChange={(changes) => set({ changes })}
+                onChange={(changes) => set({ changes, ...(changes === 'push' && { publication: undefined }) })}
               />
               <ChoiceField
                 label={t('initialSync')}
@@ -113,6 +113,16 @@ export function SourceSection(section: SectionProps) {
                 onChange={(initialSync) => change({ initialSync })}
               />
             </>
+          )}
+          {source.changes === 'logical' && (
+            <TextField
+              label={t('publication')}
+              path="source.publication"
+              hint={t('publicationHint')}
+              placeholder={t('ownPublication')}
+              value={source.publication}
+              onChange={(text) => set({ publication: text || undefined })}
+            />
           )}
           {source.type === 'kafka' && list('brokers')}
           {source.type === 'kafka' && list('topics')}

@@ -2,13 +2,13 @@ import { named, t } from '../language.ts';
 import { ChoiceField, Locked, TextField } from '../parts/fields.tsx';
 import { Address } from './address.tsx';
 import type { Place, SectionProps } from './draft.ts';
-import { addressOf } from './draft.ts';
+import { connectionOf } from './draft.ts';
 import { Fields, Section } from './section.tsx';
 
 function targetOfType(type: string, old: Place): Place {
   if (type === 'hive') return { type, url: old.url ?? '' };
   const { triggers, create, names, zeroDates } = old;
-  return { type, ...addressOf(old), triggers, create, names, zeroDates, mode: 'upsert' };
+  return { type, ...connectionOf(old), triggers, create, names, zeroDates, mode: 'upsert' };
 }
 
 /** Each with its label, the text of its default, and its other value with that one's text. */

@@ -1,4 +1,4 @@
-import { Checkbox, FormField, Input, type InputProps, Select } from '@cloudscape-design/components';
+import { Checkbox, FormField, Input, type InputProps, Select, Textarea } from '@cloudscape-design/components';
 import { createContext, type ReactNode, useContext, useState } from 'react';
 import { number, t } from '../language.ts';
 import { useFieldError } from './rejection.tsx';
@@ -58,6 +58,23 @@ export function TextField({
     </Frame>
   );
 }
+
+export const LongTextField = ({
+  value,
+  onChange,
+  placeholder,
+  ...frame
+}: Field<string | undefined, string> & Typed) => (
+  <Frame {...frame}>
+    <Textarea
+      placeholder={placeholder}
+      value={value ?? ''}
+      disabled={useIsLocked() || frame.locked}
+      onChange={({ detail }) => onChange(detail.value)}
+      spellcheck={false}
+    />
+  </Frame>
+);
 
 export const NumberField = ({
   value,

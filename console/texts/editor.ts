@@ -165,6 +165,18 @@ export const EDITOR = {
   host: ['Host', '主机'],
   port: ['Port', '端口'],
   database: ['Database', '数据库'],
+  caAndIam: ['Certificate authority and IAM', '证书颁发机构与 IAM'],
+  ca: ["The server's authority", '服务器的 CA 证书'],
+  caHint: ['Without one, the public authorities and those of RDS are trusted', '留空则信任公共 CA 和 RDS 的 CA'],
+  caRule: ['Paste the text of certificates in PEM, without a private key', '请粘贴 PEM 格式的证书文本，不能包含私钥'],
+  iam: ['Log in with IAM', '使用 IAM 登录'],
+  iamHint: ["The function's role signs a token in place of the password", '由函数的角色签发令牌，代替密码'],
+  publication: ['Publication', '发布（publication）'],
+  publicationHint: [
+    'One that someone else keeps. Rowkeeper never alters it.',
+    '由他人维护的发布，Rowkeeper 不会修改它。',
+  ],
+  ownPublication: ['Rowkeeper makes its own', '由 Rowkeeper 自行创建'],
   fromSecret: ['As in the secret', '沿用密钥中的值'],
   timeZoneRule: [
     'Enter a zone such as Asia/Shanghai, or an offset such as +08:00',
