@@ -25,6 +25,8 @@ export const REFUSALS = {
   "The task stops reading the source's log, and gives up its place there.":
     '任务将不再读取来源端日志，并放弃其读取位置。',
   'Changes that it has not read are lost.': '尚未读取的变更将丢失。',
+  'Another publication needs a new replication slot, and every table then needs a resync.':
+    '更换发布需要新的复制槽，之后所有表都需要重新同步。',
   'The new source does not answer.': '新的来源端没有响应。',
   "Moving to another source database drops the task's replication slot or its place in the log, and every table then needs a resync.":
     '更换来源数据库将删除任务的复制槽或日志位置，之后所有表都需要重新同步。',

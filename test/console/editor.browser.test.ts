@@ -87,6 +87,9 @@ test('no removal and no pick copies what a line withholds, and another source is
   await button('Save').click();
   await sees("drops the task's replication slot", dialog);
   await button('Cancel', dialog).click();
+  await field('Publication').fill('theirs');
+  await button('Save').click();
+  await sees('Another publication needs a new replication slot', dialog);
   expect(await source.rows('select count(*) from pg_replication_slots where database = current_database()')).toEqual([
     '1',
   ]);
@@ -118,7 +121,14 @@ test('saving keeps every field, also those that the form does not show', async (
     },
   );
   const before = await definitionOf(task.id);
-  const { button, choose, field, tick } = await open(`tasks/${task.id}/edit`);
+  const { page, button, choose, field, sees, tick } = await open(`tasks/${task.id}/edit`);
+  await page.getByRole('button', { name: 'Certificate authority and IAM' }).last().click();
+  await field("The server's authority").fill('ca.pem');
+  await page.getByLabel('Log in with IAM').last().check();
+  await button('Save').click();
+  await sees('Paste the text of certificates in PEM');
+  const ca = '-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n';
+  await field("The server's authority").fill(ca);
   await field('Seconds of lag that count as behind').fill('60');
   await choose('When an outage', 'keep trying');
   await tick('The task stays behind').check();
@@ -126,6 +136,7 @@ test('saving keeps every field, also those that the form does not show', async (
   await button('Start').waitFor();
   expect(await definitionOf(task.id)).toEqual({
     ...before,
+    target: { ...before.target, ca, iam: true },
     maxLagSeconds: 60,
     retry: { ...before.retry, afterAttempts: 'keep-trying' },
     notify: { ...before.notify, on: ['drift', 'lagging'] },

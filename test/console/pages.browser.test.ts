@@ -109,7 +109,11 @@ test('the log is filtered by level, table and time', async () => {
   const [{ at }] = (await task.logs({ level: 'WARN', table: 'other' })).items;
   const [day, second] = (await page.evaluate((iso) => new Date(iso).toLocaleString('sv'), at)).split(' ');
   await button(/^Time/).click();
-  await page.getByText(/^Absolute/).filter({ visible: true }).first().click();
+  await page
+    .getByText(/^Absolute/)
+    .filter({ visible: true })
+    .first()
+    .click();
   for (const end of ['Start', 'End']) {
     await page.getByLabel(`${end} date`).fill(day.replaceAll('-', '/'));
     await page.getByLabel(`${end} time`).fill(second);
