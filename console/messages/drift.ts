@@ -5,6 +5,12 @@ export const DRIFT = {
   'A repair left {differences}.': '修复后仍有 {differences}。',
   'The target does not keep what is written; look for a trigger or another writer.':
     '目标端未保留写入的内容，请检查是否有触发器或其他写入方。',
+  'They are in generated columns, which no repair can write.': '这些差异位于生成列，无法通过修复写入。',
+  "Give the target the source's expressions.": '请让目标端使用与来源端相同的表达式。',
+  '{rows} differed at every look, and kept changing.': '{rows}在每次比对时都不一致，且一直在变化。',
+  'Rows changed their keys while it was being compared, and may have been missed.':
+    '比对期间有行的主键发生了变化，可能被遗漏。',
+  'Verify it again at a quieter time.': '请在写入较少时再次校验。',
   'It has missed changes, and a repair is under way.': '该表遗漏了变更，正在修复。',
   'Its rules for columns or rows have changed, and the target has rows that the old ones shaped.':
     '该表的字段或行规则已更改，而目标端仍有按旧规则写入的行。',
@@ -31,8 +37,7 @@ export const DRIFT = {
     '请将其从任务中移除，或在同名表出现后修复或重新同步。',
   'Remove the table from the task, or make its target equal the source before you start it and dismiss its drift.':
     '请将该表从任务中移除；或先使目标表与来源端一致，再启动该表并清除偏差标记。',
-  "The table was not in Rowkeeper's publication for a time, so changes were missed.":
-    '该表曾一度不在 Rowkeeper 的发布中，因此遗漏了变更。',
+  'The table was not in the publication for a time, so changes were missed.': '该表曾一度不在发布中，因此遗漏了变更。',
   'Two writers had this table at once, so a dirty row may be missing or outdated.':
     '曾有两个写入进程同时处理该表，脏数据可能缺失或过时。',
   'Verify the table after handling them.': '请在处理脏数据后校验该表。',

@@ -6,6 +6,7 @@ import { REFUSALS } from './refusals.ts';
 /** Parts that stand for a blank of several sentences. Each also matches its plural. */
 const PHRASES = {
   '{count} difference': '{count} 处差异',
+  '{count} row': '{count} 行',
   '{count} problem': '{count} 个问题',
   '{count} dirty row': '{count} 行脏数据',
   '{count} held change': '{count} 条暂存变更',

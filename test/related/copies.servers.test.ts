@@ -73,13 +73,18 @@ test('a resync does not count a row whose parent came before its end', async () 
   const task = await defined(rig, source, target, ['shelves', 'books'], { isPlain: true });
   await task.start();
   await task.reaches('books', { status: 'incremental', dirty: 1 });
-  // The parent is committed after its own table's copy, and before that of its child.
-  await source.run('begin; lock books; insert into shelves values (2)');
+  // The first copy's quiet retries must be over.
+  await rig.pass(400);
+  // The parent is committed after its own table's copy, while that of its child is being written.
+  await target.run(`create function stall() returns trigger language plpgsql as $$
+      begin perform pg_advisory_xact_lock_shared(1); return new; end $$;
+    create trigger stall before insert on books for each row execute function stall(); select pg_advisory_lock(1)`);
   const resync = await task.resync({ confirm: true });
   await expect
-    .poll(() => source.rows("select count(*) from pg_locks where relation = 'books'::regclass and not granted"))
-    .toEqual(['1']);
-  await source.run('commit');
+    .poll(() => target.rows("select 1 from pg_locks where locktype = 'advisory' and objid = 1 and not granted"))
+    .not.toEqual([]);
+  await source.run('insert into shelves values (2)');
+  await target.run('select pg_advisory_unlock(1)');
   expect((await task.wait(resync)).result).toMatchObject({ stillDirty: 0 });
   await task.equals(['shelves', 'books']);
 });
