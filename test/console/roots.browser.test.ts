@@ -21,9 +21,9 @@ test('a task leads with its root row, a grandchild opens it, and ignoring it say
     insert('replies', { id: 77, ticket: 1 }),
   ]);
   await task.reaches('replies', { dirty: 1 });
-  const { page, link, sees } = await open(`tasks/${task.id}/dirty`);
+  const { page, button, sees } = await open(`tasks/${task.id}/dirty`);
   await sees(/1 row in people: name is too long\. 4 rows are waiting/);
-  await link('77').click();
+  await button('77').click();
   const panel = page.locator('.panel');
   await sees(/Waits for tickets 1/, panel);
   await inspect(page, 'roots');
