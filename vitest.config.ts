@@ -17,7 +17,8 @@ export default defineConfig({
       CDK_DISABLE_CLI_TELEMETRY: 'true',
     },
     globalSetup: 'test/support/global-setup.ts',
-    maxWorkers: 2,
+    // Many tests wait for watermarks and servers, so two cores carry three files.
+    maxWorkers: 3,
     testTimeout: 120_000,
     hookTimeout: 180_000,
     chaiConfig: { truncateThreshold: 400 },
