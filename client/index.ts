@@ -1,8 +1,10 @@
 // The typed client for Rowkeeper's API. It runs in Node and in a browser.
+import { NoAnswer } from './errors.ts';
 import { type ClientOptions, type Expecting, type RequestOptions, request } from './transport.ts';
 import type * as Api from './types.ts';
 
-export { type ClientOptions, type Expecting, RowkeeperError } from './transport.ts';
+export { NoAnswer, type Obstacle, type Outcome, RowkeeperError } from './errors.ts';
+export type { ClientOptions, Expecting } from './transport.ts';
 export type * from './types.ts';
 
 type Confirm = { confirm?: boolean };
@@ -57,7 +59,8 @@ function taskClient(client: ClientOptions, id: string) {
       call<Api.Task>('PUT', '', { body: definition, query: { confirm }, ...expecting }),
     delete: (query: Confirm = {}) => call<object>('DELETE', '', { query }),
     /** What a start of this definition would do. It changes nothing, and the task need not exist. */
-    plan: (definition: Api.DefinitionInput) => post<Api.StartPlan>('/plan', definition),
+    plan: (definition: Api.DefinitionInput) =>
+      call<Api.StartPlan>('POST', '/plan', { body: definition, changesNothing: true }),
     start: (body?: Confirm) => post<Api.Task>('/start', body),
     pause: () => post<Api.Task>('/pause'),
 
@@ -106,7 +109,10 @@ function taskClient(client: ClientOptions, id: string) {
     operation,
     /** Resolves when the operation is done or has failed. */
     async wait(started: Api.Operation, onProgress?: (operation: Api.Operation) => void): Promise<Api.Operation> {
-      for (let current = started; ; current = await operation(started.id)) {
+      const lostSight = (error: unknown): never => {
+        throw error instanceof NoAnswer ? error.withOutcome('under-way') : error;
+      };
+      for (let current = started; ; current = await operation(started.id).catch(lostSight)) {
         onProgress?.(current);
         if (current.status === 'done' || current.status === 'failed') return current;
         await new Promise((resolve) => setTimeout(resolve, POLL_MS));
@@ -137,7 +143,7 @@ export function createClient(client: ClientOptions) {
   return {
     me: () => get<Api.Caller>('/me'),
     /** Tries either end or both, and lists the source's tables. */
-    discover: (body: Api.DiscoverInput) => post<Api.Discovery>('/discover', body),
+    discover: (body: Api.DiscoverInput) => call<Api.Discovery>('POST', '/discover', { body, changesNothing: true }),
     tasks: list<Api.Task>('/tasks'),
     task: (id: string) => taskClient(client, id),
     users: list<Api.User>('/users'),

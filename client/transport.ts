@@ -1,28 +1,5 @@
 import pRetry from 'p-retry';
-import type { FieldProblem } from '../lib/model/problem.ts';
-
-/** The API refused a request, or could not be reached (status 0). */
-export class RowkeeperError extends Error {
-  override readonly name = 'RowkeeperError';
-
-  constructor(
-    readonly status: number,
-    detail: string,
-    readonly problems: string[] = [],
-    /** The same request would be carried out with `confirm`. */
-    readonly needsConfirm = false,
-    readonly fields: FieldProblem[] = [],
-    /** All the tables that a resync must take as well. */
-    readonly referrers: string[] = [],
-  ) {
-    super(detail);
-  }
-
-  /** What to ask a person before the request is sent again with `confirm`. */
-  get question(): string {
-    return this.message.replace(/ Send \S*confirm.*$/, '');
-  }
-}
+import { foreignAnswer, NoAnswer, RowkeeperError, unreachable } from './errors.ts';
 
 export interface ClientOptions {
   /** The API's address, without `/v1`. */
@@ -43,6 +20,8 @@ export interface RequestOptions extends Expecting {
   /** Text is sent as it is. */
   body?: unknown;
   idempotencyKey?: string;
+  /** A POST that only asks a question. */
+  changesNothing?: boolean;
 }
 
 /** No header can hold most of these, so `fetch` would fail as if the network had. */
@@ -78,32 +57,52 @@ async function once<T>(
     },
     body: body === undefined || typeof body === 'string' ? body : JSON.stringify(body),
   }).catch((error) => {
-    throw new RowkeeperError(0, `Rowkeeper cannot be reached at ${url} (${error.cause?.code ?? error.name}).`);
+    throw unreachable(url, error);
   });
   const answer = await response.json().catch(() => undefined);
   if (response.ok && answer) return answer;
-  const detail =
-    answer?.detail ?? `${url} answered HTTP ${response.status}, and not as Rowkeeper does. Check the address.`;
+  if (!answer?.detail) throw foreignAnswer(url, response.status);
   throw new RowkeeperError(
     response.status,
-    detail,
-    answer?.problems,
-    answer?.needsConfirm,
-    answer?.fields,
-    answer?.referrers,
+    answer.detail,
+    answer.problems,
+    answer.needsConfirm,
+    answer.fields,
+    answer.referrers,
   );
 }
 
-/** Only a request that is safe to repeat is tried again. */
-export function request<T>(
+const isPassing = (error: Error) =>
+  error instanceof NoAnswer || (error instanceof RowkeeperError && error.status === 503);
+
+/** Only a request that is safe to repeat is tried again. One that was throttled never reached Rowkeeper, so it is. */
+export async function request<T>(
   client: ClientOptions,
   method: string,
   path: string,
   options: RequestOptions = {},
 ): Promise<T> {
-  return pRetry(() => once<T>(client, method, path, options), {
-    retries: options.idempotencyKey ? 5 : method === 'GET' ? 2 : 0,
-    minTimeout: 250,
-    shouldRetry: ({ error }) => error instanceof RowkeeperError && [0, 429, 502, 503, 504].includes(error.status),
-  });
+  const { idempotencyKey, changesNothing = method === 'GET' } = options;
+  const isRepeatable = method === 'GET' || idempotencyKey !== undefined;
+  // A last attempt that is throttled says nothing of an earlier one that timed out.
+  let mayHaveArrived = false;
+  try {
+    return await pRetry(() => once<T>(client, method, path, options), {
+      retries: idempotencyKey ? 5 : 2,
+      minTimeout: 250,
+      onFailedAttempt({ error }) {
+        mayHaveArrived ||= !(error instanceof NoAnswer && error.outcome === 'not-carried-out');
+      },
+      shouldRetry: ({ error }) =>
+        isRepeatable ? isPassing(error) : error instanceof NoAnswer && error.obstacle === 'throttled',
+    });
+  } catch (error) {
+    if (!(error instanceof NoAnswer)) throw error;
+    if (changesNothing) throw error.withOutcome('changes-nothing');
+    if (!mayHaveArrived || !idempotencyKey) throw error;
+    throw error.withOutcome(
+      'unknown',
+      `The changes may have been accepted. Send them again with the idempotency key ${idempotencyKey}, which drops a repeat for 5 minutes.`,
+    );
+  }
 }

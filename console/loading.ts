@@ -1,6 +1,6 @@
 // Keeps what is shown current, or says that it is not.
 import useSWR from 'swr';
-import { RowkeeperError } from '../client/index.ts';
+import { NoAnswer, type Obstacle, type Outcome, RowkeeperError } from '../client/index.ts';
 import { t, worded } from './language.ts';
 
 const POLL_MS = 3000;
@@ -15,13 +15,34 @@ export interface LoadOptions {
 
 export const hasStatus = (error: unknown, status: number) => error instanceof RowkeeperError && error.status === status;
 
+const OBSTACLES = {
+  unreachable: 'unreachable',
+  throttled: 'gatewayThrottled',
+  'timed-out': 'gatewayTimedOut',
+  broken: 'gatewayBroken',
+} as const satisfies Record<Obstacle, string>;
+
+const OUTCOMES = {
+  'changes-nothing': 'changesNothing',
+  'not-carried-out': 'notCarriedOut',
+  unknown: 'mayBeCarriedOut',
+  'under-way': 'operationGoesOn',
+} as const satisfies Record<Outcome, string>;
+
 export function errorText(error: Error): string {
-  return hasStatus(error, 0) ? t('unreachable') : worded(error.message);
+  if (error instanceof NoAnswer)
+    return t('twoSentences', {
+      first: t(OBSTACLES[error.obstacle], { status: String(error.status) }),
+      second: t(OUTCOMES[error.outcome]),
+    });
+  return worded(error.message);
 }
 
 /** A server that hangs would otherwise leave its last answer standing as the present one. */
 const giveUp = () =>
-  new Promise<never>((_, reject) => setTimeout(reject, PATIENCE_MS, new RowkeeperError(0, 'No answer')));
+  new Promise<never>((_, reject) =>
+    setTimeout(reject, PATIENCE_MS, new NoAnswer(0, 'unreachable', 'No answer.', 'changes-nothing')),
+  );
 
 export const useLoaded = <T>(key: unknown[], load: () => Promise<T>, { poll = true, keepPrevious }: LoadOptions = {}) =>
   useSWR<T, Error>(key, () => (poll ? Promise.race([load(), giveUp()]) : load()), {

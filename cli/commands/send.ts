@@ -1,11 +1,24 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import type { Command } from 'commander';
+import { NoAnswer } from '../../client/index.ts';
 import { plural } from '../../lib/general/text.ts';
 import { remote } from '../context.ts';
 import { CliError, exitCodeOf } from '../exit.ts';
 import { splitChanges } from '../split-changes.ts';
 import { progressBar } from '../terminal.ts';
+
+/** The failure of the piece that begins at this line, told by the file's lines. */
+function placed(error: Error, line: number): string {
+  if (error instanceof CliError) return error.message;
+  if (!(error instanceof NoAnswer))
+    return error.message.replace(/line (\d+)/, (_, within) => `line ${line + Number(within) - 1}`);
+  const advice =
+    error.outcome === 'unknown'
+      ? `Some changes from line ${line} on may have been accepted. Send the file again from that line; a table without a key would get those rows twice.`
+      : `Nothing from line ${line} on was accepted. Send the file again from that line.`;
+  return `${error.reason} ${advice}`;
+}
 
 export function addSend(program: Command): void {
   const command = program
@@ -25,14 +38,9 @@ export function addSend(program: Command): void {
         bar.update(sent, size);
       }
     } catch (error) {
-      const { message } = error as Error;
-      const placed =
-        error instanceof CliError
-          ? message
-          : message.replace(/line (\d+)/, (_, within) => `line ${line + Number(within) - 1}`);
       const before =
         total.accepted > 0 ? ` The first ${plural(total.accepted, 'change')} of the file had been accepted.` : '';
-      throw new CliError(placed + before, exitCodeOf(error as object));
+      throw new CliError(placed(error as Error, line) + before, exitCodeOf(error as object));
     } finally {
       bar.stop();
     }

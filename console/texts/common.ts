@@ -32,6 +32,28 @@ export const COMMON = {
   confirmTitle: ['Are you sure?', '确认操作'],
   discardWarning: ['What you typed has not been saved. Leave it?', '输入的内容尚未保存，确定要放弃吗？'],
   unreachable: ['Rowkeeper does not answer. Check your connection.', '无法连接 Rowkeeper，请检查网络。'],
+  gatewayThrottled: [
+    'API Gateway is throttling requests (HTTP 429). If that lasts, ask an admin to raise its quota.',
+    'API Gateway 正在限流（HTTP 429）。如果持续出现，请让管理员提高配额。',
+  ],
+  gatewayTimedOut: [
+    'API Gateway stopped waiting for Rowkeeper (HTTP 504), as it does after 29 seconds. A slow or unreachable database is the usual cause.',
+    'API Gateway 等待 Rowkeeper 超时（HTTP 504，上限为 29 秒），通常是因为数据库响应慢或无法连接。',
+  ],
+  gatewayBroken: [
+    "API Gateway got no valid answer from Rowkeeper (HTTP {status}). If that lasts, ask an admin to read the api function's log.",
+    'API Gateway 未收到 Rowkeeper 的有效响应（HTTP {status}）。如果持续出现，请让管理员查看 api 函数的日志。',
+  ],
+  changesNothing: ['It is safe to try again.', '可以放心重试。'],
+  notCarriedOut: ['The request was not carried out. Try again in a moment.', '请求未执行，请稍后重试。'],
+  mayBeCarriedOut: [
+    'The request may have been carried out, or may still be running. Wait a minute, and look at its effect before you try again.',
+    '请求可能已执行，也可能仍在执行。请等待一分钟，确认结果后再决定是否重试。',
+  ],
+  operationGoesOn: [
+    "The operation goes on. Do not start it again; its result will be among the task's operations.",
+    '操作仍在进行，请勿重复发起，结果可在任务的操作记录中查看。',
+  ],
   noAccess: ['You have no access to this', '你无权访问此内容'],
   notFound: ['Not found', '未找到'],
   notCurrent: ['The present state is unknown', '无法获取当前状态'],
@@ -58,6 +80,7 @@ export const COMMON = {
   unknown: ['Unknown', '未知'],
   labelled: ['{label}: {text}', '{label}：{text}'],
   sentence: ['{text}.', '{text}。'],
+  twoSentences: ['{first} {second}', '{first}{second}'],
   comma: [', ', '，'],
   andMore: ['and {count} more', '另有 {count} 项'],
   selection: ['Selection', '范围'],

@@ -82,6 +82,22 @@ test('a start shows that it is at work, and its banner stays with its task', asy
   await lacks('absent');
 });
 
+test.each([
+  ['en-GB', 'Start', /HTTP 504.*may have been carried out/, /HTTP 429.*was not carried out/],
+  ['zh-CN', '启动', /HTTP 504.*可能已执行/, /HTTP 429.*请求未执行/],
+])('API Gateway’s own answers are explained in %s', async (locale, start, timedOut, throttled) => {
+  const task = await rig.define(UNUSED, ['t']);
+  const { page, button, sees } = await open(`tasks/${task.id}`, { locale });
+  for (const [status, explanation] of [
+    [504, timedOut],
+    [429, throttled],
+  ]) {
+    await page.route('**/start', (route) => route.fulfill({ status, json: { message: 'Not now' } }));
+    await button(start).click();
+    await sees(explanation);
+  }
+});
+
 test('the log is filtered by level, table and time', async () => {
   const task = await rig.start(await database(`${TABLE}; create table other (like t including all)`), ['t', 'other']);
   await task.send([...tooLong(1), ...tooLong(1, { table: 'other' })]);
