@@ -1,11 +1,9 @@
 import type { AttributeValue, ConsumedCapacity } from '@aws-sdk/client-dynamodb';
-import { unmarshall } from '@aws-sdk/util-dynamodb';
 import type { AwsService, Host } from '../../lib/connectors/create-services.ts';
 import { sum } from '../../lib/general/collections.ts';
 import { PASS_HEADER } from './dynamodb.ts';
-import { demand } from './protocol.ts';
+import { checkItem, checkRequest } from './dynamodb-limits.ts';
 
-const MAX_ITEM_BYTES = 400 * 1024;
 const READS = /^(GetItem|BatchGetItem|Query)/;
 
 export const emptyUsage = () => ({
@@ -23,26 +21,19 @@ export interface AwsCall {
   input: Record<string, unknown>;
 }
 
-/** dynalite counts characters where DynamoDB counts bytes. */
-function bytesOf(value: unknown): number {
-  if (typeof value !== 'object' || value === null) return Buffer.byteLength(String(value));
-  return sum(Object.entries(value).map(([name, inner]) => name.length + bytesOf(inner)));
-}
-
 /** Lets a client into the embedded services, and counts what it uses. */
 export function meter(usage: Usage, pass: string, onCall?: (call: AwsCall) => void): NonNullable<Host['adopt']> {
   return (service, { middlewareStack }) => {
     middlewareStack.add(
-      (next) => (args) => {
+      (next) => async (args) => {
         if (service !== 'dynamodb') return next(args);
-        const input = { ...args.input, ReturnConsumedCapacity: 'TOTAL' };
-        if ('Item' in input)
-          demand(
-            bytesOf(unmarshall(input.Item as Record<string, AttributeValue>)) <= MAX_ITEM_BYTES,
-            'ValidationException',
-            'The item is too large',
-          );
-        return next({ ...args, input });
+        checkRequest(args.input as object);
+        // What an update comes to is only known afterwards, so one that is too large fails with its change made.
+        const wholeItem = 'UpdateExpression' in args.input && { ReturnValues: 'ALL_NEW' };
+        const input = { ...args.input, ...wholeItem, ReturnConsumedCapacity: 'TOTAL' };
+        const result = await next({ ...args, input });
+        checkItem((result.output as { Attributes?: Record<string, AttributeValue> }).Attributes ?? {});
+        return result;
       },
       { step: 'initialize' },
     );

@@ -8,7 +8,7 @@ import type { Clock } from '../../lib/ports/services.ts';
 import type { Shelf } from '../data-folder.ts';
 import { demand } from './protocol.ts';
 
-const MAX_BYTES = 1024 * 1024;
+export const MAX_MESSAGE_BYTES = 1024 * 1024;
 const DEDUPLICATION_MS = 5 * 60_000;
 const ID = /^[!-~]{1,128}$/;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters that SQS refuses
@@ -65,9 +65,9 @@ export class Queue extends EventEmitter<{ change: [] }> {
   private async store(request: Omit<SendMessageRequest, 'QueueUrl'>) {
     const { MessageBody: body = '', DelaySeconds: delay = 0 } = request;
     demand(
-      body && Buffer.byteLength(body) <= MAX_BYTES,
+      body && Buffer.byteLength(body) <= MAX_MESSAGE_BYTES,
       'InvalidParameterValue',
-      `A message is 1 to ${MAX_BYTES} bytes`,
+      `A message is 1 to ${MAX_MESSAGE_BYTES} bytes`,
     );
     demand(
       !FORBIDDEN.test(body) && body.isWellFormed(),

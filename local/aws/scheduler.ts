@@ -4,6 +4,8 @@ import type { Shelf } from '../data-folder.ts';
 import { ACCOUNT, AwsError, demand, REGION } from './protocol.ts';
 import type { Queue } from './queue.ts';
 
+const MAX_INPUT_BYTES = 256 * 1024;
+
 interface Schedule {
   at: number;
   input: string;
@@ -33,6 +35,7 @@ export async function openScheduler(shelf: Shelf<Schedule>, clock: MovableClock,
       const time = ScheduleExpression.match(/^at\((\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)\)$/)?.[1];
       demand(/^[\w.-]{1,64}$/.test(name), 'ValidationException', `Invalid schedule name ${name}`);
       demand(time && FlexibleTimeWindow?.Mode && Target?.Input, 'ValidationException', 'Invalid schedule');
+      demand(Buffer.byteLength(Target.Input) <= MAX_INPUT_BYTES, 'ValidationException', 'The input is too large');
       if (cancels.has(name)) throw new AwsError('ConflictException', `Schedule ${name} already exists`, 409);
       const schedule = { at: Date.parse(`${time}Z`), input: Target.Input };
       await shelf.put(name, schedule);

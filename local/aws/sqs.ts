@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { ChangeMessageVisibilityRequest, SendMessageBatchRequest, SendMessageRequest } from '@aws-sdk/client-sqs';
+import { sum } from '../../lib/general/collections.ts';
 import { QUEUES, type QueueName } from '../../lib/model/topology.ts';
 import { ACCOUNT, demand, REGION } from './protocol.ts';
-import type { Queue } from './queue.ts';
+import { MAX_MESSAGE_BYTES, type Queue } from './queue.ts';
 
 const fullName = (name: QueueName) => (QUEUES[name].fifo ? `${name}.fifo` : name);
 export const queueUrl = (endpoint: string, name: QueueName) => `${endpoint}/${ACCOUNT}/${fullName(name)}`;
@@ -28,6 +29,8 @@ export function sqsActions(queues: Record<QueueName, Queue>) {
 
     async SendMessageBatch({ QueueUrl, Entries = [] }: SendMessageBatchRequest) {
       demand(Entries.length <= 10, 'TooManyEntriesInBatchRequest', 'A batch holds at most 10 messages');
+      const bytes = sum(Entries.map(({ MessageBody = '' }) => Buffer.byteLength(MessageBody)));
+      demand(bytes <= MAX_MESSAGE_BYTES, 'BatchRequestTooLong', 'The messages of a batch share the limit of one');
       const Successful = [];
       for (const entry of Entries) Successful.push({ Id: entry.Id, ...(await send({ QueueUrl, ...entry })) });
       return { Successful, Failed: [] };
