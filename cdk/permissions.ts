@@ -61,7 +61,7 @@ export const NEEDS: Record<FunctionName, Needs> = {
     sendsAlerts: true,
   },
   exporter: {
-    items: ['GetItem', 'BatchGetItem', 'Query', 'UpdateItem'],
+    items: ['GetItem', 'BatchGetItem', 'Query', 'PutItem'],
     objects: { tasks: [GET], queued: [GET], exports: [PUT, 'AbortMultipartUpload'] },
     sends: [],
   },

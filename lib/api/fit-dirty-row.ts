@@ -2,13 +2,10 @@ import type { z } from 'zod';
 import { shorten } from '../general/text.ts';
 import type { DirtyRow } from '../store/dirty-rows.ts';
 import type { RowWaits } from '../store/root-rows.ts';
+import { answerBytes, MOST_ANSWER_BYTES } from './limits.ts';
 import type { dirtyRowSchema } from './schemas.ts';
 
-/** Lambda answers at most 6 MB, and escapes the body once more. */
-const MOST_ANSWER_BYTES = 5_800_000;
 const SHOWN_CHARACTERS = 2000;
-
-const answerBytes = (value: unknown) => Buffer.byteLength(JSON.stringify(JSON.stringify(value)));
 
 /**
  * Leaves out the longest values of a row that no answer could hold. They do not stay in `row` cut short, since a row

@@ -4,6 +4,7 @@ import type { Item } from '../model/stored/stored.ts';
 import type { Query } from '../ports/aws.ts';
 import type { Services } from '../ports/services.ts';
 import { PAGE_BYTES } from '../store/dirty-list.ts';
+import { answerBytes } from './limits.ts';
 
 export const pageQuery = z.strictObject({
   limit: z.coerce.number().int().min(1).max(1000).default(100),
@@ -35,7 +36,7 @@ export function slice<T>(all: T[], { limit, cursor }: PageQuery) {
   let size = 0;
   for (const item of all.slice(start, start + limit)) {
     if (size > PAGE_BYTES) break;
-    size += JSON.stringify(item).length;
+    size += answerBytes(item);
     items.push(item);
   }
   return { items, cursor: start + items.length < all.length ? encodeCursor(String(start + items.length)) : null };
@@ -69,7 +70,7 @@ export async function listItems<T extends Item, View>(
       const shown = (item.expiresAt ?? Number.POSITIVE_INFINITY) * 1000 > clock.now() ? await view(item) : undefined;
       if (shown === undefined) continue;
       views.push(shown);
-      size += JSON.stringify(shown).length;
+      size += answerBytes(shown);
     }
     if (page.next === undefined) return { items: views, cursor: null };
     after = page.next;

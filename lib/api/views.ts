@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { isoTime } from '../general/text.ts';
+import { firstWithin, isoTime } from '../general/text.ts';
 import { isDatabase } from '../model/definition/definition.ts';
 import { leftAloneNotices } from '../model/relations/left-alone.ts';
 import { pendingPatterns } from '../model/relations/plan.ts';
@@ -28,6 +28,7 @@ import type { operationSchema, tableSchema, taskSchema } from './schemas.ts';
 const DOWNLOAD_SECONDS = 900;
 const TALLIED: Operation['action'][] = ['ignore', 'retry', 'resync', 'skip'];
 const MOST_SKIPPED = 1000;
+const NOTICE_BYTES = 200_000;
 
 export async function viewTask(services: Services, task: Task): Promise<z.input<typeof taskSchema>> {
   const [tables, skipped, lease, look] = await Promise.all([
@@ -46,13 +47,16 @@ export async function viewTask(services: Services, task: Task): Promise<z.input<
     definition: task.definition,
     counters: tables.reduce((total, { record }) => addCounts(total, record.counters), NO_COUNTS),
     skipped: Object.fromEntries(skipped.items.map(({ sk, count }) => [sk, count])),
-    notices: [
-      ...cutoverNotices(task),
-      ...leftAloneNotices(task.plan.leftAlone),
-      ...task.tables.flatMap(suspectNotices),
-      ...(look?.notices ?? []),
-      ...silenceNotices(task, tables),
-    ],
+    notices: firstWithin(
+      [
+        ...cutoverNotices(task),
+        ...leftAloneNotices(task.plan.leftAlone),
+        ...task.tables.flatMap(suspectNotices),
+        ...(look?.notices ?? []),
+        ...silenceNotices(task, tables),
+      ],
+      NOTICE_BYTES,
+    ),
     cutover: cutover
       ? { ...cutover, at: isoTime(cutover.at) as string, reverseTask: cutover.reverseTask ?? null }
       : null,

@@ -15,4 +15,19 @@ export function listed(names: string[], most = 10): string {
   return shown.join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
 }
 
+export const jsonBytes = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
+
+/** The first of these sentences that fit into so many bytes of JSON, and one that counts the rest. */
+export function firstWithin(texts: string[], bytes: number): string[] {
+  let left = bytes;
+  const over = texts.findIndex((text) => {
+    left -= jsonBytes(text) + 1;
+    return left < 0;
+  });
+  if (over === -1) return texts;
+  // A character takes at most 6 bytes there.
+  const first = over > 0 ? texts.slice(0, over) : [shorten(texts[0] as string, Math.floor(bytes / 6))];
+  return first.length < texts.length ? [...first, `There are ${texts.length - first.length} more.`] : first;
+}
+
 export const isoTime = (at: number | null | undefined) => (at == null ? null : new Date(at).toISOString());

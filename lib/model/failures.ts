@@ -1,6 +1,8 @@
 // Every failure that is not one row's fault, and what it does to its table or task. Messages reach logs and alerts,
 // so they hold no row values and no secrets.
 
+import { shorten } from '../general/text.ts';
+
 /**
  * - `transient`: a deadlock or a dropped idle connection, tried again at once.
  * - `blocked`: the target refuses this one change or file, and would take the others.
@@ -46,7 +48,15 @@ export interface Failure {
   message: string;
 }
 
+/** A message is stored in its table's or task's item, and a database can make one of any length. */
+const MESSAGE_CHARACTERS = 4000;
+
 export function classify(error: unknown): Failure {
+  const failure = failureOf(error);
+  return { ...failure, message: shorten(failure.message, MESSAGE_CHARACTERS) };
+}
+
+function failureOf(error: unknown): Failure {
   if (error instanceof TargetFailure) return { level: 'table', origin: 'target', retry: true, message: error.message };
   if (error instanceof SourceFailure) {
     return {

@@ -37,11 +37,18 @@ export interface LastLook extends Item {
   notices: string[];
   /** Stored with the look that found them, so that a crash loses none. */
   unsent: Finding[];
+  /** Has `notices` and `unsent` in the item's place. A deploy can give each of 1,000 tables several. */
+  lists?: Stowed;
 }
+
+type Lists = Pick<LastLook, 'notices' | 'unsent'>;
 
 const lastLookKey = (task: TaskIdentity) => ({ pk: collectionOf(task, 'state'), sk: 'catalogue' });
 
-export const loadLastLook = ({ items }: Services, task: TaskIdentity) => items.get<LastLook>(lastLookKey(task));
+export async function loadLastLook(services: Services, task: TaskIdentity): Promise<LastLook | undefined> {
+  const look = await services.items.get<LastLook>(lastLookKey(task));
+  return look?.lists ? { ...look, ...(await unstowCached<Lists>(services, look.lists)) } : look;
+}
 
 export const seenTablesOf = async (services: Services, look: LastLook | undefined): Promise<SeenTables> =>
   look ? unstowCached<SeenTables>(services, look.tables) : {};
@@ -54,11 +61,14 @@ export async function storeLook(
   fields: Pick<LastLook, 'feed' | 'at' | 'mark' | 'emptied' | 'notices' | 'unsent'>,
   seen: SeenTables | undefined,
 ): Promise<LastLook | undefined> {
-  const blob = `${blobPrefixOf(task)}catalogue/${services.newId()}`;
-  const tables = !seen && last ? last.tables : await stow(services, seen ?? {}, blob, 2048);
-  const look = { ...fields, ...lastLookKey(task), version: (last?.version ?? 0) + 1, tables };
-  const isStored = await services.items.swap(look);
-  const blobs = tables === last?.tables ? [] : blobsOf(isStored ? last?.tables : tables);
+  const newBlob = () => `${blobPrefixOf(task)}catalogue/${services.newId()}`;
+  const { notices, unsent } = fields;
+  const tables = !seen && last ? last.tables : await stow(services, seen ?? {}, newBlob(), 2048);
+  const lists = await stow(services, { notices, unsent } satisfies Lists, newBlob());
+  const look = { ...fields, ...lastLookKey(task), version: (last?.version ?? 0) + 1, tables, lists };
+  const isStored = await services.items.swap({ ...look, notices: [], unsent: [] });
+  const [old, made] = [blobsOf(last?.tables, last?.lists), blobsOf(tables, lists)];
+  const blobs = isStored ? old.filter((blob) => !made.includes(blob)) : made.filter((blob) => !old.includes(blob));
   if (blobs.length > 0) await sendRetry(services, { type: 'purge', garbage: { blobs } }, OLD_LOOK_SECONDS);
   return isStored ? look : undefined;
 }

@@ -1,14 +1,38 @@
 // What must follow a change of state. It is recorded with that change and then sent, so each may be sent twice.
 
 import { both } from '../general/concurrency.ts';
+import { jsonBytes } from '../general/text.ts';
+import { deserialize } from '../model/migrations/migrations.ts';
 import type { Effect } from '../model/state/effects.ts';
 import type { WriteMessage } from '../model/state/messages.ts';
 import type { TaskIdentity } from '../model/stored/keys.ts';
-import { identityOf } from '../model/stored/keys.ts';
+import { blobPrefixOf, identityOf } from '../model/stored/keys.ts';
+import { serialize } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 import { reportPart } from './operations.ts';
 import { purge } from './purge.ts';
 import { sendRetry, sendWrite } from './send.ts';
+
+const INLINE_BYTES = 64 * 1024;
+
+/** A deleted task's clean-up looks for these in its record. */
+const holdsSecrets = (effect: Effect) => effect.type === 'purge-later' && Boolean(effect.garbage.secrets?.length);
+
+/** The effects as a record can hold them. An alert for each of 1,000 tables would pass the size of an item. */
+export async function stowEffects(services: Services, task: TaskIdentity, effects: Effect[]): Promise<Effect[]> {
+  if (jsonBytes(effects) <= INLINE_BYTES) return effects;
+  const blob = `${blobPrefixOf(task)}effects/${services.newId()}`;
+  await services.blobs.put(blob, Buffer.from(serialize(effects.filter((effect) => !holdsSecrets(effect)))));
+  return [{ type: 'stowed', blob }, ...effects.filter(holdsSecrets)];
+}
+
+/** The object goes only once all its effects have been sent, so a missing one leaves nothing to do. */
+async function runStowed(services: Services, task: TaskIdentity, blob: string): Promise<void> {
+  const bytes = await services.blobs.get(blob);
+  if (!bytes) return;
+  await runEffects(services, task, deserialize<Effect[]>(bytes.toString()));
+  await sendRetry(services, { type: 'purge', garbage: { blobs: [blob] } });
+}
 
 async function runEffect(services: Services, task: TaskIdentity, effect: Effect): Promise<unknown> {
   switch (effect.type) {
@@ -47,6 +71,8 @@ async function runEffect(services: Services, task: TaskIdentity, effect: Effect)
       return purge(services, effect.garbage);
     case 'purge-later':
       return sendRetry(services, { type: 'purge', garbage: effect.garbage }, effect.delaySeconds);
+    case 'stowed':
+      return runStowed(services, task, effect.blob);
   }
 }
 

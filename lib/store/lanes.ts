@@ -17,6 +17,7 @@ import type { Item, Stowed } from '../model/stored/stored.ts';
 import { blobsOf } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 import { stow, unstow } from './documents.ts';
+import { stowEffects } from './effects.ts';
 import { loadTables, newRecord, tableKey } from './tables.ts';
 import { loadTask } from './tasks.ts';
 
@@ -106,10 +107,11 @@ export async function saveLane(
   const journal = isJournaled
     ? await stow(services, records, `${tablePrefix(task, id)}journals/${services.newId()}`, 16 * 1024)
     : undefined;
+  const state = { ...next.state, effects: await stowEffects(services, task, next.state.effects) };
   const item: LaneItem = {
     ...(isOwnLane(id) && records[0]),
     ...keyOf(task, id),
-    ...next.state,
+    ...state,
     ...stamp,
     version,
     journal,
@@ -117,7 +119,7 @@ export async function saveLane(
   if (!(await services.items.swap(item))) throw new Overtaken();
   if (isJournaled) await writeOut(services, records);
   await services.blobs.remove(blobsOf(old.journal));
-  return { ...old, state: next.state, tables, version, journal };
+  return { ...old, state, tables, version, journal };
 }
 
 /** Those of the tables' lanes that have saved effects, and not yet that they have sent them. */

@@ -30,7 +30,7 @@ export interface Unfinished {
 }
 
 export const refusalText = ({ sql, message, isLocked }: Refusal) =>
-  `${isLocked ? 'A lock at the target keeps back' : 'The target refuses'} ${shorten(sql, 1000)} ${message}`;
+  `${isLocked ? 'A lock at the target keeps back' : 'The target refuses'} ${shorten(sql, 1000)} ${shorten(message, 1000)}`;
 
 const nameOf = (alteration: Alteration) =>
   'index' in alteration

@@ -1,12 +1,18 @@
 import { sum } from '../general/collections.ts';
-import type { OPERATION_STATUSES, Operation, OperationPart } from '../model/state/operation.ts';
+import { firstWithin, shorten } from '../general/text.ts';
+import type { Findings, OPERATION_STATUSES, Operation, OperationPart } from '../model/state/operation.ts';
 import type { Selection } from '../model/state/selection.ts';
 import type { TaskIdentity } from '../model/stored/keys.ts';
 import { blobPrefixOf, collectionOf, expiryAfter, sortable } from '../model/stored/keys.ts';
+import type { Item } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
 import { stow } from './documents.ts';
+import { queryAll } from './paging.ts';
 
 const KEPT_DAYS = 400;
+/** Problems, warnings and an error share an item of 400 KB with the ids of 1,000 tables. */
+const LIST_BYTES = 120_000;
+const ERROR_CHARACTERS = 2000;
 const PART = 'part:';
 /** Kept apart, or a report that a slow writer sends late would make a finished part run for ever. */
 const RUNNING_PART = 'running:';
@@ -15,18 +21,55 @@ const keyOf = (task: TaskIdentity, id: string) => ({ pk: collectionOf(task, 'ope
 
 export const operationPrefix = (task: TaskIdentity, id: string) => `${blobPrefixOf(task)}operations/${id}/`;
 
-export const loadOperation = ({ items }: Services, task: TaskIdentity, id: string) =>
-  items.get<Operation>(keyOf(task, id));
+/** Each part is an item. A thousand would not fit into their operation's, and each report would be charged for them all. */
+interface PartItem extends Item {
+  part: OperationPart;
+}
 
-export const reportPart = ({ items }: Services, task: TaskIdentity, id: string, table: string, part: OperationPart) =>
-  items.set(keyOf(task, id), { [`${part.status === 'running' ? RUNNING_PART : PART}${table}`]: part });
+const partKey = (task: TaskIdentity, id: string, name: string) => ({
+  pk: collectionOf(task, 'parts'),
+  sk: `${id}#${name}`,
+});
+
+/** Earlier releases kept the parts in the operation's own item, where they are still found. */
+export async function withParts({ items }: Services, task: TaskIdentity, stored: Operation): Promise<Operation> {
+  const { pk, sk: prefix } = partKey(task, stored.sk, '');
+  const parts = await queryAll<PartItem>(items, pk, { between: [prefix, `${prefix}~`] });
+  return { ...stored, ...Object.fromEntries(parts.map(({ sk, part }) => [sk.slice(prefix.length), part])) };
+}
+
+export async function loadOperation(services: Services, task: TaskIdentity, id: string) {
+  const stored = await services.items.get<Operation>(keyOf(task, id));
+  return stored && withParts(services, task, stored);
+}
+
+export async function hasEndedPart({ items }: Services, task: TaskIdentity, id: string, table: string) {
+  if (await items.get(partKey(task, id, PART + table))) return true;
+  return (await items.get<Operation>(keyOf(task, id)))?.[`${PART}${table}`] !== undefined;
+}
+
+const fitted = <Lists extends Pick<Findings, 'problems' | 'warnings'>>(lists: Lists): Lists => ({
+  ...lists,
+  ...(lists.problems && { problems: firstWithin(lists.problems, LIST_BYTES) }),
+  ...(lists.warnings && { warnings: firstWithin(lists.warnings, LIST_BYTES) }),
+});
+
+export function reportPart(services: Services, task: TaskIdentity, id: string, table: string, part: OperationPart) {
+  const { error, findings } = part;
+  return services.items.put<PartItem>({
+    ...partKey(task, id, (part.status === 'running' ? RUNNING_PART : PART) + table),
+    part: { ...fitted(part), error: error && shorten(error, ERROR_CHARACTERS), findings: findings && fitted(findings) },
+    // No sooner than its operation, which would otherwise seem to run again.
+    expiresAt: expiryAfter(services.clock.now(), KEPT_DAYS),
+  });
+}
 
 export const amendOperation = (
   { items }: Services,
   task: TaskIdentity,
   id: string,
-  fields: Partial<Pick<Operation, 'partCount' | 'steps' | 'verdict'>>,
-) => items.set(keyOf(task, id), fields);
+  { verdict, ...fields }: Partial<Pick<Operation, 'partCount' | 'steps' | 'verdict'>>,
+) => items.set(keyOf(task, id), { ...fields, ...(verdict && { verdict: fitted(verdict) }) });
 
 /** Records the operation and has `dispatch` set it going. One that could not be set going is not kept. */
 export async function beginOperation(

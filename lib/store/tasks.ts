@@ -9,7 +9,7 @@ import type { TaskIdentity } from '../model/stored/keys.ts';
 import { blobPrefixOf } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import { cached, fetchText, stow } from './documents.ts';
-import { runEffects } from './effects.ts';
+import { runEffects, stowEffects } from './effects.ts';
 import { writeLog } from './log.ts';
 
 export const TASKS = 'tasks';
@@ -71,6 +71,7 @@ async function saveTask(services: Services, task: Task, change: TaskChange): Pro
     if (blobs.length + secrets.length > 0)
       effects.push({ type: 'purge-later', garbage: { blobs, secrets }, delaySeconds: PLAN_GRACE_SECONDS });
   }
+  record.effects = await stowEffects(services, task, effects);
   if (!(await services.items.swap(record))) return undefined;
   // The change stands even if this fails: the sweep sends its effects.
   await Promise.allSettled([writeLog(services, record, change.log ?? []), flushEffects(services, record)]);

@@ -95,7 +95,7 @@ test('a role allows what its function needs and no more', () => {
   const beyond = [
     'exporter secretsmanager:GetSecretValue rowkeeper/local/tasks/*',
     'writer secretsmanager:GetSecretValue admin-token',
-    'exporter dynamodb:PutItem StateTable',
+    'exporter dynamodb:DeleteItem StateTable',
     'notifier sqs:SendMessage StatewritesQueue',
   ];
   expect(deniedAmong([...beyond, 'writer dynamodb:PutItem StateTable'])).toEqual(beyond);

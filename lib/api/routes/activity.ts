@@ -14,7 +14,7 @@ import { unstow } from '../../store/documents.ts';
 import { readHistory } from '../../store/history.ts';
 import { ignoredKeysFile } from '../../store/ignored-keys.ts';
 import type { LogItem } from '../../store/log.ts';
-import { loadOperation, partsOf, summarise } from '../../store/operations.ts';
+import { loadOperation, partsOf, summarise, withParts } from '../../store/operations.ts';
 import { listItems, pageOf, pageQuery } from '../paging.ts';
 import { found, route } from '../route.ts';
 import { alertSchema, logSchema, operationSchema, pointSchema } from '../schemas.ts';
@@ -43,8 +43,11 @@ export const activityRoutes = [
     answer: pageOf(operationSchema),
     async handle({ services, query, ...request }) {
       const task = await request.task();
-      return listItems(services, collectionOf(task, 'operations'), { ...query, descending: true }, (item: Operation) =>
-        viewStored(services, task, item),
+      return listItems(
+        services,
+        collectionOf(task, 'operations'),
+        { ...query, descending: true },
+        async (item: Operation) => viewStored(services, task, await withParts(services, task, item)),
       );
     },
   }),

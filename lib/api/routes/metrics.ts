@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import { mapAll } from '../../general/concurrency.ts';
+import { jsonBytes } from '../../general/text.ts';
+import { Problem } from '../../model/problem.ts';
 import { isTaskTable } from '../../model/shaping/planned-table.ts';
 import type { Lag } from '../../model/state/health.ts';
 import { HEALTHS, standingOfTask } from '../../model/state/health.ts';
@@ -10,6 +12,7 @@ import { queryAll } from '../../store/paging.ts';
 import type { StandingTable } from '../../store/standing.ts';
 import { standingTables } from '../../store/standing.ts';
 import { TASKS, withPlan } from '../../store/tasks.ts';
+import { MOST_ANSWER_BYTES } from '../limits.ts';
 import { route, taskNamed } from '../route.ts';
 
 type Labels = Record<string, string>;
@@ -113,6 +116,9 @@ export const metricsRoute = route({
       return { task, tables: await standingTables(services, task) };
     };
     const measured = await mapAll(records, measure, 8);
-    return `${FAMILIES.flatMap((family) => linesOf(family, measured)).join('\n')}\n`;
+    const text = `${FAMILIES.flatMap((family) => linesOf(family, measured)).join('\n')}\n`;
+    if (jsonBytes(text) <= MOST_ANSWER_BYTES) return text;
+    const remedy = query.task ? "Read the task's tables page by page, or split it." : 'Scrape each task with ?task=.';
+    throw new Problem(409, `These metrics are larger than the 6 MB that Lambda can answer. ${remedy}`);
   },
 });

@@ -85,7 +85,7 @@ export class LaneSession implements Lane {
       this.stored = await saveLane(services, stored, { state, tables });
     await both(
       mapAll(log, ([planned, lines]) => writeLog(services, this.task, lines, shownName(planned))),
-      runEffects(services, this.task, state.effects),
+      runEffects(services, this.task, this.stored.state.effects),
     );
     if (state.effects.length > 0)
       this.stored = await saveLane(services, this.stored, { state: { ...state, effects: [] }, tables: this.tables });

@@ -11,7 +11,7 @@ import type { BatchCommand, LaneCommand, TableCommand } from '../../model/state/
 import { refusalOf } from '../../model/state/offers.ts';
 import type { Table } from '../../model/state/table.ts';
 import { firstHeld } from '../../model/state/table.ts';
-import { loadOperation } from '../../store/operations.ts';
+import { hasEndedPart } from '../../store/operations.ts';
 import { answerSender } from '../../store/send-batches.ts';
 import { batchOf, readHeld, release } from '../lane/backlog.ts';
 import type { LaneSession } from '../lane/session.ts';
@@ -76,8 +76,8 @@ async function deltasForTable(session: LaneSession, table: Table, command: Table
     case 'ignore':
     case 'retry': {
       const { type: kind, operation, upTo, request } = command;
-      const part = (await loadOperation(session.services, session.task, operation))?.[`part:${table.planned.id}`];
-      if (part || table.record.jobs.some((job) => job.operation === operation)) return [];
+      const hasEnded = await hasEndedPart(session.services, session.task, operation, table.planned.id);
+      if (hasEnded || table.record.jobs.some((job) => job.operation === operation)) return [];
       return about(table, { type: 'job-added', job: newJob({ kind, operation, upTo, request }) }, { type: 'handle' });
     }
   }

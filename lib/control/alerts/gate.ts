@@ -1,7 +1,7 @@
 // Windows and the throttle, as pure functions of one item that notifiers change by conditional writes.
 
 import { unique } from '../../general/collections.ts';
-import { shorten } from '../../general/text.ts';
+import { jsonBytes, shorten } from '../../general/text.ts';
 import type { AlertCause, AlertEvent, AlertKind, SchemaCause } from '../../model/definition/alert-event.ts';
 import { isFollowed } from '../../model/definition/alert-event.ts';
 
@@ -9,6 +9,8 @@ export const WINDOW_MS = 180_000;
 const THROTTLE_MS = 10_000;
 const REMEMBERED_EVENTS = 100;
 const LISTED_CHANGES = 60;
+/** A window that has gathered this much is told early, since the names of 1,000 tables can pass the size of an item. */
+const FULL_BYTES = 64 * 1024;
 
 export interface Pending {
   /** That of the event that opened it. */
@@ -71,6 +73,11 @@ function joinDeploy(gate: Gate, { id, kind, at, table, cause: given }: AlertEven
   const [source, cause] = [table?.source ?? '', briefly(given as SchemaCause)];
   const pending = { id, kind, tables: [source], cause, since: at };
   const open = waiting.find(({ dueAt }) => dueAt === windowEndsAt);
+  if (open && jsonBytes(open) > FULL_BYTES) {
+    const early = { ...open, dueAt: Math.min(at, windowEndsAt - 1) };
+    const rest = { ...pending, dueAt: windowEndsAt };
+    return { ...gate, waiting: waiting.flatMap((one) => (one === open ? [early, rest] : [one])) };
+  }
   if (open) {
     const joined = { ...open, tables: unique([...open.tables, source]), cause: withChange(open, source, cause) };
     return { ...gate, waiting: waiting.map((one) => (one === open ? joined : one)) };

@@ -67,7 +67,7 @@ async function sendFindings(services: Services, which: TaskIdentity, look: LastL
     if ('notice' in finding) await requestWatermark(services, task, [finding.table], finding.notice);
     else await sendToTable(services, task, finding.table, { type: 'note', deltas: finding.deltas }, id);
   });
-  await services.items.swap({ ...look, unsent: [], version: look.version + 1 });
+  await storeLook(services, task, look, { ...look, unsent: [] }, undefined);
 }
 
 /** The reader loads the identities again when this changes. A start or a new plan makes it do so anyway. */

@@ -2,7 +2,6 @@
 // later request takes its place, so nobody waits for one whose function has died.
 
 import { unique } from '../../general/collections.ts';
-import { shorten } from '../../general/text.ts';
 import type { TableEntry } from '../../model/definition/table-entry.ts';
 import { Overtaken } from '../../model/failures.ts';
 import type { CutoverMessage, CutoverRequest, StepState } from '../../model/state/cutover.ts';
@@ -16,8 +15,6 @@ import type { Alteration } from '../../model/structure/alterations.ts';
 import type { Services } from '../../ports/services.ts';
 import { ITEM_INLINE_BYTES, stow, unstow } from '../../store/documents.ts';
 import { amendOperation } from '../../store/operations.ts';
-
-const MOST_LISTED = 100;
 
 export interface CutoverRun {
   operation: string;
@@ -89,20 +86,13 @@ export async function saveCutover(
   return item;
 }
 
-/** An operation is one item, which has a part for each table too. */
-function firstOf(texts: string[]): string[] {
-  const all = unique(texts);
-  const first = all.slice(0, MOST_LISTED).map((text) => shorten(text, 1200));
-  return all.length > MOST_LISTED ? [...first, `There are ${all.length - MOST_LISTED} more.`] : first;
-}
-
 export function publish(services: Services, task: TaskIdentity, { operation, steps, findings, isOver }: CutoverRun) {
   const { problems, warnings } = findings;
   const verdict = {
     ...findings,
     ready: problems.length === 0,
-    problems: firstOf(problems),
-    warnings: firstOf(warnings),
+    problems: unique(problems),
+    warnings: unique(warnings),
   };
   return amendOperation(services, task, operation, { steps, ...(isOver && { verdict }) });
 }

@@ -1,5 +1,6 @@
 // Lets the tables that the source has created since join a running task, where its patterns take them or an entry awaits them.
 
+import { shorten } from '../../general/text.ts';
 import { Problem } from '../../model/problem.ts';
 import { leftAloneNotice, leftAloneWith } from '../../model/relations/left-alone.ts';
 import type { Plan } from '../../model/relations/plan.ts';
@@ -12,6 +13,9 @@ import { admitTables } from './admit.ts';
 import { differs } from './redefinition.ts';
 import { mayGrow, selectTables } from './select-tables.ts';
 
+/** In all. Each newcomer is given the problems of every one, so 1,000 of them would store a million sentences. */
+const REASON_CHARACTERS = 300_000;
+
 /** Undefined if there is nothing new, or the source cannot be listed. */
 async function planWithNewTables(services: Services, task: Task): Promise<Plan | undefined> {
   const definition = await revealed(services, task);
@@ -23,7 +27,8 @@ async function planWithNewTables(services: Services, task: Task): Promise<Plan |
     return await admitTables(services, task, definition, task.plan, false);
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    const reason = error.message.split('\n').slice(1).join(' ') || error.message;
+    const whole = error.message.split('\n').slice(1).join(' ') || error.message;
+    const reason = shorten(whole, Math.floor(REASON_CHARACTERS / newcomers.length));
     return { ...task.plan, leftAlone: leftAloneWith(new Map(newcomers.map(({ source }) => [source, [reason]]))) };
   }
 }

@@ -2,7 +2,7 @@
 
 import { unique } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
-import { listed, plural } from '../../general/text.ts';
+import { firstWithin, listed, plural } from '../../general/text.ts';
 import type { Definition } from '../../model/definition/definition.ts';
 import { Problem } from '../../model/problem.ts';
 import { withKnownTargets } from '../../model/relations/known-targets.ts';
@@ -19,9 +19,13 @@ import { createTargets } from '../structure/create.ts';
 import type { Survey } from './survey.ts';
 import { everyProblem } from './survey.ts';
 
-export function refuseIf(problems: string[]): void {
-  if (problems.length === 0) return;
-  throw new Problem(409, `The task cannot work: ${plural(problems.length, 'problem')}.\n${problems.join('\n')}`, {
+/** The answer has them twice, and Lambda's is at most 6 MB. */
+const PROBLEM_BYTES = 1_000_000;
+
+export function refuseIf(all: string[]): void {
+  if (all.length === 0) return;
+  const problems = firstWithin(all, PROBLEM_BYTES);
+  throw new Problem(409, `The task cannot work: ${plural(all.length, 'problem')}.\n${problems.join('\n')}`, {
     problems,
   });
 }

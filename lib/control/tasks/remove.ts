@@ -41,7 +41,9 @@ export async function removeTask(services: Services, task: Task, confirm: boolea
   // Whoever deletes a task may take its network path away next. If this fails with `confirm`, the clean-up keeps trying.
   const isDropped = await dropSlot(services, task, confirm);
   const { id, incarnation, effects, definition, plan } = task;
-  const slim = { ...definition, tables: [], notify: { ...definition.notify, channels: [], templates: {} } };
+  // The topics of a Kafka source could fill the item, and only a database has anything to release.
+  const source = definition.source.type === 'kafka' ? { ...definition.source, topics: [] } : definition.source;
+  const slim = { ...definition, source, tables: [], notify: { ...definition.notify, channels: [], templates: {} } };
   const removal: Removal = {
     pk: REMOVALS,
     sk: incarnation,

@@ -17,7 +17,6 @@ import { everyRowWatch } from './written-rows.ts';
 
 /** The operation's part that is the verifier's own. No table has such an id. */
 const OWN_PART = '-verifier';
-const MOST_PROBLEMS = 100;
 
 function whyLeft({ left, repairError }: TableRun): string {
   if (left.unmendable === left.count)
@@ -88,7 +87,7 @@ export async function finish(invocation: Invocation): Promise<Step> {
       findings.repaired = Math.max(0, differencesIn(findings) - left.count - rejected);
   }
   const errors = run.tables.flatMap((table) => failureOf(run, table) ?? []);
-  const problems = [...errors, ...run.tables.flatMap((table) => problemOf(run, table))].slice(0, MOST_PROBLEMS);
+  const problems = [...errors, ...run.tables.flatMap((table) => problemOf(run, table))];
 
   await mapAll(run.tables, (table) =>
     task.byId.has(table.id)

@@ -12,7 +12,9 @@ export type Effect =
   | { type: 'start-reader' }
   | { type: 'part'; operation: string; table: string; part: OperationPart }
   | { type: 'purge-now'; garbage: Garbage }
-  | { type: 'purge-later'; garbage: Garbage; delaySeconds?: number };
+  | { type: 'purge-later'; garbage: Garbage; delaySeconds?: number }
+  /** Effects that are too many for their record. */
+  | { type: 'stowed'; blob: string };
 
 export const purged = (garbage: Garbage): Effect[] =>
   Object.values(garbage).some((some) => some.length > 0) ? [{ type: 'purge-now', garbage }] : [];

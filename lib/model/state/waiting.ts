@@ -139,8 +139,12 @@ export function syncBlockersOf(lane: Lane, table: Table): Table[] {
   });
 }
 
+/** Names are stored in the table's item, and a parent can wait for 999 children. */
+const MOST_SHOWN = 50;
+
 /** The sources of the tables that it shows as `waitingFor`. */
 export function waitingFor(lane: Lane, table: Table, { blockersOf }: Standstills): string[] {
   if (!mayWrite(lane.task, table)) return [];
-  return (needsSync(table) ? syncBlockersOf(lane, table) : blockersOf(table)).map(({ planned }) => planned.source);
+  const blockers = needsSync(table) ? syncBlockersOf(lane, table) : blockersOf(table);
+  return blockers.slice(0, MOST_SHOWN).map(({ planned }) => planned.source);
 }

@@ -9,6 +9,7 @@ export interface TaskIdentity {
 export const TASK_COLLECTIONS = [
   'tables',
   'operations',
+  'parts',
   'alerts',
   'logs',
   'history',
