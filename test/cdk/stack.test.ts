@@ -133,7 +133,7 @@ test.each(FUNCTION_NAMES)('the %s bundle imports on its own, and loads no driver
     [...loaded]
       .map(textOf)
       .join()
-      .match(/node_modules\/(pg|mysql2|exceljs)\//)?.[0],
+      .match(/node_modules\/(pg|mysql2|fflate)\//)?.[0],
   ).toBeUndefined();
   expect(
     chunks

@@ -1,6 +1,8 @@
+import { buffer } from 'node:stream/consumers';
 import { parse } from 'csv-parse/sync';
-import excel from 'exceljs';
+import readXlsx from 'read-excel-file/node';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { workbook } from '../../../lib/control/exports/workbook.ts';
 import { databasesOn, startEmbedded } from '../../support/databases.ts';
 import { embeddedRuntime, insert, range } from '../../support/runtime.ts';
 
@@ -28,7 +30,8 @@ test('CSV has a byte-order mark and no live formula', async () => {
 
 test('XLSX keeps long keys and formulas as text, and survives control characters', async () => {
   const { file } = await exported('xlsx', ['=1+1', 'a\0b', 'x'.repeat(40_000)]);
-  const [header, ...rows] = (await new excel.Workbook().xlsx.load(file)).worksheets[0].getSheetValues().slice(1);
+  const [{ data }] = await readXlsx(file);
+  const [header, ...rows] = data;
   const notes = Object.fromEntries(rows.map((row) => [row[header.indexOf('row.id')], row[header.indexOf('row.note')]]));
   expect(notes[KEY]).toBe('=1+1');
   expect(
@@ -37,6 +40,16 @@ test('XLSX keeps long keys and formulas as text, and survives control characters
       .sort((a, b) => a - b)
       .at(-1),
   ).toBe(32_767);
+});
+
+test('a workbook goes on to another sheet, past column Z, and keeps markup, spaces and nulls', async () => {
+  const header = range(30, (n) => `c${n}`);
+  const rows = range(3, (n) => [null, ` <好 & "${n}">\n`, ...range(28, (at) => String(at).repeat(5000))]);
+  const sheets = await readXlsx(await buffer(workbook('Rows', header, rows, 2)), { trim: false });
+  expect(sheets).toEqual([
+    { sheet: 'Rows', data: [header, rows[0], rows[1]] },
+    { sheet: 'Rows 2', data: [header, rows[2]] },
+  ]);
 });
 
 test('NDJSON is lossless at a size that needs several parts, and its link cannot be altered', async () => {
