@@ -9,16 +9,19 @@ import { promisify } from 'node:util';
 import pRetry from 'p-retry';
 import { inPackage } from '../lib/general/package-root.ts';
 import { digest } from '../lib/general/text.ts';
+import { condaPrograms } from './servers/programs.ts';
 import { freePort } from './servers.ts';
 
 const run = promisify(execFile);
 
-export async function javaWorkspace(project: 'debezium' | 'kafka' | 'connect' | 'hdfs') {
+export async function javaWorkspace(project: 'debezium' | 'kafka' | 'connect' | 'hdfs' | 'hive' | 'canal' | 'maxwell') {
   const pom = inPackage('scripts', 'java', `${project}.xml`);
   const listing = inPackage('.cache', `${project}-${digest(readFileSync(pom))}.classpath`);
   if (!existsSync(listing))
     await run('mvn', ['-q', '-B', '-f', pom, 'dependency:build-classpath', `-Dmdep.outputFile=${listing}`]);
   const folder = mkdtempSync(path.join(tmpdir(), `rowkeeper-${project}-`));
+  // This Maxwell needs the JavaScript engine that Java had until 15.
+  const program = project === 'maxwell' ? path.join(await condaPrograms('openjdk', '11'), 'java') : 'java';
   const java = [
     '-Xmx1g',
     '-Djava.net.preferIPv4Stack=true',
@@ -39,12 +42,20 @@ export async function javaWorkspace(project: 'debezium' | 'kafka' | 'connect' | 
       );
       return path.join(folder, name);
     },
-    run: (...args: string[]) => run('java', [...java, ...args], { cwd: folder }),
+    /** Hadoop's and Hive's kind of settings. */
+    siteXml(name: string, values: Record<string, string | number | boolean>): void {
+      const properties = Object.entries(values).map(
+        ([key, value]) => `<property><name>${key}</name><value>${value}</value></property>`,
+      );
+      writeFileSync(path.join(folder, `${name}-site.xml`), `<configuration>${properties.join('')}</configuration>`);
+    },
+    run: (...args: string[]) => run(program, [...java, ...args], { cwd: folder }),
     start(...args: string[]) {
-      const child = spawn('java', [...java, ...args], {
+      const child = spawn(program, [...java, ...args], {
         cwd: folder,
         stdio: ['ignore', 'pipe', process.env.JAVA_LOG ? 'inherit' : 'ignore'],
       });
+      if (process.env.JAVA_LOG) child.stdout.pipe(process.stderr);
       const [exited, kill] = [once(child, 'exit'), () => child.kill('SIGKILL')];
       process.once('exit', kill);
       stops.push(

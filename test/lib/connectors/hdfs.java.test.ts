@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { expect, onTestFinished, test } from 'vitest';
 import { connectors } from '../../../lib/connectors/databases.ts';
@@ -24,11 +24,7 @@ async function startHdfs() {
       ['address', 'ipc.address', 'http.address'].map((name) => [`dfs.datanode.${name}`, '127.0.0.1:0']),
     ),
   };
-  const properties = Object.entries(settings).map(
-    ([name, value]) => `<property><name>${name}</name><value>${value}</value></property>`,
-  );
-  for (const name of ['core', 'hdfs'])
-    writeFileSync(`${workspace.folder}/${name}-site.xml`, `<configuration>${properties.join('')}</configuration>`);
+  for (const name of ['core', 'hdfs']) workspace.siteXml(name, settings);
   // The jars lack the web pages, but the servers look for their folders.
   for (const name of ['hdfs', 'datanode', 'static'])
     mkdirSync(`${workspace.folder}/webapps/${name}`, { recursive: true });
