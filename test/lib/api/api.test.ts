@@ -88,8 +88,9 @@ test('a start lists every problem', async () => {
     { softDeleteColumn: 'gone' },
   );
   const { status, problems } = await refusal(task.start());
-  expect([status, problems.length]).toEqual([409, 4]);
-  expect(problems.join()).toMatch(/"absent".*no primary key.*ADD COLUMN gone boolean/);
+  expect([status, problems.length]).toEqual([409, 3]);
+  expect(problems.join().match(/ADD COLUMN gone boolean/g)).toHaveLength(2);
+  expect(problems.join()).toMatch(/"absent".*no primary key/);
 });
 
 test('a running task takes new tables and thresholds, and nothing else', async () => {
