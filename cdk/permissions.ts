@@ -61,7 +61,7 @@ export const NEEDS: Record<FunctionName, Needs> = {
     sendsAlerts: true,
   },
   exporter: {
-    items: ['GetItem', 'BatchGetItem', 'Query', 'PutItem'],
+    items: ['GetItem', 'BatchGetItem', 'Query', 'PutItem', 'UpdateItem'],
     objects: { tasks: [GET], queued: [GET], exports: [PUT, 'AbortMultipartUpload'] },
     sends: [],
   },
