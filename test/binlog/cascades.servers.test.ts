@@ -157,7 +157,9 @@ test('cascades from a parent outside the task arrive', async () => {
   const { source, target, task } = await start(inside);
   await source.run(CHANGES);
   await task.equals(inside);
-  expect(await target.rows("select count(*) from pg_indexes where tablename in ('team', 'seat')")).toEqual(['3']);
+  await expect
+    .poll(() => target.rows("select count(*) from pg_indexes where tablename in ('team', 'seat')"))
+    .toEqual(['3']);
 });
 
 test('a cascade that cannot be followed is drift', async () => {

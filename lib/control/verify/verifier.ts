@@ -184,7 +184,7 @@ export async function runVerify(services: Services, message: VerifyMessage): Pro
   async function save(): Promise<void> {
     item = await saveRun(invocation, number, item as RunItem | undefined);
     if (run.stage.name === 'over') return;
-    if (run.stage.name === 'scan' || run.stage.name === 'catch-up') await reportProgress(invocation);
+    if (['scan', 'settle', 'catch-up'].includes(run.stage.name)) await reportProgress(invocation);
     const current = await loadTask(services, invocation.task);
     if (!current) throw new Overtaken();
     if (current.planId !== invocation.task.planId) invocation.forgetPairs();
