@@ -7,7 +7,7 @@ import { inPackage } from '../../../lib/general/package-root.ts';
 import { postgresTool, startPostgres } from '../../../scripts/servers.ts';
 import { databasesOn } from '../../support/databases.ts';
 import { expectEqual } from '../../support/replication.ts';
-import { embeddedRuntime, scratchFolder } from '../../support/runtime.ts';
+import { embeddedRuntime, removeAfterTest, scratchFolder } from '../../support/runtime.ts';
 import { whileBusy } from '../../support/verify.ts';
 
 const rig = embeddedRuntime();
@@ -26,6 +26,7 @@ const SHOP = `create schema sales;
 function guideFor(source, target) {
   const sections = readFileSync(inPackage('docs', 'move-a-database.md'), 'utf8').split(/^## /m);
   const cwd = scratchFolder();
+  for (const id of ['move', 'move-back']) removeAfterTest(rig.client.task(id));
   const env = {
     ...process.env,
     PATH: `${path.dirname(postgresTool('pg_dump'))}:${process.env.PATH}`,

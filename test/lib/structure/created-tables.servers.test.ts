@@ -114,7 +114,7 @@ test('a key on text is carried from MySQL, and gives way to a row that spells it
   await source.run("insert into c values (2, 'EU')");
   expect((await task.done(task.cutover())).result).toMatchObject({
     ready: true,
-    warnings: [expect.stringContaining('another case'), ofIndex],
+    warnings: [ofIndex, expect.stringContaining('another case')],
   });
   expect(await target.rows('select code from c order by id')).toEqual(['eu', 'EU']);
 });
