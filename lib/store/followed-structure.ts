@@ -8,6 +8,7 @@ import { blobPrefixOf, collectionOf } from '../model/stored/keys.ts';
 import type { Item, Stowed } from '../model/stored/stored.ts';
 import { blobsOf } from '../model/stored/stored.ts';
 import type { Followed } from '../model/structure/following.ts';
+import { withLoosenedAt } from '../model/structure/following.ts';
 import type { Services } from '../ports/services.ts';
 import { stow, unstowCached } from './documents.ts';
 import { sendRetry } from './send.ts';
@@ -46,8 +47,9 @@ export async function changeFollowed(
 ): Promise<Followed | undefined> {
   for (let round = 0; round < ROUNDS; round++) {
     const { item, followed } = await load(services, task);
-    const next = await change(followed);
-    if (!next || isSame(next, followed)) return followed;
+    const changed = await change(followed);
+    if (!changed || isSame(changed, followed)) return followed;
+    const next = withLoosenedAt(followed, changed, services.clock.now());
     const body = await stow(services, next, `${blobPrefixOf(task)}structure/${services.newId()}`, 2048);
     const address = exactAddressOf(task.definition.target);
     const isStored = await services.items.swap({ ...keyOf(task), version: (item?.version ?? 0) + 1, address, body });

@@ -163,7 +163,8 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
     const { entries, isRepeatable } = await writeParts({ ...writing, transaction, phase }, parts, work);
     const isRejecting = phase === 'incremental' && !work.hasRejected && entries.some(({ rejection }) => rejection);
     if (isRejecting && missesCascades(session, work.parts)) return 'misses-cascades';
-    const loosening = loosened < MOST_LOOSENINGS && (await looseningFor(session, phase, rejectedIn(parts)));
+    const loosening =
+      loosened < MOST_LOOSENINGS && (await looseningFor(session, phase, rejectedIn(parts), loosened === 0));
     if (loosening) return loosening;
     if (phase !== 'full') for (const part of parts) doubtPartialRows(session, notes, part, phase);
     if (phase !== 'full') await nameAwaited({ ...writing, transaction, phase }, entries);

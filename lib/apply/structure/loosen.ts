@@ -12,6 +12,7 @@ import type { Table } from '../../model/state/table.ts';
 import type { Difference } from '../../model/structure/difference.ts';
 import { differencesBetween } from '../../model/structure/differences.ts';
 import type { Followed } from '../../model/structure/following.ts';
+import { mayBeLoosened } from '../../model/structure/following.ts';
 import type { Structure } from '../../model/structure/structure.ts';
 import { wantedStructure } from '../../model/structure/wanted.ts';
 import type { Rejection } from '../../model/values/rejection.ts';
@@ -29,6 +30,9 @@ import { blaming, Reshaped, TableTrouble } from '../rows/trouble.ts';
 import { compareTables, owedLoosenings, unfinishedText, WAIT_MS } from './compare.ts';
 import { followsCatalog, isBehind } from './follow-columns.ts';
 import { inspectShaped, rememberStructure } from './source-structure.ts';
+
+/** Longer than a batch is written, and than two clocks differ. It costs only a second try. */
+const LATELY_MS = 300_000;
 
 export interface Rejected {
   table: Table;
@@ -139,11 +143,18 @@ async function demandNames(session: LaneSession, tables: Table[]): Promise<void>
   );
 }
 
+/** The builder may have added a partition between a row's rejection and the look, which then finds nothing to follow. */
+async function wasLoosenedLately({ services, task }: LaneSession, tables: Table[]): Promise<boolean> {
+  const [followed, since] = [await loadFollowed(services, task), services.clock.now() - LATELY_MS];
+  return tables.some(({ planned }) => mayBeLoosened(followed?.tables[planned.target], since));
+}
+
 /** Only reads, so a transaction may be open. Undefined if the target has nothing to follow. */
 export async function looseningFor(
   session: LaneSession,
   phase: Phase,
   all: Rejected[],
+  isFirstTry: boolean,
 ): Promise<Loosening | undefined> {
   const { services, task } = session;
   const policy = task.definition.schemaChanges;
@@ -168,7 +179,8 @@ export async function looseningFor(
     owed.length > 0
       ? owed
       : [forOutgrown, forStricterKeys].flatMap((find) => find(comparison, rejected.filter(isCreated)));
-  return differences.length > 0 ? { comparison, differences, tables } : undefined;
+  const isDue = differences.length > 0 || (isFirstTry && !seen && (await wasLoosenedLately(session, tables)));
+  return isDue ? { comparison, differences, tables } : undefined;
 }
 
 /** Fails, so that the tables hold their changes, unless the target has followed. */

@@ -28,6 +28,8 @@ export interface FollowedTable {
   since: number;
   /** By `Difference.subject`. */
   debts: Record<string, Debt>;
+  /** When a debt that loosens was last settled. */
+  loosenedAt?: number;
   /** The target has refused a statement so many times in a row, and is left in peace until then. */
   refused?: { times: number; until: number; message: string };
 }
@@ -230,6 +232,22 @@ export function withDebts(old: Followed, before: Look, after: Look): Followed {
   }
   return { ...old, tables };
 }
+
+const loosenings = (table: FollowedTable | undefined) =>
+  Object.entries(table?.debts ?? {}).flatMap(([subject, { consequence }]) =>
+    consequence === 'loosens' ? subject : [],
+  );
+
+export function withLoosenedAt(old: Followed | undefined, next: Followed, now: number): Followed {
+  const tables = Object.entries(next.tables).map(([target, table]) => {
+    const isLoosened = loosenings(old?.tables[target]).some((subject) => !table.debts[subject]);
+    return [target, isLoosened ? { ...table, loosenedAt: now } : table];
+  });
+  return { ...next, tables: Object.fromEntries(tables) };
+}
+
+export const mayBeLoosened = (table: FollowedTable | undefined, since: number) =>
+  loosenings(table).length > 0 || (table?.loosenedAt ?? 0) >= since;
 
 /** The differences that are owed, each with its debt. */
 export const owedAmong = ({ tables }: Followed, differences: Difference[]) =>
