@@ -80,9 +80,7 @@ test('steps are printed as they go, and whoever loses sight of a cut-over is tol
   for (const { code, lose } of losses) {
     await target.run('begin; lock table t');
     const running = rowkeeper(['cutover', task.id], { ROWKEEPER_URL: wire.url });
-    await expect
-      .poll(running.printed, { timeout: 90_000 })
-      .toMatch(/Compare the rows\n.* (still at it|0 of about .*)\n$/);
+    await expect.poll(running.printed, { timeout: 90_000 }).toMatch(/source's tables\n.* still at it\n$/);
     lose(running);
     expect(await running).toEqual(ending(code, /The cut-over goes on without this command/));
     expect(await rowkeeper(['status', task.id])).toEqual(ending(0, /UTC is under way/));

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { allItems } from '../../../client/index.ts';
 import { lookAtStructure } from '../../../lib/control/structure/look.ts';
-import { watchSource } from '../../../lib/control/watch-source.ts';
+import { watchSource } from '../../../lib/control/watch/watch-source.ts';
 import { loadTask } from '../../../lib/store/tasks.ts';
 import { startMariadb, startPostgres } from '../../../scripts/servers.ts';
 import { comparing, following } from '../../support/binlog.ts';

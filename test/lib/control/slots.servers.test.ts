@@ -12,7 +12,7 @@ const rig = embeddedRuntime();
 const database = databasesOn(startPostgres);
 const replicating = replicator(rig, database);
 const TABLE = "create table t (id int primary key, v text); insert into t values (1, 'a');";
-const OURS = `select slot_name from pg_replication_slots where database = current_database() union select pubname from pg_publication`;
+const OURS = `select slot_name from pg_replication_slots where database = current_database() union select pubname from pg_publication order by 1`;
 const expectNothingLeft = (source) => expect.poll(() => source.rows(OURS)).toEqual([]);
 
 test('a delete that overtakes a start leaves no slot', async () => {

@@ -42,7 +42,7 @@ export class Decoder {
   private readonly bulk = new BulkLines();
 
   constructor(
-    private readonly describe: (message: RelationMessage) => Promise<PostgresTable | undefined>,
+    private readonly describe: (message: RelationMessage, xid: string) => Promise<PostgresTable | undefined>,
     private readonly start: LogStart,
     private readonly timeline: number,
     private readonly encoding?: ServerEncoding,
@@ -187,7 +187,7 @@ export class Decoder {
     const spelt = async (name: string) => (await this.encoding?.translate(name)) ?? name;
     [message.schema, message.table] = [await spelt(message.schema), await spelt(message.table)];
     for (const column of message.columns) column.name = await spelt(column.name);
-    const relation = new Relation(message, await this.describe(message));
+    const relation = new Relation(message, await this.describe(message, this.xid));
     this.described = relation;
     if (this.relations.get(message.oid)?.isSameAs(relation)) return;
     this.relations.set(message.oid, relation);

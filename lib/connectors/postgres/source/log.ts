@@ -6,6 +6,7 @@ import { describePostgres } from '../catalog.ts';
 import { type PostgresPool, quote, select } from '../pool.ts';
 import { Decoder } from './decoder.ts';
 import { ServerEncoding } from './encoding.ts';
+import { outwait } from './publication.ts';
 import type { Slot } from './slot.ts';
 import { demandSlot, IN_USE } from './slot.ts';
 import { ReplicationStream } from './stream.ts';
@@ -22,6 +23,16 @@ const FLUSHED = 'pg_current_wal_flush_lsn()';
  */
 const FLUSH = `set local synchronous_commit = local;
   select pg_logical_emit_message(true, 'rowkeeper', ''::text) where pg_current_wal_insert_lsn() > ${FLUSHED}`;
+
+/** A commit is sent a moment before queries see it. The catalog would still have the primary key that it has replaced. */
+async function outwaitCommit(pool: PostgresPool, xid: string): Promise<void> {
+  const running = "select 1 from pg_locks where locktype = 'transactionid' and granted and transactionid::text = $1";
+  if (!(await outwait(pool, running, [xid], SILENCE_MS)))
+    throw new SourceFailure(
+      'network',
+      'Source: a commit has been logged and does not end. It may be waiting for a standby.',
+    );
+}
 
 /** The table may have another name by now, or have given its name to another. */
 const describeByOid = (pool: PostgresPool, oid: number) =>
@@ -55,7 +66,7 @@ export async function openLog(pool: PostgresPool, slot: Slot, start: LogStart): 
   // The reply tells where an idle source stands.
   stream.report();
   const decoder = new Decoder(
-    ({ oid }) => describeByOid(pool, oid),
+    ({ oid }, xid) => outwaitCommit(pool, xid).then(() => describeByOid(pool, oid)),
     { ...start, resumeFrom: readTo },
     timeline,
     encoding,
