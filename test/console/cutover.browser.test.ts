@@ -25,7 +25,7 @@ test('the steps show as they go, and the statements that are copied make it read
   await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
   await pick('Task', 'Cut over');
   await button('Cut over').click();
-  const step = page.getByRole('listitem').filter({ hasText: "Look at the source's tables" });
+  const step = page.getByRole('listitem').filter({ hasText: 'Compare the rows' });
   await step.getByRole('img', { name: 'Running' }).waitFor();
   expect(await button('Cut over').isDisabled()).toBe(true);
   await inspect(page, 'cutover-running');

@@ -12,7 +12,7 @@ const rig = embeddedRuntime();
 const database = databasesOn(startPostgres);
 const replicating = replicator(rig, database);
 const TABLE = "create table t (id int primary key, v text); insert into t values (1, 'a');";
-const OURS = `select slot_name from pg_replication_slots where database = current_database() union select pubname from pg_publication order by 1`;
+const OURS = `select slot_name from pg_replication_slots where database = current_database() union select pubname from pg_publication`;
 const expectNothingLeft = (source) => expect.poll(() => source.rows(OURS)).toEqual([]);
 
 test('a delete that overtakes a start leaves no slot', async () => {
@@ -36,7 +36,7 @@ test('a delete that cannot drop the slot gives the SQL, and with confirm keeps t
   wire.cut();
   expect(await refusal(task.delete())).toMatchObject({
     needsConfirm: true,
-    message: expect.stringContaining(`pg_drop_replication_slot('${(await source.rows(OURS))[0]}')`),
+    message: expect.stringContaining(`pg_drop_replication_slot('${(await source.rows(OURS)).sort()[0]}')`),
   });
   await task.delete({ confirm: true });
   await rig.pass(1);

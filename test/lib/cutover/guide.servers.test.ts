@@ -71,7 +71,7 @@ test('the guide moves a running database into tables that Rowkeeper creates, and
     ending(3, /still written[\s\S]*Not ready: 1 problem/),
   );
   expect(await follow(7)).toEqual(ending(0, /Ready/));
-  await target.run(`${trade(1)}; delete from customers where id = 1`);
+  await target.run(`${trade(1)}; delete from customers where id = 1; insert into customers values (1, 'again')`);
   expect(await follow(8)).toEqual(ending(0, /Ready/));
   await expectMoved(source, target);
 });
