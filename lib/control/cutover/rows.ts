@@ -3,6 +3,7 @@
 import { sum } from '../../general/collections.ts';
 import { plural } from '../../general/text.ts';
 import { newestWatermark } from '../../model/changes/change.ts';
+import { Overtaken } from '../../model/failures.ts';
 import { leftAloneNotices } from '../../model/relations/left-alone.ts';
 import { shownName } from '../../model/shaping/planned-table.ts';
 import { hasSettled } from '../../model/state/doubts.ts';
@@ -21,8 +22,11 @@ import type { Cutover, Outcome } from './run.ts';
 import { hasProblems } from './run.ts';
 
 export async function lookAtCatalog({ services, task }: Cutover): Promise<Outcome> {
-  await watch(services, task);
-  return 'done';
+  // The watch of each minute may be at the same work.
+  const outcome = await watch(services, task).catch((error) =>
+    error instanceof Overtaken ? 'again' : Promise.reject(error),
+  );
+  return outcome === 'again' ? 'waiting' : 'done';
 }
 
 /** Answers the tables once the step's watermark has reached each, whether or not they could write what is before it. */

@@ -5,37 +5,22 @@ import type { StructureMessage } from '../../model/state/building.ts';
 import type { Operation } from '../../model/state/operation.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { TaskIdentity } from '../../model/stored/keys.ts';
-import { collectionOf, identityOf } from '../../model/stored/keys.ts';
+import { identityOf } from '../../model/stored/keys.ts';
 import type { Followed } from '../../model/structure/following.ts';
 import type { Services } from '../../ports/services.ts';
+import { holdDuty } from '../../store/duties.ts';
 import { writeLog } from '../../store/log.ts';
 import { beginOperation } from '../../store/operations.ts';
-import { updateItem } from '../../store/update.ts';
 
 /** Several pauses and invocations long. A builder that has died is replaced after this. */
 const LEASE_MS = 180_000;
-
-interface BuilderLease {
-  run: string;
-  until: number;
-}
 
 export const sendStructure = (services: Services, message: StructureMessage, delaySeconds?: number) =>
   services.queues.send('verifications', message, { delaySeconds });
 
 /** A task has one builder at a time. Answers false if another run has the lease. */
-export async function holdLease(
-  services: Services,
-  task: TaskIdentity,
-  run: string,
-  forMs = LEASE_MS,
-): Promise<boolean> {
-  const now = services.clock.now();
-  const lease = await updateItem<BuilderLease>(services, { pk: collectionOf(task, 'state'), sk: 'builder' }, (old) =>
-    old && old.run !== run && old.until > now ? undefined : { run, until: now + forMs },
-  );
-  return lease?.run === run;
-}
+export const holdLease = (services: Services, task: TaskIdentity, run: string, forMs = LEASE_MS) =>
+  holdDuty(services, task, 'builder', run, forMs);
 
 /** Has the builder look, if Rowkeeper owes the target anything. */
 export async function requestBuild(services: Services, task: Task, followed: Followed | undefined): Promise<void> {

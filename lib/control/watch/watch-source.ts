@@ -57,15 +57,17 @@ async function watchStructure(services: Services, task: Task): Promise<void> {
     await requestBuild(services, task, (await lookAtStructure(services, task)).followed);
 }
 
-export async function watch(services: Services, given: Task, repeats = 0): Promise<void> {
-  if (readsLog(given.definition) && given.capture.state !== 'active') return dropAbandonedSlot(services, given);
+/** Answers `again` if another look is still letting tables join. */
+export async function watch(services: Services, given: Task, repeats = 0): Promise<'again' | undefined> {
+  if (readsLog(given.definition) && given.capture.state !== 'active')
+    return void (await dropAbandonedSlot(services, given));
   const source = await sourceOf(services, given);
   if (!source || given.status === 'ready' || given.status === 'finished') return;
   const isUnsettled = await followTables(services, given);
   if (isUnsettled && readsLog(given.definition) && repeats < REPEATS.most)
     await sendRetry(services, { type: 'watch', task: identityOf(given), repeats: repeats + 1 }, REPEATS.afterSeconds);
   // Before the look, so that a new table which inherits from one of the task's is not taken for a stray.
-  await joinNewTables(services, (await loadTask(services, given)) ?? given);
+  const hasJoined = await joinNewTables(services, (await loadTask(services, given)) ?? given);
   const task = await loadTask(services, given);
   if (!task) return;
   await lookAtSource(services, task, source, 'routine');
@@ -73,13 +75,15 @@ export async function watch(services: Services, given: Task, repeats = 0): Promi
   await verifyRefreshed(services, task);
   await watchStructure(services, task);
   if (dependsOnSource(task)) await refreshRelations(services, task);
+  return hasJoined ? undefined : 'again';
 }
 
 /** The reader and the tables report a database that cannot be reached, so this need not. */
 export async function watchSource(services: Services, which: TaskIdentity, repeats = 0): Promise<void> {
   const task = await loadTask(services, which);
   try {
-    if (task) await watch(services, task, repeats);
+    if (task && (await watch(services, task, repeats)) === 'again' && repeats < REPEATS.most)
+      await sendRetry(services, { type: 'watch', task: which, repeats: repeats + 1 }, REPEATS.afterSeconds);
   } catch (error) {
     if (!(error instanceof SourceFailure || error instanceof TargetFailure)) throw error;
     services.log.write('WARN', `The watch could not read a catalogue. ${error.message}`, { task: which.id });
