@@ -40,7 +40,10 @@ function isDue(debt: Debt, target: string, byTarget: Map<string, Table[]>): bool
   const { watermark, parent = target } = debt;
   const members = [target, parent].flatMap((one) => byTarget.get(one) ?? []);
   if (!waitsForRows(debt)) return !members.some(needsSync);
-  return watermark !== undefined && members.every((table) => !isSyncing(table) && hasSettled(table, watermark));
+  if (watermark === undefined) return false;
+  // A table that holds only notices may still need a column, to follow its parent's older delete through a foreign key.
+  const hasPassed = ({ record }: Table) => debt.consequence !== 'destroys' || record.watermark >= watermark;
+  return members.every((table) => !isSyncing(table) && hasSettled(table, watermark) && hasPassed(table));
 }
 
 const withTables = (followed: Followed, change: (table: FollowedTable, target: string) => FollowedTable): Followed => ({
