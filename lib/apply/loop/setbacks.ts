@@ -29,7 +29,9 @@ const POISON: Failure = {
 
 async function recordFailure(session: LaneSession, step: Step, thrown: unknown): Promise<void> {
   const { services, task } = session;
-  const trouble = thrown instanceof TableTrouble ? thrown : new TableTrouble(idsOf(tablesOf(step)), thrown, false);
+  // A copy that blames no table has failed at the first of those that were ready.
+  const inHand = step.kind === 'copy' ? step.tables.slice(0, 1) : tablesOf(step);
+  const trouble = thrown instanceof TableTrouble ? thrown : new TableTrouble(idsOf(inHand), thrown, false);
   const tables = tablesIn(session, trouble.tables);
   const failure = classify(trouble.error);
   // A copy or a read has met a rename or a drop before the watch has, which lets the table go on.

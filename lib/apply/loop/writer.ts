@@ -15,8 +15,9 @@ import { sendWrite } from '../../store/send.ts';
 import { reportFailure } from '../../store/task-events.ts';
 import { loadTask } from '../../store/tasks.ts';
 import { drain } from '../batch/write-inputs.ts';
+import { emptyForSync } from '../copy/begin-sync.ts';
+import { copyTables } from '../copy/copy-tables.ts';
 import { endSync } from '../copy/end-sync.ts';
-import { copyPage, emptyForSync } from '../copy/full-sync.ts';
 import { stepJob } from '../jobs/jobs.ts';
 import { LaneSession } from '../lane/session.ts';
 import { finishIntent } from '../record/intent.ts';
@@ -68,7 +69,7 @@ async function take(session: LaneSession, step: Step, pending: Commands): Promis
     case 'empty':
       return emptyForSync(session, step.tables);
     case 'copy':
-      return copyPage(session, step.tables[0] as Table);
+      return copyTables(session, step.tables);
     case 'end-sync':
       return endSync(session, step.tables);
     case 'read-doubts':

@@ -7,10 +7,11 @@ import type { Job } from './jobs.ts';
 import { nameOfJob } from './jobs.ts';
 import type { Intent, Lane } from './lane.ts';
 import { isRetiring, tablesIn } from './lane.ts';
-import { awaitsEmptying, needsSync, syncProgress } from './sync.ts';
+import { awaitsEmptying, needsSync } from './sync.ts';
+import { stepForSync } from './sync-step.ts';
 import type { Table } from './table.ts';
 import type { Task } from './task.ts';
-import { mayWrite, standstillsIn, syncBlockersOf } from './waiting.ts';
+import { mayWrite, standstillsIn } from './waiting.ts';
 
 export type Step =
   | { kind: 'take-messages' | 'hand-over' | 'rest' }
@@ -79,16 +80,6 @@ function stepForJobs({ tables }: Lane): Step | undefined {
   }: Table) => job && nameOfJob(job);
   const name = tables.map(inHand).find(Boolean);
   return name === undefined ? undefined : { kind: 'job', tables: tables.filter((table) => inHand(table) === name) };
-}
-
-function stepForSync(lane: Lane): Step | undefined {
-  const { task } = lane;
-  const ready = lane.tables.filter(
-    (table) => needsSync(table) && mayWrite(task, table) && syncBlockersOf(lane, table).length === 0,
-  );
-  const toEmpty = ready.filter((table) => syncProgress(task, table).stage === 'empty');
-  if (toEmpty.length > 0) return { kind: 'empty', tables: toEmpty };
-  return ready.length > 0 ? { kind: 'copy', tables: ready.slice(0, 1) } : undefined;
 }
 
 /** Tables whose doubts were read together are written together, since their rows may only fit so. */
