@@ -7,7 +7,7 @@ import { inPackage } from '../lib/general/package-root.ts';
 import { FUNCTION_NAMES, FUNCTIONS } from '../lib/model/topology.ts';
 import type { Usage } from '../local/aws/meter.ts';
 import { buildBundles } from '../scripts/bundles.ts';
-import { following, rowkeeper } from './native.ts';
+import { following, rowkeeper } from './following.ts';
 import { seconds } from './rig.ts';
 import { clean, ddl, tooLong } from './rows.ts';
 import { type Measures, product, ROWS } from './throughput.ts';
@@ -60,7 +60,7 @@ export const COST: Measures = {
   'cost of a million changes from a log, 25 a second over five tables'(bench) {
     const { tables, everyMs, rounds } = TRICKLE;
     const schema = { tables, ddl: tables.map((table) => `create table ${table} (id int primary key);`).join('') };
-    return following(bench, rowkeeper, schema, async ({ source }) => {
+    return following(bench, rowkeeper(bench.rig), schema, async ({ source }) => {
       const before = await bench.rig.usage();
       const taken = await seconds(async () => {
         for (let id = 0; id < rounds; id++)

@@ -2,9 +2,8 @@
 import assert from 'node:assert/strict';
 import type { CutoverOptions } from '../client/index.ts';
 import { median, seconds } from './rig.ts';
+import { ROUNDS } from './sizes.ts';
 import type { Bench, Measures } from './throughput.ts';
-
-const ROUNDS = Number(process.env.ROUNDS ?? 3);
 
 /** A tenth of the rows are parents. */
 const shopOf = (rows: number) => `

@@ -1,18 +1,20 @@
-// npm run bench [-- part of a measure's name]
+// npm run bench [-- a pattern for the measures' names]
 import { cpus } from 'node:os';
 import { type Server, startMariadb, startPostgres } from '../scripts/servers.ts';
+import { APPLICATIONS } from './applications.ts';
 import { COST } from './cost.ts';
 import { CUTOVER } from './cutover.ts';
+import { GROWTH } from './growth.ts';
+import { LISTS } from './lists.ts';
 import { MEMORY } from './memory.ts';
 import { NATIVE } from './native.ts';
 import { PEER } from './peer.ts';
+import { PGLOADER } from './pgloader.ts';
 import { READER } from './reader-alone.ts';
 import { RELATED } from './related.ts';
 import { REPLICA } from './replica.ts';
-import { startRig } from './rig.ts';
-import { clean, ddl } from './rows.ts';
 import { SCALING } from './scaling.ts';
-import { product, THROUGHPUT } from './throughput.ts';
+import { THROUGHPUT, warmRig } from './throughput.ts';
 import { VERIFY } from './verify.ts';
 
 process.env.AWS_EC2_METADATA_DISABLED = 'true';
@@ -24,6 +26,9 @@ for (const [name, measure] of Object.entries({
   ...THROUGHPUT,
   ...RELATED,
   ...NATIVE,
+  ...APPLICATIONS,
+  ...PGLOADER,
+  ...GROWTH,
   ...SCALING,
   ...COST,
   ...PEER,
@@ -32,13 +37,15 @@ for (const [name, measure] of Object.entries({
   ...MEMORY,
   ...VERIFY,
   ...CUTOVER,
+  ...LISTS,
 })) {
   if (!wanted.test(name)) continue;
-  const [rig, postgres] = await Promise.all([startRig(), startPostgres()]);
+  const began = performance.now();
+  const postgres = await startPostgres();
+  const rig = await warmRig(postgres);
   let mariadb: Promise<Server> | undefined;
-  // A function that is in use has been compiled already.
-  await product(rig, await postgres.database(ddl()), clean, { rows: 50_000 });
-  console.log(`${name}: ${await measure({ rig, postgres, mariadb: () => (mariadb ??= startMariadb()) })}`);
+  const figures = await measure({ rig, postgres, mariadb: () => (mariadb ??= startMariadb()) });
+  console.log(`${name} [took ${Math.round((performance.now() - began) / 1000)} s]: ${figures}`);
   await rig.stop();
   await Promise.all([postgres.stop(), (await mariadb)?.stop()]);
 }

@@ -4,9 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type ScratchDatabase, type Server, startMysql } from '../scripts/servers.ts';
 import { median, type Rig, seconds } from './rig.ts';
 import { MYSQL_DDL } from './rows.ts';
-import { type Measures, ROUNDS } from './throughput.ts';
+import { ROUNDS, scaled } from './sizes.ts';
+import type { Measures } from './throughput.ts';
 
-const SCALE = Number(process.env.SCALE ?? 1);
 // A flush for each commit would measure the disk, and slow the replica far more than Rowkeeper.
 const SETTINGS = ['gtid-mode=ON', 'enforce-gtid-consistency=ON', 'sync-binlog=0', 'innodb-flush-log-at-trx-commit=2'];
 const TABLES = `${MYSQL_DDL}; create table done (id int primary key)`;
@@ -73,6 +73,6 @@ const against =
   };
 
 export const REPLICA: Measures = {
-  "a binary log's backlog of small transactions / MySQL's replica": against(40_000 * SCALE, 1),
-  "a binary log's backlog of large transactions / MySQL's replica": against(400 * SCALE, 500),
+  'MySQL to MySQL, small mixed transactions / a replica': against(scaled(40_000), 1),
+  'MySQL to MySQL, large mixed transactions / a replica': against(scaled(400), 500),
 };

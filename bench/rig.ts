@@ -4,11 +4,12 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createClient, type DefinitionInput, type Task } from '../client/index.ts';
+import { type Client, createClient, type DefinitionInput, type Task } from '../client/index.ts';
 import { inPackage } from '../lib/general/package-root.ts';
 import type { Usage } from '../local/aws/meter.ts';
 import { spawnRuntime } from '../scripts/runtime-process.ts';
 import type { ScratchDatabase } from '../scripts/servers.ts';
+import { ROUNDS } from './sizes.ts';
 
 export async function seconds(work: () => Promise<unknown>): Promise<number> {
   const start = performance.now();
@@ -17,6 +18,15 @@ export async function seconds(work: () => Promise<unknown>): Promise<number> {
 }
 
 export const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1] as number;
+
+export async function medianOver(figure: () => Promise<number>): Promise<number> {
+  const figures: number[] = [];
+  for (let round = 0; round < ROUNDS; round++) figures.push(await figure());
+  return median(figures);
+}
+
+/** In seconds. */
+export const medianOf = (work: () => Promise<unknown>) => medianOver(() => seconds(work));
 
 export async function demandCount(database: ScratchDatabase, expected: number, table = 't'): Promise<void> {
   assert.deepEqual(await database.rows(`select count(*) from ${table}`), [String(expected)], 'rows in the target');
@@ -28,10 +38,33 @@ export const peakMegabytesOf = (pid: number | undefined) =>
 /** As `npm start` has it. */
 const COLLECTOR = ['--min-semi-space-size=64', '--max-semi-space-size=64', '--no-incremental-marking'];
 
+export function taskMaker(client: Client) {
+  let count = 0;
+  return async ({ type, url }: ScratchDatabase, settings: Partial<DefinitionInput> = {}) => {
+    const id = `bench-${++count}`;
+    const api = client.task(id);
+    await api.put({
+      target: { type, url } as DefinitionInput['target'],
+      tables: [{ source: 't' }],
+      dirtyThreshold: 100_000,
+      ...settings,
+    });
+    async function until(counter: keyof Task['counters'], value: number, everyMs = 25): Promise<Task> {
+      for (;;) {
+        const task = await api.get();
+        assert.ok(task.abortedTables === 0 && task.error === null, 'the task failed');
+        if (task.counters[counter] === value) return task;
+        await sleep(everyMs);
+      }
+    }
+    return { ...api, id, until };
+  };
+}
+
 export type Rig = Awaited<ReturnType<typeof startRig>>;
 
 /** PROFILE=folder has the runtime write a CPU profile there. */
-export async function startRig() {
+export async function startRig({ awsDelayMs = 0 } = {}) {
   const dataDir = mkdtempSync(path.join(tmpdir(), 'rowkeeper-bench-'));
   const profiling = process.env.PROFILE ? ['--cpu-prof', `--cpu-prof-dir=${process.env.PROFILE}`] : [];
   const runtime = await spawnRuntime(dataDir, 0, [
@@ -40,7 +73,8 @@ export async function startRig() {
     ...profiling,
     '--import',
     'tsx',
-    inPackage('cli', 'main.ts'),
+    inPackage('bench', 'runtime.ts'),
+    `--aws-delay=${awsDelayMs}`,
   ]);
   const client = createClient(runtime);
   const local = async (route: string, body?: object) =>
@@ -51,8 +85,10 @@ export async function startRig() {
         headers: { authorization: `Bearer ${runtime.token}` },
       })
     ).json();
-  let count = 0;
   return {
+    url: runtime.url,
+    token: runtime.token,
+    client,
     inboxUrl: runtime.inboxUrl,
     usage: (): Promise<Usage> => local('usage'),
     advance: (advanceSeconds: number) => local('clock', { advanceSeconds }),
@@ -64,25 +100,7 @@ export async function startRig() {
       await work().finally(() => process.kill(runtime.pid as number, 'SIGCONT'));
     },
 
-    async task({ type, url }: ScratchDatabase, settings: Partial<DefinitionInput> = {}) {
-      const id = `bench-${++count}`;
-      const api = client.task(id);
-      await api.put({
-        target: { type, url } as DefinitionInput['target'],
-        tables: [{ source: 't' }],
-        dirtyThreshold: 100_000,
-        ...settings,
-      });
-      async function until(counter: keyof Task['counters'], value: number, everyMs = 25): Promise<Task> {
-        for (;;) {
-          const task = await api.get();
-          assert.ok(task.abortedTables === 0 && task.error === null, 'the task failed');
-          if (task.counters[counter] === value) return task;
-          await sleep(everyMs);
-        }
-      }
-      return { ...api, id, until };
-    },
+    task: taskMaker(client),
 
     async stop() {
       await runtime.kill('SIGTERM');

@@ -1,11 +1,12 @@
 import assert from 'node:assert/strict';
 import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
-import { demandCount, median, seconds } from './rig.ts';
+import { demandCount, median, medianOver, seconds } from './rig.ts';
 import { batchesOf, bodyOf, clean, ddl, tooLong } from './rows.ts';
+import { scaled } from './sizes.ts';
 import { type Bench, type Measures, product } from './throughput.ts';
 
 async function tenfold(bench: Bench, small: number, time: (size: number) => Promise<number>): Promise<string> {
-  const [few, many] = [await time(small), await time(10 * small)];
+  const [few, many] = [await medianOver(() => time(scaled(small))), await medianOver(() => time(scaled(10 * small)))];
   return `${(many / few).toFixed(1)} times (${many.toFixed(1)} s); the whole runtime peaked at ${Math.round(bench.rig.peakMegabytes())} MB`;
 }
 
@@ -13,14 +14,14 @@ const percentile = (values: number[], share: number) =>
   values.toSorted((a, b) => a - b)[Math.floor(values.length * share)] as number;
 
 export const SCALING: Measures = {
-  'ten times the rows, to 1,000,000': (bench) =>
+  'pushed: ten times the rows, to 1,000,000': (bench) =>
     tenfold(
       bench,
       100_000,
       async (rows) => (await product(bench.rig, await bench.postgres.database(ddl()), clean, { rows })).seconds,
     ),
 
-  'ten times the dirty rows, to 90,000': (bench) =>
+  'pushed: ten times the dirty rows, to 90,000': (bench) =>
     tenfold(
       bench,
       9000,
@@ -28,7 +29,7 @@ export const SCALING: Measures = {
         (await product(bench.rig, await bench.postgres.database(ddl()), tooLong, { rows, dirty: rows })).seconds,
     ),
 
-  'ten times the held changes, to 1,000,000': (bench) =>
+  'pushed: ten times the held changes, to 1,000,000': (bench) =>
     tenfold(
       bench,
       100_000,
@@ -36,7 +37,7 @@ export const SCALING: Measures = {
         (await product(bench.rig, await bench.postgres.database(ddl()), clean, { rows, writerAlone: true })).seconds,
     ),
 
-  'ten times the tables, to 1,000': (bench) =>
+  'pushed: ten times the tables, to 1,000': (bench) =>
     tenfold(bench, 100, async (count) => {
       const names = Array.from({ length: count }, (_, at) => `t${at}`);
       const database = await bench.postgres.database(names.map((name) => ddl(name)).join(''));

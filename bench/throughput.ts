@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { type ScratchDatabase, type Server, startMariadb, startMysql } from '../scripts/servers.ts';
 import { bareMysqlUpsert, bareUpsert, pipedCopy, rowByRowFallback } from './baselines.ts';
-import { demandCount, median, type Rig, seconds } from './rig.ts';
+import { demandCount, median, type Rig, seconds, startRig } from './rig.ts';
 import { batchesOf, bodyOf, clean, ddl, duplicate, type Maker, MYSQL_DDL, negative, oneIn, tooLong } from './rows.ts';
+import { ROUNDS } from './sizes.ts';
 
 export const ROWS = 200_000;
-export const ROUNDS = Number(process.env.ROUNDS ?? 3);
 
 export interface Bench {
   rig: Rig;
@@ -48,6 +48,13 @@ export async function product(
   const after = await rig.usage();
   await demandCount(database, rows - dirty);
   return { task, seconds: taken, before, after };
+}
+
+/** A function that is in use has been compiled already. */
+export async function warmRig(postgres: Server, options?: Parameters<typeof startRig>[0]): Promise<Rig> {
+  const rig = await startRig(options);
+  await product(rig, await postgres.database(ddl()), clean, { rows: 50_000 });
+  return rig;
 }
 
 type Timed = () => Promise<number>;

@@ -1,16 +1,16 @@
-// Verifying equal tables, from PostgreSQL to PostgreSQL.
+// Verifying equal tables.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { inPackage } from '../lib/general/package-root.ts';
 import type { ScratchDatabase } from '../scripts/servers.ts';
-import { median, seconds } from './rig.ts';
-import { ddl, TYPES } from './rows.ts';
+import { median, medianOf, seconds } from './rig.ts';
+import { ddl, MYSQL_DDL, TYPES } from './rows.ts';
+import { ROUNDS, scaled } from './sizes.ts';
 import type { Bench, Measures } from './throughput.ts';
 
-const ROWS = Number(process.env.VERIFY_ROWS ?? 1_000_000);
-const ROUNDS = Number(process.env.ROUNDS ?? 3);
+const ROWS = scaled(1_000_000);
 const RELADIFF = process.env.RELADIFF ?? inPackage('.cache', 'venv', 'bin', 'reladiff');
 
 const rowsFrom = (first: number, count: number) => `
@@ -18,15 +18,25 @@ const rowsFrom = (first: number, count: number) => `
     repeat('Leave the parcel with the neighbour if nobody is in. ', 2), '2027-01-02 03:04:05'
   from generate_series(${first}, ${first + count - 1}) n`;
 
-async function copied({ rig, postgres }: Bench, rows: number) {
-  const [source, target] = [await postgres.database(ddl() + rowsFrom(1, rows)), await postgres.database(ddl())];
+const mariadbRows = (count: number) => `
+  insert into t select seq, concat('customer', seq, '@example.com'), concat('Customer ', seq), seq / 7, seq % 100,
+    repeat('Leave the parcel with the neighbour if nobody is in. ', 2), '2027-01-02 03:04:05' from seq_1_to_${count}`;
+
+type Engine = ScratchDatabase['type'];
+
+async function copied({ rig, postgres, mariadb }: Bench, rows: number, from: Engine = 'postgres', to = from) {
+  const server = async (engine: Engine) => (engine === 'postgres' ? postgres : mariadb());
+  const table = { mysql: MYSQL_DDL, postgres: from === 'mysql' ? ddl().replace('timestamptz', 'timestamp') : ddl() };
+  const filling = from === 'mysql' ? mariadbRows(rows) : rowsFrom(1, rows);
+  const source = await (await server(from)).database(`${table[from]}; ${filling}`);
+  const target = await (await server(to)).database(table[to]);
+  const { url } = source;
   const task = await rig.task(target, {
-    source: { type: 'postgres', url: source.url, changes: 'logical' },
-    tables: [{ source: 'public.t' }],
+    source: from === 'mysql' ? { type: from, url, changes: 'binlog' } : { type: from, url, changes: 'logical' },
   });
   await task.start();
-  await task.until('written', rows);
-  await Promise.all([source.run('vacuum analyze'), target.run('vacuum analyze')]);
+  await task.until('written', rows, 200);
+  for (const { type, run } of [source, target]) await run(type === 'mysql' ? 'analyze table t' : 'vacuum analyze');
   async function verify(): Promise<void> {
     const { status, result } = await task.wait(await task.verify({}));
     assert.deepEqual([status, result?.missing, result?.extra, result?.different], ['done', 0, 0, 0]);
@@ -46,19 +56,18 @@ async function reladiff(source: ScratchDatabase, target: ScratchDatabase, thread
   assert.equal(stdout, '', 'reladiff found no difference');
 }
 
-async function medianOf(work: () => Promise<unknown>): Promise<number> {
-  const times: number[] = [];
-  for (let round = 0; round < ROUNDS; round++) times.push(await seconds(work));
-  return median(times);
-}
+/** The peer gets the better of one thread and four. */
+const besideReladiff = (from: Engine, to: Engine) => async (bench: Bench) => {
+  const { source, target, verify } = await copied(bench, ROWS, from, to);
+  const withThreads = (threads: number) => medianOf(() => reladiff(source, target, threads));
+  const [peer, own] = [Math.min(await withThreads(1), await withThreads(4)), await medianOf(verify)];
+  return `${(peer / own).toFixed(2)} (${own.toFixed(1)} s against ${peer.toFixed(1)} s)`;
+};
 
 export const VERIFY: Measures = {
-  async 'verify / reladiff, in time'(bench) {
-    const { source, target, verify } = await copied(bench, ROWS);
-    const withThreads = (threads: number) => medianOf(() => reladiff(source, target, threads));
-    const [peer, own] = [Math.min(await withThreads(1), await withThreads(4)), await medianOf(verify)];
-    return `${(own / peer).toFixed(2)} (${own.toFixed(1)} s against ${peer.toFixed(1)} s)`;
-  },
+  'verify within PostgreSQL / reladiff': besideReladiff('postgres', 'postgres'),
+  'verify within MariaDB / reladiff': besideReladiff('mysql', 'mysql'),
+  'verify from MariaDB to PostgreSQL / reladiff': besideReladiff('mysql', 'postgres'),
 
   async 'verify ten times the rows'(bench) {
     const few = await medianOf((await copied(bench, ROWS / 10)).verify);

@@ -42,7 +42,8 @@ export interface RuntimeOptions {
   onMetric?: Services['metric'];
   /** Default: those of a deployment. */
   timeoutSeconds?: Partial<Record<FunctionName, number>>;
-  onAwsCall?(caller: FunctionName, call: AwsCall): void;
+  /** The call waits for what this answers. */
+  onAwsCall?(caller: FunctionName, call: AwsCall): unknown;
   /** Runs the functions elsewhere. Default: in this process. */
   environmentOf?(name: FunctionName, config: Config, aws: EmbeddedAws): Environment<unknown, unknown>;
 }
@@ -86,7 +87,7 @@ export async function startRuntime(options: RuntimeOptions) {
     let isEnded = false;
     const adopt = meter(tally, aws.pass, (call) => {
       if (isEnded) throw new AwsError('Ended', 'The function has been ended');
-      if (caller) options.onAwsCall?.(caller, call);
+      return caller && options.onAwsCall?.(caller, call);
     });
     const host = {
       clock,

@@ -22,7 +22,7 @@ export interface AwsCall {
 }
 
 /** Lets a client into the embedded services, and counts what it uses. */
-export function meter(usage: Usage, pass: string, onCall?: (call: AwsCall) => void): NonNullable<Host['adopt']> {
+export function meter(usage: Usage, pass: string, onCall?: (call: AwsCall) => unknown): NonNullable<Host['adopt']> {
   return (service, { middlewareStack }) => {
     middlewareStack.add(
       (next) => async (args) => {
@@ -42,7 +42,7 @@ export function meter(usage: Usage, pass: string, onCall?: (call: AwsCall) => vo
       (next, { commandName = '' }) =>
         async (args) => {
           (args.request as { headers: Record<string, string> }).headers[PASS_HEADER] = pass;
-          onCall?.({ service, action: commandName.replace(/Command$/, ''), input: { ...args.input } });
+          await onCall?.({ service, action: commandName.replace(/Command$/, ''), input: { ...args.input } });
           if (service in usage && service !== 'lambda') usage[service as keyof Usage].requests++;
           const result = await next(args);
           const consumed = (result.output as { ConsumedCapacity?: ConsumedCapacity | ConsumedCapacity[] })
