@@ -1,7 +1,7 @@
 import { useCollection } from '@cloudscape-design/collection-hooks';
 import { Header, Link, Pagination, SpaceBetween } from '@cloudscape-design/components';
 import { useState } from 'react';
-import { allItems, type CauseCount, type DirtyRow } from '../../client/index.ts';
+import { type CauseCount, type DirtyRow, everyItem } from '../../client/index.ts';
 import { t } from '../language.ts';
 import { List } from '../parts/lists.tsx';
 import { useShownTask } from '../parts/shown-task.ts';
@@ -14,13 +14,19 @@ import { RowsList } from './rows.tsx';
 
 const CAUSES_A_PAGE = 10;
 
-/** Remedies cost a query at the target, so they are read again only when the causes change. */
-function useLines(table: string | undefined): CauseCount[] {
-  const { api, task, causes } = useShownTask();
-  const lines = causes.filter((line) => table === undefined || line.table === table);
+/** Remedies cost queries for each table, so only those of the first `count` lines are read, and again when these change. */
+function useRemedies(table: string | undefined, lines: CauseCount[], count: number): CauseCount[] {
+  const { api, task } = useShownTask();
+  async function load(): Promise<CauseCount[]> {
+    const first: CauseCount[] = [];
+    const limit = Math.min(count, 1000);
+    for await (const line of everyItem((page) => api.summary({ ...page, limit, table, remedies: true })))
+      if (first.push(line) === count) break;
+    return first;
+  }
   const { data: advised = [] } = useApi(
-    ['remedies', task.id, table, lines.map(lineName).sort()],
-    () => allItems((page) => api.summary({ ...page, table, remedies: true })),
+    ['remedies', task.id, table, lines.slice(0, count).map(lineName).sort()],
+    load,
     { poll: false, keepPrevious: true },
   );
   const advice = new Map(advised.map((line) => [lineName(line), line]));
@@ -28,11 +34,13 @@ function useLines(table: string | undefined): CauseCount[] {
 }
 
 export function DirtyTab({ table, onOpen }: { table?: string; onOpen(row: DirtyRow): void }) {
-  const { task, asOf } = useShownTask();
-  const lines = useLines(table);
+  const { task, asOf, causes } = useShownTask();
+  const plain = causes.filter((line) => table === undefined || line.table === table);
+  const { paginationProps } = useCollection(plain, { pagination: { pageSize: CAUSES_A_PAGE } });
+  const end = paginationProps.currentPageIndex * CAUSES_A_PAGE;
+  const lines = useRemedies(table, plain, end);
   const [focusName, setFocusName] = useState<string>();
   const focus = lines.find((line) => lineName(line) === focusName);
-  const { items, paginationProps } = useCollection(lines, { pagination: { pageSize: CAUSES_A_PAGE } });
   const scope = table ? (
     <>
       {table} ·{' '}
@@ -46,7 +54,7 @@ export function DirtyTab({ table, onOpen }: { table?: string; onOpen(row: DirtyR
   return (
     <SpaceBetween size="l">
       <List
-        items={items}
+        items={lines.slice(end - CAUSES_A_PAGE, end)}
         trackBy={lineName}
         empty={t('noDirtyRows')}
         pagination={paginationProps.pagesCount > 1 && <Pagination {...paginationProps} />}

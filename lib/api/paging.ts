@@ -29,12 +29,17 @@ export function decodeCursor(cursor: string | undefined, form = /^\P{Cc}+$/u): s
   return position;
 }
 
+const startOf = ({ cursor }: PageQuery) => Number(decodeCursor(cursor, /^\d+$/) ?? 0);
+
+/** The most that `slice` may answer. */
+export const windowOf = <T>(all: T[], query: PageQuery) => all.slice(startOf(query), startOf(query) + query.limit);
+
 /** For a list that is at hand whole. */
-export function slice<T>(all: T[], { limit, cursor }: PageQuery) {
-  const start = Number(decodeCursor(cursor, /^\d+$/) ?? 0);
+export function slice<T>(all: T[], query: PageQuery) {
+  const start = startOf(query);
   const items: T[] = [];
   let size = 0;
-  for (const item of all.slice(start, start + limit)) {
+  for (const item of windowOf(all, query)) {
     if (size > PAGE_BYTES) break;
     size += answerBytes(item);
     items.push(item);

@@ -74,20 +74,21 @@ async function relate(services: Services, task: Task, tables: Table[]) {
     return undefined;
   }
 
-  const waiters = (await mapAll(tables.filter(mayWait), (table) => outlinesOf(services, task, table), 4)).flat();
+  const waiters = (await mapAll(tables.filter(mayWait), (table) => outlinesOf(services, task, table))).flat();
   const [needs, awaited] = [new Map<string, AwaitedRow>(), new Map<string, Outline>()];
-  for (const { waitsFor, ...waiter } of waiters) {
-    if (!waitsFor) continue;
-    const row = await dirtyRowOf(waitsFor);
-    needs.set(idOf(waiter), waitsFor);
-    if (row && idOf(row) !== idOf(waiter)) awaited.set(idOf(waiter), row);
+  for (const waiter of waiters) {
+    if (!waiter.waitsFor) continue;
+    const [id, row] = [idOf(waiter), await dirtyRowOf(waiter.waitsFor)];
+    needs.set(id, waiter.waitsFor);
+    if (row && idOf(row) !== id) awaited.set(id, row);
   }
   return { needs, awaited, ...followWaits(new Map([...awaited].map(([id, row]) => [id, idOf(row)]))) };
 }
 
 /** Reads the dirty rows only of tables that have rows which may wait, and of those that they wait for. */
-export async function waitsIn(services: Services, task: Task) {
-  const tables = (await loadTables(services, task, task.tables)).filter(({ record }) => record.counters.dirty > 0);
+export async function waitsIn(services: Services, task: Task, loaded?: Table[]) {
+  const all = loaded ?? (await loadTables(services, task, task.tables));
+  const tables = all.filter(({ record }) => record.counters.dirty > 0);
   const state = digest(tables.map(({ record }) => stateOf(task, record)).join());
   const { needs, awaited, waiting, roots } = await cached(services, `dirty waits ${state}`, async () => {
     const related = await relate(services, task, tables);
@@ -130,4 +131,5 @@ export async function waitsIn(services: Services, task: Task) {
   return { ofRow, rootGroups };
 }
 
-export const rootsOf = async (services: Services, task: Task) => (await waitsIn(services, task)).rootGroups();
+export const rootsOf = async (services: Services, task: Task, loaded?: Table[]) =>
+  (await waitsIn(services, task, loaded)).rootGroups();

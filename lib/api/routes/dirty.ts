@@ -11,6 +11,7 @@ import { toValue } from '../../general/json.ts';
 import { Problem } from '../../model/problem.ts';
 import { shownName, TASK_TABLE } from '../../model/shaping/planned-table.ts';
 import { selectionFields } from '../../model/state/selection.ts';
+import type { Table } from '../../model/state/table.ts';
 import type { Task } from '../../model/state/task.ts';
 import { DIRTY_CAUSES } from '../../model/values/rejection.ts';
 import type { Services } from '../../ports/services.ts';
@@ -21,7 +22,7 @@ import { rootsOf, waitsIn } from '../../store/root-rows.ts';
 import { loadTable, loadTables } from '../../store/tables.ts';
 import type { Caller } from '../../store/users.ts';
 import { fitDirtyRow } from '../fit-dirty-row.ts';
-import { decodeCursor, encodeCursor, flag, pageOf, pageQuery, slice } from '../paging.ts';
+import { decodeCursor, encodeCursor, flag, pageOf, pageQuery, slice, windowOf } from '../paging.ts';
 import { route } from '../route.ts';
 import { causeSchema, confirmSchema, dirtyRowSchema, operationSchema } from '../schemas.ts';
 import { viewOperation } from '../views.ts';
@@ -31,11 +32,15 @@ const values = z.record(z.string(), z.unknown().transform(toValue));
 const asOf = z.string().describe('In a selection, it spares the rows that became dirty after this answer');
 const handling = { access: 'operator', statuses: [202] as number[], answer: operationSchema } as const;
 
-const tablesFor = (services: Services, task: Task, name: string | null | undefined) =>
-  loadTables(services, task, name === undefined ? [...task.tables, TASK_TABLE] : [tableNamed(task, name)]);
+/** A row may wait for one of any table, so all are read also where one is named. */
+async function tablesFor(services: Services, task: Task, name: string | null | undefined) {
+  const named = name === undefined ? undefined : tableNamed(task, name);
+  const all = await loadTables(services, task, [...task.tables, TASK_TABLE]);
+  return { all, tables: named ? all.filter(({ planned }) => planned.id === named.id) : all };
+}
 
-async function viewerOf(services: Services, { access }: Caller, task: Task) {
-  const { ofRow } = await waitsIn(services, task);
+async function viewerOf(services: Services, { access }: Caller, task: Task, all?: Table[]) {
+  const { ofRow } = await waitsIn(services, task, all);
   return (row: DirtyRow) => ({
     ...fitDirtyRow(access === 'admin' ? row : withoutUnshaped(task, row)),
     ...ofRow(row.id),
@@ -64,9 +69,9 @@ export const dirtyRoutes = [
     async handle({ services, query, ...request }) {
       const task = await request.task();
       const { cause, key, order, limit, cursor } = query;
-      const tables = await tablesFor(services, task, query.noTable ? null : query.table);
+      const { all, tables } = await tablesFor(services, task, query.noTable ? null : query.table);
       const filter = { cause, column: query.noColumn ? null : query.column };
-      const view = await viewerOf(services, request.caller, task);
+      const view = await viewerOf(services, request.caller, task, all);
       const pageFrom = ({ rows, next }: { rows: DirtyRow[]; next?: string | number }) => ({
         items: rows.map(view),
         cursor: next === undefined ? null : encodeCursor(String(next)),
@@ -89,20 +94,27 @@ export const dirtyRoutes = [
     answer: pageOf(causeSchema).extend({ asOf }),
     async handle({ services, query, ...request }) {
       const task = await request.task();
-      const tables = (await tablesFor(services, task, query.table)).filter(({ record }) => record.counters.dirty > 0);
-      const all = tables.flatMap((table) => table.record.causes.map((counted) => ({ table, counted })));
-      const remedies = query.remedies ? await remediesFor(services, task, all) : undefined;
-      const roots = groupBy(await rootsOf(services, task), ({ table }) => table);
-      const counts = all.map(({ table, counted }) => {
-        const root = roots.get(table.planned.source)?.find((one) => passes(one, counted));
-        const waits = root && { waiting: root.waiting, roots: root.count, rootId: root.id };
-        return { table: shownName(table.planned), ...counted, ...waits, ...remedies?.get(counted) };
-      });
+      const { all, tables } = await tablesFor(services, task, query.table);
+      const roots = groupBy(await rootsOf(services, task, all), ({ table }) => table);
+      const causes = tables.flatMap((table) =>
+        table.record.causes.map((counted) => {
+          const root = roots.get(table.planned.source)?.find((one) => passes(one, counted));
+          return { table, counted, waits: root && { waiting: root.waiting, roots: root.count, rootId: root.id } };
+        }),
+      );
+      causes.sort((a, b) => (b.waits?.waiting ?? 0) - (a.waits?.waiting ?? 0) || b.counted.count - a.counted.count);
+      // A table's remedies must not undo each other, so they are worked out together, also those of another page.
+      const onPage = new Set(windowOf(causes, query).map(({ table }) => table));
+      const wanted = causes.filter(({ table }) => onPage.has(table));
+      const remedies = query.remedies ? await remediesFor(services, task, wanted) : undefined;
+      const counts = causes.map(({ table, counted, waits }) => ({
+        table: shownName(table.planned),
+        ...counted,
+        ...waits,
+        ...remedies?.get(counted),
+      }));
       return {
-        ...slice(
-          counts.sort((a, b) => (b.waiting ?? 0) - (a.waiting ?? 0) || b.count - a.count),
-          query,
-        ),
+        ...slice(counts, query),
         asOf: asOfFor(task, tables),
       };
     },

@@ -14,7 +14,7 @@ import type { ListFilter } from '../../store/dirty-list.ts';
 import { DirtyPage, mayMatch } from '../../store/dirty-list.ts';
 import type { Outline } from '../../store/dirty-outlines.ts';
 import { outlinesOf } from '../../store/dirty-outlines.ts';
-import { dirtyIdOf, getDirtyItems, passes } from '../../store/dirty-rows.ts';
+import { dirtyIdOf, getDirtyItems, mayHold, passes } from '../../store/dirty-rows.ts';
 
 /** As many as can be read well within a request's time. */
 const MOST_SEARCHED = 300_000;
@@ -74,27 +74,57 @@ function compareKeys(a: string[], b: string[]): number {
   return a.length - b.length;
 }
 
-export async function searchDirty(services: Services, task: Task, all: Table[], search: Search) {
-  const tables = new Map(all.filter((table) => mayMatch(table, search)).map((table) => [table.planned.id, table]));
-  const count = sum([...tables.values()].map(({ record }) => record.counters.dirty));
+/** Each table's, in the order of their keys if that is asked for. */
+async function matching(services: Services, task: Task, tables: Table[], search: Search): Promise<Outline[][]> {
+  const count = sum(tables.map(({ record }) => record.counters.dirty));
   if (count > MOST_SEARCHED) {
     throw new Problem(
       400,
       `${plural(count, 'dirty row')} are more than the ${MOST_SEARCHED.toLocaleString('en-US')} that can be searched or sorted at once. Choose a table, or export them.`,
     );
   }
-  const outlines = (await mapAll(tables.values(), (table) => outlinesOf(services, task, table), 4))
-    .flat()
-    .filter((outline) => passes(outline, search));
-  const found = search.key === undefined ? outlines : withKey(outlines, search.key);
-  const byAge = (a: Outline, b: Outline) => a.failedAt - b.failedAt || a.sequence - b.sequence;
-  const orders: Record<(typeof DIRTY_ORDERS)[number], typeof byAge> = {
-    oldest: byAge,
-    newest: (a, b) => byAge(b, a),
-    key: (a, b) => compareKeys(a.key, b.key),
-  };
-  const wanted = found.sort(orders[search.order ?? 'oldest']).slice(search.offset, search.offset + search.limit);
+  return mapAll(tables, async (table) => {
+    const outlines = await outlinesOf(services, task, table);
+    // In place, so that the next page finds the kept outlines sorted.
+    if (search.order === 'key') outlines.sort((a, b) => compareKeys(a.key, b.key));
+    return outlines.filter((outline) => passes(outline, search));
+  });
+}
 
+async function amongAll(services: Services, task: Task, tables: Table[], search: Search) {
+  const { key, order = 'oldest', offset, limit } = search;
+  const outlines = (await matching(services, task, tables, search)).flat();
+  const found = key === undefined ? outlines : withKey(outlines, key);
+  const sign = order === 'newest' ? -1 : 1;
+  if (order !== 'key') found.sort((a, b) => sign * (a.failedAt - b.failedAt || a.sequence - b.sequence));
+  return { wanted: found.slice(offset, offset + limit), total: found.length };
+}
+
+/** A table counts only so many columns apart, so a count that names none may hold rows of the wanted one. */
+const isCounted = ({ record }: Table, filter: ListFilter) =>
+  filter.column === undefined || record.causes.every((counted) => counted.column !== null || !mayHold(counted, filter));
+
+/** The tables' counts tell which of them are on the page, so no other is read. */
+async function byCounts(services: Services, task: Task, tables: Table[], search: Search) {
+  const onPage: Table[] = [];
+  let [total, before] = [0, 0];
+  for (const table of tables) {
+    const start = total;
+    total += sum(table.record.causes.map((counted) => (passes(counted, search) ? counted.count : 0)));
+    if (total <= search.offset) before = total;
+    else if (start < search.offset + search.limit) onPage.push(table);
+  }
+  const { wanted } = await amongAll(services, task, onPage, { ...search, offset: search.offset - before });
+  return { wanted, total };
+}
+
+export async function searchDirty(services: Services, task: Task, all: Table[], search: Search) {
+  const chosen = all.filter((table) => mayMatch(table, search));
+  const goesByCounts =
+    search.order === 'key' && search.key === undefined && chosen.every((table) => isCounted(table, search));
+  const { wanted, total } = await (goesByCounts ? byCounts : amongAll)(services, task, chosen, search);
+
+  const tables = new Map(chosen.map((table) => [table.planned.id, table]));
   const stored = await mapAll(
     groupBy(wanted, ({ table }) => table),
     async ([id, own]) => {
@@ -105,12 +135,14 @@ export async function searchDirty(services: Services, task: Task, all: Table[], 
   );
   const byId = new Map(stored.flat());
   const page = new DirtyPage(services, search.limit);
-  let next = search.offset;
-  for (const outline of wanted) {
+  let next = search.offset + search.limit;
+  for (const [at, outline] of wanted.entries()) {
     const item = byId.get(dirtyIdOf(outline.table, outline));
-    if (item && !page.hasRoomFor(item)) break;
+    if (item && !page.hasRoomFor(item)) {
+      next = search.offset + at;
+      break;
+    }
     if (item) await page.add(tables.get(outline.table) as Table, item);
-    next++;
   }
-  return { rows: page.rows, total: found.length, next: next < found.length ? next : undefined };
+  return { rows: page.rows, total, next: next < total ? next : undefined };
 }
