@@ -1,16 +1,20 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync, statSync } from 'node:fs';
+import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
+import { createClient } from '../client/index.ts';
 import { sum } from '../lib/general/collections.ts';
 import { inPackage } from '../lib/general/package-root.ts';
 import { FUNCTION_NAMES, FUNCTIONS } from '../lib/model/topology.ts';
 import type { Usage } from '../local/aws/meter.ts';
+import { startRuntime } from '../local/runtime.ts';
 import { buildBundles } from '../scripts/bundles.ts';
-import { following, rowkeeper } from './following.ts';
-import { seconds } from './rig.ts';
+import { following, over, pollUntil, rowkeeper } from './following.ts';
+import { seconds, taskMaker } from './rig.ts';
 import { clean, ddl, tooLong } from './rows.ts';
-import { type Measures, product, ROWS } from './throughput.ts';
+import { type Bench, type Measures, product, ROWS } from './throughput.ts';
 
 /** Dollars in US East. docs/performance.md says where each comes from. */
 const PRICES = {
@@ -44,6 +48,40 @@ function priced(before: Usage, after: Usage, scale: number, readerSeconds = 0): 
 }
 
 const TRICKLE = { tables: ['a', 'b', 'c', 'd', 'e'], everyMs: 200, rounds: 300 };
+
+const MONTH_SECONDS = 30 * 24 * 3600;
+const QUIET = { awsDelayMs: 10, runs: 12 };
+
+/** A run lasts from its first AWS call to the one that sends the next run. Runs are short here, so that it soon rests. */
+async function restingMonth(bench: Bench): Promise<string> {
+  const dataDir = mkdtempSync(path.join(tmpdir(), 'rowkeeper-bench-'));
+  const runs: { from: number; to?: number }[] = [];
+  const runtime = await startRuntime({
+    dataDir,
+    port: 0,
+    timeoutSeconds: { reader: 4 },
+    async onAwsCall(caller, { input }) {
+      if (caller === 'reader' && (runs.length === 0 || runs.at(-1)?.to)) runs.push({ from: performance.now() });
+      await sleep(QUIET.awsDelayMs);
+      if (caller === 'reader' && String(input.QueueUrl).endsWith('/reads'))
+        Object.assign(runs.at(-1) ?? {}, { to: performance.now() });
+    },
+  });
+  const link = { delayMs: 1 };
+  const follower = over({ source: link, target: link }, rowkeeper({ task: taskMaker(createClient(runtime)) }));
+  const figures = await following(bench, follower, { tables: ['t'], ddl: ddl() }, async () => {
+    const hasEnded = (run: number) => pollUntil(async () => runs[run]?.to !== undefined);
+    await hasEnded(2);
+    const before = structuredClone(runtime.usage);
+    const taken = await seconds(() => hasEnded(2 + QUIET.runs));
+    const ran = sum(runs.slice(3).map(({ from, to = from }) => to - from)) / 1000;
+    const prices = priced(before, runtime.usage, MONTH_SECONDS / taken, ran);
+    return `${prices}; a run takes ${Math.round((1000 * ran) / QUIET.runs)} ms`;
+  });
+  await runtime.stop();
+  rmSync(dataDir, { recursive: true });
+  return figures;
+}
 
 export const COST: Measures = {
   async 'DynamoDB units for 1,000 clean rows, with 90,000 dirty rows standing'({ rig, postgres }) {
@@ -83,14 +121,16 @@ export const COST: Measures = {
     return priced(before, after, 1e6 / rows);
   },
 
-  async 'cost of an idle month, with one task'({ rig, postgres }) {
+  async 'cost of an idle month, with one task of pushed changes'({ rig, postgres }) {
     const minutes = 30;
     await product(rig, await postgres.database(ddl()), clean, { rows: 10 });
     const before = await rig.usage();
     for (let minute = 0; minute < minutes; minute++) await rig.advance(60);
     await rig.advance(0);
-    return priced(before, await rig.usage(), (30 * 24 * 60) / minutes);
+    return priced(before, await rig.usage(), MONTH_SECONDS / 60 / minutes);
   },
+
+  'cost of an idle month, with one task that follows a log': restingMonth,
 
   async 'bundles: size and import time'() {
     await buildBundles();

@@ -14,7 +14,6 @@ const PAUSE = { leastMs: 4000, factor: 20 };
  * the application's own updates fail meanwhile. So a slot's reader has it looked at as soon as it changes.
  */
 export class CatalogueAlarm {
-  private seen: string | undefined;
   private glanceAt = 0;
 
   constructor(
@@ -36,11 +35,15 @@ export class CatalogueAlarm {
       });
   }
 
+  get isGlancing(): boolean {
+    return this.glanceAt === Number.POSITIVE_INFINITY;
+  }
+
   private async glance(): Promise<void> {
     const { task } = this.holder;
     const catalogue = await this.source.catalogue?.(task.tables);
     const seen = digest(JSON.stringify([...(catalogue?.tables ?? [])]));
-    if (seen !== this.seen) await sendRetry(this.services, { type: 'watch', task: identityOf(task) });
-    this.seen = seen;
+    if (seen !== this.holder.lease.catalogue) await sendRetry(this.services, { type: 'watch', task: identityOf(task) });
+    this.holder.lease.catalogue = seen;
   }
 }

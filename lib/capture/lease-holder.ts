@@ -16,6 +16,8 @@ export class LeaseHolder {
   lease: Lease;
   /** Whether this run has come further than the runs before it. */
   hasAdvanced = false;
+  /** Whether the run before this one rested until it. */
+  hasRested = false;
   private failure: { error: unknown } | undefined;
 
   constructor(
@@ -35,8 +37,11 @@ export class LeaseHolder {
         ? { ...this.lease, ...held, runId, until: now + LEASE_MS }
         : undefined,
     );
-    if (stored?.runId === runId) this.lease = stored;
-    return stored?.runId === runId;
+    if (stored?.runId !== runId) return false;
+    // Any other run stays for its whole time, so that two chains of brief runs cannot go on side by side.
+    this.hasRested = stored.rest?.nextRunId === runId;
+    this.lease = { ...stored, rest: undefined, catalogue: this.hasRested ? stored.catalogue : undefined };
+    return true;
   }
 
   /** Answers false if another run has taken the lease. */
@@ -55,6 +60,12 @@ export class LeaseHolder {
   /** Answers false if the lease was no longer this run's. */
   end(): Promise<boolean> {
     return this.store(0);
+  }
+
+  /** Ends the lease likewise, but keeps the sweep from sending a reader meanwhile. */
+  restUntil(nextRunId: string): Promise<boolean> {
+    this.lease.rest = { nextRunId, until: this.services.clock.now() + LEASE_MS };
+    return this.end();
   }
 
   /** Whether the task, as it is now, still reads the log that this run opened. */

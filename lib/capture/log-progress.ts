@@ -11,7 +11,8 @@ export class ProgressCheck {
   private lastCommittedAt: number | undefined;
   /** When a change that still waits may have been committed, at the earliest. */
   private behindSince: number | undefined;
-  private wasAtHead = false;
+  /** At the last check. */
+  wasAtHead = false;
   /** Whether this run has ever passed a head. */
   hasCaughtUp = false;
 

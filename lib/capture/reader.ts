@@ -16,6 +16,7 @@ import { CatalogueAlarm } from './catalogue-alarm.ts';
 import { Dismissed, LeaseHolder } from './lease-holder.ts';
 import { ProgressCheck } from './log-progress.ts';
 import { Pump } from './pump.ts';
+import { REST_SECONDS, RunLength } from './resting.ts';
 import { WatermarkRelay } from './watermark-relay.ts';
 
 const RUN_MS = 300_000;
@@ -35,14 +36,17 @@ const outlasted = () =>
     'The source takes longer than a reader can run to get to the unread part of one transaction, so its log cannot be followed. Resync the task, then start it.',
   );
 
-/** A source sends a transaction again from its start, so a run that is within one goes on until `mustEndAt`. */
+/**
+ * Answers whether the next run may wait. A source sends a transaction again from its start, so a run that is within
+ * one goes on until `mustEndAt`.
+ */
 async function follow(
   services: Services,
   holder: LeaseHolder,
   source: Source,
   log: ChangeLog,
-  mustEndAt: number,
-): Promise<void> {
+  { mustEndAt, length }: { mustEndAt: number; length: RunLength },
+): Promise<'rest' | 'go-on'> {
   const pump = new Pump(services, holder, log);
   const progress = new ProgressCheck(services.clock, log, pump);
   const watermarks = new WatermarkRelay(services, holder, log, pump);
@@ -50,7 +54,9 @@ async function follow(
   const endsAt = services.clock.now() + RUN_MS;
   const hasGained = () => holder.hasAdvanced || progress.hasCaughtUp;
   const mayEnd = () => services.clock.now() >= endsAt && hasGained() && !pump.isWithinTransaction;
-  let isReading = true;
+  const { position } = holder;
+  const isIdle = () => progress.wasAtHead && holder.position === position && !pump.oldest && !watermarks.wasAsked;
+  let [isReading, isDone] = [true, false];
 
   // Beside the reading, so that no change waits for it.
   async function keepUp(): Promise<void> {
@@ -65,10 +71,11 @@ async function follow(
 
   const upkeep = keepUp().catch((error) => holder.fail(error));
   try {
-    while (!mayEnd() && performance.now() < mustEndAt) {
+    while (!isDone && !mayEnd() && performance.now() < mustEndAt) {
       await pump.step();
       holder.throwIfFailed();
       if (hasGained()) holder.lease.failures = 0;
+      isDone = length.isBrief && isIdle() && !alarm.isGlancing;
     }
     await pump.flush();
     if (!hasGained()) throw outlasted();
@@ -76,6 +83,7 @@ async function follow(
     isReading = false;
     await Promise.all([upkeep, pump.settle()]);
   }
+  return isIdle() && (isDone || length.isWhole) ? 'rest' : 'go-on';
 }
 
 async function report(services: Services, holder: LeaseHolder, error: unknown): Promise<void> {
@@ -99,7 +107,8 @@ export async function readLog(
   const holder = new LeaseHolder(services, task, runId);
   if (!(await holder.begin())) return;
   let log: ChangeLog | undefined;
-  let goesOn = false;
+  let outcome: 'rest' | 'go-on' | 'stop' = 'stop';
+  const length = new RunLength(Math.min(RUN_MS, mustEndAt - performance.now()), holder.hasRested);
   try {
     const source = (await sourceOf(services, task)) as Source;
     log = await source.openLog?.({
@@ -109,20 +118,18 @@ export async function readLog(
       followsRenames: followsTables(task.definition),
       tables: async () => (await holder.reload()).tables,
     });
-    if (log) await follow(services, holder, source, log, mustEndAt);
-    goesOn = true;
+    outcome = log ? await follow(services, holder, source, log, { mustEndAt, length }) : 'go-on';
   } catch (error) {
     if (!(error instanceof Dismissed)) await report(services, holder, error);
   } finally {
     await log?.close();
   }
   const current = await loadTask(services, which);
-  if (!current || !(await holder.end())) return;
+  if (!current) return;
+  const next = { task: identityOf(which), runId: services.newId() };
+  const rests = outcome === 'rest' && holder.isFor(current);
+  if (!(await (rests ? holder.restUntil(next.runId) : holder.end()))) return;
   // The reader that was sent for a new capture may have found the lease taken.
-  if (current.capture.state === 'active' && (goesOn || !holder.isFor(current)))
-    await services.queues.send(
-      'reads',
-      { task: identityOf(which), runId: services.newId() },
-      { delaySeconds: log ? 0 : 1 },
-    );
+  if (current.capture.state === 'active' && (outcome !== 'stop' || !holder.isFor(current)))
+    await services.queues.send('reads', next, { delaySeconds: rests ? REST_SECONDS : log ? 0 : 1 });
 }

@@ -11,6 +11,7 @@ const BUSY_MS = 5000;
 /** Sends each watermark that was asked for, once all that the log held at that time is on the queue. */
 export class WatermarkRelay {
   private waiting: { request: WatermarkRequest; head: ResumeToken }[] = [];
+  wasAsked = false;
   private lookAt = 0;
   // A small table's copy ends, and asks for its watermark, just as its task's reader begins.
   private busyUntil = performance.now() + BUSY_MS;
@@ -36,6 +37,7 @@ export class WatermarkRelay {
     const known = new Set(this.waiting.map(({ request }) => request.id));
     const fresh = (await watermarkRequests(this.services, this.holder.task)).filter(({ id }) => !known.has(id));
     if (fresh.length > 0) {
+      this.wasAsked = true;
       // Read after the requests, so it is past every commit from before they, or any with lower ids, were made.
       const { token } = await this.log.head('exact');
       this.waiting.push(...fresh.map((request) => ({ request, head: token })));

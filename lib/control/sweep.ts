@@ -36,7 +36,8 @@ const DUTIES: Record<string, Duty> = {
 async function restartReader(services: Services, task: Task): Promise<void> {
   if (task.capture.state !== 'active') return;
   const lease = await readLease(services, task);
-  if (!lease || lease.until < services.clock.now()) await runEffects(services, task, [{ type: 'start-reader' }]);
+  if (!lease || Math.max(lease.until, lease.rest?.until ?? 0) < services.clock.now())
+    await runEffects(services, task, [{ type: 'start-reader' }]);
 }
 
 async function probe(services: Services, task: Task): Promise<void> {

@@ -27,6 +27,10 @@ export interface Lease {
   reached?: { feed: string; position: string; token?: string };
 
   progress?: LogProgress;
+  /** While the reader rests: the run that has been sent, and when it is overdue. */
+  rest?: { nextRunId: string; until: number };
+  /** A digest of the source's catalogue, as the reader last saw it. */
+  catalogue?: string;
 
   /** Runs in a row that failed before they had read anything. */
   failures: number;
