@@ -1,6 +1,7 @@
 // One task in a world: how to drive it, and what must hold of it whatever the scenario.
 
 import assert from 'node:assert/strict';
+import { isDeepStrictEqual } from 'node:util';
 import { isThrottled } from '../../lib/control/alerts/gate.ts';
 import { sum } from '../../lib/general/collections.ts';
 import { LATE_WRITE } from '../../lib/model/state/gaps.ts';
@@ -12,15 +13,18 @@ export class Pipeline {
   hasToldOfLateWrite = false;
   private owed = [];
   private requests = 0;
+  private latest = new Map();
 
   constructor(
     readonly world,
     readonly names,
   ) {
-    world.aws.observers.push((_, item) => {
-      this.hasToldOfLateWrite ||= item.drift === LATE_WRITE;
+    world.aws.observers.push((old, item) => {
+      this.noteOwedByTask(old, item);
+      // A save that changes no record points to the same journal, also after its tables have gone on to other lanes.
+      if (item.journal && isDeepStrictEqual(item.journal, old?.journal)) return;
+      for (const record of this.recordsIn(item)) this.noteRecord(record);
     });
-    world.aws.observers.push((old, item) => this.noteOwedAlerts(old, item));
   }
 
   async create(definition) {
@@ -62,8 +66,17 @@ export class Pipeline {
     return item.pk === `tables#${this.incarnation}` ? this.nameOf.get(item.sk) : undefined;
   }
 
+  /** A table's item holds its record, and a lane's the records of all its tables. */
+  recordsIn(item) {
+    return (item.journal ? this.unstow(item.journal) : [item]).filter(({ pk }) => pk === `tables#${this.incarnation}`);
+  }
+
   get records() {
-    return this.world.aws.itemsOf(`tables#${this.incarnation}`);
+    const lanes = this.world.aws.itemsOf(`state#${this.incarnation}`);
+    const journals = new Map(lanes.map((item) => [item.sk, this.recordsIn(item)]));
+    return this.world.aws
+      .itemsOf(`tables#${this.incarnation}`)
+      .map((item) => journals.get(item.lane)?.find(({ sk }) => sk === item.sk) ?? item);
   }
 
   unstow({ text, blob }) {
@@ -74,12 +87,19 @@ export class Pipeline {
     return this.unstow(this.world.aws.itemsOf('tasks')[0].storedPlan).tables;
   }
 
-  private noteOwedAlerts(old, item) {
-    const owe = (kind, table) => this.owed.push({ kind, table, at: this.world.now });
+  private noteOwedByTask(old, item) {
+    const owe = (kind) => this.owed.push({ kind, at: this.world.now });
     if (item.pk === 'tasks' && item.status !== old?.status) {
       if (item.status === 'aborted') owe('task-aborted');
       if (item.status === 'retrying' && item.attempt === 1) owe('task-retrying');
     }
+  }
+
+  private noteRecord(item) {
+    const owe = (kind, table) => this.owed.push({ kind, table, at: this.world.now });
+    const old = this.latest.get(item.sk);
+    this.latest.set(item.sk, item);
+    this.hasToldOfLateWrite ||= item.drift === LATE_WRITE;
     const table = this.tableOf(item);
     if (!table) return;
     if (item.mode === 'aborted' && old?.mode !== 'aborted') owe('table-aborted', table);

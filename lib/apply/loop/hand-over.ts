@@ -14,6 +14,7 @@ import type { StoredLane } from '../../store/lanes.ts';
 import { loadLane, saveLane } from '../../store/lanes.ts';
 import { sendWrite } from '../../store/send.ts';
 import { answerSender } from '../../store/send-batches.ts';
+import { moveTables } from '../../store/tables.ts';
 import { unanswered } from './commands.ts';
 import type { Commands } from './messages.ts';
 import { pendingAmong, refuse } from './messages.ts';
@@ -39,14 +40,7 @@ export async function whenComplete(services: Services, { task, id }: Lane): Prom
 /** Each table goes to the lane after this one, whose messages are older than those of any lane after that. */
 async function letTablesGo(services: Services, lane: Lane): Promise<void> {
   const nextOf = (table: Table) => stopsOf(lane, table)[stopsOf(lane, table).indexOf(lane.id) + 1] as string;
-  await mapAll(
-    lane.tables.filter(({ record }) => record.lane === lane.id),
-    async (table) => {
-      const { record } = table;
-      if (!(await services.items.swap({ ...record, lane: nextOf(table), version: record.version + 1 })))
-        throw new Overtaken();
-    },
-  );
+  await moveTables(services, lane, nextOf);
   await mapAll(unique(lane.tables.map(nextOf)), (next) =>
     sendWrite(services, { task: lane.task, lane: next, command: { type: 'wake' } }),
   );

@@ -11,6 +11,7 @@ import { blobPrefixOf, collectionOf, TASK_COLLECTIONS } from '../../model/stored
 import type { Item } from '../../model/stored/stored.ts';
 import type { Services } from '../../ports/services.ts';
 import { revealed } from '../../store/credentials.ts';
+import { writeOutJournals } from '../../store/journals.ts';
 import { queryAll } from '../../store/paging.ts';
 import { purge } from '../../store/purge.ts';
 import { sendRetry } from '../../store/send.ts';
@@ -102,6 +103,7 @@ export async function cleanUpTask(services: Services, incarnation: string, deadl
   const secrets = isSlotGone && removal.plan.secret ? [removal.plan.secret] : [];
   if (removal.plan.hashSecret) secrets.push(removal.plan.hashSecret);
   for (const effect of task.effects) if (effect.type === 'purge-later') secrets.push(...(effect.garbage.secrets ?? []));
+  await writeOutJournals(services, task);
   const isPurged = await purge(services, { partitions, prefixes: [blobPrefixOf(task)], secrets }, deadline);
   // A task is often deleted to be made again, and removing its many dirty and held items would slow the new one's start.
   if (!isPurged || !isLastPass) return;

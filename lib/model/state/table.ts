@@ -68,6 +68,8 @@ export interface Backlog {
 /** Only the writer of its `lane` changes it. */
 export interface TableRecord extends Item, TableState, DirtySummary {
   version: number;
+  /** The version of the task by which it was last saved. */
+  taskVersion?: number;
   lane: string;
   counters: Counters;
   feeds: Record<string, { position: string; at?: number }>;

@@ -2,15 +2,10 @@
 import { isSyncing } from '../../../lib/model/state/sync.ts';
 import { spell } from './contents.ts';
 
-/** The API shows a paused table as that, also amid its full sync. So this asks the records, with their lanes' journals. */
-function syncingTables(pipeline) {
-  const { world, incarnation, records, planned } = pipeline;
-  const journaled = world.aws
-    .itemsOf(`state#${incarnation}`)
-    .flatMap(({ journal }) => (journal ? pipeline.unstow(journal) : []));
-  const newestFirst = [...records, ...journaled].sort((a, b) => b.version - a.version);
+/** The API shows a paused table as that, also amid its full sync. So this asks the records. */
+function syncingTables({ records, planned }) {
   const isCopied = (table) => {
-    const record = newestFirst.find(({ sk }) => sk === table.id);
+    const record = records.find(({ sk }) => sk === table.id);
     return record ? isSyncing({ planned: table, record }) : table.sync > 0;
   };
   return planned.filter(isCopied).map(({ source }) => source);

@@ -8,8 +8,7 @@ export function watchTransactions(pipeline) {
   const reached = new Map();
   let hasStopped = false;
   world.aws.observers.push((_, item) => {
-    hasStopped ||= pipeline.tableOf(item) !== undefined && item.mode !== 'working';
-    hasStopped ||= item.journal?.text?.match(/"mode":"(?!working)/) != null;
+    hasStopped ||= pipeline.recordsIn(item).some((one) => pipeline.tableOf(one) && one.mode !== 'working');
   });
   source.observers.push(() => history.push(stateOf(source)));
   target.observers.push(({ events }) => {
