@@ -1,5 +1,6 @@
 import { getOrMake, once } from '../general/collections.ts';
 import { CONNECTION_FIELDS } from '../model/definition/definition.ts';
+import { WRITER_LOCK_SECONDS } from '../model/state/lock-waits.ts';
 import type { DatabaseDefinition } from '../ports/audit.ts';
 import type { Blobs } from '../ports/aws.ts';
 import type { Services } from '../ports/services.ts';
@@ -34,23 +35,24 @@ export function connectors(
   let isClosed = false;
 
   function poolOf<Pool extends PostgresPool | MysqlPool>(
-    Engine: new (connection: Connection, logins: Logins, role: Role) => Pool,
+    Engine: new (connection: Connection, logins: Logins, role: Role, lockWaitSeconds: number) => Pool,
     role: Role,
     connection: Connection,
     purpose: string,
+    lockWaitSeconds = WRITER_LOCK_SECONDS.alone,
   ): Pool {
     if (isClosed) throw new Error('The connectors are closed');
     const fields = Object.entries(connection).filter(
       ([name]) => name === 'changes' || CONNECTION_FIELDS.includes(name),
     );
-    const key = JSON.stringify([Engine.name, role, purpose, fields.sort()]);
-    return getOrMake(pools, key, () => new Engine(connection, logins, role)) as Pool;
+    const key = JSON.stringify([Engine.name, role, purpose, lockWaitSeconds, fields.sort()]);
+    return getOrMake(pools, key, () => new Engine(connection, logins, role, lockWaitSeconds)) as Pool;
   }
 
-  const postgres = async (role: Role, connection: Connection, purpose = 'main') =>
-    poolOf((await load.postgresPool()).PostgresPool, role, connection, purpose);
-  const mysql = async (role: Role, connection: Connection, purpose = 'main') =>
-    poolOf((await load.mysqlPool()).MysqlPool, role, connection, purpose);
+  const postgres = async (role: Role, connection: Connection, purpose = 'main', lockWaitSeconds?: number) =>
+    poolOf((await load.postgresPool()).PostgresPool, role, connection, purpose, lockWaitSeconds);
+  const mysql = async (role: Role, connection: Connection, purpose = 'main', lockWaitSeconds?: number) =>
+    poolOf((await load.mysqlPool()).MysqlPool, role, connection, purpose, lockWaitSeconds);
 
   /** An index's build keeps its connection for long, so it has a pool of its own. */
   async function structure(role: Role, definition: DatabaseDefinition) {
@@ -66,18 +68,18 @@ export function connectors(
     sourceStructure: (definition) => structure('source', definition),
     targetStructure: (definition) => structure('target', definition),
 
-    async target(definition) {
+    async target(definition, lockWaitSeconds) {
       if (definition.type === 'hive') return (await load.hiveTarget()).hiveTarget(definition.url, bucket);
       if (definition.type === 'mysql') {
         return (await load.mysqlTarget()).mysqlTarget(
-          await mysql('target', definition),
-          await mysql('target', definition, 'aside'),
+          await mysql('target', definition, 'main', lockWaitSeconds),
+          await mysql('target', definition, 'aside', lockWaitSeconds),
         );
       }
       const { postgresTarget } = await load.postgresTarget();
       return postgresTarget(
-        await postgres('target', definition),
-        await postgres('target', definition, 'aside'),
+        await postgres('target', definition, 'main', lockWaitSeconds),
+        await postgres('target', definition, 'aside', lockWaitSeconds),
         definition,
       );
     },

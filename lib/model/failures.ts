@@ -6,11 +6,12 @@ import { shorten } from '../general/text.ts';
 /**
  * - `transient`: a deadlock or a dropped idle connection, tried again at once.
  * - `blocked`: the target refuses this one change or file, and would take the others.
+ * - `locked`: someone else holds a lock for longer than the writer waits.
  * - `unavailable`: anything else, such as the connection, a login, a privilege or a missing table.
  */
 export class TargetFailure extends Error {
   constructor(
-    readonly kind: 'transient' | 'blocked' | 'unavailable',
+    readonly kind: 'transient' | 'blocked' | 'locked' | 'unavailable',
     message: string,
   ) {
     super(message);

@@ -45,7 +45,7 @@ export interface Services {
   account: Account;
   robots: Robots;
   /** These load their driver on first use, connect lazily and keep their connections between calls. */
-  target(definition: TargetDefinition): Promise<Target>;
+  target(definition: TargetDefinition, lockWaitSeconds?: number): Promise<Target>;
   source(definition: DatabaseSourceDefinition, incarnation: string): Promise<Source>;
   audit(definition: DatabaseDefinition, role: 'source' | 'target'): Promise<Audit>;
   sourceStructure(definition: DatabaseSourceDefinition): Promise<StructureReader>;

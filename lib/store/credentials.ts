@@ -130,8 +130,8 @@ export const restore = (given: Definition, stored: Definition | undefined): Defi
   notify: withRobots(given, (robot, at) => restoreRobot(robot, stored, `notify.channels.${at}`)),
 });
 
-export const targetOf = async (services: Services, task: Task): Promise<Target> =>
-  services.target((await revealed(services, task)).target);
+export const targetOf = async (services: Services, task: Task, lockWaitSeconds?: number): Promise<Target> =>
+  services.target((await revealed(services, task)).target, lockWaitSeconds);
 
 export async function sourceOf(services: Services, task: Task): Promise<Source | undefined> {
   if (!isDatabase(task.definition.source)) return undefined;

@@ -1,14 +1,16 @@
 // Reads what decides a task's lanes. A start does so, and a writer that finds foreign keys or triggers changed.
 
 import { isDeepStrictEqual } from 'node:util';
-import { unique } from '../general/collections.ts';
+import { groupBy, unique } from '../general/collections.ts';
 import type { Definition, TableDefinition } from '../model/definition/definition.ts';
 import { isDatabase, readsLog } from '../model/definition/definition.ts';
 import { omitsCascades } from '../model/definition/feed.ts';
 import type { Plan } from '../model/relations/plan.ts';
 import type { Catalogues } from '../model/relations/relate.ts';
 import { relate } from '../model/relations/relate.ts';
+import { FEW_TABLES } from '../model/relations/shared-lanes.ts';
 import { type AddedKey, hasAction } from '../model/schema/foreign-keys.ts';
+import { findRelation, qualifiedName, splitName } from '../model/schema/names.ts';
 import type { SourceTable } from '../model/schema/structure.ts';
 import type { TableDescription } from '../model/schema/target-table.ts';
 import type { TableRecord } from '../model/state/table.ts';
@@ -54,6 +56,21 @@ async function sourceTablesOf(source: Source, definition: Definition, asked: Tab
   return all;
 }
 
+/** Only where there are tables enough to share a lane. */
+async function estimatedRowsOf(services: Services, task: TaskIdentity, { tables }: Plan, { source }: Definition) {
+  if (tables.length <= FEW_TABLES || !isDatabase(source)) return new Map<string, number>();
+  const listed = await (await services.source(source, task.incarnation)).listTables();
+  const byName = groupBy(listed, ({ table }) => table.toLowerCase());
+  const partitioned = new Set(listed.map(({ root }) => root));
+  return new Map(
+    tables.flatMap(({ source: name }) => {
+      const found = findRelation(byName.get(splitName(name).table.toLowerCase()) ?? [], name, true);
+      // A partitioned table's estimate may lack its partitions' rows.
+      return found && !partitioned.has(qualifiedName(found)) ? [[name, found.estimatedRows] as const] : [];
+    }),
+  );
+}
+
 /** `definition` has its secrets. Answers the plan with its relations, and what keeps tables from being written. */
 export async function withRelations(
   services: Services,
@@ -83,6 +100,7 @@ export async function withRelations(
   const catalogues: Catalogues = {
     target: described,
     source: source ? await sourceTablesOf(source, definition, asked) : new Map(),
+    estimatedRows: await estimatedRowsOf(services, task, plan, definition),
     cannotSkipTriggers: rights.toSkipTriggers,
     cannotUncheck: rights.toSwitchChecksOff,
     checksAreTriggers: target.checksAreTriggers,

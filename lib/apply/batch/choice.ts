@@ -81,11 +81,11 @@ function interleave(
   });
 }
 
-/** Leaves out the changes of tables that cannot write, and all that depends on those. */
-export async function choose(session: LaneSession, messages: Input[][]): Promise<Choice> {
+/** Leaves out the changes of tables that cannot write, and all that depends on those. New ones never overtake held ones. */
+export async function choose(session: LaneSession, messages: Input[][], areNew: boolean): Promise<Choice> {
   const { task } = session;
   const { isStuck } = standstillsIn(session);
-  const stuck = session.tables.filter(isStuck);
+  const stuck = session.tables.filter((table) => isStuck(table) || (areNew && table.record.backlog));
   const stopped = new Set(idsOf(stuck));
   const holding = new Map(
     stuck.flatMap((table) => {

@@ -9,7 +9,6 @@ import { splitsKeyChanges } from '../../model/definition/feed.ts';
 import { isTaskTable } from '../../model/shaping/planned-table.ts';
 import type { Delta } from '../../model/state/deltas.ts';
 import { about, logged } from '../../model/state/deltas.ts';
-import { isUnsure } from '../../model/state/doubts.ts';
 import type { Lane } from '../../model/state/lane.ts';
 import { idsOf, tableIn } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
@@ -39,6 +38,8 @@ const PIECES_AFTER_STRIKES = [Number.POSITIVE_INFINITY, 5000, 500];
 export interface Offer {
   /** Each as its tables' inputs. */
   messages: Input[][];
+  /** They come from the queue. */
+  areNew: boolean;
   /** Answers the deltas that move the lane past the choice, and the last message of the queue that it drew on. */
   consume(choice: Choice, taken: Taken): Promise<{ consumed: Delta[]; through?: string }>;
 }
@@ -167,7 +168,6 @@ async function writeChoice(
       parts,
       phase: 'incremental',
       progress,
-      expectsOrphans: isUnsure(session),
       input: await consume(),
       extent: mayCut ? (choice.messages.length > 1 && session.mayMerge ? 'merged' : 'whole') : undefined,
       whileWriting() {
@@ -186,11 +186,11 @@ function afterStrikes(lane: Lane, choice: Choice): Choice {
 }
 
 /** Goes on into further messages while the choice ends in what may be half of a key change. */
-async function chooseFrom(session: LaneSession, { messages }: Offer): Promise<Choice> {
-  let choice = await choose(session, mergeable(session, messages));
+async function chooseFrom(session: LaneSession, { messages, areNew }: Offer): Promise<Choice> {
+  let choice = await choose(session, mergeable(session, messages), areNew);
   const at = openHalfAt(session, choice);
   while (at !== undefined && openHalfAt(session, choice) === at && choice.messages.length < messages.length)
-    choice = await choose(session, messages.slice(0, choice.messages.length + 1));
+    choice = await choose(session, messages.slice(0, choice.messages.length + 1), areNew);
   const last = openHalfAt(session, choice);
   // It is judged when it comes first, since the changes before it may give it children.
   return last ? cutAt(choice, last) : choice;
@@ -232,6 +232,7 @@ export async function drain(session: LaneSession, tables: Table[]): Promise<void
   const all = inMessages(session, held.flat());
   const end = all.findIndex((inputs) => inputs.some((input) => unread.includes(input)));
   await writeInputs(session, {
+    areNew: false,
     // Reunited shares can have several inputs of a table, so even the first message may reach that far.
     messages: all
       .slice(0, end === -1 ? undefined : end || 1)

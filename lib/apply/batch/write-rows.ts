@@ -3,10 +3,13 @@
 import { mapAll } from '../../general/concurrency.ts';
 import type { MalformedChange, RowChange } from '../../model/changes/change.ts';
 import { relationsOf } from '../../model/relations/relations.ts';
+import { hasAction } from '../../model/schema/foreign-keys.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import { withoutLeftOut } from '../../model/shaping/stored-changes.ts';
 import type { Delta } from '../../model/state/deltas.ts';
 import { about } from '../../model/state/deltas.ts';
+import { isUnsureFor } from '../../model/state/doubts.ts';
+import type { Receipt } from '../../model/state/lane.ts';
 import { idsOf } from '../../model/state/lane.ts';
 import { thresholdOf } from '../../model/state/table.ts';
 import type { DirtyCause } from '../../model/values/rejection.ts';
@@ -71,6 +74,19 @@ function touchesOtherRows(
   const isRelated = tables.isLinked(mapper) || referred.length + sourceKeys.length > 0;
   if (phase !== 'full' && (isRelated || (mapper.table.isOrdered && table.record.counters.dirty > 0))) return true;
   return entries.some(({ rejection, replaces }) => rejection?.cause === 'unique' || (replaces && phase !== 'retry'));
+}
+
+/**
+ * For a transaction that leaves all its keys as it found them, such as an insert and its delete. Made again after a crash
+ * it would fire its triggers twice, so it counts as committed, unless it changes other rows.
+ */
+function receiptWithoutWitness(
+  { tables, firesTriggers }: Pick<Writing, 'tables' | 'firesTriggers'>,
+  parts: Prepared[],
+): Receipt | undefined {
+  const reachesFurther = ({ truncated, mapper }: Prepared) =>
+    truncated || tables.linksOf(mapper.table).to.some(hasAction);
+  return firesTriggers && !parts.some(reachesFurther) ? { kind: 'committed' } : undefined;
 }
 
 /** Answers the entries of all parts in their order, and whether writing them again would come to the same. */
@@ -168,10 +184,11 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
     if (loosening) return loosening;
     if (phase !== 'full') for (const part of parts) doubtPartialRows(session, notes, part, phase);
     if (phase !== 'full') await nameAwaited({ ...writing, transaction, phase }, entries);
-    const judged = { ...work, expectsOrphans: work.expectsOrphans || notes.hasDoubts };
-    const verdicts = parts.map((part) =>
-      verdictsOf(judged, part, isBag(part.table.planned) ? withoutHalves(part.entries) : part.entries),
-    );
+    const verdicts = parts.map((part) => {
+      const expectsOrphans = work.expectsOrphans || notes.hasDoubts || (input && isUnsureFor(session, part.table));
+      const own = isBag(part.table.planned) ? withoutHalves(part.entries) : part.entries;
+      return verdictsOf({ ...work, expectsOrphans }, part, own);
+    });
     // The threshold may be overshot by one message, not by all that were merged.
     const isOver = ({ table: { planned, record } }: Prepared, at: number) =>
       (verdicts[at]?.entries.filter(({ rejection }) => rejection).length ?? 0) >=
@@ -185,7 +202,10 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
       ...(await notes.deltas()),
     ];
     const outcome = { verdicts, taken, progress: [...progress, ...found] };
-    const receipt = isRepeatable && notes.isEmpty ? undefined : await receiptFor(session, transaction, entries, book);
+    const receipt =
+      isRepeatable && notes.isEmpty
+        ? undefined
+        : ((await receiptFor(session, transaction, entries, book)) ?? receiptWithoutWitness(writing, parts));
     await commitWithIntent(session, transaction, { outcome, receipt, through: input?.through });
     return outcome;
   });

@@ -2,7 +2,8 @@
 
 import { Overtaken, TargetFailure } from '../../model/failures.ts';
 import { fingerprintOf, relationsOf } from '../../model/relations/relations.ts';
-import { idsOf, type Lane } from '../../model/state/lane.ts';
+import { idsOf, isSharedLane, type Lane } from '../../model/state/lane.ts';
+import { WRITER_LOCK_SECONDS } from '../../model/state/lock-waits.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { DatabaseTarget, Fence, TargetTransaction } from '../../ports/target.ts';
 import { targetOf } from '../../store/credentials.ts';
@@ -11,8 +12,12 @@ import { blaming } from '../rows/trouble.ts';
 import { OpenTables } from './open-tables.ts';
 import type { LaneSession } from './session.ts';
 
-export async function databaseOf({ services, task }: LaneSession): Promise<DatabaseTarget> {
-  const target = await targetOf(services, task);
+export async function databaseOf(session: LaneSession): Promise<DatabaseTarget> {
+  const target = await targetOf(
+    session.services,
+    session.task,
+    WRITER_LOCK_SECONDS[isSharedLane(session) ? 'shared' : 'alone'],
+  );
   if (target.kind === 'database') return target;
   throw new TargetFailure(
     'unavailable',
@@ -20,10 +25,21 @@ export async function databaseOf({ services, task }: LaneSession): Promise<Datab
   );
 }
 
+async function openBlaming(session: LaneSession, written: Table[]): Promise<OpenTables> {
+  const target = await databaseOf(session);
+  const open = (some: Table[]) => OpenTables.open(target, session, some, session.now);
+  return open(written).catch(async (error) => {
+    // Describing a table can wait for its lock, and the failure does not say whose it was.
+    if (isSharedLane(session) && error instanceof TargetFailure && error.kind === 'locked')
+      for (const table of written) await blaming([table.planned.id], () => open([table]));
+    throw error;
+  });
+}
+
 /** Fails as `Overtaken` if foreign keys or triggers have changed, since the tables may belong to other lanes now. */
 export async function openTables(session: LaneSession, written: Table[]): Promise<OpenTables> {
-  const { services, task, now } = session;
-  const tables = await OpenTables.open(await databaseOf(session), session, written, now);
+  const { services, task } = session;
+  const tables = await openBlaming(session, written);
   for (const table of written) {
     const { id } = table.planned;
     await blaming([id], async () => {

@@ -108,11 +108,15 @@ async function takeBatches(session: LaneSession, pending: Commands): Promise<voi
   const hasWriter = tablesIn(
     session,
     offered.flatMap(({ inputs }) => inputs.map(({ table }) => table)),
-  ).some((table) => !isStuck(table));
+  ).some((table) => !isStuck(table) && !table.record.backlog);
   if (hasWriter && mayWriteDirectly(session)) {
     const messages = offered.map(({ inputs }) => inputs);
     if (!(await writeBulk(session, messages, consume)))
-      await writeInputs(session, { messages, consume: (choice, taken) => consume(choice.messages.length, taken) });
+      await writeInputs(session, {
+        messages,
+        areNew: true,
+        consume: (choice, taken) => consume(choice.messages.length, taken),
+      });
   } else await session.save((await consume(offered.length, {})).consumed);
   const done = messages.filter(({ sequence }) => sequence <= session.state.lastSequence);
   await session.services.blobs.remove(blobsOf(...done.flatMap(({ body }) => body)));

@@ -2,9 +2,10 @@
 
 import { unique } from '../../general/collections.ts';
 import type { Failure } from '../../model/failures.ts';
-import { classify, Overtaken } from '../../model/failures.ts';
+import { classify, Overtaken, TargetFailure } from '../../model/failures.ts';
 import { about } from '../../model/state/deltas.ts';
-import { idsOf, tablesIn } from '../../model/state/lane.ts';
+import { idsOf, isSharedLane, tablesIn } from '../../model/state/lane.ts';
+import { stepAside } from '../../model/state/lock-waits.ts';
 import type { Step } from '../../model/state/next-step.ts';
 import { nextStep, tablesOf } from '../../model/state/next-step.ts';
 import { syncProgress } from '../../model/state/sync.ts';
@@ -33,6 +34,10 @@ async function recordFailure(session: LaneSession, step: Step, thrown: unknown):
   const inHand = step.kind === 'copy' ? step.tables.slice(0, 1) : tablesOf(step);
   const trouble = thrown instanceof TableTrouble ? thrown : new TableTrouble(idsOf(inHand), thrown, false);
   const tables = tablesIn(session, trouble.tables);
+  const isLocked = trouble.error instanceof TargetFailure && trouble.error.kind === 'locked';
+  const waits =
+    isLocked && isSharedLane(session) ? tables.flatMap((table) => stepAside(session, table, session.now)) : [];
+  if (waits.length > 0) return session.save(waits);
   const failure = classify(trouble.error);
   // A copy or a read has met a rename or a drop before the watch has, which lets the table go on.
   if (failure.level === 'table' && failure.origin === 'source' && (await isAnyAway(session, tables)))

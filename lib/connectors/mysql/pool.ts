@@ -13,7 +13,7 @@ export { execute, select };
 /** A server can hide a generated invisible primary key from its catalogue, though its rows and its log have it. */
 const SHOW_GENERATED_KEYS = '/*!80030 , show_gipk_in_create_table_and_information_schema = ON */';
 // A server's own sql_select_limit would cut results short without a word, and without quotes an expression's columns go unseen.
-const SESSION = `set session time_zone = '+00:00', innodb_lock_wait_timeout = 20, lock_wait_timeout = 20, autocommit = 1,
+const SESSION = `set session time_zone = '+00:00', autocommit = 1,
   sql_select_limit = 18446744073709551615, sql_quote_show_create = 1 ${SHOW_GENERATED_KEYS}`;
 // RDS's default mode cuts values silently. A zero in an auto-increment column is a value like any other.
 const TARGET_MODE = 'STRICT_ALL_TABLES,NO_ZERO_DATE,NO_ZERO_IN_DATE,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION';
@@ -88,7 +88,8 @@ export class MysqlPool extends SqlPool<MysqlClient> {
     // MySQL has no limit for transactions alone, so this one also ends a session that rests in the pool.
     const asTarget = `sql_mode = '${TARGET_MODE}', wait_timeout = ${SILENCE_SECONDS}`;
     // In the target's mode, a source would turn the date 2024-00-00 into zeros on its way through a temporary table.
-    await execute(client, `${SESSION}, ${this.role === 'target' ? asTarget : "sql_mode = ''"}`);
+    const waits = `innodb_lock_wait_timeout = ${this.lockWaitSeconds}, lock_wait_timeout = ${this.lockWaitSeconds}`;
+    await execute(client, `${SESSION}, ${waits}, ${this.role === 'target' ? asTarget : "sql_mode = ''"}`);
     // Gap locks would make writers of different keys wait for each other.
     await execute(client, 'set session transaction isolation level read committed');
     if (!this.needsWriter) return;

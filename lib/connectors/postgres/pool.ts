@@ -1,4 +1,5 @@
 import pg from 'pg';
+import { WRITER_LOCK_SECONDS } from '../../model/state/lock-waits.ts';
 import type { Value } from '../../model/values/image.ts';
 import type { Address } from '../sql/address.ts';
 import { atReader, type DriverError, isCatalogRace } from '../sql/faults.ts';
@@ -112,7 +113,10 @@ export class PostgresPool extends SqlPool<pg.PoolClient> implements Queryable {
   }
 
   protected prepare(client: pg.PoolClient): Promise<void> {
-    return this.setUp(client, setting(LIMITS[this.role], 'session'));
+    // Otherwise only a writer's transactions bound their waits.
+    const isHasty = this.lockWaitSeconds < WRITER_LOCK_SECONDS.alone;
+    const limits = { ...LIMITS[this.role], ...(isHasty && { lock_timeout: `${this.lockWaitSeconds}s` }) };
+    return this.setUp(client, setting(limits, 'session'));
   }
 
   protected ping(client: pg.PoolClient) {

@@ -30,7 +30,7 @@ export const atReader = () =>
     },
   );
 
-const MYSQL_SYNTAX_ERROR = 1064;
+const [MYSQL_SYNTAX_ERROR, MYSQL_LOCK_TIMEOUT] = [1064, 1205];
 
 /** An error about data, one in a trigger's own words, or one that quotes the statement. */
 const mayQuoteValues = ({ code = '', sqlState = code, errno, routine }: DriverError) =>
@@ -87,6 +87,8 @@ const told = (place: string, error: DriverError) => {
 
 export function asTargetFailure(error: unknown): unknown {
   if (!isDriverError(error)) return error;
+  if (error.code === '55P03' || error.errno === MYSQL_LOCK_TIMEOUT)
+    return new TargetFailure('locked', told('Target', error));
   const isTransient = (mayBeOvertaken(error) || faultOf(error) === 'disconnected') && !/timeout/i.test(error.message);
   return new TargetFailure(isTransient ? 'transient' : 'unavailable', told('Target', error));
 }

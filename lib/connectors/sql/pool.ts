@@ -1,6 +1,7 @@
 // What the engines' pools share: opening late, reading a rotated secret again, and handing out only live connections.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { WRITER_LOCK_SECONDS } from '../../model/state/lock-waits.ts';
 import type { Logins } from './address.ts';
 import { type Address, type Connection, resolveAddress } from './address.ts';
 import { type DriverError, mayBeOvertaken } from './faults.ts';
@@ -44,6 +45,7 @@ export abstract class SqlPool<Client extends { release(): void }> {
     protected readonly connection: Connection,
     private readonly logins: Logins,
     protected readonly role: Role,
+    readonly lockWaitSeconds = WRITER_LOCK_SECONDS.alone,
   ) {}
 
   protected abstract open(address: Address): DriverPool<Client>;

@@ -15,6 +15,7 @@ import { fillOrder } from './fill-order.ts';
 import type { Plan } from './plan.ts';
 import type { PlanRelations, Relations, SourceKey } from './relations.ts';
 import { fingerprintOf, laneOf, relationsOf } from './relations.ts';
+import { mayShare, sharedLanes } from './shared-lanes.ts';
 import { collationsOf, lostCascadesOf, sourceKeysOf } from './source-keys.ts';
 import { stuckKeysProblem, wayOf } from './way.ts';
 
@@ -23,6 +24,8 @@ export interface Catalogues {
   target: Map<string, TableDescription>;
   /** By a table's `source`, or by its qualified name if it is outside the task. */
   source: Map<string, SourceTable>;
+  /** By a table's `source`. A table that it lacks shares no lane for speed. */
+  estimatedRows: Map<string, number>;
   cannotSkipTriggers: string | undefined;
   cannotUncheck: string | undefined;
   checksAreTriggers: boolean;
@@ -132,7 +135,13 @@ export function relate(
   const relations: PlanRelations = { laneCount: plan.relations?.laneCount ?? 0, byTable: {} };
   const problems = new Map<string, string[]>();
 
-  const ways = lanesAmong(plan, catalogues, edges).map((members) => ({
+  const joined = lanesAmong(plan, catalogues, edges);
+  const unrelated = joined
+    .flatMap((members) => (members.length === 1 && definition.consistency !== 'task' ? members : []))
+    .filter((table) => mayShare(table, catalogues.target.get(table.target)) && !byChild.has(table.id));
+  const shared = sharedLanes(plan, unrelated, catalogues.estimatedRows);
+  const sharing = new Set(shared.flat());
+  const ways = [...joined.filter(([first]) => !sharing.has(first as PlannedTable)), ...shared].map((members) => ({
     members,
     ...wayOf(definition, members, catalogues),
   }));
@@ -169,6 +178,7 @@ export function relate(
         sourceKeys: sourceKeys.get(id) ?? [],
         ...(isOmitted && { collations: collationsOf(catalogues.source.get(table.source)) }),
         ...(lost && { lostCascades: lost.get(id) }),
+        ...(sharing.has(table) && { sharesLane: true }),
         asReplica,
         // No table has this one, so the writer looks again at each attempt, and never writes meanwhile.
         fingerprint: refusal ? 'refused' : fingerprint,

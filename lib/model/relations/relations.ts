@@ -46,6 +46,8 @@ export interface Relations {
   lostCascades?: LostCascade[];
   /** By the source's names, the collation of each column of such a key in which different texts can be equal. */
   collations?: Record<string, string>;
+  /** It shares its lane for speed alone, with tables that have nothing to do with it. */
+  sharesLane?: true;
   /** Its lane is written with the target's foreign keys off and, where that is one switch, its ordinary triggers. */
   asReplica: boolean;
   /** What the target looked like; see `fingerprintOf`. */

@@ -5,8 +5,10 @@ import type { Stowed } from '../stored/stored.ts';
 import type { Value } from '../values/image.ts';
 import type { WatchName } from './key-watch.ts';
 import type { Lane } from './lane.ts';
+import { isSharedLane } from './lane.ts';
 import { isSyncing, needsSync } from './sync.ts';
 import type { Table, TableRecord } from './table.ts';
+import { mayHeal } from './table.ts';
 
 /** The rows that have one of these values in these columns of the target, on either side. */
 export interface RowQuery {
@@ -75,6 +77,17 @@ export const isAhead = (table: Table) => needsSync(table) || (table.record.ahead
 /** Whether a change may meet rows in the lane that are not as it met them at the source. */
 export const isUnsure = ({ tables }: Pick<Lane, 'tables'>) =>
   tables.some((table) => isSyncing(table) || isAhead(table) || oldestDoubt(table.record));
+
+/** The same for the rows that this table's changes can meet. */
+export const isUnsureFor = (lane: Lane, table: Table) => isUnsure(isSharedLane(lane) ? { tables: [table] } : lane);
+
+/** Some dirty rows may only have waited for a copy or for rows in doubt, and that wait has ended. */
+export function hasBecomeSure(before: Lane, after: Lane): boolean {
+  const waiting = [...after.tables.entries()].filter(([, { record }]) => mayHeal(record));
+  return (isSharedLane(after) ? waiting : waiting.slice(0, 1)).some(
+    ([at, table]) => isUnsureFor(before, before.tables[at] as Table) && !isUnsureFor(after, table),
+  );
+}
 
 /** Every change from before the watermark is written or dirty, with its rows in doubt and any copy. */
 export function hasSettled(table: Table, watermark: string): boolean {

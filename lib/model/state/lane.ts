@@ -1,6 +1,6 @@
 // A lane is the tables that are written together: one FIFO group, one writer, one order.
 
-import { laneOf } from '../relations/relations.ts';
+import { laneOf, relationsOf } from '../relations/relations.ts';
 import type { Stowed } from '../stored/stored.ts';
 import type { Value } from '../values/image.ts';
 import type { Effect } from './effects.ts';
@@ -67,3 +67,9 @@ export const idsOf = (tables: Table[]) => tables.map(({ planned }) => planned.id
 /** Its tables have new lanes, which will merge what this one holds for them. */
 export const isRetiring = ({ id, task, tables: [first] }: Lane) =>
   first !== undefined && laneOf(task, first.planned.id) !== id;
+
+/** Its tables have nothing to do with each other, so none may wait for another. */
+export const isSharedLane = ({ id, task, tables: [first] }: Lane) =>
+  first !== undefined &&
+  relationsOf(task, first.planned.id).sharesLane === true &&
+  laneOf(task, first.planned.id) === id;

@@ -6,7 +6,7 @@ import { isAhead, oldestDoubt } from './doubts.ts';
 import type { Job } from './jobs.ts';
 import { nameOfJob } from './jobs.ts';
 import type { Intent, Lane } from './lane.ts';
-import { isRetiring, tablesIn } from './lane.ts';
+import { isRetiring, isSharedLane, tablesIn } from './lane.ts';
 import { awaitsEmptying, needsSync } from './sync.ts';
 import { stepForSync } from './sync-step.ts';
 import type { Table } from './table.ts';
@@ -76,8 +76,9 @@ function stepForJobs({ tables }: Lane): Step | undefined {
   const inHand = ({
     record: {
       jobs: [job],
+      lockWait,
     },
-  }: Table) => job && nameOfJob(job);
+  }: Table) => (job && !lockWait?.isResting ? nameOfJob(job) : undefined);
   const name = tables.map(inHand).find(Boolean);
   return name === undefined ? undefined : { kind: 'job', tables: tables.filter((table) => inHand(table) === name) };
 }
@@ -145,7 +146,8 @@ export function nextStep(lane: Lane, hasMessages: boolean): Step {
   );
 }
 
-/** Whether a new message's changes can be written at once. Otherwise they would overtake what is held. */
-export const mayWriteDirectly = (lane: Lane) => !lane.state.intent && !isRetiring(lane) && drainable(lane).length === 0;
+/** Whether a new message's changes can be written at once, but for those of tables that hold older ones. */
+export const mayWriteDirectly = (lane: Lane) =>
+  !lane.state.intent && !isRetiring(lane) && (isSharedLane(lane) || drainable(lane).length === 0);
 
 export const tablesOf = (step: Step) => ('tables' in step ? step.tables : []);

@@ -4,10 +4,9 @@ import { getOrMake } from '../../general/collections.ts';
 import type { PlannedTable } from '../shaping/planned-table.ts';
 import type { Delta, LaneDelta } from './deltas.ts';
 import { about } from './deltas.ts';
-import { isUnsure } from './doubts.ts';
+import { hasBecomeSure } from './doubts.ts';
 import type { LogLine } from './effects.ts';
 import type { Lane, LaneState } from './lane.ts';
-import { mayHeal } from './table.ts';
 import type { Circumstances } from './table-deltas.ts';
 import { consequencesOf } from './table-deltas.ts';
 import { standstillsIn, waitingFor } from './waiting.ts';
@@ -64,7 +63,7 @@ export function sumDeltas(lane: Lane, deltas: Delta[], now: number, newId: () =>
   }
   const summed = { ...lane, tables: [...tables.values()] };
   // Rows that only waited for a copy or for rows in doubt are written now, or else count as dirty.
-  if (summed.tables.some(({ record }) => mayHeal(record)) && isUnsure(lane) && !isUnsure(summed))
+  if (hasBecomeSure(lane, summed))
     state = { ...state, effects: [...state.effects, { type: 'tell-lane', lane: lane.id, command: { type: 'heal' } }] };
   const standstills = standstillsIn(summed);
   const shown = summed.tables.map((table) => {

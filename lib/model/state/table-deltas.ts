@@ -246,6 +246,8 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
       };
     case 'awaits-half':
       return { fields: { awaitsHalf: delta.isWaiting, halvesWaitedTo: delta.waitedTo ?? record.halvesWaitedTo } };
+    case 'lock-wait':
+      return { fields: { lockWait: delta.wait } };
     case 'lone-deletes':
       return { fields: { loneDeletes: delta.logPlaces } };
     case 'doubts':
@@ -257,7 +259,7 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
     case 'created':
       return { fields: { createdFor: table.planned.awaitsCreation } };
     case 'read':
-      return { fields: { lastReadAt: now } };
+      return { fields: { lastReadAt: now, lockWait: undefined } };
     case 'filed':
       return { fields: { batches: record.batches + 1 } };
     case 'passed':

@@ -79,8 +79,9 @@ export function heldSince(lane: Lane, table: Table): Place | undefined {
   return backlog && counters.held > 0 ? placeOfHead(lane, table, backlog) : undefined;
 }
 
-export const mayWrite = (task: Task, { planned, record: { mode, attemptDue } }: Table) =>
-  isTaskTable(planned) || (task.status === 'running' && (mode === 'working' || (mode === 'retrying' && attemptDue)));
+export const mayWrite = (task: Task, { planned, record: { mode, attemptDue, lockWait } }: Table) =>
+  isTaskTable(planned) ||
+  (task.status === 'running' && !lockWait?.isResting && (mode === 'working' || (mode === 'retrying' && attemptDue)));
 
 export interface Standstills {
   /** It cannot write its next change now. */

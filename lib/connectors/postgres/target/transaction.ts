@@ -146,9 +146,11 @@ export async function begin(
   }
 
   // Set again, since a pooler may hand out another session.
-  const local = [...SETTINGS, BY_INDEX, ...(settings.legacy ? [] : ["lock_timeout = '20s'", 'jit = off'])].map(
-    (setting) => `set local ${setting}`,
-  );
+  const local = [
+    ...SETTINGS,
+    BY_INDEX,
+    ...(settings.legacy ? [] : [`lock_timeout = '${pool.lockWaitSeconds}s'`, 'jit = off']),
+  ].map((setting) => `set local ${setting}`);
   const rollback = () => end('rollback').catch(() => {});
   // Under a stricter default, a check of references would not see what was committed since the first statement.
   const opening = ['begin isolation level read committed', ...local, DURABLE, 'set constraints all immediate'];
