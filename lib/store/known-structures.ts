@@ -6,11 +6,12 @@ import { getOrMake } from '../general/collections.ts';
 import { mapAll } from '../general/concurrency.ts';
 import { isDatabase } from '../model/definition/definition.ts';
 import type { Lane } from '../model/state/lane.ts';
+import { idsOf } from '../model/state/lane.ts';
 import type { Table } from '../model/state/table.ts';
 import type { TaskIdentity } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import type { StoredLane } from './lanes.ts';
-import { type KnownStructure, loadStructure, storeStructure } from './structures.ts';
+import { type KnownStructure, loadStructure, loadStructures, storeStructure } from './structures.ts';
 
 const MOST_LANES = 1000;
 const kept = new WeakMap<Services, LRUCache<string, KnownStructures>>();
@@ -41,6 +42,7 @@ export class KnownStructures {
   async forWriting({ task, state }: Lane, tables: Table[]): Promise<Map<string, KnownStructure>> {
     const { source, format } = task.definition;
     if (!isDatabase(source) && format !== 'canal' && format !== 'debezium') return new Map();
+    await this.reloadAll(idsOf(tables).filter((id) => !this.byTable.has(id)));
     return new Map(
       await mapAll(tables, async ({ planned: { id }, record }) => {
         if ((await this.get(id)).foldsKeys && record.counters.dirty === 0 && !state.intent)
@@ -55,6 +57,10 @@ export class KnownStructures {
     const known = await loadStructure(this.services, this.task, table);
     this.byTable.set(table, known);
     return known;
+  }
+
+  async reloadAll(tables: string[]): Promise<void> {
+    for (const [table, known] of await loadStructures(this.services, this.task, tables)) this.byTable.set(table, known);
   }
 
   /** After a writer has died: it may have stored a change without saving the lane. */

@@ -18,18 +18,20 @@ export interface LogItem extends Item, LogLine {
 // Keeps the lines of one millisecond in order.
 let serial = 0;
 
-export async function writeLog(
+type Logging = TaskIdentity & { logLevel: LogLevel | null };
+
+export async function writeTableLogs(
   services: Services,
-  task: TaskIdentity & { logLevel: LogLevel | null },
-  lines: LogLine[],
-  table: string | null = null,
+  task: Logging,
+  byTable: [table: string | null, lines: LogLine[]][],
 ): Promise<void> {
-  if (lines.length === 0) return;
+  const all = byTable.flatMap(([table, lines]) => lines.map((line) => ({ ...line, table })));
+  if (all.length === 0) return;
   const threshold = LOG_LEVELS.indexOf(task.logLevel ?? (await readSettings(services)).logLevel);
   const at = services.clock.now();
-  const put = lines
+  const put = all
     .filter(({ level }) => LOG_LEVELS.indexOf(level) <= threshold)
-    .map(({ level, message }): LogItem => {
+    .map(({ level, message, table }): LogItem => {
       services.log.write(level, message, { task: task.id, table });
       const sk = `${sortable(at)}-${sortable(++serial % 1e6, 6)}-${services.newId()}`;
       return {
@@ -44,3 +46,6 @@ export async function writeLog(
     });
   await services.items.writeMany({ put });
 }
+
+export const writeLog = (services: Services, task: Logging, lines: LogLine[], table: string | null = null) =>
+  writeTableLogs(services, task, [[table, lines]]);

@@ -1,3 +1,4 @@
+import { mapAll } from '../general/concurrency.ts';
 import { digest } from '../general/text.ts';
 import { isDatabase } from '../model/definition/definition.ts';
 import type { FollowedColumn } from '../model/schema/column-pairs.ts';
@@ -53,29 +54,48 @@ export function sourceColumnsOf(
 
 const keyOf = (task: TaskIdentity, table: string) => ({ pk: collectionOf(task, 'state'), sk: `structure#${table}` });
 
-export async function loadStructure(services: Services, task: TaskIdentity, table: string): Promise<KnownStructure> {
-  const item = await services.items.get<Item & { body: Stowed }>(keyOf(task, table));
+type StructureItem = Item & { body: Stowed };
+
+async function opened(services: Services, item: StructureItem | undefined): Promise<KnownStructure> {
   if (!item) return NO_STRUCTURE;
   const known = await unstow<KnownStructure>(services, item.body, 'structure');
   const declared = known.declared ?? firstDeclared(known.columns, known.changes);
   return { ...known, declared, narrowest: narrowestWith(known.narrowest, known.columns ?? []) };
 }
 
-export async function storeStructure(
+export const loadStructure = async (services: Services, task: TaskIdentity, table: string) =>
+  opened(services, await services.items.get<StructureItem>(keyOf(task, table)));
+
+/** By the tables' ids. */
+export async function loadStructures(
+  services: Services,
+  task: TaskIdentity,
+  tables: string[],
+): Promise<Map<string, KnownStructure>> {
+  const items = await services.items.getMany<StructureItem>(tables.map((table) => keyOf(task, table)));
+  const bySk = new Map(items.map((item) => [item.sk, item]));
+  return new Map(
+    await mapAll(tables, async (table) => [table, await opened(services, bySk.get(keyOf(task, table).sk))] as const),
+  );
+}
+
+async function itemOf(
   services: Services,
   task: TaskIdentity,
   table: string,
   known: KnownStructure,
-): Promise<void> {
+): Promise<StructureItem> {
   const next = {
     ...known,
     revision: known.revision + 1,
     told: known.told.slice(-MOST_TOLD),
     changes: known.changes?.slice(-MOST_CHANGES),
   };
-  const body = await stow(services, next, `${tablePrefix(task, table)}structure`, 100_000);
-  await services.items.put({ ...keyOf(task, table), body });
+  return { ...keyOf(task, table), body: await stow(services, next, `${tablePrefix(task, table)}structure`, 100_000) };
 }
+
+export const storeStructure = async (services: Services, task: TaskIdentity, table: string, known: KnownStructure) =>
+  services.items.put(await itemOf(services, task, table, known));
 
 const keptAs = (target: string) => `kept-${digest(target).slice(0, 16)}`;
 
@@ -102,20 +122,26 @@ export async function keepColumns(
 export const keptColumnsOf = async (services: Services, task: TaskIdentity, target: string) =>
   (await loadStructure(services, task, keptAs(target))).followed;
 
-/** The structure that later ones are compared with, unless one is known already. `kept` are those of `keepColumns`. */
-export async function noteStructure(
+/** The structures that later ones are compared with, unless one is known already. `kept` are those of `keepColumns`. */
+export async function noteStructures(
   services: Services,
   task: TaskIdentity,
-  table: string,
-  { columns, primaryKey }: SourceTable,
-  kept?: FollowedColumn[],
+  seen: { table: string; structure: SourceTable; kept?: FollowedColumn[] }[],
 ): Promise<void> {
-  const known = await loadStructure(services, task, table);
-  if (!known.columns)
-    await storeStructure(services, task, table, {
-      ...known,
-      columns: carriedColumns(columns),
-      followed: kept ?? columns,
-      primaryKey,
-    });
+  const known = await loadStructures(
+    services,
+    task,
+    seen.map(({ table }) => table),
+  );
+  const put = await mapAll(
+    seen.filter(({ table }) => !known.get(table)?.columns),
+    ({ table, structure: { columns, primaryKey }, kept }) =>
+      itemOf(services, task, table, {
+        ...(known.get(table) as KnownStructure),
+        columns: carriedColumns(columns),
+        followed: kept ?? columns,
+        primaryKey,
+      }),
+  );
+  await services.items.writeMany({ put });
 }

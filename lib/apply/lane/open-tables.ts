@@ -6,7 +6,7 @@ import { hasAction } from '../../model/schema/foreign-keys.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import { isBag, tableOptions } from '../../model/shaping/planned-table.ts';
 import type { Lane } from '../../model/state/lane.ts';
-import { idsOf, tableIn } from '../../model/state/lane.ts';
+import { idsOf, tableIn, tablesIn } from '../../model/state/lane.ts';
 import { isUnjudged } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { dependsOn } from '../../model/state/waiting.ts';
@@ -52,6 +52,15 @@ function touchedBy(names: string[], described: Map<string, DescribedTable>): str
 export class OpenTables {
   private readonly mappers = new Map<string, Mapper>();
   private readonly links = new Map<TableDescription, { from: Link[]; to: Link[] }>();
+  /** By a target table's name: the ids of the lane's tables that write to it. */
+  private readonly writers = once(() => {
+    const byName = new Map<string, string[]>();
+    for (const { planned } of this.lane.tables) {
+      const { name, root } = this.described.get(planned.target)?.description ?? {};
+      for (const own of [name, root]) if (own) getOrMake(byName, own, () => []).push(planned.id);
+    }
+    return byName;
+  });
 
   private constructor(
     private readonly lane: Lane,
@@ -124,10 +133,8 @@ export class OpenTables {
   }
 
   private membersOf(name: string): Table[] {
-    return this.lane.tables.filter(({ planned }) => {
-      const description = this.described.get(planned.target)?.description;
-      return description?.name === name || description?.root === name;
-    });
+    // A step may save the lane between two questions, and the second must have the newer records.
+    return tablesIn(this.lane, this.writers().get(name) ?? []);
   }
 
   private sideOf(name: string): Side {

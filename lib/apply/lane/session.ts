@@ -1,4 +1,4 @@
-import { both, mapAll, ReadAhead } from '../../general/concurrency.ts';
+import { both, ReadAhead } from '../../general/concurrency.ts';
 import { Overtaken } from '../../model/failures.ts';
 import { byRank } from '../../model/relations/relations.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
@@ -15,7 +15,7 @@ import { runEffects } from '../../store/effects.ts';
 import { KnownStructures } from '../../store/known-structures.ts';
 import type { StoredLane } from '../../store/lanes.ts';
 import { fence, saveLane } from '../../store/lanes.ts';
-import { writeLog } from '../../store/log.ts';
+import { writeTableLogs } from '../../store/log.ts';
 import { loadTask } from '../../store/tasks.ts';
 
 /** One run of a lane's writer. */
@@ -84,7 +84,11 @@ export class LaneSession implements Lane {
     if (state !== stored.state || tables.some((table, at) => table !== stored.tables[at]))
       this.stored = await saveLane(services, stored, { state, tables });
     await both(
-      mapAll(log, ([planned, lines]) => writeLog(services, this.task, lines, shownName(planned))),
+      writeTableLogs(
+        services,
+        this.task,
+        [...log].map(([planned, lines]) => [shownName(planned), lines]),
+      ),
       runEffects(services, this.task, this.stored.state.effects),
     );
     if (state.effects.length > 0)

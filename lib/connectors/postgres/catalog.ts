@@ -1,15 +1,17 @@
-import { groupBy, unique } from '../../general/collections.ts';
+import { LRUCache } from 'lru-cache';
+import { getOrMake, groupBy, unique } from '../../general/collections.ts';
 import { columnsOf } from '../../model/expressions/columns.ts';
 import type { Relation } from '../../model/schema/names.ts';
 import { candidateNames, findRelation, splitName } from '../../model/schema/names.ts';
 import type { TableDescription } from '../../model/schema/target-table.ts';
 import type { TargetColumn } from '../../model/values/column.ts';
 import type { Index } from '../sql/indexes.ts';
+import { readStamps } from './catalog-stamps.ts';
 import { type Deferrable, describeDeferrables } from './deferrables.ts';
 import type { PostgresForeignKey } from './foreign-keys.ts';
 import { describeForeignKeys, keysVersionOf } from './foreign-keys.ts';
 import { describeIndexes } from './indexes.ts';
-import { type Queryable, quote, select } from './pool.ts';
+import { type PostgresPool, type Queryable, quote, select } from './pool.ts';
 import { describeTriggers } from './triggers.ts';
 import { postgresType } from './types.ts';
 
@@ -177,9 +179,9 @@ export async function findRelations(
   });
 }
 
-/** The relations that the names mean, each with its columns. */
-export async function findTables(db: Queryable, names: string[], { legacy = false, anySchema }: CatalogOptions) {
-  const found = await findRelations(db, names, { legacy, anySchema });
+type Found = Awaited<ReturnType<typeof findRelations>>;
+
+async function withColumns(db: Queryable, found: Found, legacy: boolean) {
   const oids = found.map(({ relation }) => relation.oid);
   const columnRows = groupBy((await select(db, columnsQuery(legacy), [oids])) as string[][], ([oid]) => oid);
   return found.map((one) => ({
@@ -188,13 +190,13 @@ export async function findTables(db: Queryable, names: string[], { legacy = fals
   }));
 }
 
-/** A few queries for any number of tables. */
-export async function describePostgres(
-  db: Queryable,
-  names: string[],
-  { legacy = false, anySchema = false }: CatalogOptions = {},
-): Promise<Map<string, PostgresTable>> {
-  const found = await findTables(db, names, { legacy, anySchema });
+/** The relations that the names mean, each with its columns. */
+export const findTables = async (db: Queryable, names: string[], { legacy = false, anySchema }: CatalogOptions) =>
+  withColumns(db, await findRelations(db, names, { legacy, anySchema }), legacy);
+
+async function describeFound(db: Queryable, relations: Found, legacy: boolean): Promise<Map<string, PostgresTable>> {
+  if (relations.length === 0) return new Map();
+  const found = await withColumns(db, relations, legacy);
   const oids = found.map(({ relation }) => relation.oid);
   const constraintRows = groupBy((await select(db, CONSTRAINTS, [oids])) as string[][], ([oid]) => oid);
 
@@ -241,4 +243,36 @@ export async function describePostgres(
       return [name, table];
     }),
   );
+}
+
+const MOST_KEPT = 5000;
+/** The server spells expressions from caches of its own, which learn of a commit a moment after a stamp can show it. */
+const KEPT_MS = 30_000;
+
+const kept = new WeakMap<PostgresPool, LRUCache<string, { stamp: string; table: PostgresTable }>>();
+
+/**
+ * A few queries for any number of tables. With the `pool` that `db` is from, it takes two where the catalog has not
+ * changed, and answers the same objects as before.
+ */
+export async function describePostgres(
+  db: Queryable,
+  names: string[],
+  { legacy = false, anySchema, pool }: CatalogOptions & { pool?: PostgresPool } = {},
+): Promise<Map<string, PostgresTable>> {
+  const found = await findRelations(db, names, { legacy, anySchema });
+  if (!pool || legacy || found.length === 0) return describeFound(db, found, legacy);
+  const known = getOrMake(kept, pool, () => new LRUCache({ max: MOST_KEPT, ttl: KEPT_MS }));
+  // Read first. Otherwise a table that is altered meanwhile would keep its old description under the new stamp.
+  const stampOf = await readStamps(db, unique(found.map(({ relation }) => relation.oid)));
+  const looked = found.map((one) => {
+    const [own, last] = [stampOf(one.relation.oid), known.get(one.relation.oid)];
+    const stamp = own && `${own} ${JSON.stringify(one.relation)}`;
+    return { ...one, stamp, table: last?.stamp === stamp ? last?.table : undefined };
+  });
+  const changed = looked.filter(({ table }) => !table);
+  const fresh = await describeFound(db, changed, legacy);
+  for (const { name, relation, stamp } of changed)
+    if (stamp) known.set(relation.oid, { stamp, table: fresh.get(name) as PostgresTable });
+  return new Map(looked.map(({ name, table }) => [name, table ?? (fresh.get(name) as PostgresTable)]));
 }

@@ -53,9 +53,9 @@ const leaves = (relation: string, legacy: boolean) =>
 export const newerField = (name: string) => `nullif(to_jsonb(k) -> '${name}', 'null')`;
 
 /** A copy that a partition inherits counts only where the asked table has no part in the original. */
-const IS_OWN = `coalesce(${newerField('conenforced')}, 'true') = 'true' and not exists (
+const IS_OWN = `coalesce(${newerField('conenforced')}, 'true') = 'true' and (k.conparentid = 0 or not exists (
   select 1 from pg_constraint up, tree whole
-  where up.oid = k.conparentid and whole.root = tree.root and whole.part in (up.conrelid, up.confrelid))`;
+  where up.oid = k.conparentid and whole.root = tree.root and whole.part in (up.conrelid, up.confrelid)))`;
 
 export const NULLED_COLUMNS = `(select json_agg(attname order by attnum) from pg_attribute
   where attrelid = k.conrelid and ${newerField('confdelsetcols')} @> to_jsonb(attnum))`;
@@ -93,7 +93,7 @@ const PAIRS = `array_to_json(array(
       where l.oid = pa.attcollation and l.oid <> ca.attcollation),
     (${baseType('ct')} in (op.oprright, ${baseType('pt')})
       or (${baseType('ct')}, op.oprright) = ('varchar'::regtype::oid, 'text'::regtype::oid))::text]
-  from generate_series(1, 32) i, pg_attribute ca, pg_type ct, pg_attribute pa, pg_type pt, pg_operator op, pg_namespace opn
+  from generate_subscripts(k.conkey, 1) i, pg_attribute ca, pg_type ct, pg_attribute pa, pg_type pt, pg_operator op, pg_namespace opn
   where (ca.attrelid, ca.attnum, ct.oid) = (k.conrelid, k.conkey[i], ca.atttypid)
     and (pa.attrelid, pa.attnum, pt.oid) = (k.confrelid, k.confkey[i], pa.atttypid)
     and op.oid = k.conpfeqop[i] and opn.oid = op.oprnamespace
@@ -104,8 +104,9 @@ const foreignKeysQuery = (legacy: boolean) => `
   own as (
     select distinct tree.root, k.oid, ${legacy ? 'k.oid' : ORIGINAL} as original,
       ${owner('k.conrelid', legacy)} as child, ${owner('k.confrelid', legacy)} as parent
-    from tree join pg_constraint k on tree.part in (k.conrelid, k.confrelid)
-    where k.contype = 'f' and ${legacy ? 'true' : IS_OWN})
+    from (select oid, unnest(array[conrelid, confrelid]) as part from pg_constraint where contype = 'f') ends
+      join tree on tree.part = ends.part join pg_constraint k on k.oid = ends.oid
+    where ${legacy ? 'true' : IS_OWN})
   select own.root, k.conname, k.conrelid, ${leaves('k.conrelid', legacy)}, ${boundsOf('k.conrelid', 'own.child', legacy)},
     (select 'ALTER TABLE ' || quote_ident(nspname) || '.' || quote_ident(relname) || ' DROP CONSTRAINT ' || quote_ident(conname) || ';'
       from pg_constraint o join pg_class r on r.oid = o.conrelid join pg_namespace n on n.oid = r.relnamespace

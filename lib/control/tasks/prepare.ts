@@ -11,7 +11,7 @@ import { shapeStructure } from '../../model/shaping/column-rules.ts';
 import type { PlannedTable } from '../../model/shaping/planned-table.ts';
 import type { TaskIdentity } from '../../model/stored/keys.ts';
 import type { Services } from '../../ports/services.ts';
-import { keepColumns, keptColumnsOf, noteStructure } from '../../store/structures.ts';
+import { keepColumns, keptColumnsOf, noteStructures } from '../../store/structures.ts';
 import type { Inspection } from '../inspection/inspect.ts';
 import { noting } from '../inspection/noting.ts';
 import { alsoWritten } from '../inspection/other-writers.ts';
@@ -79,16 +79,17 @@ export async function prepareTables(
   const uncreated = await createTargets(services, task, definition, inspection, problems);
   refuseIf(unique(problems));
   const created = await describeCreated(services, definition, inspection);
-  await mapAll(
+  const seen = await mapAll(
     tables.filter(({ record }) => record.version === 0),
     async ({ planned }) => {
       const structure = inspection.structures.get(planned.source);
-      if (!structure) return;
+      if (!structure) return [];
       const mayBeKept = (plan.departed || planned.cameLater) && !inspection.missing.has(planned.target);
       const kept = mayBeKept ? await keptColumnsOf(services, task, planned.target) : undefined;
-      await noteStructure(services, task, planned.id, shapeStructure(planned, structure), kept);
+      return [{ table: planned.id, structure: shapeStructure(planned, structure), kept }];
     },
   );
+  await noteStructures(services, task, seen.flat());
   const isChecked = ({ source }: PlannedTable) => inspection.structures.has(source);
   return {
     ...withKnownTargets(plan, new Map([...inspection.targets, ...created])),

@@ -1,6 +1,6 @@
 // Which tables are written together, in which order they are filled, and how their triggers are treated.
 
-import { getOrMake, unique } from '../../general/collections.ts';
+import { getOrMake, memoized, unique } from '../../general/collections.ts';
 import { digest } from '../../general/text.ts';
 import type { Definition } from '../definition/definition.ts';
 import { omitsCascades } from '../definition/feed.ts';
@@ -92,38 +92,46 @@ export function retiredLanes(old: Plan, next: Plan): string[] {
   return unique(before).filter((lane) => !present.has(lane));
 }
 
-const reaches = new WeakMap<Plan, Map<string, string[]>>();
+/** By a table's id: the tables that refer to it. */
+function childrenIn({ relations }: Plan) {
+  const all = Object.entries(relations?.byTable ?? {});
+  const through = (kind: 'parents' | 'actingParents') => {
+    const children = new Map<string, string[]>();
+    for (const [child, own] of all) for (const parent of own[kind]) getOrMake(children, parent, () => []).push(child);
+    return (id: string) => children.get(id) ?? [];
+  };
+  return { referring: through('parents'), actedOn: through('actingParents') };
+}
+
+/** The table and all that `next` leads to from it, through any chain. */
+function closureOf(id: string, next: (id: string) => string[]): string[] {
+  const found = new Set([id]);
+  for (const one of found) for (const other of next(one)) found.add(other);
+  return [...found];
+}
+
+const families = new WeakMap<Plan, Record<'reach' | 'descendants', (id: string) => string[]>>();
+
+const familyIn = (plan: Plan) =>
+  getOrMake(families, plan, () => {
+    const { referring, actedOn } = childrenIn(plan);
+    return {
+      reach: memoized((id: string) =>
+        unique(closureOf(id, actedOn).flatMap(referring)).filter((other) => other !== id),
+      ),
+      descendants: memoized((id: string) => closureOf(id, referring).slice(1)),
+    };
+  });
 
 /** The tables whose rows a delete or key change in this one can act on, or be refused by. */
-export function reachOf(task: Planned, id: string): string[] {
-  const known = getOrMake(reaches, task.plan, () => new Map<string, string[]>());
-  return getOrMake(known, id, () => {
-    const [reached, acted] = [new Set<string>(), new Set([id])];
-    for (const parent of acted) {
-      for (const [child, { parents, actingParents }] of Object.entries(task.plan.relations?.byTable ?? {})) {
-        if (parents.includes(parent)) reached.add(child);
-        if (actingParents.includes(parent)) acted.add(child);
-      }
-    }
-    return [...reached].filter((other) => other !== id);
-  });
-}
+export const reachOf = ({ plan }: Planned, id: string) => familyIn(plan).reach(id);
 
 /** The other tables that refer to this one, through any chain. */
-export function descendantsOf({ plan }: Planned, id: string): string[] {
-  const below = new Set([id]);
-  for (const parent of below)
-    for (const [child, { parents }] of Object.entries(plan.relations?.byTable ?? {}))
-      if (parents.includes(parent)) below.add(child);
-  return [...below].slice(1);
-}
+export const descendantsOf = ({ plan }: Planned, id: string) => familyIn(plan).descendants(id);
 
 /** The tables whose changes can reach this one's rows by a cascade that the feed leaves out. */
-export function cascadingInto(task: Planned, id: string): string[] {
-  const above = new Set([id]);
-  for (const table of above) for (const { parent } of relationsOf(task, table).sourceKeys) above.add(parent);
-  return [...above].slice(1);
-}
+export const cascadingInto = (task: Planned, id: string) =>
+  closureOf(id, (table) => relationsOf(task, table).sourceKeys.map(({ parent }) => parent)).slice(1);
 
 /** Changes when the table's relations must be found again, and is empty where it can have none. */
 export function fingerprintOf(

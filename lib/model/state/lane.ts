@@ -1,5 +1,6 @@
 // A lane is the tables that are written together: one FIFO group, one writer, one order.
 
+import { getOrMake, unique } from '../../general/collections.ts';
 import { laneOf, relationsOf } from '../relations/relations.ts';
 import type { Stowed } from '../stored/stored.ts';
 import type { Value } from '../values/image.ts';
@@ -52,15 +53,27 @@ export interface Lane {
   id: string;
   task: Task;
   state: LaneState;
-  /** By rank. */
+  /** By rank. Never changed in place. */
   tables: Table[];
 }
 
-export const tableIn = ({ tables }: Pick<Lane, 'tables'>, id: string) =>
-  tables.find(({ planned }) => planned.id === id);
+const places = new WeakMap<Table[], Map<string, number>>();
 
-export const tablesIn = ({ tables }: Pick<Lane, 'tables'>, ids: string[]) =>
-  ids.length > 0 ? tables.filter(({ planned }) => ids.includes(planned.id)) : [];
+const placesIn = (tables: Table[]) =>
+  getOrMake(places, tables, () => new Map(tables.map(({ planned }, at) => [planned.id, at])));
+
+export const tableIn = ({ tables }: Pick<Lane, 'tables'>, id: string): Table | undefined =>
+  tables[placesIn(tables).get(id) ?? -1];
+
+/** In the lane's order. */
+export function tablesIn({ tables }: Pick<Lane, 'tables'>, ids: string[]): Table[] {
+  if (ids.length === 0) return [];
+  const known = placesIn(tables);
+  return unique(ids)
+    .flatMap((id) => known.get(id) ?? [])
+    .sort((a, b) => a - b)
+    .map((at) => tables[at] as Table);
+}
 
 export const idsOf = (tables: Table[]) => tables.map(({ planned }) => planned.id);
 

@@ -58,7 +58,7 @@ export function sumDeltas(lane: Lane, deltas: Delta[], now: number, newId: () =>
     if (!table) continue;
     const { fields, effects = [], log: lines = [] } = consequencesOf(table, delta, circumstances);
     if (fields) tables.set(delta.table, { ...table, record: { ...table.record, ...fields } });
-    if (effects.length > 0) state = { ...state, effects: [...state.effects, ...effects] };
+    if (effects.length > 0) state = { ...state, effects: state.effects.concat(effects) };
     if (lines.length > 0) getOrMake(log, table.planned, () => []).push(...lines);
   }
   const summed = { ...lane, tables: [...tables.values()] };

@@ -73,7 +73,7 @@ export function describeSourceTables(
 ): Promise<Map<string, DescribedTable>> {
   return pool.inSnapshot(async (client) => {
     const names = tables.map(({ source }) => source);
-    const described = await describePostgres(client, names, { anySchema: true });
+    const described = await describePostgres(client, names, { anySchema: true, pool });
     const oids = [...described.values()].map(({ oid }) => oid);
     const tableRows = new Map((await select(client, TABLES, [oids])).map(([oid, ...row]) => [oid, row as string[]]));
     const columnRows = groupBy(await select(client, COLUMNS, [oids]), ([oid]) => oid);

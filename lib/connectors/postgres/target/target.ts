@@ -39,7 +39,7 @@ export function postgresTarget(
   definition: WriteMode & { type: string },
 ): DatabaseTarget {
   const legacy = definition.type === 'gaussdb';
-  const describe = (names: string[]) => pool.repeating((client) => describePostgres(client, names, { legacy }));
+  const describe = (names: string[]) => pool.repeating((client) => describePostgres(client, names, { legacy, pool }));
 
   const hiddenRows = (tables: PostgresTable[]) =>
     policyProblems(
@@ -62,7 +62,7 @@ export function postgresTarget(
     kind: 'database',
     // Unlike a writer's own tables, these may be dropped meanwhile.
     describe: async (names) =>
-      withLocations(pool, await pool.inSnapshot((client) => describePostgres(client, names, { legacy }))),
+      withLocations(pool, await pool.inSnapshot((client) => describePostgres(client, names, { legacy, pool }))),
 
     async problems(names, { willCreate }) {
       const tables = await describe(names);
