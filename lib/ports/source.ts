@@ -83,6 +83,11 @@ export interface Source {
   logProblems?(): Promise<string[]>;
   /** Only for a source that captures. Undefined while another reader still has the log. */
   openLog?(start: LogStart): Promise<ChangeLog | undefined>;
+  /**
+   * Looks at many tables in a few queries, so that their estimates and first pages through this same object need no more.
+   * Those pages are then as long as any. Answers the sources that are locked against reading.
+   */
+  lookAhead?(tables: TableDefinition[]): Promise<string[]>;
   estimateRows(table: TableDefinition): Promise<number>;
   /** One page in key order, bounded in rows and bytes, without the columns that no rule keeps or filters by. */
   readPage(table: TableDefinition, cursor: string | null): Promise<SourcePage>;

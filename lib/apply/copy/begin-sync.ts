@@ -1,25 +1,27 @@
 // The first step of a full sync, which empties the target.
 
+import { chunks } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { newestWatermark } from '../../model/changes/change.ts';
 import { setsRowsAside } from '../../model/definition/definition.ts';
-import { cascadingInto } from '../../model/relations/relations.ts';
+import { classify } from '../../model/failures.ts';
+import { cascadingInto, familiesAmong } from '../../model/relations/relations.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Delta } from '../../model/state/deltas.ts';
 import { about, effected, logged } from '../../model/state/deltas.ts';
 import type { Lane } from '../../model/state/lane.ts';
+import { idsOf, tablesIn } from '../../model/state/lane.ts';
 import type { SyncProgress } from '../../model/state/sync.ts';
 import { syncProgress } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { heldPartition } from '../../model/state/table.ts';
-import type { Source } from '../../ports/source.ts';
 import { keepColumns } from '../../store/structures.ts';
 import { appendToLog } from '../batch/write-log.ts';
 import type { LaneSession } from '../lane/session.ts';
-import { sourceFor } from '../lane/source.ts';
+import { READS_AT_A_TIME, sourceFor } from '../lane/source.ts';
 import { emptyTargets } from '../lane/target.ts';
-import { blaming } from '../rows/trouble.ts';
-import { rememberStructure } from '../structure/source-structure.ts';
+import { blaming, TableTrouble } from '../rows/trouble.ts';
+import { rememberStructure, unchangedAmong } from '../structure/source-structure.ts';
 import { demandCopyable } from './copy-bag.ts';
 
 /** What was held before a resync is older than the rows that it will copy. */
@@ -39,21 +41,22 @@ const isFirstEmptying = ({ task }: Lane, table: Table) => table.planned.resync &
  * A held delete of an order is all that tells of its cascade to the items. Unless those lose their own held changes in the
  * same step and are copied too, it is kept. Changes from before a gap never are, since nothing would overtake them.
  */
-function mayDropBacklog(lane: Lane, table: Table, emptied: Table[]): boolean {
-  const { id, resync } = table.planned;
-  const needsIt = (other: Table) =>
-    cascadingInto(lane.task, other.planned.id).includes(id) &&
-    !(emptied.includes(other) && isFirstEmptying(lane, other));
-  return Boolean(isFirstEmptying(lane, table)) && (resync?.hasGap === true || !lane.tables.some(needsIt));
+function droppingBacklog(lane: Lane, emptied: Table[]): Set<Table> {
+  const first = new Set(emptied.filter((table) => isFirstEmptying(lane, table)));
+  const others = first.size > 0 ? lane.tables.filter((table) => !first.has(table)) : [];
+  const needed = new Set(others.flatMap(({ planned }) => cascadingInto(lane.task, planned.id)));
+  return new Set([...first].filter(({ planned }) => planned.resync?.hasGap === true || !needed.has(planned.id)));
 }
 
-async function beginning(session: LaneSession, source: Source, table: Table, dropsBacklog: boolean): Promise<Delta[]> {
+async function beginning(
+  session: LaneSession,
+  table: Table,
+  estimated: number,
+  dropsBacklog: boolean,
+): Promise<Delta[]> {
   const { task } = session;
   const { planned, record } = table;
   const old = syncProgress(task, table);
-  const estimated = await source.estimateRows(planned);
-  if (isBag(planned)) demandCopyable(table, estimated);
-  await rememberStructure(session, table, source);
   // They would be out of date for a table that joins this target years later.
   if (planned.cameLater) await keepColumns(session.services, task, planned.target, undefined);
   const watermark = newestWatermark([old, dropsBacklog ? record.backlog : null]);
@@ -80,15 +83,30 @@ function pastReturn(session: LaneSession, tables: Table[]): Promise<void> {
   );
 }
 
-/** Tables that refer to each other can only be emptied together. None is, until the source has answered for all. */
-export async function emptyForSync(session: LaneSession, tables: Table[]): Promise<void> {
+/** Answers the tables' estimates, once their targets have followed what the source has changed. */
+async function consultSource(session: LaneSession, tables: Table[]): Promise<number[]> {
   const source = await sourceFor(session);
   await source.ping();
-  const deltas = await mapAll(
-    tables,
-    (table) =>
-      blaming([table.planned.id], () => beginning(session, source, table, mayDropBacklog(session, table, tables))),
-    2,
+  if (tables.length > 1) await source.lookAhead?.(tables.map(({ planned }) => planned));
+  const estimateOf = (table: Table) =>
+    blaming([table.planned.id], async () => {
+      const estimated = await source.estimateRows(table.planned);
+      if (isBag(table.planned)) demandCopyable(table, estimated);
+      return estimated;
+    });
+  const estimates = await mapAll(tables, estimateOf, READS_AT_A_TIME);
+  const unchanged = tables.length > 1 ? await unchangedAmong(session, tables, source) : new Set();
+  for (const table of tables.filter((one) => !unchanged.has(one)))
+    await blaming([table.planned.id], () => rememberStructure(session, table, source));
+  return estimates;
+}
+
+/** None is emptied until the source has answered for all. */
+async function emptyTogether(session: LaneSession, tables: Table[]): Promise<void> {
+  const estimates = await consultSource(session, tables);
+  const dropping = droppingBacklog(session, tables);
+  const deltas = await mapAll(tables.entries(), ([at, table]) =>
+    beginning(session, table, estimates[at] as number, dropping.has(table)),
   );
   if (setsRowsAside(session.task.definition)) {
     if (await emptyTargets(session, tables, () => pastReturn(session, tables))) await session.save(deltas.flat());
@@ -98,4 +116,20 @@ export async function emptyForSync(session: LaneSession, tables: Table[]): Promi
       used: deltas[0] as Delta[],
       counted: 0,
     });
+}
+
+/**
+ * Tables that refer to each other can only be emptied together. Others go along for speed, so a refusal that names no table
+ * is narrowed down to the relatives that it is about.
+ */
+export async function emptyForSync(session: LaneSession, tables: Table[]): Promise<void> {
+  try {
+    await blaming(idsOf(tables), () => emptyTogether(session, tables));
+  } catch (thrown) {
+    const families = familiesAmong(session.task, idsOf(tables));
+    const isShared = thrown instanceof TableTrouble && thrown.tables.length > 1 && families.length > 1;
+    if (!isShared || classify(thrown.error).level !== 'table') throw thrown;
+    for (const half of chunks(families, Math.ceil(families.length / 2)))
+      await emptyForSync(session, tablesIn(session, half.flat()));
+  }
 }

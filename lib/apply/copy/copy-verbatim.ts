@@ -24,6 +24,14 @@ function takesBinary(mapper: Mapper, { shape, verbatim }: UnreadPage): boolean {
   });
 }
 
+export function mayCopyVerbatim({ task }: LaneSession, table: Table, mapper: Mapper): boolean {
+  const { refersAhead, asReplica } = relationsOf(task, table.planned.id);
+  // With dirty rows standing, each key must be looked for among them. Refreshed rows are not new.
+  if (table.record.counters.dirty > 0 || (refersAhead && !asReplica) || isRefreshing(table)) return false;
+  // These pages have no intent. After a crash they are written again, and a trigger would fire twice.
+  return !firesTriggers(mapper.table.description, asReplica);
+}
+
 /** Answers how far it came, or nothing if the first page must be judged row by row. */
 export async function copyVerbatim(
   session: LaneSession,
@@ -31,15 +39,10 @@ export async function copyVerbatim(
   table: Table,
   first: UnreadPage,
 ): Promise<Copied | undefined> {
-  const { planned, record } = table;
-  const { refersAhead, asReplica } = relationsOf(session.task, planned.id);
-  // With dirty rows standing, each key must be looked for among them. Refreshed rows are not new.
-  if (!first.verbatim || record.counters.dirty > 0 || (refersAhead && !asReplica) || isRefreshing(table))
-    return undefined;
-  const tables = await openTables(session, [table]);
-  const mapper = tables.mapperOf(table);
-  // These pages have no intent. After a crash they are written again, and a trigger would fire twice.
-  if (firesTriggers(mapper.table.description, Boolean(asReplica))) return undefined;
+  const { planned } = table;
+  if (!first.verbatim) return undefined;
+  const mapper = (await openTables(session, [table])).mapperOf(table);
+  if (!mayCopyVerbatim(session, table, mapper)) return undefined;
 
   async function copy({ shape, verbatim, count, cursor }: UnreadPage, isShared = true): Promise<Copied | undefined> {
     const columns = mapper.verbatimColumns(shape);

@@ -18,7 +18,6 @@ import { prepare } from '../batch/prepare.ts';
 import { OpenTables } from '../lane/open-tables.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { afterSettling } from '../lane/settling.ts';
-import type { CommittedRows } from '../lane/target.ts';
 import { committedRows, databaseOf, fenceAround, inTransaction, openTables } from '../lane/target.ts';
 import { HEALS_AFTER_SYNC, healJobs } from '../record/healing.ts';
 import { commitWithIntent, recordOutcome } from '../record/intent.ts';
@@ -88,9 +87,13 @@ async function remove(transaction: TargetTransaction, { mapper, rows }: TakenOut
   assertRemoved(table.description.name, rows.length, rows.length - kept);
 }
 
-async function takeOut(session: LaneSession, finder: CommittedRows, ending: Table[]): Promise<void> {
+async function takeOut(session: LaneSession, ending: Table[]): Promise<void> {
   const tables = await OpenTables.open(await databaseOf(session), session, session.tables, session.now);
-  const orphans = await withDescendants(tables, finder, await findOrphans(session, tables, finder, ending));
+  const orphans = await withDescendants(
+    tables,
+    await committedRows(session),
+    await findOrphans(session, tables, ending),
+  );
   const parts = await mapAll(
     groupBy(orphans, ({ mapper }) => mapper),
     ([mapper, own]) => takenOut(session, tables, mapper, own),
@@ -118,10 +121,9 @@ async function takeOut(session: LaneSession, finder: CommittedRows, ending: Tabl
 
 export async function endSync(session: LaneSession, ending: Table[]): Promise<void> {
   const { task } = session;
-  const finder = await committedRows(session);
   const linked = ending.filter(({ planned }) => relationsOf(task, planned.id).fingerprint);
   const hasOrphans =
-    linked.length > 0 && (await findOrphans(session, await openTables(session, linked), finder, ending)).length > 0;
+    linked.length > 0 && (await findOrphans(session, await openTables(session, linked), ending)).length > 0;
   const isLacking = hasOrphans || ending.some(({ record }) => record.expected > 0);
   const unsettled =
     isLacking && !readsLog(task.definition) ? ending.filter(({ record }) => !record.catchingUp?.hasSettled) : [];
@@ -139,7 +141,7 @@ export async function endSync(session: LaneSession, ending: Table[]): Promise<vo
       ...healJobs(session),
       ...unretried.flatMap((table) => about(table, { type: 'retried-after-copy' })),
     ]);
-  if (hasOrphans) return takeOut(session, finder, ending);
+  if (hasOrphans) return takeOut(session, ending);
   await session.save([
     ...ending.flatMap((table) => about(table, { type: 'caught-up' })),
     ...(isLacking ? HEALS_AFTER_SYNC : []),

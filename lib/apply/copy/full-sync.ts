@@ -2,41 +2,29 @@
 
 import { setsRowsAside } from '../../model/definition/definition.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
-import type { TableDelta } from '../../model/state/deltas.ts';
 import { about } from '../../model/state/deltas.ts';
 import type { Lane } from '../../model/state/lane.ts';
 import type { SyncProgress } from '../../model/state/sync.ts';
 import { syncProgress } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
-import { requestWatermark } from '../../store/watermarks.ts';
 import { appendToLog } from '../batch/write-log.ts';
 import { writeRows } from '../batch/write-rows.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { sourceFor } from '../lane/source.ts';
 import { storeOutcome } from '../record/outcome.ts';
 import { onlyWritten } from '../rows/settle.ts';
-import { doubtSeededRows } from '../upgrade/seeded-rows.ts';
 import { copyBag } from './copy-bag.ts';
 import type { Copied } from './copy-verbatim.ts';
 import { copyVerbatim } from './copy-verbatim.ts';
 
-function afterPage({ task }: Lane, old: SyncProgress, { cursor, count }: Copied): SyncProgress {
+export function afterPage({ task }: Lane, old: SyncProgress, { cursor, count }: Copied): SyncProgress {
   return { ...old, run: task.runs, cursor, stage: cursor === null ? 'done' : 'copy', copied: old.copied + count };
-}
-
-/** A target that is only appended to judges no rows, and so has nothing to catch up with. */
-async function afterLastPage({ services, task }: LaneSession, { planned }: Table): Promise<TableDelta[]> {
-  if (!setsRowsAside(task.definition)) return [{ type: 'copied' }, { type: 'caught-up' }];
-  return [{ type: 'copied', watermark: await requestWatermark(services, task, [planned.id]) }];
 }
 
 export async function copyPage(session: LaneSession, table: Table): Promise<void> {
   const { task, pagesAhead, now: acceptedAt } = session;
   const { planned } = table;
   const old = syncProgress(task, table);
-  if (old.stage === 'done' && (await doubtSeededRows(session, table))) return;
-  if (old.stage === 'done')
-    return session.save(about(table, ...(await afterLastPage(session, table)), { type: 'wrote' }));
   const source = await sourceFor(session);
   if (isBag(planned)) return copyBag(session, source, table);
   const page = await pagesAhead.take(`${planned.id} ${old.cursor}`, () => source.readPage(planned, old.cursor));

@@ -1,17 +1,23 @@
 // Finds the rows that a copy has left without their parents, once it has caught up.
 
+import { chunks } from '../../general/collections.ts';
 import { TargetFailure } from '../../model/failures.ts';
 import type { Lane } from '../../model/state/lane.ts';
+import { idsOf } from '../../model/state/lane.ts';
 import { isUnjudged } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Link, OpenTables } from '../lane/open-tables.ts';
+import type { LaneSession } from '../lane/session.ts';
 import type { CommittedRows } from '../lane/target.ts';
+import { inTransaction } from '../lane/target.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import type { Row } from '../rows/row.ts';
 import { rowFrom, valuesIn } from '../rows/row.ts';
 
 /** The most that a step begins with. The rows below them all go along. */
 const ORPHANS_A_STEP = 20_000;
+/** A transaction keeps its locks on every table that it has read. */
+const KEYS_A_TRANSACTION = 50;
 
 export interface Orphan {
   mapper: Mapper;
@@ -24,25 +30,39 @@ const storedColumns = ({ table }: Mapper) => table.description.columns.map(({ na
 const isOwn = ({ table, member }: Mapper, row: Row) =>
   member.every((name, at) => row[table.keyColumns[at] as string] === name);
 
-/** Looks at each key that is judged again from now on: it is from or to one of `ending`, and no other copy is under way. */
-export async function findOrphans(
-  lane: Lane,
-  tables: OpenTables,
-  finder: CommittedRows,
-  ending: Table[],
-): Promise<Orphan[]> {
-  for (const table of lane.tables.filter((one) => tables.has(one))) {
-    const mapper = tables.mapperOf(table);
-    for (const link of tables.linksOf(mapper.table).from) {
-      const sides = [table, ...link.parent.members];
-      if (!sides.some((one) => ending.includes(one)) || sides.some((one) => !ending.includes(one) && isUnjudged(one)))
-        continue;
-      const columns = storedColumns(mapper);
-      const search = { by: link.columns, to: link.parentColumns, columns, under: link.key, limit: ORPHANS_A_STEP };
-      const found = await finder.findOrphans(mapper.table, link.parent.rows(), search);
-      const rows = found.map((cells) => rowFrom(columns, cells)).filter((row) => isOwn(mapper, row));
-      if (rows.length > 0) return rows.map((row) => ({ mapper, link, row }));
-    }
+/** The keys that are judged again from now on: each is from or to one of `ending`, and no other copy is under way. */
+function linksToJudge(lane: Lane, tables: OpenTables, ending: Table[]): Omit<Orphan, 'row'>[] {
+  const ids = new Set(idsOf(ending));
+  const isEnding = ({ planned }: Table) => ids.has(planned.id);
+  return lane.tables
+    .filter((table) => tables.has(table))
+    .flatMap((table) => {
+      const mapper = tables.mapperOf(table);
+      const isDue = ({ parent }: Link) => {
+        const sides = [table, ...parent.members];
+        return sides.some(isEnding) && sides.every((one) => isEnding(one) || !isUnjudged(one));
+      };
+      return tables
+        .linksOf(mapper.table)
+        .from.filter(isDue)
+        .map((link) => ({ mapper, link }));
+    });
+}
+
+/** Answers those of the first key that has any. */
+export async function findOrphans(session: LaneSession, tables: OpenTables, ending: Table[]): Promise<Orphan[]> {
+  for (const some of chunks(linksToJudge(session, tables, ending), KEYS_A_TRANSACTION)) {
+    const orphans = await inTransaction(session, undefined, async (transaction) => {
+      for (const { mapper, link } of some) {
+        const columns = storedColumns(mapper);
+        const search = { by: link.columns, to: link.parentColumns, columns, under: link.key, limit: ORPHANS_A_STEP };
+        const found = await transaction.findOrphans(mapper.table, link.parent.rows(), search);
+        const rows = found.map((cells) => rowFrom(columns, cells)).filter((row) => isOwn(mapper, row));
+        if (rows.length > 0) return rows.map((row) => ({ mapper, link, row }));
+      }
+      return [];
+    });
+    if (orphans.length > 0) return orphans;
   }
   return [];
 }

@@ -6,3 +6,6 @@ import type { LaneSession } from './session.ts';
 export async function sourceFor({ services, task }: LaneSession): Promise<Source> {
   return (await shapedSource(services, task)) as Source;
 }
+
+/** Fewer than a pool has connections. */
+export const READS_AT_A_TIME = 3;

@@ -1,13 +1,14 @@
 // When a writer looks at its source's catalog: before a copy, at a notice, and for rows with unknown columns.
 
+import { both } from '../../general/concurrency.ts';
 import { hasRules } from '../../model/definition/table-entry.ts';
 import { changesOf, pairColumns } from '../../model/schema/column-pairs.ts';
 import { latestName } from '../../model/schema/renames.ts';
-import type { SourceColumn, StructureNotice } from '../../model/schema/structure.ts';
+import type { SourceColumn, SourceTable, StructureNotice } from '../../model/schema/structure.ts';
 import { carriedColumns } from '../../model/schema/structure.ts';
 import { shapeStructure } from '../../model/shaping/column-rules.ts';
 import { afterSeeing } from '../../model/shaping/known-columns.ts';
-import { tableIn } from '../../model/state/lane.ts';
+import { idsOf, tableIn } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import type { Shape } from '../../model/values/image.ts';
@@ -22,14 +23,37 @@ import { followCatalog, followStatement, followsCatalog, overtakeShapes } from '
 
 import { followTold } from './schema-changes.ts';
 
-/** The source table as it is now, in the target's names. */
-export async function inspectShaped({ services, task }: LaneSession, { planned }: Table, source: Source) {
-  const structure = (await source.inspect([planned])).structures.get(planned.source);
+async function shapedAs({ services, task }: LaneSession, { planned }: Table, structure: SourceTable | undefined) {
   if (!structure) return undefined;
   const ruled = hasRules(planned)
     ? await learnColumns(services, task, planned, (known) => afterSeeing(known, structure.columns))
     : planned;
   return { ...shapeStructure(ruled, structure), names: structure.columns.map(({ name }) => name) };
+}
+
+/** The source table as it is now, in the target's names. */
+export const inspectShaped = async (session: LaneSession, table: Table, source: Source) =>
+  shapedAs(session, table, (await source.inspect([table.planned])).structures.get(table.planned.source));
+
+const isSameText = (one: unknown, other: unknown) => JSON.stringify(one) === JSON.stringify(other);
+
+/** Finds, in a few calls, the tables that are just as they were last seen, and so can do without `rememberStructure`. */
+export async function unchangedAmong(session: LaneSession, tables: Table[], source: Source): Promise<Set<Table>> {
+  const [{ structures }] = await both(
+    source.inspect(tables.map(({ planned }) => planned)),
+    session.structures.reloadAll(idsOf(tables)),
+  );
+  const unchanged = new Set<Table>();
+  for (const table of tables) {
+    const shaped = await shapedAs(session, table, structures.get(table.planned.source));
+    const { columns, followed, primaryKey } = await session.structures.get(table.planned.id);
+    const isSame =
+      shaped &&
+      isSameText([columns, primaryKey], [carriedColumns(shaped.columns), shaped.primaryKey]) &&
+      (!followsCatalog(session, table) || isSameText(followed, shaped.columns));
+    if (isSame) unchanged.add(table);
+  }
+  return unchanged;
 }
 
 /** A copy reads the source as it is now, so the target must first follow what has changed. Answers its columns, unless it is gone. */

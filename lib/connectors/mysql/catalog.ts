@@ -1,4 +1,4 @@
-import { groupBy, unique } from '../../general/collections.ts';
+import { getOrMake, groupBy, unique } from '../../general/collections.ts';
 import { columnsOf } from '../../model/expressions/columns.ts';
 import { mysqlType } from '../../model/schema/mysql-types.ts';
 import type { Relation } from '../../model/schema/names.ts';
@@ -135,8 +135,10 @@ export async function findTables(client: MysqlClient, names: string[]) {
     visible: visible === '1',
     estimatedRows: Number(rows),
   }));
+  const byName = groupBy(relations, ({ table }) => table.toLowerCase());
   return names.flatMap((name) => {
-    const relation = findRelation(relations, name);
+    const alike = unique(candidateNames([name])).flatMap((candidate) => byName.get(candidate) ?? []);
+    const relation = findRelation(alike, name);
     return relation ? [{ name, relation }] : [];
   });
 }
@@ -170,6 +172,9 @@ async function readDescriptions(
   const foundSchemas = unique(found.map(({ relation }) => relation.schema));
   const referring = crossings.filter(({ to }) => foundSchemas.includes(to)).map(({ from }) => from);
   const foreignKeys = await foreignKeysIn(client, unique([...foundSchemas, ...referring]));
+  const keysOf = new Map<string, MysqlForeignKey[]>();
+  for (const key of foreignKeys)
+    for (const end of unique([key.child, key.parent])) getOrMake(keysOf, end, () => []).push(key);
   const triggers =
     await byTable(`select event_object_schema, event_object_table, trigger_name from information_schema.triggers
     where event_object_schema in (${foundSchemas.map(literal)}) and event_object_table in (${found.map(({ relation }) => literal(relation.table))})
@@ -187,7 +192,7 @@ async function readDescriptions(
         sql: `${quote(relation.schema)}.${quote(relation.table)}`,
         columns: own,
         ...indexesOf(indexParts.get(name) ?? []),
-        foreignKeys: foreignKeys.filter(({ child, parent }) => child === name || parent === name),
+        foreignKeys: keysOf.get(name) ?? [],
         triggers: (triggers.get(name) ?? []).map(([, , trigger = '']) => ({ name: trigger, fires: 'always' })),
         canDefer: false,
       };

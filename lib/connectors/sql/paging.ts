@@ -65,6 +65,9 @@ export function copiedColumns<Column extends TargetColumn>(columns: Column[], ta
   return columns.filter((_, at) => kept[at] || filtered.includes(at));
 }
 
+/** The cursor of a first page that is to hold all of a small table. */
+export const FULL_FIRST_PAGE = JSON.stringify({ limit: MOST_ROWS });
+
 export function readCursor(cursor: string | null): { after?: Value[]; limit: number } {
   return { limit: FIRST_ROWS, ...JSON.parse(cursor ?? '{}') };
 }

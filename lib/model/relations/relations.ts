@@ -110,10 +110,10 @@ function closureOf(id: string, next: (id: string) => string[]): string[] {
   return [...found];
 }
 
-const families = new WeakMap<Plan, Record<'reach' | 'descendants', (id: string) => string[]>>();
+const byPlan = new WeakMap<Plan, Record<'reach' | 'descendants', (id: string) => string[]>>();
 
-const familyIn = (plan: Plan) =>
-  getOrMake(families, plan, () => {
+const belowIn = (plan: Plan) =>
+  getOrMake(byPlan, plan, () => {
     const { referring, actedOn } = childrenIn(plan);
     return {
       reach: memoized((id: string) =>
@@ -124,10 +124,24 @@ const familyIn = (plan: Plan) =>
   });
 
 /** The tables whose rows a delete or key change in this one can act on, or be refused by. */
-export const reachOf = ({ plan }: Planned, id: string) => familyIn(plan).reach(id);
+export const reachOf = ({ plan }: Planned, id: string) => belowIn(plan).reach(id);
 
 /** The other tables that refer to this one, through any chain. */
-export const descendantsOf = ({ plan }: Planned, id: string) => familyIn(plan).descendants(id);
+export const descendantsOf = ({ plan }: Planned, id: string) => belowIn(plan).descendants(id);
+
+/** Splits the tables so that no key joins one part with another, through any chain of them. */
+export function familiesAmong(task: Planned, ids: string[]): string[][] {
+  const left = new Set(ids);
+  const relativesOf = (id: string) =>
+    [...relationsOf(task, id).parents, ...reachOf(task, id)].filter((other) => left.has(other));
+  const all: string[][] = [];
+  for (const id of left) {
+    const family = closureOf(id, relativesOf);
+    for (const member of family) left.delete(member);
+    all.push(family);
+  }
+  return all;
+}
 
 /** The tables whose changes can reach this one's rows by a cascade that the feed leaves out. */
 export const cascadingInto = (task: Planned, id: string) =>

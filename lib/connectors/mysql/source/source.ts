@@ -3,7 +3,13 @@ import type { TableProblem } from '../../../model/shared-problems.ts';
 import { shared } from '../../../model/shared-problems.ts';
 import type { Source } from '../../../ports/source.ts';
 import { asSourceFailure, failingAs } from '../../sql/faults.ts';
-import { columnsNamed, keyProblems, missingSourceProblem, missingSourceTable } from '../../sql/paging.ts';
+import {
+  columnsNamed,
+  FULL_FIRST_PAGE,
+  keyProblems,
+  missingSourceProblem,
+  missingSourceTable,
+} from '../../sql/paging.ts';
 import { describeMysql, type MysqlColumn, type MysqlTable } from '../catalog.ts';
 import { withLocations } from '../location.ts';
 import type { MysqlClient, MysqlPool } from '../pool.ts';
@@ -41,8 +47,10 @@ export function mysqlSource(
       ),
     );
 
+  const seenAhead = new Map<TableDefinition, MysqlTable | undefined>();
+
   async function describeOne(table: TableDefinition) {
-    const described = (await describe([table])).get(table.source);
+    const described = seenAhead.get(table) ?? (await describe([table])).get(table.source);
     if (!described) throw missingSourceTable(table.source);
     return described;
   }
@@ -99,9 +107,16 @@ export function mysqlSource(
 
     ping: async () => void (await pool.select('select 1')),
 
+    async lookAhead(tables) {
+      const described = await describe(tables);
+      for (const table of tables) seenAhead.set(table, described.get(table.source));
+      return [];
+    },
+
     estimateRows: async (table) => (await describeOne(table)).estimatedRows,
 
-    readPage: async (table, cursor) => readPage(pool, await describeOne(table), table, cursor),
+    readPage: async (table, cursor) =>
+      readPage(pool, await describeOne(table), table, cursor ?? (seenAhead.has(table) ? FULL_FIRST_PAGE : null)),
 
     readRows: async (table, keyColumns, keys) => readRows(pool, await describeOne(table), table, keyColumns, keys),
 

@@ -1,8 +1,10 @@
 // Empties tables, never by cascade.
 
+import { groupBy, unique } from '../../../general/collections.ts';
 import { TargetFailure } from '../../../model/failures.ts';
 import { blockedBy } from '../../../ports/target.ts';
 import type { MysqlColumn } from '../catalog.ts';
+import type { MysqlForeignKey } from '../foreign-keys.ts';
 import { foreignKeysIn } from '../foreign-keys.ts';
 import type { MysqlClient } from '../pool.ts';
 import { execute, literal, quote, select } from '../pool.ts';
@@ -20,25 +22,30 @@ const exists = async (client: MysqlClient, sql: string) => (await select(client,
 export const hasRows = (client: MysqlClient, context: TableContext) =>
   exists(client, `select 1 from ${context.table.sql} where ${ownRows(context)}`);
 
+/** The keys to the tables, from any schema. */
+async function keysTo(client: MysqlClient, contexts: TableContext[]): Promise<MysqlForeignKey[]> {
+  const listed = (part: 'schema' | 'table') => unique(contexts.map(({ table }) => literal(table[part])));
+  const schemas = await select(
+    client,
+    `select distinct table_schema from information_schema.key_column_usage
+    where referenced_table_schema in (${listed('schema')}) and referenced_table_name in (${listed('table')})`,
+  );
+  return foreignKeysIn(client, schemas.flat() as string[]);
+}
+
 /** The tables, in any schema, that hold rows which refer to this one's, and are not among the rows of `emptied`. */
 export async function referrers(
   client: MysqlClient,
   context: TableContext,
   emptied: TableContext[],
+  keys?: MysqlForeignKey[],
 ): Promise<string[]> {
   const { table } = context;
-  const schemas = await select(
-    client,
-    `select distinct table_schema from information_schema.key_column_usage
-    where referenced_table_schema = ${literal(table.schema)} and referenced_table_name = ${literal(table.table)}`,
-  );
   const names = new Set<string>();
-  for (const { child, childSql, columns, parent, parentColumns } of await foreignKeysIn(
-    client,
-    schemas.flat() as string[],
-  )) {
+  for (const { child, childSql, columns, parent, parentColumns } of keys ?? (await keysTo(client, [context]))) {
+    if (parent !== table.name) continue;
     const going = emptied.filter((one) => one.table.name === child);
-    if (parent !== table.name || going.some(({ member }) => !member)) continue;
+    if (going.some(({ member }) => !member)) continue;
     const matches = columns.map((name, at) => `r.${quote(name)} = ${table.sql}.${quote(parentColumns[at] as string)}`);
     const conditions = [...matches, ownRows(context), ...going.map((one) => `(${ownRows(one, 'r')}) is not true`)];
     if (await exists(client, `select 1 from ${childSql} r, ${table.sql} where ${conditions.join(' and ')}`))
@@ -49,8 +56,9 @@ export async function referrers(
 
 /** By DELETE: TRUNCATE commits, needs the DROP privilege, and is refused for any table that a foreign key points to. */
 export async function emptyTables(client: MysqlClient, contexts: TableContext[], asReplica: boolean): Promise<boolean> {
+  const keys = groupBy(await keysTo(client, contexts), ({ parent }) => parent);
   for (const context of contexts) {
-    const blockers = await referrers(client, context, contexts);
+    const blockers = await referrers(client, context, contexts, keys.get(context.table.name) ?? []);
     if (blockers.length > 0) throw blockedBy(context.table.name, blockers);
   }
   // Their own rows may refer to each other in any order, and no others refer to them.

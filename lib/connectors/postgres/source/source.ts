@@ -6,15 +6,23 @@ import { inOwnSpelling } from '../../../model/values/uuids.ts';
 import type { Source, SourceSlot } from '../../../ports/source.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { asSourceFailure, failingAs } from '../../sql/faults.ts';
-import { columnsNamed, copiedColumns, missingSourceTable, pagingKey, readCursor } from '../../sql/paging.ts';
+import {
+  columnsNamed,
+  copiedColumns,
+  FULL_FIRST_PAGE,
+  missingSourceTable,
+  pagingKey,
+  readCursor,
+} from '../../sql/paging.ts';
 import { encodeOrNull } from '../encode.ts';
 import { isSourceKeysFault } from '../errors.ts';
 import { type PostgresPool, quote, select } from '../pool.ts';
 import { readPostgresRows } from '../types.ts';
-import { describeSourceTables } from './described.ts';
+import { type DescribedTable, describeSourceTables } from './described.ts';
 import { inspectTables, readCatalogue } from './inspection.ts';
 import { listTables } from './listing.ts';
 import { locateTables } from './locate.ts';
+import { tablesInUse } from './locks.ts';
 import { openLog, replicationProblems } from './log.ts';
 import { readBinaryPage, readPage } from './page.ts';
 import { broughtRows, hasHeldRows, keptRows, mayHaveLostRows } from './partitions.ts';
@@ -42,8 +50,10 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
   const describe = (tables: TableDefinition[]) => describeSourceTables(pool, tables, Boolean(slot));
   const existing = async (tables: TableDefinition[]) => [...(await describe(tables)).values()];
 
+  const seenAhead = new Map<TableDefinition, { described: DescribedTable; hasNoWriter: boolean }>();
+
   async function readable(table: TableDefinition) {
-    const described = (await describe([table])).get(table.source);
+    const described = seenAhead.get(table)?.described ?? (await describe([table])).get(table.source);
     if (!described) throw missingSourceTable(table.source);
     // Copies of what the log leaves out would go stale. The rows of an inheriting table are its own.
     const columns = copiedColumns(
@@ -100,6 +110,19 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
     logProblems: slot ? () => replicationProblems(pool, slot) : undefined,
     openLog: slot ? (start) => openLog(pool, slot, start) : undefined,
 
+    async lookAhead(tables) {
+      const all = await describe(tables);
+      const inUse = await tablesInUse(
+        pool,
+        [...all.values()].map(({ oid }) => oid),
+      );
+      for (const table of tables) {
+        const described = all.get(table.source);
+        if (described) seenAhead.set(table, { described, hasNoWriter: !inUse.has(described.oid) });
+      }
+      return [...all].flatMap(([name, { oid }]) => (inUse.get(oid) === 'locked' ? name : []));
+    },
+
     async estimateRows(table) {
       const [[plan] = []] = await select(pool, `explain select 1 from ${(await readable(table)).from}`);
       return Number(plan?.match(/ rows=(\d+)/)?.[1] ?? 0);
@@ -107,9 +130,11 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
 
     async readPage(table, cursor) {
       const { described, columns } = await paged(table);
-      if (slot && !readCursor(cursor).after && !(await slot.publication.outwaitWriters(described, WRITERS_WAIT_MS)))
+      const seen = seenAhead.get(table);
+      const mayMissWriter = slot && !readCursor(cursor).after && !seen?.hasNoWriter;
+      if (mayMissWriter && !(await slot.publication.outwaitWriters(described, WRITERS_WAIT_MS)))
         return { shape: shapeOf(columns), count: 0, rows: () => [], cursor: AT_THE_START };
-      return readPage(pool, await paged(table), cursor);
+      return readPage(pool, await paged(table), cursor ?? (seen ? FULL_FIRST_PAGE : null));
     },
 
     readBinaryPage: async (table, cursor) => readBinaryPage(pool, await paged(table), cursor),

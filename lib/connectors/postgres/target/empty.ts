@@ -1,6 +1,7 @@
 // Empties tables, never by cascade.
 
 import pg, { type PoolClient } from 'pg';
+import { chunks } from '../../../general/collections.ts';
 import { listed } from '../../../general/text.ts';
 import { TargetFailure } from '../../../model/failures.ts';
 import { blockedBy } from '../../../ports/target.ts';
@@ -16,6 +17,7 @@ import { readingWhole } from './plans.ts';
 import type { TableContext } from './statements.ts';
 
 const DELETE_ROWS = 100_000;
+const TABLES_A_QUERY = 100;
 
 /** The condition for the rows that are the table's, or the group member's. */
 const ownRows = ({ member, key }: TableContext, alias = 't') =>
@@ -23,8 +25,18 @@ const ownRows = ({ member, key }: TableContext, alias = 't') =>
 
 const exists = async (db: Queryable, sql: string) => (await select(db, `${sql} limit 1`)).length > 0;
 
-export const hasRows = (db: Queryable, context: TableContext) =>
-  exists(db, `select 1 from ${context.table.sql} t where ${ownRows(context)}`);
+const anyRow = (context: TableContext) => `select 1 from ${context.table.sql} t where ${ownRows(context)}`;
+
+export const hasRows = (db: Queryable, context: TableContext) => exists(db, anyRow(context));
+
+async function withRows(db: Queryable, contexts: TableContext[]): Promise<TableContext[]> {
+  const filled: TableContext[] = [];
+  for (const some of chunks(contexts, TABLES_A_QUERY)) {
+    const [answers = []] = await select(db, `select ${some.map((context) => `exists (${anyRow(context)})`)}`);
+    filled.push(...some.filter((_, at) => answers[at] === 't'));
+  }
+  return filled;
+}
 
 /** The keys to the table whose children may outlast `emptied`. */
 const keysFromElsewhere = ({ table }: TableContext, emptied: TableContext[]) =>
@@ -80,14 +92,12 @@ async function deleteRows(client: PoolClient, contexts: TableContext[]): Promise
 }
 
 export async function emptyTables(client: PoolClient, contexts: TableContext[]): Promise<boolean> {
-  const filled: TableContext[] = [];
-  for (const context of contexts) if (await hasRows(client, context)) filled.push(context);
+  const filled = await withRows(client, contexts);
   if (filled.length === 0) return true;
   const names = contexts.map(({ table }) => table.name);
-  for (const context of filled) {
+  for (const context of filled.filter((one) => keysFromElsewhere(one, contexts).length > 0)) {
     // No key guards a replica's delete, so a child that someone added after the search would lose its parent.
-    if (context.asReplica && keysFromElsewhere(context, contexts).length > 0)
-      await client.query(`lock table ${context.table.sql} in exclusive mode`);
+    if (context.asReplica) await client.query(`lock table ${context.table.sql} in exclusive mode`);
     const blockers = await readingWhole(client, () => referrers(client, context, contexts));
     if (blockers.length > 0) throw blockedBy(context.table.name, blockers);
   }
