@@ -19,7 +19,7 @@ import { keepColumns } from '../../store/structures.ts';
 import { appendToLog } from '../batch/write-log.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { READS_AT_A_TIME, sourceFor } from '../lane/source.ts';
-import { emptyTargets } from '../lane/target.ts';
+import { emptyTargets, openTables } from '../lane/target.ts';
 import { blaming, TableTrouble } from '../rows/trouble.ts';
 import { rememberStructure, unchangedAmong } from '../structure/source-structure.ts';
 import { demandCopyable } from './copy-bag.ts';
@@ -129,6 +129,8 @@ export async function emptyForSync(session: LaneSession, tables: Table[]): Promi
     const families = familiesAmong(session.task, idsOf(tables));
     const isShared = thrown instanceof TableTrouble && thrown.tables.length > 1 && families.length > 1;
     if (!isShared || classify(thrown.error).level !== 'table') throw thrown;
+    // A target that cannot be reached is the trouble of all, and would keep each half waiting in turn.
+    await blaming(idsOf(tables), () => openTables(session, tables));
     for (const half of chunks(families, Math.ceil(families.length / 2)))
       await emptyForSync(session, tablesIn(session, half.flat()));
   }
