@@ -15,6 +15,7 @@ import type { Task } from '../model/state/task.ts';
 import type { Services } from '../ports/services.ts';
 import { shapingSettings } from '../store/hash-secret.ts';
 import { askSourceForColumns, hasUnseenColumn, learnColumns, sourceColumnsNow } from '../store/known-columns.ts';
+import { hiddenCascadesOf } from './hidden-cascades.ts';
 import { followOnlineChanges } from './online-changes.ts';
 import { withTargetFacts } from './target-facts.ts';
 
@@ -59,7 +60,7 @@ export async function shapeChanges(services: Services, task: Task, given: Source
   const sourced = lowersNames(task.definition) ? withLowerNames(task, told) : told;
   if (!task.tables.some(hasRules)) return sourced;
   const settings = await shapingSettings(services, task);
-  const shaped = new Map<SourcedChange, Change | undefined>();
+  const shaped = new Map<SourcedChange, SourcedChange[]>();
   for (const [source, own] of groupBy(sourced, ({ source }) => source)) {
     const planned = task.bySource.get(source);
     if (!planned || !hasRules(planned)) continue;
@@ -69,11 +70,11 @@ export async function shapeChanges(services: Services, task: Task, given: Source
       isLogged: readsLog(task.definition),
       sendsWholeRows: sendsWholeRows(task.definition),
     });
-    for (const one of own) shaped.set(one, shaper.shape(one.change));
+    for (const one of own) {
+      const change = shaper.shape(one.change);
+      const hidden = change?.op === 'update' ? [] : hiddenCascadesOf(task, table, one);
+      shaped.set(one, change ? [{ ...one, change }, ...hidden] : hidden);
+    }
   }
-  return sourced.flatMap((one) => {
-    if (!shaped.has(one)) return [one];
-    const change = shaped.get(one);
-    return change ? [{ ...one, change }] : [];
-  });
+  return sourced.flatMap((one) => shaped.get(one) ?? [one]);
 }

@@ -35,7 +35,7 @@ export function decideTriggers(
     asked === 'skip'
       ? `The triggers ${namedTriggers(unwanted)} are to be skipped.`
       : `The source has the triggers ${namedTriggers(unwanted)} too, so they would have their effect twice.`;
-  const otherwise = 'drop or disable them at the target, or set target.triggers to "fire".';
+  const otherwise = 'drop them, or in PostgreSQL disable them at the target, or set target.triggers to "fire".';
   if (cannotSkip) return refuse(`${why} ${cannotSkip} Otherwise ${otherwise}`);
   const always = unwanted.filter(({ fires }) => fires === 'always');
   if (always.length > 0)
