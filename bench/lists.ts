@@ -11,9 +11,9 @@ import { allItems } from '../client/index.ts';
 import { chunks } from '../lib/general/collections.ts';
 import { inPackage } from '../lib/general/package-root.ts';
 import { FOR_NODE } from '../scripts/bundles.ts';
-import { medianOf, medianOver, type Rig, seconds } from './rig.ts';
+import { median, medianOf, type Rig, seconds } from './rig.ts';
 import { BATCH, bodyOf, clean, ddl, tooLong } from './rows.ts';
-import { scaled } from './sizes.ts';
+import { ROUNDS, scaled } from './sizes.ts';
 import type { Bench, Measures } from './throughput.ts';
 
 const [TABLES, DIRTY_A_TABLE, WAITING] = [scaled(1000), 50, scaled(50_000)];
@@ -50,7 +50,8 @@ const listsOf = ({ client }: Rig, task: BenchTask): Looks => ({
   tasks: () => client.tasks(),
   tables: async () => assert.equal((await allItems(task.tables)).length, TABLES),
   causes: () => allItems(task.summary),
-  'causes with remedies': () => allItems((page) => task.summary({ ...page, remedies: true })),
+  '100 causes with remedies': () => task.summary({ remedies: true }),
+  'all causes with remedies': () => allItems((page) => task.summary({ ...page, remedies: true })),
   'dirty rows': () => task.dirty(),
   'dirty rows by key': async () => assert.equal((await task.dirty({ order: 'key' })).total, DIRTY),
   'a search': async () => assert.equal((await task.dirty({ key: '7' })).total, TABLES),
@@ -79,35 +80,37 @@ async function timeStatus({ url, token }: Rig, task: BenchTask): Promise<string[
   );
 }
 
-/** From a click in the open console until the page shows its rows. */
+/** Each from the change of address in an open console, but the first, which loads it. */
 async function timeConsole({ url, token }: Rig, task: BenchTask): Promise<string[]> {
   const browser = await chromium.launch({
     executablePath: process.env.CHROMIUM ?? execSync('command -v chromium').toString().trim(),
     args: ['--disable-background-networking', '--disable-component-update', '--disable-quic'],
   });
-  const lines: string[] = [];
-  for (const [name, address, text] of [
-    ['tasks', 'tasks', task.id],
-    ['tables', `tasks/${task.id}`, '→ t'],
-    ['dirty rows', `tasks/${task.id}/dirty`, tooLong(0).name.slice(0, 20)],
-  ] as const) {
-    const taken = await medianOver(async () => {
-      const page = await browser.newPage({ locale: 'en-GB' });
-      await page.goto(`${url}/#token=${token}`);
-      await page.waitForURL(({ hash }) => !hash.includes('token'));
-      const shown = page.locator('tbody').getByText(text).first();
-      return seconds(() => page.goto(`${url}/#/${address}`).then(() => shown.waitFor())).finally(() => page.close());
-    });
-    lines.push(`the console's ${name}: ${taken.toFixed(2)} s`);
+  const pages = [
+    ['tasks', `#token=${token}`, task.id],
+    ['tables', `#/tasks/${task.id}`, '→ t'],
+    ['dirty rows', `#/tasks/${task.id}/dirty`, tooLong(0).name.slice(0, 20)],
+  ] as const;
+  const times = pages.map((): number[] => []);
+  for (let round = 0; round < ROUNDS; round++) {
+    // A locator would look only every half second, and looking at each frame needs a script.
+    const page = await browser.newPage({ locale: 'en-GB', bypassCSP: true });
+    for (const [at, [, address, text]] of pages.entries()) {
+      const isShown = `[...document.querySelectorAll('tbody')].some((rows) => rows.textContent.includes('${text}'))`;
+      times[at]?.push(await seconds(() => page.goto(`${url}/${address}`).then(() => page.waitForFunction(isShown))));
+    }
+    await page.close();
   }
   await browser.close();
-  return lines;
+  return pages.map(([name], at) => `the console's ${name}: ${median(times[at] ?? []).toFixed(2)} s`);
 }
 
 export const LISTS: Measures = {
   async 'lists at 1,000 tables and 100,000 dirty rows'(bench) {
     const { rig } = bench;
     const task = await troubledTask(bench);
+    // A checkout builds the console when it is first opened.
+    await fetch(rig.url);
     const lists = await timed(listsOf(rig, task));
     return ['', ...lists, ...(await timeStatus(rig, task)), ...(await timeConsole(rig, task))].join('\n  ');
   },

@@ -3,8 +3,8 @@
 
 /** With `BRIEF_MS` and a cold start it is under the 10 seconds within which the lag is true. */
 export const REST_SECONDS = 5;
-/** A source that takes longer to get to its log's head is better off with one lasting connection. */
-const BRIEF_MS = 2000;
+/** A source that takes longer to get to its head, as MySQL does by GTID in a large file, is spared by one lasting connection. */
+const BRIEF_MS = 1000;
 /** A run's end is by the services' clock, so it may come a little early by this one. */
 const WHOLE_SHARE = 0.9;
 

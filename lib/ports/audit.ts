@@ -24,6 +24,10 @@ export interface KeyRange {
   upTo: Bound | null;
 }
 
+/** An engine's own digests are the quickest, and take every type. Shared ones are equal across engines. */
+export const DIGEST_KINDS = ['own', 'shared'] as const;
+export type DigestKind = (typeof DIGEST_KINDS)[number];
+
 /** Digests of rows by their place in the key's order, computed in the database. */
 export interface Ranges {
   /** Equal for tables that sort their keys alike and spell equal values alike. */
@@ -56,8 +60,8 @@ export interface AuditedTable {
   find(columns: string[], key: string[], keys: Value[][]): AsyncIterable<Value[][]>;
   /** The values as the column would round, pad or respell them. One that it would refuse stays as it is. */
   storedAs(column: string, texts: string[]): Promise<string[]>;
-  /** Undefined where the engine has no digests. */
-  ranges(columns: string[], key: string[]): Ranges | undefined;
+  /** Undefined where the engine has no such digests for these columns. */
+  ranges(columns: string[], key: string[], kind: DigestKind): Ranges | undefined;
 }
 
 /** Fails as the source or the target that it reads. */

@@ -6,8 +6,9 @@ import type { TargetColumn } from '../../model/values/column.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import type { Value } from '../../model/values/image.ts';
 import { inOwnSpelling } from '../../model/values/uuids.ts';
-import type { AuditedTable, Bound, KeyRange, Ranges, RowScope, Slice } from '../../ports/audit.ts';
+import type { AuditedTable, Bound, DigestKind, KeyRange, Ranges, RowScope, Slice } from '../../ports/audit.ts';
 import { missingTable } from '../../ports/target.ts';
+import { type Digests, isWholeNumber } from './digests.ts';
 import { asSourceFailure, asTargetFailure, failingAs } from './faults.ts';
 import { cursorAfter, missingSourceTable, PAGE_SIZE, readCursor } from './paging.ts';
 
@@ -47,8 +48,8 @@ export interface AuditDialect<Column> {
   isKeysFault(error: unknown): boolean;
   collect(sql: string): Promise<RowBatch>;
   select(sql: string): Promise<Value[][]>;
-  /** Missing where the engine has none. `of` is a whole number, which any change of a value or its place changes. */
-  digests?: { signature(columns: Column[], key: Column[]): string; of(columns: Column[], seed: number): string };
+  /** Missing where the engine has none. */
+  digests?: Record<DigestKind, Digests<Column>>;
 }
 
 /** The columns of a scope, which the target is known to have. */
@@ -93,16 +94,19 @@ export function keyedReading<Column extends TargetColumn>(
       for (const some of chunks(inOwnSpelling(key, keys), KEYS_A_QUERY)) yield* findSome(names.map(column), key, some);
     },
 
-    ranges(names, keyNames): Ranges | undefined {
-      const { digests } = dialect;
-      if (!digests) return undefined;
+    ranges(names, keyNames, kind): Ranges | undefined {
+      const digests = dialect.digests?.[kind];
       const [columns, key] = [names.map(column), keyNames.map(column)];
+      const signature = digests?.signature(columns, key);
+      if (!digests || !signature) return undefined;
       const rowsOf = (range: KeyRange) => `from ${from} where ${within(key, range)}`;
       return {
-        signature: digests.signature(columns, key),
+        signature,
         async boundAfter(range, rows) {
           const sql = `select ${key.map(bound)} ${rowsOf(range)} order by ${key.map(plain)} limit 1 offset ${rows - 1}`;
-          return (await select(sql))[0] ?? null;
+          const [last = null] = await select(sql);
+          // MySQL would compare PostgreSQL's NaN with no key, and so leave rows in no range.
+          return kind === 'own' || last?.every(isWholeNumber) ? last : null;
         },
         async digest(range, seed) {
           const [[rows, digest] = []] = await select(

@@ -10,7 +10,7 @@ import { isBag, tableOptions } from '../../model/shaping/planned-table.ts';
 import type { Task } from '../../model/state/task.ts';
 import { matchColumn } from '../../model/values/column.ts';
 import type { Value } from '../../model/values/image.ts';
-import type { Ranges } from '../../ports/audit.ts';
+import { DIGEST_KINDS, type Ranges } from '../../ports/audit.ts';
 import type { Services } from '../../ports/services.ts';
 import { auditOf, targetOf } from '../../store/credentials.ts';
 import { shapingSettings } from '../../store/hash-secret.ts';
@@ -105,9 +105,12 @@ export async function openPair(services: Services, task: Task, planned: PlannedT
     const isVerbatim = !hasFilter(planned) && columns.every((column) => column.target && !column.mask);
     const sourceNames = (some: ComparedColumn[]) => some.map((column) => column.source.name);
     if (!isVerbatim || String(sourceNames(byKey)) !== String(order)) return undefined;
-    const ofSource = source.ranges(sourceNames(columns), order);
-    const ofTarget = target.ranges(namesOf(columns), namesOf(byKey));
-    return ofSource && ofSource.signature === ofTarget?.signature ? { source: ofSource, target: ofTarget } : undefined;
+    for (const kind of DIGEST_KINDS) {
+      const ofSource = source.ranges(sourceNames(columns), order, kind);
+      const ofTarget = target.ranges(namesOf(columns), namesOf(byKey), kind);
+      if (ofSource && ofSource.signature === ofTarget?.signature) return { source: ofSource, target: ofTarget };
+    }
+    return undefined;
   }
 
   return {

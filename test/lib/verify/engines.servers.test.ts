@@ -1,7 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { openPair } from '../../../lib/control/verify/pair.ts';
+import { loadTask } from '../../../lib/store/tasks.ts';
 import { startMariadb, startMysql, startPostgres } from '../../../scripts/servers.ts';
 import { databasesOn } from '../../support/databases.ts';
-import { embeddedRuntime } from '../../support/runtime.ts';
+import { embeddedRuntime, range } from '../../support/runtime.ts';
 import { CLEAN, following } from '../../support/verify.ts';
 
 const rig = embeddedRuntime();
@@ -65,7 +67,7 @@ const OF_MYSQL = {
 };
 
 /** Row N has the other value in column N. Moving each row to its neighbour's key then changes two known columns. */
-async function expectEveryTypeCompared(columns, openSource, openTarget) {
+async function expectEveryTypeCompared(columns, openSource, openTarget, whileEqual = async () => {}) {
   const entries = Object.entries(columns);
   const rowOf = (id) => `(${id}, ${entries.map(([, [, value, other]], at) => (id === at + 1 ? other : value))})`;
   const source =
@@ -74,6 +76,7 @@ async function expectEveryTypeCompared(columns, openSource, openTarget) {
   const target = await openTarget();
   const task = await following(rig, source, target, ['t']);
   expect(await task.compare()).toMatchObject({ ...CLEAN, rows: entries.length + 1, dirty: 0 });
+  await whileEqual(task);
   const table = (await task.stateOf('t')).target;
   const before = await target.rows(`select * from ${table} order by id`);
   await target.run(`create table plain as select * from ${table} where id = ${entries.length + 1}`);
@@ -81,6 +84,22 @@ async function expectEveryTypeCompared(columns, openSource, openTarget) {
   const found = entries.map(([name], at) => `${at + 1} different ${name}`).sort();
   expect(await task.repair()).toMatchObject({ found, repaired: entries.length, dirty: 0 });
   expect(await target.rows(`select * from ${table} order by id`)).toEqual(before);
+}
+
+const SHARED = 'small tiny big exact flag words short latin blank bytes day moment instant vintage uid'.split(' ');
+const LONG = { long_words: ['text', "concat(repeat('é', 300), 'a')", "concat(repeat('é', 300), 'b')"] };
+const sharedOf = (columns) => ({
+  ...Object.fromEntries(Object.entries(columns).filter(([name]) => SHARED.includes(name))),
+  ...LONG,
+});
+
+/** Otherwise a verify would still be right, but would read every row. */
+async function expectEqualDigests({ id }) {
+  const { services } = rig.runtime;
+  const task = await loadTask(services, id);
+  const { source, target } = (await openPair(services, task, task.tables[0])).ranges;
+  const whole = { after: null, upTo: null };
+  expect(await source.digest(whole, 7)).toEqual(await target.digest(whole, 7));
 }
 
 test('every type is compared and repaired from PostgreSQL to PostgreSQL', () =>
@@ -91,6 +110,22 @@ describe.each(MYSQLS)('%s', (_, mysql) => {
     expectEveryTypeCompared(OF_POSTGRES, postgres, mysql));
   test('every type is compared and repaired to PostgreSQL', () => expectEveryTypeCompared(OF_MYSQL, mysql, postgres));
   test('every type is compared and repaired to itself', () => expectEveryTypeCompared(OF_MYSQL, mysql, mysql));
+
+  test('the types that both engines print alike are compared by their digests', async () => {
+    await expectEveryTypeCompared(sharedOf(OF_POSTGRES), postgres, mysql, expectEqualDigests);
+    await expectEveryTypeCompared(sharedOf(OF_MYSQL), mysql, postgres, expectEqualDigests);
+  });
+
+  test("a range may end at a key that the target's column cannot hold, and a comma may move between texts", async () => {
+    const source = await mysql('create table t (id bigint unsigned primary key, a text, b text)');
+    const target = await postgres('create table t (id int primary key, a text, b text)');
+    await source.run(
+      `insert into t values ${range(4999, (n) => `(${n}, 'x,1', 'y')`)}, (18446744073709551615, '', '')`,
+    );
+    const task = await following(rig, source, target, ['t']);
+    await target.run("update t set a = 'x', b = '1,y' where id = 7");
+    expect(await task.compare()).toMatchObject({ rows: 5000, different: 1, dirty: 1 });
+  });
 
   test('keys that sort differently are paired, and rounding that the target was given is no difference', async () => {
     const source =

@@ -10,13 +10,12 @@ import { startQuery } from '../queries.ts';
 import { readExpression } from '../values.ts';
 import { advanceCounters } from './advance-counters.ts';
 import { countersOf } from './counters.ts';
+import { DIGESTS } from './digests.ts';
 import { openWriters } from './open-writers.ts';
 import { nextSlice } from './slices.ts';
 import { equalsKey, keyLiteral, plain, storedAs } from './values.ts';
 
 const BATCH_ROWS = 10_000;
-/** Longer values are hashed by themselves, since a text past max_allowed_packet is NULL without an error. */
-const SHORT = 255;
 const WRONG_VALUE = 1525;
 
 /** An enum sorts by position but compares as text, so its position is what bounds it. */
@@ -32,26 +31,6 @@ function compared(key: MysqlColumn[], sign: '<' | '>', lastSign: string, values:
   });
   return `(${ways.join(' or ')})`;
 }
-
-/** Holds no comma, and is never NULL or "n" for a value. */
-function digestPart(column: MysqlColumn): string {
-  const { kind, length = Number.POSITIVE_INFINITY } = column.type;
-  if (!['text', 'binary', 'json', 'other'].includes(kind)) return `ifnull(concat(${readExpression(column)}), 'n')`;
-  const bytes = kind === 'binary' ? plain(column) : `convert(${plain(column)} using utf8mb4)`;
-  return `ifnull(${length <= SHORT ? `hex(${bytes})` : `sha2(${bytes}, 256)`}, 'n')`;
-}
-
-const digests: AuditDialect<MysqlColumn>['digests'] = {
-  signature(columns, key) {
-    const spelling = ({ type: { kind, length, precision, scale, bytes } }: MysqlColumn) =>
-      kind === 'integer' ? kind : [kind, length !== undefined && length <= SHORT, precision, scale, bytes];
-    return JSON.stringify(['mysql', columns.map(spelling), key.map(({ type, collation }) => [collation, type.labels])]);
-  },
-  of(columns, seed) {
-    const parts = columns.map((column) => `cast(${digestPart(column)} as binary)`);
-    return `cast(conv(left(sha2(concat_ws(',', ${seed}, ${parts}), 256), 16), 16, 10) as unsigned)`;
-  },
-};
 
 function scopeOf(table: MysqlTable, scope: RowScope): string {
   const { group, deleted } = scopeColumns(table.columns, scope);
@@ -122,7 +101,7 @@ export function mysqlAudit(pool: MysqlPool, side: Side): Audit {
       isKeysFault: (error) => (error as { errno?: number }).errno === WRONG_VALUE,
       collect: (sql) => collect(pool, sql),
       select: (sql) => pool.select(sql),
-      digests,
+      digests: DIGESTS,
     };
     return tableFailingAs(side.convert, {
       columns: table.columns,

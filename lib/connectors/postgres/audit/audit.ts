@@ -2,15 +2,17 @@ import pg from 'pg';
 import type { Value } from '../../../model/values/image.ts';
 import type { Audit, AuditedTable, Bound, RowScope } from '../../../ports/audit.ts';
 import { type AuditDialect, keyedReading, RowBatch, type Side, scopeColumns, tableFailingAs } from '../../sql/audit.ts';
+import { isWholeNumber } from '../../sql/digests.ts';
 import { type DriverError, failingAs } from '../../sql/faults.ts';
 import { describePostgres, type PostgresColumn, type PostgresTable } from '../catalog.ts';
 import { isRowsFault, isSourceKeysFault } from '../errors.ts';
-import { type PostgresPool, quote, select } from '../pool.ts';
+import { type PostgresPool, select } from '../pool.ts';
 import { readPostgresRows } from '../types.ts';
 import { advanceSequences } from './advance-sequences.ts';
+import { digestsFor } from './digests.ts';
 import { openWriters } from './open-writers.ts';
 import { sequencesOf } from './sequences.ts';
-import { keysTable, storedAs } from './values.ts';
+import { keysTable, plain, storedAs } from './values.ts';
 
 /** Of 8 kB each. */
 const BLOCKS_A_QUERY = 256;
@@ -25,10 +27,12 @@ const BLOCKS = `
   with recursive tree (oid) as (select $1::oid union all select inhrelid from pg_inherits, tree where inhparent = tree.oid)
   select max(pg_relation_size(oid)) / current_setting('block_size')::int from tree`;
 
-const plain = ({ name }: PostgresColumn) => `t.${quote(name)}`;
-
 function compared(key: PostgresColumn[], sign: string, bound: Bound): string {
-  const values = key.map(({ cast }, at) => `${pg.escapeLiteral(bound[at] ?? '')}::${cast}`);
+  const values = key.map(({ type, cast }, at) => {
+    const text = bound[at] ?? '';
+    // The other side's column may be wider, and its bound would then not fit a cast to this one's type.
+    return type.kind === 'integer' && isWholeNumber(text) ? text : `${pg.escapeLiteral(text)}::${cast}`;
+  });
   return `(${key.map(plain)}) ${sign} (${values})`;
 }
 
@@ -57,19 +61,6 @@ function collect(pool: PostgresPool, text: string): Promise<RowBatch> {
         client.query(query);
       }),
   );
-}
-
-function digestsFor(collations: Record<string, string>): AuditDialect<PostgresColumn>['digests'] {
-  // Integers and texts are spelt alike at any width.
-  const spelling = ({ type, typeName, sized }: PostgresColumn) =>
-    type.kind === 'integer' || (type.kind === 'text' && typeName !== 'bpchar') ? type.kind : sized;
-  const order = ({ name, type, typeName }: PostgresColumn) =>
-    type.kind === 'integer' ? type.kind : `${typeName} ${collations[name]}`;
-  return {
-    signature: (columns, key) => JSON.stringify(['postgres', columns.map(spelling), key.map(order)]),
-    // A row's text tells NULL from the empty text, and quotes what could pass for a separator.
-    of: (columns, seed) => `hashtextextended(row(${columns.map(plain)})::text collate "C", ${seed})`,
-  };
 }
 
 export function postgresAudit(pool: PostgresPool, side: Side, { legacy }: { legacy: boolean }): Audit {
@@ -105,7 +96,7 @@ export function postgresAudit(pool: PostgresPool, side: Side, { legacy }: { lega
       isKeysFault: (error) => (side.name === 'source' ? isSourceKeysFault : isRowsFault)(error as DriverError),
       collect: (sql) => collect(pool, sql),
       select: (sql) => select(pool, sql),
-      digests: legacy ? undefined : digestsFor(JSON.parse(collations ?? '{}')),
+      digests: legacy ? undefined : digestsFor(side, JSON.parse(collations ?? '{}')),
     };
 
     /** By their place on disk, which every table has. A batch that is too large is read in two halves. */

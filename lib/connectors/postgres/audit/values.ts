@@ -5,8 +5,10 @@ import type { DriverError } from '../../sql/faults.ts';
 import type { PostgresColumn } from '../catalog.ts';
 import { encodeOrNull } from '../encode.ts';
 import { isRowsFault } from '../errors.ts';
-import { arrayLiteral, type PostgresPool, select } from '../pool.ts';
+import { arrayLiteral, type PostgresPool, quote, select } from '../pool.ts';
 import { readPostgresRows } from '../types.ts';
+
+export const plain = ({ name }: PostgresColumn) => `t.${quote(name)}`;
 
 /** A cast to a length would cut a value that the column refuses. */
 function castOf({ type, cast, sized }: PostgresColumn): string {
