@@ -11,8 +11,8 @@ export interface Digests<Column> {
 }
 
 // The shared digest is the first 60 bits of the SHA-256 of the seed and the row's parts, in UTF-8 with commas between.
-// NULL is "n". A text is its length in characters and then itself, or its own SHA-256 if it is longer than this:
-export const LONG_TEXT = 255;
+// NULL is "n". A text is its length in bytes and then itself, or its own SHA-256 if it is longer than this:
+export const LONG_TEXT = 500;
 // Bytes and JSON are always their SHA-256, and a moment is in UTC, with no zeros at the end of its fraction.
 
 /** Types of one form print a value alike in every engine. */

@@ -6,13 +6,13 @@ import { plain } from './values.ts';
 
 /** A long value is hashed by itself, since a text past max_allowed_packet is NULL without an error. */
 function partsOf(column: MysqlColumn): string[] {
-  const { kind, length = Number.POSITIVE_INFINITY, precision } = column.type;
-  const [value, text] = [plain(column), `cast(convert(${plain(column)} using utf8mb4) as binary)`];
+  const { kind, precision } = column.type;
+  const value = plain(column);
+  const text = `cast(${column.collation?.startsWith('utf8') ? value : `convert(${value} using utf8mb4)`} as binary)`;
   const orNull = (part: string) => `ifnull(${part}, 'n')`;
   if (kind === 'binary' || kind === 'json') return [orNull(`sha2(${kind === 'binary' ? value : text}, 256)`)];
   if (kind === 'text' || kind === 'uuid' || kind === 'other') {
-    const short = length <= LONG_TEXT ? text : `if(char_length(${value}) > ${LONG_TEXT}, sha2(${text}, 256), ${text})`;
-    return [orNull(`char_length(${value})`), short];
+    return [orNull(`length(${text})`), `if(length(${text}) > ${LONG_TEXT}, sha2(${text}, 256), ${text})`];
   }
   const printed = `concat(${readExpression(column)})`;
   const hasFraction = kind.startsWith('time') && precision;

@@ -20,7 +20,8 @@ const BLOCKS_A_QUERY = 256;
 const FACTS = `
   select row_security_active(c.oid), quote_ident(current_user), c.relkind = 'r' and exists (select 1 from pg_inherits where inhparent = c.oid),
     (select json_object_agg(a.attname, coalesce(nullif(l.collname::text, 'default'), d.datcollate::text))
-      from pg_attribute a join pg_collation l on l.oid = a.attcollation where a.attrelid = c.oid and a.attnum > 0)
+      from pg_attribute a join pg_collation l on l.oid = a.attcollation where a.attrelid = c.oid and a.attnum > 0),
+    getdatabaseencoding()
   from pg_class c, pg_database d where c.oid = $1 and d.datname = current_database()`;
 
 const BLOCKS = `
@@ -70,7 +71,9 @@ export function postgresAudit(pool: PostgresPool, side: Side, { legacy }: { lega
   async function open(name: string, scope: RowScope): Promise<AuditedTable> {
     const table = (await describe([name])).get(name);
     if (!table) throw side.missing(name);
-    const [[isFiltered, user, hasHeirs, collations] = []] = legacy ? [] : await select(pool, FACTS, [table.oid]);
+    const [[isFiltered, user, hasHeirs, collations, encoding] = []] = legacy
+      ? []
+      : await select(pool, FACTS, [table.oid]);
     if (isFiltered === 't') {
       throw side.refused(
         `Row-level security hides rows of ${table.name} from the ${side.name} user. Run: ALTER ROLE ${user} BYPASSRLS;`,
@@ -96,7 +99,9 @@ export function postgresAudit(pool: PostgresPool, side: Side, { legacy }: { lega
       isKeysFault: (error) => (side.name === 'source' ? isSourceKeysFault : isRowsFault)(error as DriverError),
       collect: (sql) => collect(pool, sql),
       select: (sql) => select(pool, sql),
-      digests: legacy ? undefined : digestsFor(side, JSON.parse(collations ?? '{}')),
+      digests: legacy
+        ? undefined
+        : digestsFor(side, { collations: JSON.parse(collations ?? '{}'), isUtf8: encoding === 'UTF8' }),
     };
 
     /** By their place on disk, which every table has. A batch that is too large is read in two halves. */

@@ -28,7 +28,7 @@ function partOf(column: PostgresColumn): string {
       return hashed(utf8(text));
     case 'text':
     case 'uuid':
-      return `length(${text})::text || ',' || case when length(${text}) > ${LONG_TEXT} then ${hashed(utf8(text))} else ${text} end`;
+      return `octet_length(${text})::text || ',' || case when octet_length(${text}) > ${LONG_TEXT} then ${hashed(utf8(text))} else ${text} end`;
     case 'boolean':
       return `${value}::int::text`;
     case 'timestamptz':
@@ -38,12 +38,12 @@ function partOf(column: PostgresColumn): string {
   }
 }
 
-function shared(side: Side): Digests<PostgresColumn> {
+function shared(side: Side, isUtf8: boolean): Digests<PostgresColumn> {
   // A source's padding is lost in its text, though a target may have to hold it. Plain JSON keeps its own spacing.
   const isAlike = ({ typeName }: PostgresColumn) =>
     typeName !== 'json' && (typeName !== 'bpchar' || side.name === 'target');
   return {
-    signature: (columns, key) => (columns.every(isAlike) ? sharedSignature(columns, key) : undefined),
+    signature: (columns, key) => (isUtf8 && columns.every(isAlike) ? sharedSignature(columns, key) : undefined),
     of(columns, seed) {
       // An array, since a function takes only 100 arguments.
       const row = `array_to_string(array['${seed}', ${columns.map(partOf)}], ',', 'n')`;
@@ -54,8 +54,8 @@ function shared(side: Side): Digests<PostgresColumn> {
 
 export const digestsFor = (
   side: Side,
-  collations: Record<string, string>,
+  { collations, isUtf8 }: { collations: Record<string, string>; isUtf8: boolean },
 ): AuditDialect<PostgresColumn>['digests'] => ({
   own: own(collations),
-  shared: shared(side),
+  shared: shared(side, isUtf8),
 });

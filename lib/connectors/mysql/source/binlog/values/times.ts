@@ -11,11 +11,12 @@ const fractionBytes = (digits: number) => (digits + 1) >> 1;
 const fractionText = (fraction: number, digits: number) =>
   digits === 0 ? '' : `.${padded(fraction, 2 * fractionBytes(digits)).slice(0, digits)}`;
 
-const dayText = (year: number, month: number, day: number) =>
-  `${padded(year, 4)}-${padded(month, 2)}-${padded(day, 2)}`;
+const TWO_DIGITS = Array.from({ length: 100 }, (_, number) => padded(number, 2));
+const two = (number: number) => TWO_DIGITS[number] ?? String(number);
 
-const clockText = (clock: number) =>
-  `${padded(clock >> 12, 2)}:${padded((clock >> 6) & 63, 2)}:${padded(clock & 63, 2)}`;
+const dayText = (year: number, month: number, day: number) => `${padded(year, 4)}-${two(month)}-${two(day)}`;
+
+const clockText = (clock: number) => `${two(clock >> 12)}:${two((clock >> 6) & 63)}:${two(clock & 63)}`;
 
 function momentText(moment: number): string {
   const date = Math.floor(moment / 2 ** CLOCK_BITS);
