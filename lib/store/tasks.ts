@@ -1,3 +1,4 @@
+import { readsLog } from '../model/definition/definition.ts';
 import { Overtaken } from '../model/failures.ts';
 import { deserialize } from '../model/migrations/migrations.ts';
 import type { Plan } from '../model/relations/plan.ts';
@@ -71,6 +72,9 @@ async function saveTask(services: Services, task: Task, change: TaskChange): Pro
     if (blobs.length + secrets.length > 0)
       effects.push({ type: 'purge-later', garbage: { blobs, secrets }, delaySeconds: PLAN_GRACE_SECONDS });
   }
+  const isPushed = !readsLog((change.plan ?? task.plan).definition);
+  if (isPushed || effects.some(({ type }) => type === 'tell-lane' || type === 'tell-task'))
+    record.hasUnusedLanes = undefined;
   record.effects = await stowEffects(services, task, effects);
   if (!(await services.items.swap(record))) return undefined;
   // The change stands even if this fails: the sweep sends its effects.
@@ -92,4 +96,13 @@ export async function changeTask(
     if (saved) return saved;
   }
   throw new Overtaken();
+}
+
+/**
+ * Comes before a message to a table of a task that may never have been started. Otherwise a start at the same moment
+ * would give the table a new lane without a hand-over, while the old one writes its record.
+ */
+export async function withLanesInUse(services: Services, task: Task): Promise<Task> {
+  if (!task.hasUnusedLanes) return task;
+  return (await changeTask(services, task, () => ({ fields: { hasUnusedLanes: undefined } }))) ?? task;
 }

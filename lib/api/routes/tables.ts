@@ -11,6 +11,7 @@ import { writeLog } from '../../store/log.ts';
 import { sendToTable } from '../../store/send.ts';
 import type { StandingTable } from '../../store/standing.ts';
 import { standingTables } from '../../store/standing.ts';
+import { withLanesInUse } from '../../store/tasks.ts';
 import { flag, pageOf, pageQuery, slice } from '../paging.ts';
 import { route } from '../route.ts';
 import { columnSchema, confirmSchema, nothing, operationSchema, tableSchema } from '../schemas.ts';
@@ -28,7 +29,7 @@ const switchRoute = (type: 'start' | 'pause', summary: string) =>
       const task = await request.task();
       const { id, source } = tableNamed(task, params.table);
       await writeLog(services, task, [{ level: 'INFO', message: `${caller.id} asked to ${type} the table` }], source);
-      await sendToTable(services, task, id, { type });
+      await sendToTable(services, await withLanesInUse(services, task), id, { type });
       return {};
     },
   });

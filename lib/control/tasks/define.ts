@@ -1,5 +1,6 @@
 import { listed } from '../../general/text.ts';
 import type { Definition } from '../../model/definition/definition.ts';
+import { readsLog } from '../../model/definition/definition.ts';
 import { hashes, isPattern } from '../../model/definition/table-entry.ts';
 import { Problem } from '../../model/problem.ts';
 import type { Plan } from '../../model/relations/plan.ts';
@@ -104,7 +105,7 @@ function withCheckedWebhooks(services: Services, definition: Definition): Defini
 
 export const newTaskRecord = (
   identity: TaskIdentity,
-  { logLevel }: Definition,
+  definition: Definition,
   stored: Pick<TaskRecord, 'planId' | 'storedPlan'>,
 ): TaskRecord => ({
   pk: TASKS,
@@ -113,8 +114,10 @@ export const newTaskRecord = (
   ...identity,
   ...NEW_TASK,
   ...stored,
-  logLevel,
+  logLevel: definition.logLevel,
   capture: { state: 'none', number: 0 },
+  // A producer may push changes before the first start.
+  hasUnusedLanes: readsLog(definition) || undefined,
   effects: [],
 });
 

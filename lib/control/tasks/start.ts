@@ -1,6 +1,7 @@
 import { readsLog } from '../../model/definition/definition.ts';
 import { Problem } from '../../model/problem.ts';
 import { indexPlan } from '../../model/relations/plan.ts';
+import { inLastLanes } from '../../model/relations/relations.ts';
 import { cutoverNotices, refuseIfFinished } from '../../model/state/cutover.ts';
 import { cleanUpOf } from '../../model/state/removal.ts';
 import type { Task } from '../../model/state/task.ts';
@@ -63,16 +64,23 @@ export async function startTask(
     // A paused task's reader may have found its log lost just now, and the task would run with nobody reading.
     if (logSource && current.capture.state !== 'active') throw changedMeanwhile();
     const change = changeFor(services, current, { type: staysPaused ? 'pause' : 'start' });
+    const next = current.hasUnusedLanes ? inLastLanes(plan) : plan;
     return {
       ...change,
-      fields: { ...change.fields, logLevel: task.definition.logLevel, cutover: undefined, ending: undefined },
+      fields: {
+        ...change.fields,
+        logLevel: task.definition.logLevel,
+        cutover: undefined,
+        ending: undefined,
+        hasUnusedLanes: undefined,
+      },
       effects: [
         ...(change.effects ?? []),
         ...cleanUpOf(task, found.dropped),
         ...driftOfRules(task, before, plan),
         ...found.inspection.unaligned.map((id) => markDrift(plan, id, UNALIGNED)),
       ],
-      plan: JSON.stringify(plan) === JSON.stringify(task.plan) ? undefined : plan,
+      plan: JSON.stringify(next) === JSON.stringify(task.plan) ? undefined : next,
       log: [
         { level: 'INFO', message: `Started by ${by}` },
         ...found.dropped.map(({ planned }) => ({

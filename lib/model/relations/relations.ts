@@ -89,7 +89,15 @@ export const laneOf = (task: Planned, id: string) => relationsOf(task, id).lanes
 export function retiredLanes(old: Plan, next: Plan): string[] {
   const present = new Set(next.tables.map(({ id }) => laneOf({ plan: next }, id)));
   const before = next.tables.map(({ id }) => laneOf({ plan: old }, id));
-  return unique(before).filter((lane) => !present.has(lane));
+  const awaited = new Set(next.tables.flatMap(({ id }) => relationsOf({ plan: next }, id).lanes));
+  return unique(before).filter((lane) => !present.has(lane) && awaited.has(lane));
+}
+
+/** For tables that have been in no lane yet, and so have none to leave. */
+export function inLastLanes(plan: Plan): Plan {
+  if (!plan.relations) return plan;
+  const moved = Object.entries(plan.relations.byTable).map(([id, own]) => [id, { ...own, lanes: own.lanes.slice(-1) }]);
+  return { ...plan, relations: { ...plan.relations, byTable: Object.fromEntries(moved) } };
 }
 
 /** By a table's id: the tables that refer to it. */

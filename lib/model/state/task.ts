@@ -36,6 +36,8 @@ export interface TaskRecord extends Item, TaskIdentity, TaskState {
   ending?: CutoverMark;
   /** For a way back: its log has whatever that task still writes, so it must not run before that one is finished. */
   awaitsEndOf?: TaskIdentity;
+  /** No message has been sent to any of its lanes, so its first start has none to hand over. */
+  hasUnusedLanes?: true;
   effects: Effect[];
 }
 
