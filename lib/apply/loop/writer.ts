@@ -24,7 +24,7 @@ import { finishIntent } from '../record/intent.ts';
 import { readDoubts } from '../repair/read-doubts.ts';
 import { writeDoubts } from '../repair/write-doubts.ts';
 import { Reshaped, TableTrouble } from '../rows/trouble.ts';
-import { createTarget } from '../structure/create-target.ts';
+import { createTargets } from '../structure/create-target.ts';
 import { renameTarget } from '../structure/rename-target.ts';
 import { takeOver } from '../upgrade/take-over.ts';
 import { awaitsTables, standAside, whenComplete } from './hand-over.ts';
@@ -48,7 +48,7 @@ async function take(session: LaneSession, step: Step, pending: Commands): Promis
     case 'take-messages':
       return takeMessages(session, pending);
     case 'create':
-      return createTarget(session, step.tables[0] as Table);
+      return createTargets(session, step.tables);
     case 'rename-target':
       return renameTarget(session, step.tables[0] as Table);
     case 'drop-job':

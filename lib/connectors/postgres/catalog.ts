@@ -71,7 +71,8 @@ const relationsQuery = (legacy: boolean) => `
     }, ${legacy ? 'false' : 'c.relrowsecurity'}, has_any_column_privilege(c.oid, 'UPDATE'),
     case when c.relhastriggers or c.relkind = 'p' then ${keysVersionOf('c.oid')} else 0 end
   from pg_class c join pg_namespace n on n.oid = c.relnamespace
-  where (lower(c.relname) = any($1::text[]) or c.relname::text = any($2::text[])) and c.relkind in ('r', 'p', 'v', 'f')`;
+  where (lower(c.relname) in (select unnest($1::text[])) or c.relname::text in (select unnest($2::text[])))
+    and c.relkind in ('r', 'p', 'v', 'f')`;
 
 /** A column's type is looked for through up to two domains. */
 const columnsQuery = (legacy: boolean) => `

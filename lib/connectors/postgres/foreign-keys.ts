@@ -37,14 +37,16 @@ export const refersTo = ({ operator, left, right, collation }: Comparison, child
 /** Changes with any key from or to the table or its partitions, since a key has triggers at both its ends. */
 export const keysVersionOf = (oid: string) => `(
   with recursive tree (part) as (select ${oid} union select inhrelid from pg_inherits join tree on inhparent = part)
-  select coalesce(sum(oid::int8), 0) from pg_trigger where tgrelid = any(array(select part from tree)) and tgisinternal)`;
+  select coalesce(sum((select sum(oid::int8) from pg_trigger where tgrelid = part and tgisinternal)), 0) from tree)`;
 
 export const ACTIONS: Record<string, KeyAction> = { c: 'cascade', n: 'set-null', d: 'set-default' };
 
 /** The asked table where the relation is in its tree, else the relation's own root. */
-const owner = (relation: string, legacy: boolean) => `
-  case when (tree.root, ${relation}) in (select * from tree) then tree.root
-    else ${legacy ? relation : `coalesce(pg_partition_root(${relation})::oid, ${relation})`} end`;
+const owner = (relation: string, legacy: boolean) =>
+  legacy
+    ? relation
+    : `case when pg_partition_root(${relation}) is null then ${relation}
+        when (tree.root, ${relation}) in (select * from tree) then tree.root else pg_partition_root(${relation})::oid end`;
 
 const leaves = (relation: string, legacy: boolean) =>
   legacy ? '1' : `greatest(1, (select count(*) from pg_partition_tree(${relation}) where isleaf))`;
@@ -52,13 +54,13 @@ const leaves = (relation: string, legacy: boolean) =>
 /** Read from the row as JSON, since older servers lack the field. */
 export const newerField = (name: string) => `nullif(to_jsonb(k) -> '${name}', 'null')`;
 
-/** A copy that a partition inherits counts only where the asked table has no part in the original. */
-const IS_OWN = `coalesce(${newerField('conenforced')}, 'true') = 'true' and (k.conparentid = 0 or not exists (
+/** A copy that a partition inherits counts only where the asked table has no part in the original. A valid key is enforced. */
+const IS_OWN = `(k.convalidated or coalesce(${newerField('conenforced')}, 'true') = 'true') and (k.conparentid = 0 or not exists (
   select 1 from pg_constraint up, tree whole
   where up.oid = k.conparentid and whole.root = tree.root and whole.part in (up.conrelid, up.confrelid)))`;
 
 export const NULLED_COLUMNS = `(select json_agg(attname order by attnum) from pg_attribute
-  where attrelid = k.conrelid and ${newerField('confdelsetcols')} @> to_jsonb(attnum))`;
+  where k.confdeltype in ('n', 'd') and attrelid = k.conrelid and ${newerField('confdelsetcols')} @> to_jsonb(attnum))`;
 
 const DEFAULTS = `case when 'd' in (k.confdeltype, k.confupdtype) then array_to_json(array(
   select coalesce(pg_get_expr(d.adbin, d.adrelid), t.typdefault, 'NULL') from generate_series(1, 32) i
@@ -99,6 +101,7 @@ const PAIRS = `array_to_json(array(
     and op.oid = k.conpfeqop[i] and opn.oid = op.oprnamespace
   order by i))`;
 
+/** It sorts by a row, which no index serves. For an index's order, the planner would pair each constraint with each key. */
 const foreignKeysQuery = (legacy: boolean) => `
   with tree as (${trees(legacy)}),
   own as (
@@ -117,7 +120,7 @@ const foreignKeysQuery = (legacy: boolean) => `
   from own join pg_constraint k on k.oid = own.oid
     join pg_class c on c.oid = own.child join pg_namespace cn on cn.oid = c.relnamespace
     join pg_class p on p.oid = own.parent join pg_namespace pn on pn.oid = p.relnamespace
-  order by k.conname, k.conrelid`;
+  order by (k.conname, k.conrelid)`;
 
 /** The fields before this one differ between the partitions that declare one key. */
 const FIRST_SHARED = 6;

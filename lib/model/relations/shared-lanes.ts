@@ -13,9 +13,12 @@ const MOST_TABLES_A_LANE = 100;
 /** A large table's long statements would hold up the others. One that has grown a little stays, since moving costs too. */
 const MOST_ROWS = { toJoin: 100_000, toStay: 1_000_000 };
 
-/** Nothing ties its rows to another table's, and it has no work that takes long: no trigger, and no copy in one step. */
+/**
+ * Nothing ties its rows to another table's, and it has no work that takes long: no trigger, and no copy in one step.
+ * A missing target is created with neither keys nor triggers.
+ */
 export const mayShare = (table: PlannedTable, description: TableDescription | undefined) =>
-  !isBag(table) && description !== undefined && description.foreignKeys.length + description.triggers.length === 0;
+  !isBag(table) && !description?.foreignKeys.length && !description?.triggers.length;
 
 /** Groups tables that `mayShare`, and leaves out those that stay alone. Those that share a lane already keep it. */
 export function sharedLanes(plan: Plan, tables: PlannedTable[], estimatedRows: Map<string, number>): PlannedTable[][] {

@@ -48,6 +48,8 @@ function isWanted(task: Task, table: Table, job: Job): boolean {
   return task.status === 'running' && mayFollow && !awaitsEmptying(table);
 }
 
+const CREATED_A_STEP = 100;
+
 const isUncreated = ({ planned, record }: Table) =>
   planned.awaitsCreation !== undefined && planned.awaitsCreation !== record.createdFor;
 
@@ -111,7 +113,7 @@ function drainable(lane: Lane): Table[] {
 export function nextStep(lane: Lane, hasMessages: boolean): Step {
   const { task, state, tables } = lane;
   const uncreated = tables.filter((table) => isUncreated(table) && mayWrite(task, table));
-  if (uncreated.length > 0) return { kind: 'create', tables: uncreated.slice(0, 1) };
+  if (uncreated.length > 0) return { kind: 'create', tables: uncreated.slice(0, CREATED_A_STEP) };
   const unrenamed = tables.filter((table) => table.planned.nextTarget && mayWrite(task, table) && !state.intent);
   if (unrenamed.length > 0) return { kind: 'rename-target', tables: unrenamed.slice(0, 1) };
   if (hasMessages) return { kind: 'take-messages' };
