@@ -18,10 +18,13 @@ export class TargetFailure extends Error {
   }
 }
 
-/** `altered`: a column or a table is not as it was described a moment ago, so a new description may get past it. */
+/**
+ * - `altered`: a column or a table is not as it was described a moment ago, so a new description may get past it.
+ * - `locked`: a read of one table would have to wait for someone else's lock.
+ */
 export class SourceFailure extends Error {
   constructor(
-    readonly kind: 'network' | 'slot-lost' | 'table-missing' | 'altered' | 'refused',
+    readonly kind: 'network' | 'slot-lost' | 'table-missing' | 'altered' | 'locked' | 'refused',
     message: string,
   ) {
     super(message);
@@ -61,9 +64,9 @@ function failureOf(error: unknown): Failure {
   if (error instanceof TargetFailure) return { level: 'table', origin: 'target', retry: true, message: error.message };
   if (error instanceof SourceFailure) {
     return {
-      level: error.kind === 'table-missing' ? 'table' : 'task',
+      level: error.kind === 'table-missing' || error.kind === 'locked' ? 'table' : 'task',
       origin: error.kind === 'slot-lost' ? 'slot' : 'source',
-      retry: error.kind === 'network',
+      retry: error.kind === 'network' || error.kind === 'locked',
       message: error.message,
     };
   }

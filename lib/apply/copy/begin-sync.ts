@@ -4,7 +4,7 @@ import { chunks } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import { newestWatermark } from '../../model/changes/change.ts';
 import { setsRowsAside } from '../../model/definition/definition.ts';
-import { classify } from '../../model/failures.ts';
+import { TargetFailure } from '../../model/failures.ts';
 import { cascadingInto, familiesAmong } from '../../model/relations/relations.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Delta } from '../../model/state/deltas.ts';
@@ -18,7 +18,7 @@ import { heldPartition } from '../../model/state/table.ts';
 import { keepColumns } from '../../store/structures.ts';
 import { appendToLog } from '../batch/write-log.ts';
 import type { LaneSession } from '../lane/session.ts';
-import { READS_AT_A_TIME, sourceFor } from '../lane/source.ts';
+import { lookAhead, READS_AT_A_TIME, sourceFor } from '../lane/source.ts';
 import { emptyTargets, openTables } from '../lane/target.ts';
 import { blaming, TableTrouble } from '../rows/trouble.ts';
 import { rememberStructure, unchangedAmong } from '../structure/source-structure.ts';
@@ -87,7 +87,7 @@ function pastReturn(session: LaneSession, tables: Table[]): Promise<void> {
 async function consultSource(session: LaneSession, tables: Table[]): Promise<number[]> {
   const source = await sourceFor(session);
   await source.ping();
-  if (tables.length > 1) await source.lookAhead?.(tables.map(({ planned }) => planned));
+  await lookAhead(session, source, tables);
   const estimateOf = (table: Table) =>
     blaming([table.planned.id], async () => {
       const estimated = await source.estimateRows(table.planned);
@@ -127,8 +127,12 @@ export async function emptyForSync(session: LaneSession, tables: Table[]): Promi
     await blaming(idsOf(tables), () => emptyTogether(session, tables));
   } catch (thrown) {
     const families = familiesAmong(session.task, idsOf(tables));
-    const isShared = thrown instanceof TableTrouble && thrown.tables.length > 1 && families.length > 1;
-    if (!isShared || classify(thrown.error).level !== 'table') throw thrown;
+    const isShared =
+      thrown instanceof TableTrouble &&
+      thrown.tables.length > 1 &&
+      thrown.error instanceof TargetFailure &&
+      families.length > 1;
+    if (!isShared) throw thrown;
     // A target that cannot be reached is the trouble of all, and would keep each half waiting in turn.
     await blaming(idsOf(tables), () => openTables(session, tables));
     for (const half of chunks(families, Math.ceil(families.length / 2)))

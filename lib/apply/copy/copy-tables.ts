@@ -6,7 +6,7 @@ import { isBag } from '../../model/shaping/planned-table.ts';
 import type { TableDelta } from '../../model/state/deltas.ts';
 import { about } from '../../model/state/deltas.ts';
 import type { Lane } from '../../model/state/lane.ts';
-import { idsOf } from '../../model/state/lane.ts';
+import { idsOf, isSharedLane } from '../../model/state/lane.ts';
 import { isRefreshing, needsSync, syncProgress } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { mayWrite, syncBlockersOf } from '../../model/state/waiting.ts';
@@ -54,6 +54,6 @@ export async function copyTables(session: LaneSession, tables: Table[]): Promise
   const done = tables.filter((table) => syncProgress(session.task, table).stage === 'done');
   if (done.length > 0) return afterLastPages(session, done);
   const small = smallTablesIn(session);
-  if (small.length > 1 && (await copyFirstPages(session, small))) return;
+  if (small.length > (isSharedLane(session) ? 0 : 1) && (await copyFirstPages(session, small))) return;
   return copyPage(session, tables[0] as Table);
 }

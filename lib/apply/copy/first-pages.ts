@@ -12,7 +12,7 @@ import type { SourcePage } from '../../ports/source.ts';
 import type { TargetTransaction } from '../../ports/target.ts';
 import { writeRows } from '../batch/write-rows.ts';
 import type { LaneSession } from '../lane/session.ts';
-import { READS_AT_A_TIME, sourceFor } from '../lane/source.ts';
+import { lookAhead, READS_AT_A_TIME, sourceFor } from '../lane/source.ts';
 import { fenceAround, openTables, repeatably } from '../lane/target.ts';
 import { storeOutcome } from '../record/outcome.ts';
 import { onlyWritten } from '../rows/settle.ts';
@@ -31,13 +31,13 @@ const bytesOf = ({ verbatim, rows }: SourcePage) =>
 /** A table that cannot be read keeps no other from being written, so its failure is only noted. */
 async function readPages(session: LaneSession, tables: Table[]) {
   const source = await sourceFor(session);
-  const locked = new Set(await source.lookAhead?.(tables.map(({ planned }) => planned)));
+  await lookAhead(session, source, tables);
   const [pages, troubles]: [Pages, TableTrouble[]] = [new Map(), []];
   const endsAt = session.now + READING_MS;
   let bytes = 0;
   async function read(table: Table): Promise<void> {
     const { planned } = table;
-    if (bytes > STEP_BYTES || session.now > endsAt || locked.has(planned.source)) return;
+    if (bytes > STEP_BYTES || session.now > endsAt) return;
     try {
       const page = await blaming([planned.id], () => source.readPage(planned, null));
       pages.set(table, page);

@@ -2,7 +2,7 @@
 
 import { unique } from '../../general/collections.ts';
 import type { Failure } from '../../model/failures.ts';
-import { classify, Overtaken, TargetFailure } from '../../model/failures.ts';
+import { classify, Overtaken, SourceFailure, TargetFailure } from '../../model/failures.ts';
 import { about } from '../../model/state/deltas.ts';
 import { idsOf, isSharedLane, tablesIn } from '../../model/state/lane.ts';
 import { stepAside } from '../../model/state/lock-waits.ts';
@@ -34,7 +34,9 @@ async function recordFailure(session: LaneSession, step: Step, thrown: unknown):
   const inHand = step.kind === 'copy' ? step.tables.slice(0, 1) : tablesOf(step);
   const trouble = thrown instanceof TableTrouble ? thrown : new TableTrouble(idsOf(inHand), thrown, false);
   const tables = tablesIn(session, trouble.tables);
-  const isLocked = trouble.error instanceof TargetFailure && trouble.error.kind === 'locked';
+  const isLocked =
+    (trouble.error instanceof TargetFailure || trouble.error instanceof SourceFailure) &&
+    trouble.error.kind === 'locked';
   const waits =
     isLocked && isSharedLane(session) ? tables.flatMap((table) => stepAside(session, table, session.now)) : [];
   if (waits.length > 0) return session.save(waits);

@@ -18,12 +18,12 @@ import { encodeOrNull } from '../encode.ts';
 import { isSourceKeysFault } from '../errors.ts';
 import { type PostgresPool, quote, select } from '../pool.ts';
 import { readPostgresRows } from '../types.ts';
-import { type DescribedTable, describeSourceTables } from './described.ts';
+import { describeSourceTables } from './described.ts';
 import { inspectTables, readCatalogue } from './inspection.ts';
 import { listTables } from './listing.ts';
 import { locateTables } from './locate.ts';
-import { tablesInUse } from './locks.ts';
 import { openLog, replicationProblems } from './log.ts';
+import { lookAhead, type SeenAhead } from './look-ahead.ts';
 import { readBinaryPage, readPage } from './page.ts';
 import { broughtRows, hasHeldRows, keptRows, mayHaveLostRows } from './partitions.ts';
 import type { Slot } from './slot.ts';
@@ -50,7 +50,7 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
   const describe = (tables: TableDefinition[]) => describeSourceTables(pool, tables, Boolean(slot));
   const existing = async (tables: TableDefinition[]) => [...(await describe(tables)).values()];
 
-  const seenAhead = new Map<TableDefinition, { described: DescribedTable; hasNoWriter: boolean }>();
+  const seenAhead = new Map<TableDefinition, SeenAhead>();
 
   async function readable(table: TableDefinition) {
     const described = seenAhead.get(table)?.described ?? (await describe([table])).get(table.source);
@@ -111,16 +111,9 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
     openLog: slot ? (start) => openLog(pool, slot, start) : undefined,
 
     async lookAhead(tables) {
-      const all = await describe(tables);
-      const inUse = await tablesInUse(
-        pool,
-        [...all.values()].map(({ oid }) => oid),
-      );
-      for (const table of tables) {
-        const described = all.get(table.source);
-        if (described) seenAhead.set(table, { described, hasNoWriter: !inUse.has(described.oid) });
-      }
-      return [...all].flatMap(([name, { oid }]) => (inUse.get(oid) === 'locked' ? name : []));
+      const { seen, locked } = await lookAhead(pool, tables, Boolean(slot));
+      for (const [table, own] of seen) seenAhead.set(table, own);
+      return locked;
     },
 
     async estimateRows(table) {
