@@ -1,7 +1,8 @@
-import { getOrMake, memoized, sum, unique } from '../general/collections.ts';
+import { getOrMake, memoized, unique } from '../general/collections.ts';
 import { mapAll } from '../general/concurrency.ts';
 import { shorten } from '../general/text.ts';
-import { positionIn } from '../model/changes/bulk.ts';
+import type { Bulk } from '../model/changes/bulk.ts';
+import { lastPositionIn, positionOf, transactionOf } from '../model/changes/bulk.ts';
 import type { SourcedChange, SourceTransaction } from '../model/changes/change.ts';
 import { isCounted, measure } from '../model/changes/change.ts';
 import { setsRowsAside } from '../model/definition/definition.ts';
@@ -12,7 +13,7 @@ import type { Task } from '../model/state/task.ts';
 import { collectionOf } from '../model/stored/keys.ts';
 import type { Services } from '../ports/services.ts';
 import { type Batch, packBatch } from '../store/batches.ts';
-import { type BulkBatch, packBulk } from '../store/bulk-batches.ts';
+import { headOfBulk } from '../store/bulk-batches.ts';
 import { MESSAGE_INLINE_BYTES, stowText } from '../store/documents.ts';
 import { type Route, type Shipment, sendBatches } from '../store/send-batches.ts';
 import { reportFailure } from '../store/task-events.ts';
@@ -87,7 +88,7 @@ function commandFor(services: Services, task: Task, { byTable }: LaneBatches, or
   return batchCommand(services, task, parts, lines.join('\n'));
 }
 
-async function ship(services: Services, task: Task, shipment: Shipment): Promise<void> {
+export async function ship(services: Services, task: Task, shipment: Shipment): Promise<void> {
   try {
     await sendBatches(services, task, shipment);
   } catch (error) {
@@ -116,22 +117,34 @@ export async function enqueue(
   });
 }
 
-/** For a table without rules. */
-export async function enqueueBulk(services: Services, task: Task, table: string, bulk: BulkBatch, origin: Origin) {
-  const [first, last] = [bulk[0], bulk.at(-1)] as [BulkBatch[number], BulkBatch[number]];
-  const [body, count] = [packBulk(bulk), sum(bulk.map(({ count }) => count))];
-  const feed = origin.feed && {
-    ...origin.feed,
-    first: first.position,
-    last: positionIn(last.position, last.count - 1),
-  };
-  const ageMs = ageOf(services, first.transaction, origin);
-  const part: BatchPart = { table, line: 'all', size: body.length, length: count, count, feed, ageMs };
-  await ship(services, task, {
-    tables: [table],
-    batchesFor: async () => [await batchCommand(services, task, [part], body)],
-    isFed: feed !== undefined,
+/** For changes that all go to one lane. There is no command if the rules leave nothing of them. */
+export async function commandsFor(services: Services, task: Task, changes: SourcedChange[], origin: Origin) {
+  const shaped = await shapeChanges(services, task, changes);
+  const tables = tablesOf(task, shaped);
+  const lanes = byLane(new Map(unique(tables).map((table) => [table, ''])), shaped, tables);
+  return mapAll(lanes.values(), (batches) => commandFor(services, task, batches, origin));
+}
+
+/** For tables of one lane that have no rules. */
+export function bulkCommand(
+  services: Services,
+  task: Task,
+  shares: [string, Bulk & { count: number }][],
+  origin: Origin,
+) {
+  const pieces: Buffer[] = [];
+  let end = 0;
+  const parts = shares.map(([table, bulk]): BatchPart => {
+    const { runs, lines, count } = bulk;
+    const head = headOfBulk(bulk);
+    const size = head.length + lines.length;
+    pieces.push(head, lines);
+    end += size;
+    const feed = origin.feed && { ...origin.feed, first: positionOf(runs, 0, 0), last: lastPositionIn(bulk) };
+    const ageMs = ageOf(services, transactionOf(runs, 0), origin);
+    return { table, line: [end - size, end], size, length: count, count, feed, ageMs };
   });
+  return batchCommand(services, task, parts, Buffer.concat(pieces));
 }
 
 export async function countSkipped({ items }: Services, task: Task, skipped: Map<string, number>): Promise<void> {

@@ -72,7 +72,7 @@ export class Gathering {
     if (now - this.lastAt >= QUIET_MS) this.busySince = now;
     this.lastAt = now;
     let previous: LoggedTable | undefined;
-    for (const { table } of changes) {
+    for (const table of changes.flatMap(({ table, change }) => (change.op === 'bulk' ? change.tables : table))) {
       if (table === previous) continue;
       this.isUrgent ||= now - (this.changedAt.get(table) ?? Number.NEGATIVE_INFINITY) >= QUIET_MS;
       this.changedAt.set(table, now);

@@ -1,71 +1,88 @@
-// Queues what has been read from a log: as it is where all is one table's bulk insert, and otherwise change by change.
+// Queues what has been read from a log. A lane gets its rows in bulk, unless one of its tables needs them one by one.
 
-import { getOrMake } from '../general/collections.ts';
-import { insertsOf, positionIn } from '../model/changes/bulk.ts';
-import type { SourcedChange } from '../model/changes/change.ts';
+import { memoized, once, unique } from '../general/collections.ts';
+import { lastPositionIn } from '../model/changes/bulk.ts';
+import type { Change, SourcedChange } from '../model/changes/change.ts';
 import { hasRules } from '../model/definition/table-entry.ts';
-import type { PartitionWrite } from '../model/schema/catalogue.ts';
+import type { PlannedTable } from '../model/shaping/planned-table.ts';
 import type { Task } from '../model/state/task.ts';
-import { formatCopy } from '../model/values/copy-text.ts';
 import type { LoggedChange, LoggedTable } from '../ports/change-log.ts';
+import { unbulked } from '../ports/change-log.ts';
 import type { Services } from '../ports/services.ts';
-import type { BulkBatch } from '../store/bulk-batches.ts';
 import { notePartitionWrites } from '../store/partition-writes.ts';
-import { enqueue, enqueueBulk, type Origin } from './enqueue.ts';
+import type { Origin } from './enqueue.ts';
+import { bulkCommand, commandsFor, enqueue, ship } from './enqueue.ts';
+import { bulksByTable } from './table-bulks.ts';
 import type { FindTable } from './table-finder.ts';
 
 export const lastPositionOf = ({ change, position }: LoggedChange) =>
-  change.op === 'bulk' ? positionIn(position, change.count - 1) : position;
+  change.op === 'bulk' ? lastPositionIn(change) : position;
 
 function sourced(find: FindTable, logged: LoggedChange[], queuedThrough: string): SourcedChange[] {
-  const found = new Map<LoggedTable, string[]>();
   const changes: SourcedChange[] = [];
-  for (const { table, change, position } of logged) {
-    for (const source of found.get(table) ?? getOrMake(found, table, () => find(table))) {
-      if (change.op !== 'bulk') changes.push({ source, change, position });
-      else
-        for (const [row, insert] of insertsOf(change).entries())
-          changes.push({ source, change: insert, position: positionIn(position, row) });
-    }
-  }
+  for (const { table, change, position } of logged.some(isBulk) ? unbulked(logged) : logged)
+    for (const source of find(table)) changes.push({ source, change: change as Change, position });
   const start = changes.findIndex(({ position = '' }) => position > queuedThrough);
   return start === -1 ? [] : changes.slice(start);
 }
 
-/** Undefined unless there is a bulk insert, and all else are inserts that could have been in it. */
-function asBulk(logged: LoggedChange[]): BulkBatch | undefined {
-  const model = logged.find(({ change }) => change.op === 'bulk')?.change;
-  if (model?.op !== 'bulk') return undefined;
-  const { layout } = model;
-  const inserts: BulkBatch = [];
-  for (const { change, position } of logged) {
-    if (change.op === 'bulk' && change.layout === layout) inserts.push({ ...change, position });
-    else if (change.op === 'insert' && change.shape === layout.shape) {
-      const { values, transaction } = change;
-      inserts.push({ op: 'bulk', layout, count: 1, lines: formatCopy([values]), transaction, position });
-    } else return undefined;
+const isBulk = ({ change }: LoggedChange) => change.op === 'bulk';
+
+/** The tables that have rules, or anything but rows behind their first descriptions. */
+function needingEach(task: Task, logged: LoggedChange[], idsOf: (table: LoggedTable) => string[]): Set<string> {
+  const [needy, begun] = [new Set<string>(), new Set<string>()];
+  for (const { table, change } of logged) {
+    for (const ids of (change.op === 'bulk' ? change.tables : [table]).map(idsOf)) {
+      for (const id of ids) {
+        const isFit = change.op === 'bulk' || (change.op === 'schema' && !begun.has(id));
+        if (!isFit || ids.length > 1 || hasRules(task.byId.get(id) as PlannedTable)) needy.add(id);
+        begun.add(id);
+      }
+    }
   }
-  return inserts;
+  return needy;
 }
 
 export async function queueLogged(
   services: Services,
   task: Task,
   all: LoggedChange[],
-  { find, queuedThrough, ...origin }: Origin & { find: FindTable; queuedThrough: string },
+  { find: given, queuedThrough, ...origin }: Origin & { find: FindTable; queuedThrough: string },
 ): Promise<void> {
-  const writes = all
-    .filter(({ partitionWrite }) => partitionWrite)
-    .map(({ partitionWrite }) => partitionWrite as PartitionWrite);
+  const writes = all.flatMap(({ partitionWrite }) => partitionWrite ?? []);
   await notePartitionWrites(services, task, writes);
   const logged = writes.length > 0 ? all.filter(({ partitionWrite }) => !partitionWrite) : all;
-  const start = logged.findIndex(({ change }) => change.op !== 'schema');
-  const first = logged[start];
-  const [source = '', ...others] = first ? find(first.table) : [];
-  const table = task.bySource.get(source);
-  const mayPassUnread = first && table && others.length === 0 && !hasRules(table) && first.position > queuedThrough;
-  const bulk = mayPassUnread && asBulk(logged.slice(start));
-  // The descriptions that a bulk insert begins with are no part of its transaction, so they can go ahead.
-  await enqueue(services, task, sourced(find, bulk ? logged.slice(0, start) : logged, queuedThrough), origin);
-  if (bulk) await enqueueBulk(services, task, table.id, bulk, origin);
+  const find = memoized(given);
+  const first = logged.find(isBulk);
+  if (!first || first.position <= queuedThrough)
+    return enqueue(services, task, sourced(find, logged, queuedThrough), origin);
+
+  const idsOf = memoized((table: LoggedTable) => find(table).flatMap((source) => task.bySource.get(source)?.id ?? []));
+  const needy = needingEach(task, logged, idsOf);
+  const bulks = logged.flatMap(({ change }) => (change.op === 'bulk' ? [change] : []));
+  const byTable = once(() => bulksByTable(bulks, (table) => idsOf(table).find((id) => !needy.has(id))));
+  const each = once(() => sourced(find, logged, queuedThrough));
+  // Descriptions are no part of a transaction, so they can go ahead.
+  const ahead = once(() =>
+    sourced(
+      find,
+      logged.filter((one) => !isBulk(one)),
+      queuedThrough,
+    ),
+  );
+  const tables = logged.flatMap(({ table, change }) => (change.op === 'bulk' ? change.tables : table));
+  await ship(services, task, {
+    tables: unique(unique(tables).flatMap(idsOf)),
+    isFed: true,
+    async batchesFor(_lane, _route, own) {
+      const sources = new Set(own.map((id) => task.byId.get(id)?.source));
+      const among = (changes: SourcedChange[]) => changes.filter(({ source }) => sources.has(source));
+      if (own.some((id) => needy.has(id))) return commandsFor(services, task, among(each()), origin);
+      const shares = [...byTable()].filter(([id]) => own.includes(id));
+      return [
+        ...(await commandsFor(services, task, among(ahead()), origin)),
+        ...(shares.length > 0 ? [await bulkCommand(services, task, shares, origin)] : []),
+      ];
+    },
+  });
 }

@@ -1,6 +1,8 @@
 // A source's own log of changes: a PostgreSQL slot, which keeps its reader's place, or a binary log, which does not.
-import type { BulkInsert } from '../model/changes/bulk.ts';
-import type { Change } from '../model/changes/change.ts';
+
+import type { Bulk } from '../model/changes/bulk.ts';
+import { RUN, readBulk } from '../model/changes/bulk.ts';
+import type { Change, SourceTransaction } from '../model/changes/change.ts';
 import type { TableDefinition } from '../model/definition/definition.ts';
 import type { PartitionWrite } from '../model/schema/catalogue.ts';
 
@@ -19,14 +21,23 @@ export interface LoggedTable {
 
 export type FollowedTable = TableDefinition & { id?: string };
 
+/** Changes of any tables and transactions. `transaction` is the first one's. */
+export interface LoggedBulk extends Bulk {
+  op: 'bulk';
+  /** Parallel to `forms`. */
+  tables: LoggedTable[];
+  count: number;
+  transaction?: SourceTransaction;
+}
+
 export interface LoggedChange {
   /** For the catalogue watch. The change beside it is then only a placeholder, and is not queued. */
   partitionWrite?: PartitionWrite;
   table: LoggedTable;
-  /** Rises through the log, is the same when the log is read again, and compares as text. A bulk insert has its first row's. */
+  /** Rises through the log, is the same when the log is read again, and compares as text. A bulk has its first change's, and that one's table. */
   position: string;
   /** With its `transaction`. */
-  change: Change | BulkInsert;
+  change: Change | LoggedBulk;
   /** About as many bytes as it took in the log. */
   size: number;
 }
@@ -36,6 +47,21 @@ export interface LogPage {
   changes: LoggedChange[];
   /** The last place between transactions that this page passed, and how many of its changes lie before it. */
   boundary?: { token: ResumeToken; after: number };
+}
+
+/** For whoever needs the changes one by one. */
+export function unbulked(logged: LoggedChange[], charset?: BufferEncoding): (LoggedChange & { change: Change })[] {
+  const all: (LoggedChange & { change: Change })[] = [];
+  for (const one of logged) {
+    const { change: bulk } = one;
+    if (bulk.op !== 'bulk') all.push({ ...one, change: bulk });
+    else {
+      const tableOf = (at: number) => bulk.tables[bulk.runs[at + RUN.form] as number] as LoggedTable;
+      const size = one.size / bulk.count;
+      readBulk(bulk, (change, position, at) => all.push({ table: tableOf(at), change, position, size }), charset);
+    }
+  }
+  return all;
 }
 
 export interface LogHead {

@@ -44,6 +44,16 @@ export interface CopyRows {
   types: ColumnType[];
 }
 
+/** Rows that are written unread, each to a key of its own. */
+export interface BulkWrite {
+  table: TargetTable;
+  /** An `insert` needs its rows to be new, and a `patch` needs them to be there. */
+  op: 'insert' | Exclude<WriteOp, 'mark'>;
+  columns: string[];
+  rows: CopyRows;
+  count: number;
+}
+
 export interface Lookup {
   by: string[];
   /** What to look for, each parallel to `by`. */
@@ -85,6 +95,11 @@ export type Checks = 'immediate' | 'deferred';
 export interface TargetTransaction {
   /** Adds new rows without reading them. Answers false, having written nothing, if they must be applied instead. */
   copyNew?(table: TargetTable, columns: string[], rows: CopyRows): Promise<boolean>;
+  /**
+   * Makes each stage's writes in any order, and the stages in theirs. Answers false if any row is refused, or must be read
+   * first. The transaction is then good only for a rollback.
+   */
+  writeBulk?(stages: BulkWrite[][]): Promise<boolean>;
   /** For each of the lookup's values, the rows that have them. */
   find(table: TargetTable, lookup: Lookup): Promise<Value[][][]>;
   /** The child's rows that refer to a row which the parent lacks. It reads the whole table. */

@@ -129,7 +129,7 @@ class Unpacker {
 }
 
 export function unpackBatch(text: string): Batch {
-  if (text.endsWith('\n')) return unpackBulk(text);
+  if (text.endsWith('\n')) return unpackBulk(Buffer.from(text));
   const packed = deserialize<Packed>(text, 'batch');
   const unpacker = new Unpacker(packed);
   const changes: Change[] = [];

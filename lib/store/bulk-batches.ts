@@ -1,45 +1,37 @@
-// A bulk insert is stored as a line that describes it, and then its own lines.
+// One table's changes in bulk are stored as a line that describes them, and then their own lines.
 
-import type { BulkInsert, BulkLayout } from '../model/changes/bulk.ts';
-import { positionIn } from '../model/changes/bulk.ts';
+import type { Bulk, ChangeForm } from '../model/changes/bulk.ts';
+import { RUN, readBulk } from '../model/changes/bulk.ts';
 import type { Change } from '../model/changes/change.ts';
 import { deserialize } from '../model/migrations/migrations.ts';
 import { serialize } from '../model/stored/stored.ts';
-import { parseCopy } from '../model/values/copy-text.ts';
-import type { Value } from '../model/values/image.ts';
-
-/** They share a layout, and each has the position of its first row. */
-export type BulkBatch = (BulkInsert & { position: string })[];
 
 interface BulkHead {
-  layout: BulkLayout;
-  stretches: Pick<BulkBatch[number], 'position' | 'count' | 'transaction'>[];
+  forms: ChangeForm[];
+  /** As base64. */
+  runs: string;
 }
 
-export function packBulk(bulk: BulkBatch): Buffer {
-  const head: BulkHead = { layout: bulk[0]?.layout as BulkLayout, stretches: [] };
-  for (const { position, count, transaction } of bulk) {
-    const last = head.stretches.at(-1);
-    if (last && positionIn(last.position, last.count) === position) last.count += count;
-    else head.stretches.push({ position, count, transaction });
-  }
-  return Buffer.concat([Buffer.from(`${serialize(head)}\n`), ...bulk.map(({ lines }) => lines)]);
-}
+export const headOfBulk = ({ forms, runs }: Omit<Bulk, 'lines'>) =>
+  Buffer.from(
+    `${serialize({ forms, runs: Buffer.from(runs.buffer, runs.byteOffset, runs.byteLength).toString('base64') } satisfies BulkHead)}\n`,
+  );
 
-export function openBulk(body: Buffer): BulkHead & { lines: Buffer } {
+export function openBulk(body: Buffer): Bulk {
   const start = body.indexOf('\n') + 1;
-  return { ...deserialize<BulkHead>(body.toString('utf8', 0, start)), lines: body.subarray(start) };
+  const head = deserialize<BulkHead>(body.toString('utf8', 0, start), 'bulk');
+  // Copied, since a small buffer may begin where no number can.
+  const runs = new Uint32Array(new Uint8Array(Buffer.from(head.runs, 'base64')).buffer);
+  return { forms: head.forms, runs, lines: body.subarray(start) };
 }
 
-export function unpackBulk(text: string) {
-  const { layout, stretches, lines } = openBulk(Buffer.from(text));
-  const rows = parseCopy(lines);
-  const [changes, positions]: [Change[], string[]] = [[], []];
-  for (const { position, count, transaction } of stretches) {
-    for (let row = 0; row < count; row++) {
-      changes.push({ op: 'insert', shape: layout.shape, values: rows[changes.length] as Value[], transaction });
-      positions.push(positionIn(position, row));
-    }
-  }
-  return { changes, positions };
+export function unpackBulk(body: Buffer) {
+  const bulk = openBulk(body);
+  const [changes, positions, indexes]: [Change[], string[], number[]] = [[], [], []];
+  readBulk(bulk, (change, position, at, row) => {
+    changes.push(change);
+    positions.push(position);
+    indexes.push((bulk.runs[at + RUN.index] as number) + row);
+  });
+  return { changes, positions, indexes };
 }

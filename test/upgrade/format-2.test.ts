@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { migrated } from '../../lib/model/migrations/migrations.ts';
 import { UNASKED } from '../../lib/model/state/doubts.ts';
 import { sortable } from '../../lib/model/stored/keys.ts';
+import { unpackBatch } from '../../lib/store/batches.ts';
 
 const SEEDING = { number: 1, stage: 'seed', hasEmptied: true, cursor: '["2000"]', copied: 0 };
 
@@ -59,4 +60,21 @@ test.each([
   [['table-aborted'], ['table-aborted']],
 ])('a task that alerted %j alerts %j', (on, expected) => {
   expect(migrated('plan', 2, { definition: { notify: { on } }, tables: [] }).definition.notify.on).toEqual(expected);
+});
+
+test('a queued bulk insert keeps its rows, positions and transactions', () => {
+  const transaction = { id: '77@4294967312', committedAt: 1_800_000_000_123 };
+  const stretches = [{ position: '0000000100000010.000000000005', count: 2, transaction }];
+  const shape = { columns: ['id', 'v'] };
+  const text = `${JSON.stringify({ format: 2, document: { layout: { shape, types: [] }, stretches } })}\n1\té\n2\t\\N\n`;
+  expect(unpackBatch(text)).toMatchObject({
+    changes: [
+      { op: 'insert', shape, values: ['1', 'é'], transaction },
+      { op: 'insert', shape, values: ['2', null], transaction },
+    ],
+    positions: ['0000000100000010.000000000005', '0000000100000010.000000000007'],
+  });
+  const size = Buffer.byteLength(text);
+  const batch = (line) => ({ task: { id: 'a' }, command: { type: 'batch', parts: [{ line, size }] } });
+  expect(migrated('message', 2, batch('all'))).toEqual(batch([0, size]));
 });

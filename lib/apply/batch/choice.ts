@@ -6,8 +6,10 @@ import type { Change } from '../../model/changes/change.ts';
 import { areHalves, isCounted } from '../../model/changes/change.ts';
 import { readsLog } from '../../model/definition/definition.ts';
 import { relationsOf } from '../../model/relations/relations.ts';
+import type { Delta } from '../../model/state/deltas.ts';
 import type { Lane } from '../../model/state/lane.ts';
 import { idsOf } from '../../model/state/lane.ts';
+import type { Table } from '../../model/state/table.ts';
 import type { Place } from '../../model/state/waiting.ts';
 import {
   dependenceOf,
@@ -25,8 +27,16 @@ import type { LaneSession } from '../lane/session.ts';
 import { reunited } from './reunite.ts';
 
 /** Bounds a merged batch, and with it the writer's memory and the length of its transaction. */
-const MERGED_ROWS = 100_000;
-const MERGED_SIZE = 6_000_000;
+const MERGED = { rows: 100_000, size: 6_000_000 };
+
+export interface Offer {
+  /** Each as its tables' inputs. */
+  messages: Input[][];
+  /** They come from the queue. */
+  areNew: boolean;
+  /** Answers the deltas that move the lane past what it took of so many messages, and the last of the queue's among those. */
+  consume(messages: number, taken: Taken): Promise<{ consumed: Delta[]; through?: string }>;
+}
 
 export interface Choice {
   /** In order, with each one's table beside it. */
@@ -46,11 +56,11 @@ export function inMessages(lane: Lane, inputs: Input[]): Input[][] {
 }
 
 /** As many of the messages, from the first on, as can be written together. */
-export function mergeable({ mayMerge }: LaneSession, messages: Input[][]): Input[][] {
+export function mergeable({ mayMerge }: LaneSession, messages: Input[][], most = MERGED): Input[][] {
   let [rows, size] = [0, 0];
   const end = messages.findIndex((inputs, at) => {
     for (const input of inputs) [rows, size] = [rows + input.length - input.done, size + input.size];
-    return at > 0 && !(mayMerge && rows <= MERGED_ROWS && size <= MERGED_SIZE);
+    return at > 0 && !(mayMerge && rows <= most.rows && size <= most.size);
   });
   return end === -1 ? messages : messages.slice(0, end);
 }
@@ -81,11 +91,16 @@ function interleave(
   });
 }
 
-/** Leaves out the changes of tables that cannot write, and all that depends on those. New ones never overtake held ones. */
+/** New changes never overtake their table's held ones. */
+export function isStuckIn(lane: Lane, areNew: boolean): (table: Table) => boolean {
+  const { isStuck } = standstillsIn(lane);
+  return (table) => isStuck(table) || (areNew && table.record.backlog !== null);
+}
+
+/** Leaves out the changes of tables that cannot write, and all that depends on those. */
 export async function choose(session: LaneSession, messages: Input[][], areNew: boolean): Promise<Choice> {
   const { task } = session;
-  const { isStuck } = standstillsIn(session);
-  const stuck = session.tables.filter((table) => isStuck(table) || (areNew && table.record.backlog));
+  const stuck = session.tables.filter(isStuckIn(session, areNew));
   const stopped = new Set(idsOf(stuck));
   const holding = new Map(
     stuck.flatMap((table) => {

@@ -6,6 +6,7 @@ import { hasRules } from '../../model/definition/table-entry.ts';
 import type { SourceColumn } from '../../model/schema/structure.ts';
 import { keptColumns } from '../../model/shaping/column-rules.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
+import { about } from '../../model/state/deltas.ts';
 import type { Shape } from '../../model/values/image.ts';
 import type { DirtyChange, DirtyMark } from '../../store/dirty-rows.ts';
 import type { OpenTables } from '../lane/open-tables.ts';
@@ -31,6 +32,12 @@ export interface Prepared extends TableRows {
   /** The dirty changes that entries build on, by key. */
   earlier: Map<string, DirtyChange>;
 }
+
+/** Has the tables note the keys that they were written by. */
+export const keyedAmong = (parts: Pick<Prepared, 'table' | 'mapper'>[]) =>
+  parts.flatMap(({ table, mapper: { keyColumns } }) =>
+    table.record.keyColumns.join() === keyColumns.join() ? [] : about(table, { type: 'keyed', keyColumns }),
+  );
 
 function shapesOf({ changes }: TableRows): Shape[] {
   const shapes = new Set<Shape>();

@@ -1,67 +1,162 @@
-// Bulk inserts that the target takes whole are never decoded. After a crash their keys are there already, so COPY fails
-// and they are written again as upserts.
+// Changes in bulk are first tried unread: each key's last line, in sets, and all or nothing. That gives no verdicts. If
+// anything is refused or out of the ordinary, the transaction is rolled back and the changes are judged one by one.
 
-import { sum } from '../../general/collections.ts';
-import { setsRowsAside } from '../../model/definition/definition.ts';
+import { groupBy, sum, unique } from '../../general/collections.ts';
+import { both, mapAll } from '../../general/concurrency.ts';
+import type { Bulk, LineLayout } from '../../model/changes/bulk.ts';
 import { hasRules } from '../../model/definition/table-entry.ts';
+import { firesTriggers } from '../../model/schema/target-table.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
-import type { Delta } from '../../model/state/deltas.ts';
-import { about } from '../../model/state/deltas.ts';
+import { isAhead } from '../../model/state/doubts.ts';
+import { idsOf, isSharedLane, tableIn, tablesIn } from '../../model/state/lane.ts';
+import { isSyncing } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
+import type { ColumnType } from '../../model/values/column.ts';
+import type { BulkWrite } from '../../ports/target.ts';
 import { openBulk } from '../../store/bulk-batches.ts';
-import type { Input, Taken } from '../lane/backlog.ts';
+import { dirtyAmong } from '../../store/dirty-keys.ts';
+import type { Input } from '../lane/backlog.ts';
+import type { OpenTables } from '../lane/open-tables.ts';
 import type { LaneSession } from '../lane/session.ts';
-import { fenceAround, openTables, repeatably } from '../lane/target.ts';
-import { storeOutcome } from '../record/outcome.ts';
+import { fenceAround, inTransaction, isReplica, openTables } from '../lane/target.ts';
+import { commitWithIntent, recordOutcome } from '../record/intent.ts';
+import { receiptFor } from '../record/receipts.ts';
+import { countOf, lastLines, spellingsIn, valuesOfSpelling } from '../rows/last-lines.ts';
+import type { Mapper } from '../rows/mapping.ts';
 import { onlyWritten } from '../rows/settle.ts';
-import { blaming } from '../rows/trouble.ts';
+import { blaming, TableTrouble } from '../rows/trouble.ts';
+import type { TableLines } from '../write/bulk-references.ts';
+import { isCheckable, placesIn, referencesHold } from '../write/bulk-references.ts';
+import type { Offer } from './choice.ts';
+import { isStuckIn, mergeable } from './choice.ts';
+import { keyedAmong } from './prepare.ts';
 
-/** After this long, no further message joins the transaction. */
-const STEP_MS = 2000;
+/** Lines take far less memory than the changes that they stand for. */
+const MERGED = { rows: 200_000, size: 24_000_000 };
 
-/** A dirty row or a verify's watch may be under any of the keys, and a bag would take the rows twice. */
-const needsEachRow = ({ planned, record }: Table) =>
-  record.counters.dirty > 0 || Boolean(record.watches?.length) || isBag(planned) || hasRules(planned);
-
-/** Answers how many of the inputs it has committed, if any. */
-async function copyInputs(session: LaneSession, table: Table, inputs: Input[]) {
-  const tables = await openTables(session, [table]);
-  const mapper = tables.mapperOf(table);
-  // Writing those twice would not come to the same.
-  if (tables.isLinked(mapper) || mapper.table.description.triggers.length > 0) return undefined;
-  const endsAt = session.now + STEP_MS;
-  return repeatably(session, fenceAround(session, [table]), async (transaction) => {
-    let [copied, fetching] = [0, inputs[0]?.bulk?.()];
-    while (fetching) {
-      const { layout, lines } = openBulk(await fetching);
-      fetching = session.now < endsAt ? inputs[copied + 1]?.bulk?.() : undefined;
-      // If it is not waited for, the next step fetches it again.
-      fetching?.catch(() => {});
-      const columns = mapper.verbatimColumns(layout.shape);
-      if (!columns || !(await transaction.copyNew?.(mapper.table, columns, { data: lines, types: layout.types })))
-        break;
-      copied++;
-    }
-    return copied > 0 ? { copied, keyColumns: mapper.keyColumns } : undefined;
-  });
+interface Part extends TableLines {
+  table: Table;
+  count: number;
+  repeatsKeys: boolean;
 }
 
-/** Answers false, having written nothing, if the first of the messages must be written row by row. */
-export async function writeBulk(
+/** A watch wants to hear of each write, and a keyless table that has just been copied may have some of them already. */
+const needsEachRow = (table: Table) =>
+  hasRules(table.planned) ||
+  Boolean(table.record.watches?.length) ||
+  table.record.outdated !== undefined ||
+  (isBag(table.planned) && (isAhead(table) || isSyncing(table)));
+
+const takesBulk = ({ mayWriteBulk, state, task }: LaneSession) =>
+  mayWriteBulk && state.strikes === 0 && task.definition.target.type === 'postgres';
+
+const hasBulk = (inputs: Input[] = []) => inputs.some(({ bulk }) => bulk);
+
+/** Merged with a description that comes before them, changes in bulk would be judged one by one for no reason. */
+export function upToBulk(session: LaneSession, offer: Offer): Offer {
+  const end = takesBulk(session) ? offer.messages.findIndex(hasBulk) : -1;
+  return end > 0 ? { ...offer, messages: offer.messages.slice(0, end) } : offer;
+}
+
+/** The first messages, as far as all of them can be written in bulk. */
+function offeredInBulk(session: LaneSession, { messages, areNew }: Offer): Input[][] {
+  if (!takesBulk(session) || !hasBulk(messages[0])) return [];
+  const stuck = new Set(idsOf(session.tables.filter(isStuckIn(session, areNew))));
+  // Which changes must wait for a stuck table depends on what they are.
+  if (stuck.size > 0 && !isSharedLane(session)) return [];
+  const free = messages.map((inputs) => inputs.filter(({ table }) => !stuck.has(table)));
+  const isFit = ({ bulk, done, table }: Input) => bulk && done === 0 && !needsEachRow(tableIn(session, table) as Table);
+  const end = free.findIndex((inputs) => !inputs.every(isFit));
+  return mergeable(session, end === -1 ? free : free.slice(0, end), MERGED);
+}
+
+/** The target judges by the types whether any value could be rounded or cut. */
+const isVerbatim = (mapper: Mapper, { shape, types }: LineLayout) =>
+  types !== undefined && mapper.verbatimColumns(shape) !== undefined;
+
+async function meetsDirtyRows({ services, task }: LaneSession, { table: { planned, record }, mapper, sets }: Part) {
+  if (record.counters.dirty === 0 || isBag(planned)) return false;
+  const keys = Array.from(spellingsIn(sets, placesIn(mapper, mapper.keyColumns)), valuesOfSpelling);
+  return (await dirtyAmong(services, task, record, await mapper.identify(keys))).size > 0;
+}
+
+async function partOf(
   session: LaneSession,
-  messages: Input[][],
-  consume: (count: number, taken: Taken) => Promise<{ consumed: Delta[] }>,
-): Promise<boolean> {
-  const [table, ...others] = session.tables as [Table, ...Table[]];
-  const inputs = messages.flat();
-  if (!inputs[0]?.bulk || others.length > 0 || needsEachRow(table) || session.state.strikes > 0) return false;
-  if (!setsRowsAside(session.task.definition)) return false;
-  const { id } = table.planned;
-  const done = await blaming([id], () => copyInputs(session, table, inputs));
-  if (!done) return false;
-  const count = sum(inputs.slice(0, done.copied).map(({ count }) => count));
-  const { consumed } = await consume(done.copied, { [id]: { length: count, count } });
-  const keyed = about(table, { type: 'keyed', keyColumns: done.keyColumns });
-  await storeOutcome(session, [onlyWritten(table, 'incremental', count)], [...consumed, ...keyed]);
-  return true;
+  tables: OpenTables,
+  table: Table,
+  bulks: Bulk[],
+): Promise<Part | undefined> {
+  const [mapper, asReplica] = [tables.mapperOf(table), isReplica(session)];
+  if (firesTriggers(mapper.table.description, asReplica) || (tables.isLinked(mapper) && !asReplica)) return undefined;
+  const layouts = bulks.flatMap(({ forms }) => forms.flatMap(({ row, before }) => (before ? [row, before] : row)));
+  const last = layouts.every((one) => isVerbatim(mapper, one)) && lastLines(bulks, placesIn(mapper, mapper.keyColumns));
+  const part = last && { ...last, table, mapper, count: sum(bulks.map(countOf)) };
+  return part && isCheckable(tables, part) && !(await meetsDirtyRows(session, part)) ? part : undefined;
+}
+
+function stagesOf(parts: Part[]): BulkWrite[][] {
+  const stages: BulkWrite[][] = [];
+  for (const { table, mapper, sets } of parts) {
+    for (const { op, layout, stage, lines, count } of sets) {
+      const { columns, hasUnchanged } = mapper.layoutOf(layout.shape);
+      // A copy may have brought a row before its insert, or missed one that has been deleted since its update.
+      const ops = isAhead(table)
+        ? ({ insert: 'upsert', update: hasUnchanged ? 'patch' : 'merge', delete: 'delete' } as const)
+        : ({ insert: 'insert', update: 'patch', delete: 'delete' } as const);
+      const rows = { data: lines, types: layout.types as ColumnType[] };
+      stages[stage] ??= [];
+      stages[stage].push({ table: mapper.table, op: ops[op], columns, rows, count });
+    }
+  }
+  return stages.filter(Boolean);
+}
+
+/** Answers false, having written nothing, if the changes must be judged one by one. */
+async function writeMessages(session: LaneSession, offer: Offer, messages: Input[][]): Promise<boolean> {
+  const byTable = groupBy(messages.flat(), ({ table }) => table);
+  const written = tablesIn(session, [...byTable.keys()]);
+  const read = async ({ planned }: Table) =>
+    (await Promise.all((byTable.get(planned.id) ?? []).map(({ bulk }) => bulk?.() as Promise<Buffer>))).map(openBulk);
+  const [tables, bulks] = await both(openTables(session, written), mapAll(written, read));
+  const parts: Part[] = [];
+  for (const [at, table] of written.entries()) {
+    const part = await partOf(session, tables, table, bulks[at] as Bulk[]);
+    if (!part) return false;
+    parts.push(part);
+  }
+  const taken = Object.fromEntries(parts.map(({ table, count }) => [table.planned.id, { length: count, count }]));
+  const outcome = {
+    verdicts: parts.map(({ table, count }) => onlyWritten(table, 'incremental', count)),
+    taken,
+    progress: keyedAmong(parts),
+  };
+  // As for changes that are judged: written twice, these would meet rows that they have changed.
+  const needsReceipt = ({ table: { planned, record }, mapper, repeatsKeys }: Part) =>
+    repeatsKeys || tables.isLinked(mapper) || isBag(planned) || record.counters.dirty > 0;
+  const input = await inTransaction(session, fenceAround(session, written), async (transaction) => {
+    if (!((await transaction.writeBulk?.(stagesOf(parts))) && (await referencesHold(transaction, tables, parts))))
+      return undefined;
+    const input = { taken, ...(await offer.consume(messages.length, taken)) };
+    const receipt = parts.some(needsReceipt) ? await receiptFor(session, transaction, []) : undefined;
+    await commitWithIntent(session, transaction, { outcome, receipt, through: input.through });
+    return input;
+  });
+  if (input) await recordOutcome(session, outcome, input);
+  return input !== undefined;
+}
+
+/** Answers whether that was the step. Otherwise nothing has been written. */
+export async function writeBulk(session: LaneSession, offer: Offer): Promise<boolean> {
+  const messages = offeredInBulk(session, offer);
+  const ids = unique(messages.flat().map(({ table }) => table));
+  if (ids.length === 0) return false;
+  try {
+    session.mayWriteBulk = await blaming(ids, () => writeMessages(session, offer, messages));
+    return session.mayWriteBulk;
+  } catch (error) {
+    if (!(error instanceof TableTrouble && error.tables.length > 1)) throw error;
+    // The next step writes table by table, and so finds whose trouble it is.
+    session.mayWriteBulk = false;
+    return true;
+  }
 }

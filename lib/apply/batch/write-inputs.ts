@@ -12,7 +12,7 @@ import { about, logged } from '../../model/state/deltas.ts';
 import type { Lane } from '../../model/state/lane.ts';
 import { idsOf, tableIn } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
-import type { Input, Taken } from '../lane/backlog.ts';
+import type { Input } from '../lane/backlog.ts';
 import { batchOf, readHeld, release } from '../lane/backlog.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { emptyTargets } from '../lane/target.ts';
@@ -24,25 +24,17 @@ import type { TableRows } from '../rows/table-rows.ts';
 import { blaming, TableTrouble } from '../rows/trouble.ts';
 import { applyNotice } from '../structure/notices.ts';
 import { withAheadChildren } from './ahead-children.ts';
-import type { Choice } from './choice.ts';
+import type { Choice, Offer } from './choice.ts';
 import { choose, cutAt, cutWhole, inMessages, mergeable, takenBy, upToBarrier } from './choice.ts';
 import { withoutCopied } from './copied-changes.ts';
 import { openHalfAt, waitForHalf, withJoinedHalves } from './halves.ts';
 import { noteLoneHalves, reachesChildren } from './lone-halves.ts';
+import { upToBulk, writeBulk } from './write-bulk.ts';
 import { appendToLog } from './write-log.ts';
 import type { RowWork, Written } from './write-rows.ts';
 import { writeRows } from './write-rows.ts';
 
 const PIECES_AFTER_STRIKES = [Number.POSITIVE_INFINITY, 5000, 500];
-
-export interface Offer {
-  /** Each as its tables' inputs. */
-  messages: Input[][];
-  /** They come from the queue. */
-  areNew: boolean;
-  /** Answers the deltas that move the lane past the choice, and the last message of the queue that it drew on. */
-  consume(choice: Choice, taken: Taken): Promise<{ consumed: Delta[]; through?: string }>;
-}
 
 function partsOfChoice(lane: Lane, { changes, tables }: Choice): TableRows[] {
   const parts = new Map<string, Required<Omit<TableRows, 'retried'>>>();
@@ -100,7 +92,7 @@ async function stopsAtNotice(session: LaneSession, offer: Offer, choice: Choice)
     const changes = upTo.changes.filter((_, place) => upTo.tables[place] === id);
     const own = { ...upTo, changes, tables: changes.map(() => id) };
     await session.save([
-      ...(await offer.consume(own, takenBy(own))).consumed,
+      ...(await offer.consume(own.messages.length, takenBy(own))).consumed,
       ...watermarksIn(own),
       ...about(table, ...deltas),
     ]);
@@ -149,7 +141,7 @@ async function writeChoice(
       ...parts.flatMap((part) => noteLoneHalves(session, part, harmless)),
     ],
   ];
-  const consume = async () => ({ taken, ...(await offer.consume(choice, taken)) });
+  const consume = async () => ({ taken, ...(await offer.consume(choice.messages.length, taken)) });
   const used = async () => [...(await consume()).consumed, ...progress];
   const [first] = parts;
   if (!first) await session.save(await used());
@@ -197,7 +189,9 @@ async function chooseFrom(session: LaneSession, { messages, areNew }: Offer): Pr
 }
 
 /** Takes as much of the offer as fits one transaction. It may take nothing, and leave the lane to try again with more care. */
-export async function writeInputs(session: LaneSession, offer: Offer): Promise<void> {
+export async function writeInputs(session: LaneSession, whole: Offer): Promise<void> {
+  if (await writeBulk(session, whole)) return;
+  const offer = upToBulk(session, whole);
   const choice = upToBarrier(session, afterStrikes(session, await chooseFrom(session, offer)));
   if (await stopsAtNotice(session, offer, choice)) return;
   let harmless: Change | undefined;
@@ -205,7 +199,8 @@ export async function writeInputs(session: LaneSession, offer: Offer): Promise<v
     const [half, table] = [choice.changes[0] as RowChange, tableIn(session, choice.tables[0] as string) as Table];
     if (!(await blaming([table.planned.id], () => reachesChildren(session, table, half)))) harmless = half;
     const waits = harmless ? [] : waitForHalf(session, table, acceptedAtOf(choice));
-    if (waits.length > 0) return session.save([...(await offer.consume(cutAt(choice, 0), {})).consumed, ...waits]);
+    if (waits.length > 0)
+      return session.save([...(await offer.consume(cutAt(choice, 0).messages.length, {})).consumed, ...waits]);
   }
   try {
     const written = await writeChoice(session, offer, choice, true, harmless);
@@ -237,7 +232,7 @@ export async function drain(session: LaneSession, tables: Table[]): Promise<void
     messages: all
       .slice(0, end === -1 ? undefined : end || 1)
       .map((inputs) => inputs.filter((one) => !unread.includes(one))),
-    async consume(_choice, taken) {
+    async consume(_messages, taken) {
       const consumed = await mapAll(tables.entries(), ([at, table]) =>
         release(session, table, held[at] as Input[], taken),
       );

@@ -7,7 +7,6 @@ import { hasAction } from '../../model/schema/foreign-keys.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import { withoutLeftOut } from '../../model/shaping/stored-changes.ts';
 import type { Delta } from '../../model/state/deltas.ts';
-import { about } from '../../model/state/deltas.ts';
 import { isUnsureFor } from '../../model/state/doubts.ts';
 import type { Receipt } from '../../model/state/lane.ts';
 import { idsOf } from '../../model/state/lane.ts';
@@ -39,7 +38,7 @@ import { driftOfMissed } from './bag-rows.ts';
 import { doubtLateHalves } from './lone-halves.ts';
 import { doubtPartialRows } from './partial-rows.ts';
 import type { Prepared } from './prepare.ts';
-import { openFor, prepare } from './prepare.ts';
+import { keyedAmong, openFor, prepare } from './prepare.ts';
 import { writingFor } from './writing.ts';
 
 export interface RowWork extends Pick<Verdicts, 'phase' | 'byOperator' | 'isCorrected' | 'job' | 'expectsOrphans'> {
@@ -194,9 +193,8 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
       (verdicts[at]?.entries.filter(({ rejection }) => rejection).length ?? 0) >=
       Math.max(1, thresholdOf(task, planned) - record.thresholdCount);
     if (extent === 'merged' && parts.some(isOver)) return 'over-threshold';
-    const keyed = parts.filter(({ table, mapper }) => table.record.keyColumns.join() !== mapper.keyColumns.join());
     const found = [
-      ...keyed.flatMap(({ table, mapper }) => about(table, { type: 'keyed', keyColumns: mapper.keyColumns })),
+      ...keyedAmong(parts),
       ...(await touchedWatches(session, parts, writing.firesTriggers ? transaction : undefined)),
       ...parts.flatMap((part) => driftOfMissed(session, part)),
       ...(await notes.deltas()),

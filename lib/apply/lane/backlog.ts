@@ -15,7 +15,8 @@ import { dependenceOf } from '../../model/state/waiting.ts';
 import type { Item, Stowed } from '../../model/stored/stored.ts';
 import type { Batch } from '../../store/batches.ts';
 import { unpackBatch } from '../../store/batches.ts';
-import { fetchText, ITEM_INLINE_BYTES, stowText } from '../../store/documents.ts';
+import { unpackBulk } from '../../store/bulk-batches.ts';
+import { fetchBytes, fetchText, ITEM_INLINE_BYTES, stowText } from '../../store/documents.ts';
 import { pagesOf } from '../../store/paging.ts';
 import type { LaneSession } from './session.ts';
 
@@ -28,21 +29,23 @@ export interface Input extends Omit<BatchPart, 'line' | 'feed'> {
   /** Its first changes that have been taken already. */
   done: number;
   text(): Promise<string>;
-  /** Only a bulk insert has it, for as long as it is whole and in the queue. */
+  /** For changes in bulk: the bytes of the text. */
   bulk?(): Promise<Buffer>;
 }
 
 /** How many of a table's next changes a step took, and how many of those are counted. */
 export type Taken = Record<string, { length: number; count: number }>;
 
-type HeldItem = Item & Omit<Input, 'table' | 'done' | 'text' | 'bulk'> & { body: Stowed };
+type HeldItem = Item & Omit<Input, 'table' | 'done' | 'text' | 'bulk'> & { body: Stowed; isBulk?: boolean };
+
+export const inBulk = (bulk: () => Promise<Buffer>) => ({ bulk, text: async () => (await bulk()).toString() });
 
 const PAGE = 200;
 
 /** Read once in a run, and possibly ahead of time. */
 export function batchOf({ batches, task }: LaneSession, input: Input): Promise<Batch> {
   return getOrMake(batches, `${input.table} ${input.sk}`, async () => {
-    const batch = unpackBatch(await input.text());
+    const batch = input.bulk ? unpackBulk(await input.bulk()) : unpackBatch(await input.text());
     return { ...batch, changes: withoutLeftOut(task.byId.get(input.table) ?? {}, batch.changes) };
   });
 }
@@ -90,10 +93,15 @@ export async function hold(session: LaneSession, table: Table, inputs: Input[], 
   // with times after the newest. They would then be written out of order.
   await session.fence();
   const put: HeldItem[] = [];
-  for (const { table: _, done: __, bulk: ___, text, ...fields } of rest) {
+  for (const { table: _, done: __, bulk, text, ...fields } of rest) {
     // Objects on their way through the queue expire; held ones must not.
-    const body = await stowText(services, await text(), `${tablePrefix(task, id)}held/${fields.sk}`, ITEM_INLINE_BYTES);
-    put.push({ ...fields, pk: heldPartition(task, id), body });
+    const body = await stowText(
+      services,
+      await (bulk ?? text)(),
+      `${tablePrefix(task, id)}held/${fields.sk}`,
+      ITEM_INLINE_BYTES,
+    );
+    put.push({ ...fields, pk: heldPartition(task, id), body, isBulk: bulk && true });
   }
   await services.items.writeMany({ put });
   const old = table.record.backlog;
@@ -123,7 +131,7 @@ export async function readHeld(
     if (items.push(...page.slice(0, wanted - items.length)) === wanted) break;
   }
   let acceptedAt = backlog.oldestAt;
-  return items.map(({ sk, length, count, size, watermark, ageMs, body, ...item }, at) => {
+  return items.map(({ sk, length, count, size, watermark, ageMs, body, isBulk, ...item }, at) => {
     acceptedAt = Math.max(acceptedAt, item.acceptedAt);
     const done = at === 0 ? backlog.done : 0;
     return {
@@ -136,7 +144,7 @@ export async function readHeld(
       ageMs,
       acceptedAt,
       done,
-      text: () => fetchText(services, body),
+      ...(isBulk ? inBulk(() => fetchBytes(services, body)) : { text: () => fetchText(services, body) }),
     };
   });
 }

@@ -22,6 +22,8 @@ import { loadTask } from '../../store/tasks.ts';
 export class LaneSession implements Lane {
   /** Cleared where messages must be written one at a time. */
   mayMerge: boolean;
+  /** Cleared once changes in bulk have had to be judged one by one, as the next ones probably must. */
+  mayWriteBulk = true;
   /** Cleared once the target has refused a truncate amid other changes, since only one that stands alone can be skipped. */
   mayMixTruncates = true;
   pagesAhead = new ReadAhead<SourcePage>();

@@ -11,17 +11,16 @@ import { tablesIn } from '../../model/state/lane.ts';
 import type { BatchCommand, Delivery, LaneCommand } from '../../model/state/messages.ts';
 import { mayWriteDirectly } from '../../model/state/next-step.ts';
 import type { Table } from '../../model/state/table.ts';
-import { standstillsIn } from '../../model/state/waiting.ts';
 import type { Stowed } from '../../model/stored/stored.ts';
 import { blobsOf } from '../../model/stored/stored.ts';
 import type { Services } from '../../ports/services.ts';
 import { fetchBytes, fetchText } from '../../store/documents.ts';
 import { answerSender } from '../../store/send-batches.ts';
+import { isStuckIn } from '../batch/choice.ts';
 import { endOfWaits } from '../batch/halves.ts';
-import { writeBulk } from '../batch/write-bulk.ts';
 import { writeInputs } from '../batch/write-inputs.ts';
 import type { Input, Taken } from '../lane/backlog.ts';
-import { hold } from '../lane/backlog.ts';
+import { hold, inBulk } from '../lane/backlog.ts';
 import type { Marks } from '../lane/feeds.ts';
 import { markedAt, unseenPart } from '../lane/feeds.ts';
 import type { LaneSession } from '../lane/session.ts';
@@ -43,13 +42,14 @@ async function inputsOf(session: LaneSession, pending: Commands) {
     // Producers' clocks differ, and requests overlap. The queue's order is the one that counts.
     acceptedAt = Math.max(message.acceptedAt, acceptedAt + TICK_MS);
     const lines = memoized(async (body: Stowed) => (await fetchText(services, body)).split('\n'));
+    const bytes = memoized((body: Stowed) => fetchBytes(services, body));
     const inputs: Input[] = [];
     for (const { line, feed, ...part } of message.parts.filter(({ table }) => marks.has(table))) {
       const { body } = message;
       const reading =
-        line === 'all'
-          ? { text: () => fetchText(services, body), bulk: () => fetchBytes(services, body) }
-          : { text: async () => (await lines(body))[line] as string };
+        typeof line === 'number'
+          ? { text: async () => (await lines(body))[line] as string }
+          : inBulk(async () => (await bytes(body)).subarray(...line));
       let input: Input | undefined = {
         ...part,
         sk: isOwnLane(lane) ? sequence : `${lane}-${sequence}`,
@@ -104,19 +104,13 @@ async function takeBatches(session: LaneSession, pending: Commands): Promise<voi
     };
   }
 
-  const { isStuck } = standstillsIn(session);
+  const isStuck = isStuckIn(session, true);
   const hasWriter = tablesIn(
     session,
     offered.flatMap(({ inputs }) => inputs.map(({ table }) => table)),
-  ).some((table) => !isStuck(table) && !table.record.backlog);
+  ).some((table) => !isStuck(table));
   if (hasWriter && mayWriteDirectly(session)) {
-    const messages = offered.map(({ inputs }) => inputs);
-    if (!(await writeBulk(session, messages, consume)))
-      await writeInputs(session, {
-        messages,
-        areNew: true,
-        consume: (choice, taken) => consume(choice.messages.length, taken),
-      });
+    await writeInputs(session, { messages: offered.map(({ inputs }) => inputs), areNew: true, consume });
   } else await session.save((await consume(offered.length, {})).consumed);
   const done = messages.filter(({ sequence }) => sequence <= session.state.lastSequence);
   await session.services.blobs.remove(blobsOf(...done.flatMap(({ body }) => body)));

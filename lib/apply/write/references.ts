@@ -20,12 +20,15 @@ export interface Claim {
   values: Value[];
 }
 
+type Valued = Pick<Claim, 'values'>;
+type InTransaction = Pick<Writing, 'transaction'>;
+
 /** The rows of a table's keys as the batch found them, by their entries' keys. */
 export type RowsBefore = Map<string, Row | undefined>;
 
 const textOf = (values: Value[]) => JSON.stringify(values);
 
-const isByKey = ({ table }: Mapper, { parentColumns }: Link) =>
+export const isByKey = ({ table }: Mapper, { parentColumns }: Link) =>
   parentColumns.every((name) => table.keyColumns.includes(name));
 
 /** A change seldom says which referred values its row had, so the target is asked before it is written. */
@@ -48,7 +51,7 @@ function givenUp(mapper: Mapper, link: Link, written: Entry[], before: RowsBefor
 }
 
 /** Under MATCH FULL, values that are partly NULL need a parent too, and can have none. */
-const needsParent = ({ isMatchFull }: Link, values: Value[]) =>
+export const needsParent = ({ isMatchFull }: Link, values: Value[]) =>
   isMatchFull ? values.some((value) => value !== null) : !values.includes(null);
 
 async function referred(
@@ -83,21 +86,21 @@ async function referred(
 }
 
 /** Those of the claims for whose values the table has rows, or has none. Each value is asked for once. */
-async function those(
-  { transaction }: Writing,
+async function those<C extends Valued>(
+  { transaction }: InTransaction,
   side: Side,
   lookup: Omit<Lookup, 'values' | 'columns'>,
-  claims: Claim[],
+  claims: C[],
   hasRows: boolean,
-): Promise<Claim[]> {
+): Promise<C[]> {
   const groups = [...groupBy(claims, ({ values }) => (values.length === 1 ? values[0] : textOf(values))).values()];
   if (groups.length === 0) return [];
-  const values = groups.map(([first]) => (first as Claim).values);
+  const values = groups.map(([first]) => (first as C).values);
   const found = await transaction.find(side.rows(), { ...lookup, values, columns: [], locks: true });
   return groups.filter((_, at) => Boolean(found[at]?.length) === hasRows).flat();
 }
 
-export const withoutParents = (writing: Writing, link: Link, claims: Claim[]) =>
+export const withoutParents = <C extends Valued>(writing: InTransaction, link: Link, claims: C[]) =>
   those(writing, link.parent, { by: link.parentColumns, referredBy: link.key }, claims, false);
 
 async function orphansAmong(attempt: Attempt, mapper: Mapper, link: Link, written: Entry[]): Promise<Claim[]> {
@@ -111,7 +114,7 @@ async function orphansAmong(attempt: Attempt, mapper: Mapper, link: Link, writte
   return claims.filter((_, at) => found[at]?.length || values[at]?.includes(null));
 }
 
-async function abandoning(attempt: Attempt, link: Link, claims: Claim[]): Promise<Claim[]> {
+export async function abandoning<C extends Valued>(attempt: InTransaction, link: Link, claims: C[]): Promise<C[]> {
   const referredTo = await those(attempt, link.child, { by: link.columns, under: link.key }, claims, true);
   return withoutParents(attempt, link, referredTo);
 }

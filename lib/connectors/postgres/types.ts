@@ -1,5 +1,4 @@
 import type { ColumnKind, ColumnType } from '../../model/values/column.ts';
-import type { Value } from '../../model/values/image.ts';
 
 const KINDS: Record<string, ColumnKind> = {
   bool: 'boolean',
@@ -50,20 +49,4 @@ export function postgresType(name: string, modifier: number, sql?: string): Colu
     return { ...type, precision: (modifier - HEADER) >> 16, scale: (((modifier - HEADER) & 0x7ff) ^ 0x400) - 0x400 };
   }
   return type.kind.startsWith('time') ? { ...type, precision: modifier } : type;
-}
-
-/** Turns PostgreSQL's output into Rowkeeper's text, where the two differ. */
-export function postgresReader({ kind, variant }: ColumnType): ((text: string) => Value) | undefined {
-  if (variant === 'money') return (text) => text.replace(/[$,]/g, '');
-  if (kind === 'binary') return (text) => Buffer.from(text.slice(2), 'hex').toString('base64');
-  if (kind === 'boolean') return (text) => String(text === 't');
-  return undefined;
-}
-
-export function readPostgresRows(types: ColumnType[], rows: Value[][]): Value[][] {
-  for (const [at, type] of types.entries()) {
-    const read = postgresReader(type);
-    if (read) for (const row of rows) if (row[at] != null) row[at] = read(row[at]);
-  }
-  return rows;
 }

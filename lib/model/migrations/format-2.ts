@@ -4,6 +4,8 @@
 // A repair's `state`s are left as they are. None equals one of format 3, so their rows come again in the next pass.
 
 import { unique } from '../../general/collections.ts';
+import type { LineLayout } from '../changes/bulk.ts';
+import type { SourceTransaction } from '../changes/change.ts';
 import type { Definition } from '../definition/definition.ts';
 import type { Plan } from '../relations/plan.ts';
 import type { PlanRelations, Relations, SourceKey } from '../relations/relations.ts';
@@ -114,7 +116,10 @@ function deltas(old: Delta2): (Delta | TableDelta)[] {
 /** Any other message has kept its shape. No effect, and so no forwarded message, held a delta that has changed. */
 interface Message2 {
   task?: TaskIdentity;
-  command?: Extract<TaskCommand, { type: 'failed' }> | { type: 'note'; deltas: Delta2[] };
+  command?:
+    | Extract<TaskCommand, { type: 'failed' }>
+    | { type: 'note'; deltas: Delta2[] }
+    | { type: 'batch'; parts: { line: number | 'all'; size: number }[] };
 }
 
 function message(old: Message2): unknown {
@@ -123,7 +128,32 @@ function message(old: Message2): unknown {
   // That would abort the task. A fault that is still there is met again.
   if (command?.type === 'failed' && command.report.failure.origin === 'unexpected')
     return { task, command: { type: 'wake-tables' } };
+  if (command?.type === 'batch') {
+    const parts = command.parts.map((part) => (part.line === 'all' ? { ...part, line: [0, part.size] } : part));
+    return { ...old, command: { ...command, parts } };
+  }
   return command?.type === 'note' ? { ...old, command: { ...command, deltas: command.deltas.flatMap(deltas) } } : old;
+}
+
+interface BulkHead2 {
+  layout: LineLayout;
+  stretches: { position: string; count: number; transaction?: SourceTransaction }[];
+}
+
+/** It held only inserts, and spelt out each stretch's position and transaction. */
+function bulk({ layout, stretches }: BulkHead2): unknown {
+  let index = 0;
+  const numbers = stretches.flatMap(({ position, count, transaction: { id = '0', committedAt = 0 } = {} }) => {
+    const [lsn = '', place] = position.split('.');
+    const halves = [lsn.slice(0, 8), lsn.slice(8)].map((half) => Number.parseInt(half, 16));
+    index += count;
+    const time = [Math.floor(committedAt / 2 ** 32), committedAt % 2 ** 32];
+    return [0, count, 0, index - count, (Number(place) - 1) / 2, ...halves, Number.parseInt(id, 10), ...time];
+  });
+  return {
+    forms: [{ op: 'insert', row: layout }],
+    runs: Buffer.from(Uint32Array.from(numbers).buffer).toString('base64'),
+  };
 }
 
 interface Run2 {
@@ -144,6 +174,7 @@ function verifyRun({ inquiries, tables, ...run }: Run2): unknown {
 
 export const FROM_FORMAT_2: Migration = {
   item: (old: Item) => (old.pk.startsWith('tables#') ? table(old) : old),
+  bulk,
   journal: (records: Table2[]) => records.map(table),
   message,
   intent: (old: { progress: Delta2[] }) => ({ ...old, progress: old.progress.flatMap(deltas) }),

@@ -6,7 +6,7 @@ import { FROM_FORMAT_2 } from './format-2.ts';
 
 /** A document that is not named here has kept its shape in every format. */
 export type StoredKind =
-  'item' | 'message' | 'plan' | 'batch' | 'intent' | 'journal' | 'structure' | 'verify-run' | 'document';
+  'item' | 'message' | 'plan' | 'batch' | 'bulk' | 'intent' | 'journal' | 'structure' | 'verify-run' | 'document';
 
 /** Each function takes a value of one format to the next. An item may lack fields, where a query asked for only some. */
 export type Migration = Partial<Record<StoredKind, (old: never) => unknown>>;

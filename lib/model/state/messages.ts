@@ -19,8 +19,8 @@ export interface FeedSpan {
 /** One table's share of a message. */
 export interface BatchPart {
   table: string;
-  /** The line of the body that has its changes. A bulk insert has them all. */
-  line: number | 'all';
+  /** The line of the body that has its changes or, for changes in bulk, where their bytes begin and end. */
+  line: number | [start: number, end: number];
   /** All its changes, and those of them that are counted: notices and watermarks are not. */
   length: number;
   count: number;

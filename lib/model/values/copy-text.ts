@@ -17,14 +17,14 @@ export function formatCopy(rows: Value[][]): Buffer {
   return Buffer.from(lines);
 }
 
-function valueOfField(text: string): Value {
+export function valueOfField(text: string): Value {
   if (!text.includes('\\')) return text;
   return text === '\\N' ? null : text.replace(/\\(.)/gs, (_, character: string) => UNESCAPES[character] ?? character);
 }
 
-export const parseCopy = (data: Buffer): Value[][] =>
+export const parseCopy = (data: Buffer, charset?: BufferEncoding): Value[][] =>
   data
-    .toString()
+    .toString(charset)
     .split('\n')
     .slice(0, -1)
     .map((line) => line.split('\t').map(valueOfField));

@@ -1,16 +1,12 @@
 import { expect, test } from 'vitest';
-import { markedAt, unseenPart } from '../../../lib/apply/lane/feeds.ts';
-import { positionIn } from '../../../lib/model/changes/bulk.ts';
-import { formatCopy } from '../../../lib/model/values/copy-text.ts';
-import { unpackBatch } from '../../../lib/store/batches.ts';
-import { packBulk } from '../../../lib/store/bulk-batches.ts';
 import { startPostgres } from '../../../scripts/servers.ts';
-import { databasesOn } from '../../support/databases.ts';
-import { expectEqual, replicator, T } from '../../support/replication.ts';
+import { behindWire, databasesOn } from '../../support/databases.ts';
+import { expectEqual, from, replicator, T } from '../../support/replication.ts';
 import { embeddedRuntime } from '../../support/runtime.ts';
 
 const rig = embeddedRuntime();
-const replicating = replicator(rig, databasesOn(startPostgres));
+const database = databasesOn(startPostgres);
+const replicating = replicator(rig, database);
 
 const PLAIN = 'create table t (id int primary key, v text)';
 const rows = (first, last, value = "'v'") =>
@@ -69,14 +65,94 @@ test('a bulk insert that is held is written when its table goes on', async () =>
   await expectEqual(source, target);
 });
 
-test('of a bulk insert that is sent again, only the rows past the mark are taken', async () => {
-  const [layout, first] = [{ shape: { columns: ['id'] }, types: [] }, 'a.000000000001'];
-  const body = packBulk([{ op: 'bulk', layout, position: first, count: 3, lines: formatCopy([['1'], ['2'], ['3']]) }]);
-  const span = (last) => ({ name: 'log', first, last: positionIn(first, last) });
-  const input = { text: async () => body.toString(), bulk: async () => body };
-  const unseen = await unseenPart(markedAt({}, span(1)), span(2), input);
-  expect(unseen).toMatchObject({ count: 1, bulk: undefined });
-  expect(unpackBatch(await unseen.text()).changes).toMatchObject([{ op: 'insert', values: ['3'] }]);
+/** Starts a task past its first copy. `wasUnread` tells whether all since then was written without verdicts. */
+async function following(ddl, filling, tables = ['t'], targetDdl = ddl) {
+  const [source, target] = [await database(`${ddl};${filling}`), await database(targetDdl)];
+  const wire = await behindWire(target);
+  const task = await rig.start(wire, tables, from(source));
+  for (const table of tables) await task.reaches(table, { status: 'incremental' });
+  await rig.runtime.settle();
+  wire.sent = '';
+  return {
+    source,
+    target,
+    task,
+    wasUnread: () => /with s0 as|from stdin/.test(wire.sent) && !/savepoint (?!reading)/.test(wire.sent),
+  };
+}
+
+const LARGE = "(select string_agg(md5(n || ' ' || i), '') from generate_series(1, 300) i)";
+
+test.each(['default', 'full'])('with replica identity %s, each key gets its last state unread', async (identity) => {
+  const { source, target, task, wasUnread } = await following(
+    `create table t (k text, id int, v text, a text, b text, primary key (id, k)); alter table t replica identity ${identity}`,
+    String.raw`insert into t select E'é\t\\', n, 'v', ${LARGE}, ${LARGE} from generate_series(1, 60) n`,
+  );
+  await source.run(`update t set a = reverse(a) where id % 2 = 0; update t set b = reverse(b) where id % 3 = 0;
+    update t set v = (select ${AWKWARD} from (select id as n) x) where id % 5 < 4; delete from t where id % 4 = 0;
+    insert into t select min(k), 4, 'again' from t; update t set a = null where id <= 10`);
+  await task.reaches('t', { written: 60 + 30 + 20 + 48 + 15 + 1 + 9, dirty: 0 });
+  await expectEqual(source, target);
+  expect(wasUnread()).toBe(true);
+});
+
+const SHOP = `create table p (id int primary key, v int);
+  create table t (id int primary key, p int references p on delete cascade, v int unique)`;
+const SHOP_ROWS = 'insert into p select n from generate_series(1, 50) n; insert into t select id, id, id from p';
+
+test('related tables are written unread while their references hold', async () => {
+  const { source, target, task, wasUnread } = await following(SHOP, SHOP_ROWS, ['p', 't']);
+  await source.run(`insert into p values (51); insert into t values (51, 51), (52, 1), (53, null);
+    update t set p = 2 where id = 3; delete from p where id between 3 and 12`);
+  await task.reaches('t', { written: 50 + 3 + 1 + 9 });
+  for (const table of ['p', 't']) await expectEqual(source, target, table);
+  expect(wasUnread()).toBe(true);
+});
+
+test.each([
+  [
+    'a parent that the target lacks',
+    'delete from p where id = 1',
+    'update t set p = 1 where id = 2',
+    { 2: 'foreign-key' },
+  ],
+  [
+    'a value that is taken there',
+    'insert into t values (99, null, 0)',
+    'update t set v = 0 where id = 2',
+    { 2: 'unique' },
+  ],
+  ['a row that the target lacks', 'delete from t where id = 2', 'update t set v = 0 where id = 2', {}],
+  ['a key change', 'select', 'update t set id = 0 where id = 2', {}],
+])('%s is judged alone, and the rest is written', async (_, atTarget, change, causes) => {
+  const { source, target, task } = await following(SHOP, SHOP_ROWS, ['p', 't']);
+  await target.run(atTarget);
+  await source.run(`${change}; update t set v = -id where id > 40`);
+  await expectEqual(source, target, '(select * from t where id between 40 and 50)');
+  await task.reaches('t', { dirty: Object.keys(causes).length });
+  expect(await task.causes()).toEqual(causes);
+  if (!causes[2]) await expectEqual(source, target);
+});
+
+test('a later change of a dirty row heals it', async () => {
+  const { source, target, task } = await following(
+    PLAIN,
+    rows(1, 9),
+    ['t'],
+    `${PLAIN}; alter table t add check (v <> 'bad')`,
+  );
+  await source.run("update t set v = 'bad' where id = 1");
+  await task.reaches('t', { dirty: 1 });
+  await source.run("update t set v = 'good'");
+  await task.reaches('t', { dirty: 0 });
+  await expectEqual(source, target);
+});
+
+test("a column that has grown past the target's is not rounded", async () => {
+  const { source, task } = await following('create table t (id int primary key, v numeric(9,1))', 'select');
+  await source.run('alter table t alter v type numeric(9,3); insert into t values (1, 0.125), (2, 0.5)');
+  await task.reaches('t', { dirty: 1 });
+  expect(await task.causes()).toEqual({ 1: 'out-of-range' });
 });
 
 test.each([

@@ -35,7 +35,7 @@ export function memorySource(database: Database, { call }: Outside): Source {
     listTables: () => remote(() => []),
     capture: () => remote(() => String(database.committed.size)),
     // A transaction's id is its place in the log.
-    snapshotSaw: (mark, { id }) => Number(id) < Number(mark),
+    snapshotSaw: (mark, { id }) => Number.parseInt(id, 10) < Number(mark),
     release: () => remote(() => {}),
     ping: () => remote(() => {}),
     estimateRows: ({ source }) => remote(() => database.rowsOf(source).size),

@@ -1,7 +1,7 @@
 import { parseCopy } from '../../../lib/model/values/copy-text.ts';
 import type { Value } from '../../../lib/model/values/image.ts';
 import type { DirtyCause, Rejection } from '../../../lib/model/values/rejection.ts';
-import type { Lookup, TargetTable, TargetTransaction, Write } from '../../../lib/ports/target.ts';
+import type { BulkWrite, Lookup, TargetTable, TargetTransaction, Write } from '../../../lib/ports/target.ts';
 import { blockedBy } from '../../../lib/ports/target.ts';
 import type { Database } from './database.ts';
 import { MUST_WAIT, notSimulated, type Outside } from './outside.ts';
@@ -71,8 +71,19 @@ export function transactionOn(database: Database, transaction: Transaction, remo
       return !transaction.statement(() => parseCopy(data).map(insert).find(Boolean));
     });
 
+  const writeBulk: TargetTransaction['writeBulk'] = (stages) =>
+    writing(() => {
+      if (transaction.asReplica && database.isSlotDeferrable) return false;
+      const refusalsOf = ({ table, op, columns, rows }: BulkWrite) =>
+        parseCopy(rows.data).map((values) => {
+          const [name, row] = [tableOf(table), rowOf(columns, values)];
+          return op === 'insert' ? transaction.insert(name, row) : transaction.write(name, op, row);
+        });
+      return stages.every((writes) => !transaction.statement(() => writes.flatMap(refusalsOf).find(Boolean)));
+    });
+
   return {
-    ...(isPostgres && { copyNew }),
+    ...(isPostgres && { copyNew, writeBulk }),
     find: (table, lookup) => writing(() => find(transaction, table, lookup)),
     apply: (table, writes, phase, { way } = {}) =>
       writing(() => {

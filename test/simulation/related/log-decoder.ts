@@ -1,14 +1,12 @@
 // The application's transactions as PostgreSQL's slot or MySQL's binary log gives them.
 import { OutsideCascades } from '../../../lib/connectors/mysql/source/binlog/outside-cascades.ts';
 import { memoized } from '../../../lib/general/collections.ts';
-import { PLACE_DIGITS } from '../../../lib/model/changes/bulk.ts';
+import { PLACE_DIGITS, positionOf, RUN, RUN_WIDTH, transactionOf } from '../../../lib/model/changes/bulk.ts';
 import { hasAction } from '../../../lib/model/schema/foreign-keys.ts';
 import { sortable } from '../../../lib/model/stored/keys.ts';
 import { formatCopy } from '../../../lib/model/values/copy-text.ts';
 import { valuesOf } from '../fakes/rows.ts';
 import { movesKey, opOf, told } from './application.ts';
-
-const LEAST_BULK = 2;
 
 /** The large columns that an update did not change, which PostgreSQL leaves out. */
 export const unchangedBy = ({ database, traits }, { table, old, row }) =>
@@ -19,6 +17,8 @@ export class LogDecoder {
   /** Equal shapes are one object, but two tables never share one. */
   private readonly shapesOf = memoized(() => memoized((text) => JSON.parse(text)));
   private readonly layoutOf = memoized((shape) => ({ shape, types: shape.columns.map(() => ({ kind: 'text' })) }));
+
+  private readonly formOf = memoized((row) => memoized((before) => memoized((op) => ({ op, row, before }))));
 
   private constructor(readonly application) {}
 
@@ -62,25 +62,25 @@ export class LogDecoder {
     };
   }
 
-  /** Joins the inserts into one table that follow each other. */
-  private inBulk(logged) {
-    const runs = [];
-    for (const one of logged) {
-      const last = runs.at(-1)?.[0];
-      if (last?.table === one.table && last.change.op === 'insert' && one.change.op === 'insert') runs.at(-1).push(one);
-      else runs.push([one]);
-    }
-    return runs.flatMap((run) => {
-      if (run.length < LEAST_BULK) return run;
-      const { shape, transaction } = run[0].change;
-      const lines = formatCopy(run.map(({ change }) => change.values));
-      return { ...run[0], change: { op: 'bulk', layout: this.layoutOf(shape), count: run.length, lines, transaction } };
+  /** PostgreSQL's reader gives every row in bulk. */
+  private inBulk(logged, number, committedAt) {
+    return logged.map(({ table, change }, place) => {
+      const { op, before } = change;
+      const lines = formatCopy([before, change].flatMap((image) => (image?.values ? [image.values] : [])));
+      const runs = new Uint32Array(RUN_WIDTH);
+      const time = { timeHigh: committedAt / 2 ** 32, timeLow: committedAt % 2 ** 32 };
+      const run = { count: 1, bytes: lines.length, place, lsnLow: number, xid: number, ...time };
+      for (const [name, value] of Object.entries(run)) runs[RUN[name]] = value;
+      const [position, transaction] = [positionOf(runs, 0, 0), transactionOf(runs, 0)];
+      if (op === 'truncate') return { table, position, change: { op, transaction } };
+      const forms = [this.formOf(this.layoutOf(change.shape))(before && this.layoutOf(before.shape))(op)];
+      return { table, position, change: { op: 'bulk', forms, tables: [table], runs, lines, count: 1, transaction } };
     });
   }
 
   /** The changes of the transaction at this place of the log. */
   decode(number) {
-    const { database, log, traits } = this.application;
+    const { database, log } = this.application;
     const { events, committedAt } = log[number];
     const transaction = { id: String(number), committedAt };
     const positionAt = (place) => sortable(number, 6) + sortable(place, PLACE_DIGITS);
@@ -100,6 +100,6 @@ export class LogDecoder {
         })),
       ];
     });
-    return database.engine === 'postgres' && traits?.loads ? this.inBulk(logged) : logged;
+    return database.engine === 'postgres' ? this.inBulk(logged, number, committedAt) : logged;
   }
 }

@@ -1,5 +1,6 @@
 import pg from 'pg';
 import type { Value } from '../../../model/values/image.ts';
+import { readPostgresRows } from '../../../model/values/postgres-output.ts';
 import type { Audit, AuditedTable, Bound, RowScope } from '../../../ports/audit.ts';
 import { type AuditDialect, keyedReading, RowBatch, type Side, scopeColumns, tableFailingAs } from '../../sql/audit.ts';
 import { isWholeNumber } from '../../sql/digests.ts';
@@ -7,7 +8,6 @@ import { type DriverError, failingAs } from '../../sql/faults.ts';
 import { describePostgres, type PostgresColumn, type PostgresTable } from '../catalog.ts';
 import { isRowsFault, isSourceKeysFault } from '../errors.ts';
 import { type PostgresPool, select } from '../pool.ts';
-import { readPostgresRows } from '../types.ts';
 import { advanceSequences } from './advance-sequences.ts';
 import { digestsFor } from './digests.ts';
 import { openWriters } from './open-writers.ts';

@@ -1,12 +1,12 @@
 import pg from 'pg';
 import { chunks, unique } from '../../../general/collections.ts';
 import type { Value } from '../../../model/values/image.ts';
+import { readPostgresRows } from '../../../model/values/postgres-output.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import type { PostgresColumn } from '../catalog.ts';
 import { encodeOrNull } from '../encode.ts';
 import { isRowsFault } from '../errors.ts';
 import { arrayLiteral, type PostgresPool, quote, select } from '../pool.ts';
-import { readPostgresRows } from '../types.ts';
 
 export const plain = ({ name }: PostgresColumn) => `t.${quote(name)}`;
 

@@ -1,13 +1,13 @@
-import type { BulkInsert, BulkLayout } from '../../../model/changes/bulk.ts';
-import { PLACE_DIGITS } from '../../../model/changes/bulk.ts';
-import type { Change, RowChange, SourceTransaction } from '../../../model/changes/change.ts';
-import { sortable } from '../../../model/stored/keys.ts';
-import type { LogPage, LogStart } from '../../../ports/change-log.ts';
+import { PLACE_DIGITS, positionIn, RUN, RUN_WIDTH, transactionOf } from '../../../model/changes/bulk.ts';
+import type { Change, RowChange } from '../../../model/changes/change.ts';
+import type { PartitionWrite } from '../../../model/schema/catalogue.ts';
+import type { LoggedChange, LogPage, LogStart } from '../../../ports/change-log.ts';
+import { unbulked } from '../../../ports/change-log.ts';
 import type { PostgresTable } from '../catalog.ts';
 import { BulkLines } from './bulk-lines.ts';
 import type { ServerEncoding } from './encoding.ts';
 import { HEADER_BYTES, messageEnd, OVERSIZED } from './framing.ts';
-import { MessageCursor, type RelationMessage, TAGS } from './pgoutput.ts';
+import { MessageCursor, TAGS } from './pgoutput.ts';
 import { Relation } from './relation.ts';
 import { MOST_CHANGE_BYTES } from './stream.ts';
 import { lsnOf, tokenOf } from './timeline.ts';
@@ -15,75 +15,116 @@ import { lsnOf, tokenOf } from './timeline.ts';
 const [COPY_DATA, KEEPALIVE] = Buffer.from('dk');
 /** Where pgoutput's own message begins. */
 const PAYLOAD = HEADER_BYTES + 25;
-/** After this many inserts of one table in a row, more are expected. */
-const BULK_AFTER = 32;
+const XID_IN_BEGIN = 17;
+
+/** The tables as the catalog has them once these transactions can be seen, by their oids. */
+export type Describe = (oids: number[], xids: number[]) => Promise<Map<number, PostgresTable>>;
 
 /**
- * Turns a connection's messages into changes. A position is the transaction's commit LSN and a place within it. Changes
- * take the odd places. A description is sent again on every connection, so it takes no number: it stands just before
- * the next change. Tables' high-water marks are stored in this spelling.
+ * Turns a connection's messages into changes. A position is the transaction's commit LSN and a place within it. A
+ * description is sent again on every connection, so it takes no number. Tables' high-water marks are stored in this spelling.
  */
 export class Decoder {
   private readonly cursor: MessageCursor;
   private readonly relations = new Map<number, Relation>();
-  private transaction: SourceTransaction | undefined;
-  private prefix = '';
-  private xid = '';
-  private count = 0;
-  /** How many of this transaction's first changes are queued already. */
-  private queuedCount = 0;
+  private isWithinTransaction = false;
+  /** A run with the present transaction, and the place of its next change. */
+  private readonly head = new Uint32Array(RUN_WIDTH);
+  /** The transaction that a reader has ended in, and how many of its first changes are queued already. */
+  private readonly queued: { lsnHigh: number; lsnLow: number; count: number };
+  private skipped = 0;
   private size = 0;
   private readTo: string;
-  private page: LogPage = { changes: [] };
-  /** The inserts of one table that the transaction's latest changes are. */
-  private streak: { relation: Relation; length: number } | undefined;
+  private changes: LoggedChange[] = [];
+  /** How many of `changes` lie before the last place between transactions. It is `pending` while the bulk has some too. */
+  private boundary: number | 'pending' | undefined;
   /** The last description since the last change. */
   private described: Relation | undefined;
   private readonly bulk = new BulkLines();
 
   constructor(
-    private readonly describe: (message: RelationMessage, xid: string) => Promise<PostgresTable | undefined>,
-    private readonly start: LogStart,
+    private readonly describe: Describe,
+    { resumeFrom, queuedThrough }: LogStart,
     private readonly timeline: number,
     private readonly encoding?: ServerEncoding,
   ) {
     this.cursor = new MessageCursor(encoding && 'latin1');
-    this.readTo = lsnOf(start.resumeFrom ?? '');
+    this.readTo = lsnOf(resumeFrom ?? '');
+    const half = (at: number) => Number.parseInt(queuedThrough.slice(at, at + 8), 16);
+    this.queued = {
+      lsnHigh: half(0),
+      lsnLow: half(8),
+      count: Math.ceil(Number(queuedThrough.slice(-PLACE_DIGITS)) / 2),
+    };
+  }
+
+  /** A connection begins with a description of each table, and the catalog answers for many as quickly as for one. */
+  private async describeAll(buffers: Buffer[]): Promise<Map<number, PostgresTable> | undefined> {
+    const [oids, xids] = [new Set<number>(), new Set<number>()];
+    let xid = this.head[RUN.xid] as number;
+    for (const bytes of buffers) {
+      for (let at = 0; at < bytes.length; at = messageEnd(bytes, at)) {
+        const tag = bytes[at] === COPY_DATA && bytes[at + HEADER_BYTES] !== KEEPALIVE && bytes[at + PAYLOAD];
+        if (tag === TAGS.begin) xid = bytes.readUInt32BE(at + PAYLOAD + XID_IN_BEGIN);
+        if (tag !== TAGS.relation) continue;
+        oids.add(bytes.readUInt32BE(at + PAYLOAD + 1));
+        xids.add(xid);
+      }
+    }
+    return oids.size > 0 ? this.describe([...oids], [...xids]) : undefined;
   }
 
   async decode(buffers: Buffer[]): Promise<LogPage> {
     const { cursor } = this;
-    const page: LogPage = { changes: [] };
-    this.page = page;
-    let hasPassedBoundary = false;
-    let after = 0;
+    const catalog = await this.describeAll(buffers);
     for (const bytes of buffers) {
       cursor.bytes = bytes;
-      for (let at = 0; at < bytes.length; at += this.size) {
-        this.size = messageEnd(bytes, at) - at;
-        cursor.at = at + PAYLOAD;
-        if (bytes[at] === OVERSIZED) this.takeOversized();
-        else if (bytes[at] !== COPY_DATA) continue;
-        else if (bytes[at + HEADER_BYTES] === KEEPALIVE) this.takeKeepalive(at);
-        else if (bytes[cursor.at] === TAGS.relation) await this.takeRelation();
-        else this.takeMessage();
-        if (!this.transaction) [hasPassedBoundary, after] = [true, page.changes.length];
-      }
+      for (let at = this.takeUpToRelation(0); at < bytes.length; at = this.takeUpToRelation(at + this.size))
+        await this.takeRelation(catalog);
     }
     this.closeBulk();
-    if (hasPassedBoundary) page.boundary = { token: tokenOf(this.readTo, this.timeline), after };
-    // A large value's buffer is let go before its change is packed.
+    const { changes, boundary } = this;
+    [this.changes, this.boundary] = [[], undefined];
+    // A large value's buffers are let go before its change is packed.
     cursor.bytes = Buffer.alloc(0);
-    this.page = { changes: [] };
-    if (this.encoding)
-      for (const logged of page.changes) logged.change = await this.encoding.translateChange(logged.change as Change);
-    return page;
+    if (this.bulk.isOversized) this.bulk.makeRoomFor(0);
+    if (typeof boundary !== 'number') return { changes: await this.translated(changes) };
+    const [before, after] = [
+      await this.translated(changes.slice(0, boundary)),
+      await this.translated(changes.slice(boundary)),
+    ];
+    return {
+      changes: [...before, ...after],
+      boundary: { token: tokenOf(this.readTo, this.timeline), after: before.length },
+    };
+  }
+
+  private async translated(logged: LoggedChange[]): Promise<LoggedChange[]> {
+    if (!this.encoding) return logged;
+    const all = unbulked(logged, 'latin1');
+    for (const one of all) one.change = await this.encoding.translateChange(one.change);
+    return all;
+  }
+
+  /** Answers where the next description begins, or the buffer ends. */
+  private takeUpToRelation(start: number): number {
+    const { cursor } = this;
+    const { bytes } = cursor;
+    for (let at = start; at < bytes.length; at += this.size) {
+      this.size = messageEnd(bytes, at) - at;
+      cursor.at = at + PAYLOAD;
+      if (bytes[at] === OVERSIZED) this.takeOversized();
+      else if (bytes[at] !== COPY_DATA) continue;
+      else if (bytes[at + HEADER_BYTES] === KEEPALIVE) this.takeKeepalive(at);
+      else if (bytes[cursor.at] === TAGS.relation) return at;
+      else this.takeMessage();
+    }
+    return bytes.length;
   }
 
   private takeMessage(): void {
     const { cursor } = this;
     const tag = cursor.byte();
-    if (tag !== TAGS.insert) this.endStreak();
     if (tag === TAGS.insert) this.takeRow('insert');
     else if (tag === TAGS.update) this.takeRow('update');
     else if (tag === TAGS.delete) this.takeRow('delete');
@@ -91,39 +132,41 @@ export class Decoder {
     else if (tag === TAGS.commit) this.end(cursor.commit());
     else if (tag === TAGS.truncate) {
       this.described = undefined;
-      const change: Change = { op: 'truncate', transaction: this.transaction };
-      for (const oid of cursor.truncate()) this.add(this.relations.get(oid) as Relation, change, 2 * this.count++ + 1);
+      for (const oid of cursor.truncate()) this.add(this.relations.get(oid) as Relation, { op: 'truncate' });
     }
   }
 
   private begin(): void {
-    const { commitLsn, committedAt, xid } = this.cursor.begin();
-    const { queuedThrough } = this.start;
-    this.transaction = { id: `${xid}@${BigInt(`0x${commitLsn}`)}`, committedAt };
-    this.prefix = `${commitLsn}.`;
-    this.xid = String(xid);
-    this.count = 0;
-    const isResumed = queuedThrough.startsWith(commitLsn);
-    this.queuedCount = isResumed ? Math.ceil(Number(queuedThrough.slice(-PLACE_DIGITS)) / 2) : 0;
+    const { head, queued } = this;
+    this.cursor.begin(head);
+    this.isWithinTransaction = true;
+    this.skipped = head[RUN.lsnLow] === queued.lsnLow && head[RUN.lsnHigh] === queued.lsnHigh ? queued.count : 0;
   }
 
   private end(lsn: string): void {
-    this.transaction = undefined;
+    this.isWithinTransaction = false;
     if (lsn > this.readTo) this.readTo = lsn;
+    this.bulk.noteCommit();
+    this.boundary = 'pending';
   }
 
   /** Between transactions everything up to here has been sent, so a quiet source's log can be released too. */
   private takeKeepalive(at: number): void {
     this.cursor.at = at + HEADER_BYTES + 1;
-    if (!this.transaction) this.end(this.cursor.lsn());
+    if (!this.isWithinTransaction) this.end(this.cursor.lsn());
   }
 
   private takeRow(op: RowChange['op']): void {
-    const { cursor } = this;
+    const { bulk, head, size } = this;
     const relation = this.relationOfRow();
-    if (this.count >= this.queuedCount && !(op === 'insert' && this.joinsBulk(relation)))
-      this.add(relation, relation.readChange(op, cursor, this.transaction as SourceTransaction), 2 * this.count + 1);
-    this.count++;
+    if ((head[RUN.place] as number) >= this.skipped) {
+      if (!bulk.hasRoomFor(size)) {
+        this.closeBulk();
+        bulk.makeRoomFor(size);
+      }
+      bulk.add(this.cursor, size, relation, op, head);
+    }
+    (head[RUN.place] as number)++;
   }
 
   /** A partition's rows come as its root's. Only a description of it, just before its first row, tells where they lie. */
@@ -133,72 +176,50 @@ export class Decoder {
     if (!described) return relation;
     this.described = undefined;
     const [{ identity: table = '' }, { identity: partition = '', name }] = [relation.table, described.table];
-    if (partition === table) return relation;
-    const change: Change = { op: 'schema', notice: relation.notice, transaction: this.transaction };
-    const partitionWrite = { table, partition, name, transaction: this.xid };
-    this.page.changes.push({
-      table: relation.table,
-      change,
-      position: this.positionAt(2 * this.count),
-      size: 0,
-      partitionWrite,
-    });
+    const transaction = String(this.head[RUN.xid]);
+    if (partition !== table)
+      this.add(relation, { op: 'schema', notice: relation.notice }, { table, partition, name, transaction });
     return relation;
   }
 
-  private joinsBulk(relation: Relation): boolean {
-    const { bulk, cursor, size } = this;
-    if (this.streak?.relation !== relation) this.endStreak();
-    this.streak ??= { relation, length: 0 };
-    if (++this.streak.length <= BULK_AFTER || !relation.bulkLayout || this.encoding) return false;
-    if (!bulk.findsRoomFor(size)) this.closeBulk();
-    if (bulk.findsRoomFor(size) && bulk.add(cursor.bytes, cursor.at + 1, relation.readers)) return true;
-    this.closeBulk();
-    return false;
-  }
-
   private closeBulk(): void {
-    if (!this.streak || this.bulk.count === 0) return;
-    const { relation } = this.streak;
-    const { count, lines } = this.bulk.take();
-    const layout = relation.bulkLayout as BulkLayout;
-    const change: BulkInsert = { op: 'bulk', layout, count, lines, transaction: this.transaction };
-    this.add(relation, change, 2 * (this.count - count) + 1, lines.length);
-  }
-
-  private endStreak(): void {
-    this.closeBulk();
-    this.streak = undefined;
+    this.changes.push(...this.bulk.take('committed'));
+    if (this.boundary === 'pending') this.boundary = this.changes.length;
+    this.changes.push(...this.bulk.take('end'));
   }
 
   private takeOversized(): void {
-    this.endStreak();
     this.cursor.byte();
     const message = `A change of over ${MOST_CHANGE_BYTES / 2 ** 20} MiB was too large to read from the log. Repair the table to copy its row.`;
-    const change: Change = { op: 'malformed', raw: '', message, transaction: this.transaction };
-    this.add(this.relationOfRow(), change, 2 * this.count++ + 1);
+    this.add(this.relationOfRow(), { op: 'malformed', raw: '', message });
   }
 
   /** The source describes a table again after every vacuum and grant. */
-  private async takeRelation(): Promise<void> {
-    this.closeBulk();
+  private async takeRelation(catalog: Map<number, PostgresTable> | undefined): Promise<void> {
     this.cursor.byte();
     const message = this.cursor.relation();
     const spelt = async (name: string) => (await this.encoding?.translate(name)) ?? name;
     [message.schema, message.table] = [await spelt(message.schema), await spelt(message.table)];
     for (const column of message.columns) column.name = await spelt(column.name);
-    const relation = new Relation(message, await this.describe(message, this.xid));
+    const relation = new Relation(message, catalog?.get(message.oid));
     this.described = relation;
     if (this.relations.get(message.oid)?.isSameAs(relation)) return;
     this.relations.set(message.oid, relation);
-    this.add(relation, { op: 'schema', notice: relation.notice, transaction: this.transaction }, 2 * this.count);
+    this.add(relation, { op: 'schema', notice: relation.notice });
   }
 
-  private add({ table }: Relation, change: Change | BulkInsert, place: number, size = this.size): void {
-    this.page.changes.push({ table, change, position: this.positionAt(place), size });
-  }
-
-  private positionAt(place: number): string {
-    return this.prefix + sortable(place, PLACE_DIGITS);
+  /** For whatever is no row. */
+  private add({ table }: Relation, change: Exclude<Change, RowChange>, partitionWrite?: PartitionWrite): void {
+    const { head, size } = this;
+    this.closeBulk();
+    const place = change.op === 'schema' ? 2 * (head[RUN.place] as number) : 2 * (head[RUN.place] as number)++ + 1;
+    const position = positionIn(head, 0, place);
+    this.changes.push({
+      table,
+      change: { ...change, transaction: transactionOf(head, 0) },
+      position,
+      size,
+      partitionWrite,
+    });
   }
 }

@@ -25,24 +25,34 @@ const FLUSH = `set local synchronous_commit = local;
   select pg_logical_emit_message(true, 'rowkeeper', ''::text) where pg_current_wal_insert_lsn() > ${FLUSHED}`;
 
 /** A commit is sent a moment before queries see it. The catalog would still have the primary key that it has replaced. */
-async function outwaitCommit(pool: PostgresPool, xid: string): Promise<void> {
-  const running = "select 1 from pg_locks where locktype = 'transactionid' and granted and transactionid::text = $1";
-  if (!(await outwait(pool, running, [xid], SILENCE_MS)))
+async function outwaitCommits(pool: PostgresPool, xids: number[]): Promise<void> {
+  const running =
+    "select 1 from pg_locks where locktype = 'transactionid' and granted and transactionid::text = any($1)";
+  if (!(await outwait(pool, running, [xids.map(String)], SILENCE_MS)))
     throw new SourceFailure(
       'network',
       'Source: a commit has been logged and does not end. It may be waiting for a standby.',
     );
 }
 
-/** The table may have another name by now, or have given its name to another. */
-const describeByOid = (pool: PostgresPool, oid: number) =>
+/** A table may have another name by now, or have given its name to another. */
+const describeByOids = (pool: PostgresPool, oids: number[]) =>
   pool.inSnapshot(async (client) => {
-    const [[name] = []] = await select(
+    const named = await select(
       client,
-      "select nspname || '.' || relname from pg_class c join pg_namespace n on n.oid = relnamespace where c.oid = $1",
-      [oid],
+      "select c.oid, nspname || '.' || relname from pg_class c join pg_namespace n on n.oid = relnamespace where c.oid = any($1)",
+      [oids],
     );
-    return name ? (await describePostgres(client, [name])).get(name) : undefined;
+    const tables = await describePostgres(
+      client,
+      named.map(([, name]) => name as string),
+    );
+    return new Map(
+      named.flatMap(([oid, name]) => {
+        const table = tables.get(name as string);
+        return table ? [[Number(oid), table] as const] : [];
+      }),
+    );
   });
 
 export async function openLog(pool: PostgresPool, slot: Slot, start: LogStart): Promise<ChangeLog | undefined> {
@@ -66,7 +76,7 @@ export async function openLog(pool: PostgresPool, slot: Slot, start: LogStart): 
   // The reply tells where an idle source stands.
   stream.report();
   const decoder = new Decoder(
-    ({ oid }, xid) => outwaitCommit(pool, xid).then(() => describeByOid(pool, oid)),
+    (oids, xids) => outwaitCommits(pool, xids).then(() => describeByOids(pool, oids)),
     { ...start, resumeFrom: readTo },
     timeline,
     encoding,

@@ -2,11 +2,11 @@ import pg from 'pg';
 import { parseCopy } from '../../../model/values/copy-text.ts';
 import { shapeOf } from '../../../model/values/hints.ts';
 import type { Value } from '../../../model/values/image.ts';
+import { readPostgresRows } from '../../../model/values/postgres-output.ts';
 import type { SourcePage, UnreadPage } from '../../../ports/source.ts';
 import { cursorAfter, readCursor } from '../../sql/paging.ts';
 import type { PostgresColumn } from '../catalog.ts';
 import { type PostgresPool, quote, select } from '../pool.ts';
-import { readPostgresRows } from '../types.ts';
 import { firstRows } from './first-rows.ts';
 
 /** The binary format's header comes with its first row, and its trailer, which a reader can do without, alone. */

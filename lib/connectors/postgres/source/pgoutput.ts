@@ -1,5 +1,5 @@
 // Reads the messages of PostgreSQL's pgoutput plugin, protocol version 1.
-import type { Value } from '../../../model/values/image.ts';
+import { RUN } from '../../../model/changes/bulk.ts';
 
 export const POSTGRES_EPOCH_MS = Date.UTC(2000, 0, 1);
 
@@ -15,13 +15,8 @@ export const TAGS = {
 };
 export const NEW_TUPLE = codeOf('N');
 export const TEXT_VALUE = codeOf('t');
-export const NULL_VALUE = codeOf('n');
-
-/** Undefined marks a large value that did not change. */
-export type Tuple = (Value | undefined)[];
-
-/** Makes a value of its bytes, where they are not simply its text. */
-export type ValueReader = (bytes: Buffer, start: number, end: number) => Value;
+/** A large value that did not change. */
+export const UNCHANGED_VALUE = codeOf('u');
 
 export interface RelationMessage {
   oid: number;
@@ -63,10 +58,15 @@ export class MessageCursor {
     return this.bytes.toString(this.charset, this.skip(end + 1 - this.at), end);
   }
 
-  begin(): { commitLsn: string; committedAt: number; xid: number } {
-    const commitLsn = this.lsn();
-    const microseconds = this.int32() * 2 ** 32 + this.int32();
-    return { commitLsn, committedAt: POSTGRES_EPOCH_MS + Math.floor(microseconds / 1000), xid: this.int32() };
+  /** Fills in the run's transaction. */
+  begin(run: Uint32Array): void {
+    run[RUN.lsnHigh] = this.int32();
+    run[RUN.lsnLow] = this.int32();
+    const committedAt = POSTGRES_EPOCH_MS + Math.floor((this.int32() * 2 ** 32 + this.int32()) / 1000);
+    run[RUN.timeHigh] = committedAt / 2 ** 32;
+    run[RUN.timeLow] = committedAt % 2 ** 32;
+    run[RUN.xid] = this.int32();
+    run[RUN.place] = 0;
   }
 
   /** Answers where the transaction ends. */
@@ -90,23 +90,5 @@ export class MessageCursor {
   truncate(): number[] {
     const [length] = [this.int32(), this.byte()];
     return Array.from({ length }, () => this.int32());
-  }
-
-  tuple(readers: (ValueReader | undefined)[]): Tuple {
-    const { bytes } = this;
-    const count = bytes.readUInt16BE(this.at);
-    const tuple: Tuple = [];
-    let at = this.at + 2;
-    for (let column = 0; column < count; column++) {
-      const kind = bytes[at++];
-      if (kind === TEXT_VALUE) {
-        const start = at + 4;
-        at = start + bytes.readUInt32BE(at);
-        const read = readers[column];
-        tuple.push(read ? read(bytes, start, at) : bytes.toString(this.charset, start, at));
-      } else tuple.push(kind === NULL_VALUE ? null : undefined);
-    }
-    this.at = at;
-    return tuple;
   }
 }

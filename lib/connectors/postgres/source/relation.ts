@@ -1,24 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
 import { getOrMake } from '../../../general/collections.ts';
-import type { BulkLayout } from '../../../model/changes/bulk.ts';
-import type { RowChange, SourceTransaction } from '../../../model/changes/change.ts';
+import type { ChangeForm, LineLayout } from '../../../model/changes/bulk.ts';
+import type { RowChange } from '../../../model/changes/change.ts';
 import type { SchemaNotice, SourceColumn } from '../../../model/schema/structure.ts';
 import type { ColumnType } from '../../../model/values/column.ts';
 import { shapeOf } from '../../../model/values/hints.ts';
-import type { Image, Shape, Value } from '../../../model/values/image.ts';
+import { postgresReader } from '../../../model/values/postgres-output.ts';
 import type { LoggedTable } from '../../../ports/change-log.ts';
 import type { PostgresTable } from '../catalog.ts';
-import { postgresReader, postgresType } from '../types.ts';
-import { type MessageCursor, NEW_TUPLE, type RelationMessage, type Tuple, type ValueReader } from './pgoutput.ts';
+import { postgresType } from '../types.ts';
+import type { RelationMessage } from './pgoutput.ts';
 
 /** The built-in types whose text is not Rowkeeper's. */
 const NAMES_BY_OID: Record<number, string> = { 16: 'bool', 17: 'bytea', 790: 'money' };
 const FIRST_USER_OID = 16384;
-
-function valueReader(type: ColumnType | undefined): ValueReader | undefined {
-  const read = type && postgresReader(type);
-  return read && ((bytes, start, end) => read(bytes.toString('utf8', start, end)));
-}
 
 function primaryKeyOf({ identifiesByKey, columns }: RelationMessage, current: PostgresTable | undefined) {
   if (identifiesByKey) return columns.filter(({ isIdentity }) => isIdentity).map(({ name }) => name);
@@ -31,12 +26,13 @@ function primaryKeyOf({ identifiesByKey, columns }: RelationMessage, current: Po
 export class Relation {
   readonly table: LoggedTable;
   readonly notice: SchemaNotice;
-  /** Undefined if its inserts cannot travel in bulk. */
-  readonly bulkLayout: BulkLayout | undefined;
+  /** By column: whether an old row has its value. */
+  readonly identity: boolean[];
   private readonly structure: SourceColumn[];
-  readonly readers: (ValueReader | undefined)[];
-  private readonly wholeShape: Shape;
-  private readonly shapes = new Map<string, Shape>();
+  private readonly printedAs: (ColumnType | null)[];
+  private readonly layouts = new Map<string, LineLayout>();
+  private readonly forms = new Map<string, ChangeForm>();
+  private readonly commonForms: Partial<Record<RowChange['op'], ChangeForm>>[] = [{}, {}];
 
   /** `current` is the catalogue's view, which may be newer. */
   constructor(
@@ -51,54 +47,45 @@ export class Relation {
     this.structure = structure;
     this.table = { schema, name: table, identity: String(message.oid) };
     this.notice = { kind: 'columns', columns: structure, primaryKey: primaryKeyOf(message, current) };
-    this.wholeShape = shapeOf(structure);
-    this.readers = columns.map(({ typeOid }, at) =>
-      valueReader(typeOid < FIRST_USER_OID ? postgresType(NAMES_BY_OID[typeOid] ?? '', -1) : structure[at]?.type),
-    );
-    // PostgreSQL would not read binary's base64.
-    const types = structure.flatMap(({ type }) => (type && type.kind !== 'binary' ? [type] : []));
-    if (types.length > 0 && types.length === columns.length) this.bulkLayout = { shape: this.wholeShape, types };
+    this.identity = columns.map(({ isIdentity }) => isIdentity);
+    this.printedAs = columns.map(({ typeOid }, at) => {
+      const type = typeOid < FIRST_USER_OID ? postgresType(NAMES_BY_OID[typeOid] ?? '', -1) : structure[at]?.type;
+      return type && postgresReader(type) ? type : null;
+    });
   }
 
   isSameAs(other: Relation): boolean {
     return isDeepStrictEqual([this.message, this.notice], [other.message, other.notice]);
   }
 
-  private imageOf(tuple: Tuple, isOld: boolean): Image {
-    const { columns } = this.message;
-    const values: Value[] = [];
-    let pattern = isOld ? 'old' : 'new';
-    for (let at = 0; at < tuple.length; at++) {
-      const value = tuple[at];
-      const isKept = value !== undefined && (!isOld || columns[at]?.isIdentity);
-      if (isKept) values.push(value);
-      pattern += isKept ? '+' : '-';
-    }
-    if (values.length === columns.length) return { shape: this.wholeShape, values };
-    const shape = getOrMake(this.shapes, pattern, () => {
-      const marks = pattern.slice(-columns.length);
-      const marked = (mark: string) => this.structure.filter((_, at) => marks[at] === mark);
-      return { ...shapeOf(marked('+')), ...(!isOld && { unchanged: marked('-').map(({ name }) => name) }) };
+  /** `gaps` lists the columns that the row leaves out as unchanged. */
+  private layoutOf(gaps: string, isOld: boolean): LineLayout {
+    const left = gaps.split(',');
+    const isKept = (_: unknown, at: number) => !left.includes(String(at)) && (!isOld || this.identity[at]);
+    const kept = this.structure.filter(isKept);
+    const isWhole = kept.length === this.structure.length;
+    return getOrMake(this.layouts, isWhole ? '' : `${isOld} ${gaps}`, () => {
+      const unchanged = this.structure.filter((column) => !kept.includes(column)).map(({ name }) => name);
+      const [types, printedAs] = [kept.flatMap(({ type }) => type ?? []), this.printedAs.filter(isKept)];
+      return {
+        shape: { ...shapeOf(kept), ...(!isOld && !isWhole && { unchanged }) },
+        ...(types.length === kept.length && { types }),
+        ...(printedAs.some(Boolean) && { printedAs }),
+      };
     });
-    return { shape, values };
   }
 
-  /** Reads the rest of a row's message. */
-  readChange(op: RowChange['op'], cursor: MessageCursor, transaction: SourceTransaction): RowChange {
-    const hasOld = cursor.byte() !== NEW_TUPLE;
-    const first = cursor.tuple(this.readers);
-    if (!hasOld && !first.includes(undefined))
-      return { op, shape: this.wholeShape, values: first as Value[], transaction };
-    if (!hasOld || op === 'delete') {
-      const { shape, values } = this.imageOf(first, hasOld);
-      return { op, shape, values, transaction };
-    }
-    cursor.byte();
-    const row = cursor.tuple(this.readers);
-    // With REPLICA IDENTITY FULL the old row has the values that the new one leaves out.
-    for (let at = 0; at < row.length; at++)
-      if (row[at] === undefined && this.message.columns[at]?.isIdentity) row[at] = first[at];
-    const { shape, values } = this.imageOf(row, false);
-    return { op, shape, values, transaction, before: this.imageOf(first, true) };
+  private makeForm(op: RowChange['op'], oldGaps: string | undefined, gaps: string): ChangeForm {
+    const before = oldGaps === undefined ? undefined : this.layoutOf(oldGaps, true);
+    return op === 'delete' && before ? { op, row: before } : { op, row: this.layoutOf(gaps, false), before };
+  }
+
+  /** Without `oldGaps` the change has no old row. */
+  formOf(op: RowChange['op'], oldGaps: string | undefined, gaps: string): ChangeForm {
+    if (oldGaps || gaps)
+      return getOrMake(this.forms, `${op} ${oldGaps} ${gaps}`, () => this.makeForm(op, oldGaps, gaps));
+    const common = this.commonForms[oldGaps === undefined ? 0 : 1] as (typeof this.commonForms)[number];
+    common[op] ??= this.makeForm(op, oldGaps, gaps);
+    return common[op];
   }
 }

@@ -1,14 +1,15 @@
 // A table without a key is copied from one snapshot, and then needs exactly the transactions that it did not see.
+
 import { to as copyTo } from 'pg-copy-streams';
 import type { SourceTransaction } from '../../../model/changes/change.ts';
 import { parseCopy } from '../../../model/values/copy-text.ts';
 import { shapeOf } from '../../../model/values/hints.ts';
+import { readPostgresRows } from '../../../model/values/postgres-output.ts';
 import type { PageTaker } from '../../../ports/source.ts';
 import { givingWay } from '../../sql/giving-way.ts';
 import { PAGE_SIZE } from '../../sql/paging.ts';
 import type { PostgresColumn } from '../catalog.ts';
 import { type PostgresPool, quote, select } from '../pool.ts';
-import { readPostgresRows } from '../types.ts';
 
 const NEWLINE = 10;
 

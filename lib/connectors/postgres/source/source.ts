@@ -2,6 +2,7 @@ import { memoized } from '../../../general/collections.ts';
 import type { TableDefinition } from '../../../model/definition/definition.ts';
 import { SourceFailure } from '../../../model/failures.ts';
 import { shapeOf } from '../../../model/values/hints.ts';
+import { readPostgresRows } from '../../../model/values/postgres-output.ts';
 import { inOwnSpelling } from '../../../model/values/uuids.ts';
 import type { Source, SourceSlot } from '../../../ports/source.ts';
 import type { DriverError } from '../../sql/faults.ts';
@@ -17,7 +18,6 @@ import {
 import { encodeOrNull } from '../encode.ts';
 import { isSourceKeysFault } from '../errors.ts';
 import { type PostgresPool, quote, select } from '../pool.ts';
-import { readPostgresRows } from '../types.ts';
 import { describeSourceTables } from './described.ts';
 import { inspectTables, readCatalogue } from './inspection.ts';
 import { listTables } from './listing.ts';

@@ -16,14 +16,21 @@ const copyFromAll = (client: PoolClient, target: string, pieces: Iterable<Buffer
 export const copyBinary = (client: PoolClient, target: string, data: Buffer) =>
   copyFromAll(client, target, [data], '(format binary)');
 
-/** Sends the lines with as many COPY statements as `limit` asks for. */
-export async function copyLines(client: PoolClient, target: string, data: Buffer, limit = COPY_BYTES): Promise<void> {
+/** Cuts between lines. One that is longer than the limit stands alone. */
+export function inPieces(data: Buffer, limit: number): Buffer[] {
+  const pieces: Buffer[] = [];
   for (let start = 0; start < data.length; ) {
     const lastFitting = data.lastIndexOf(NEWLINE, Math.min(start + limit, data.length) - 1);
     const end = (lastFitting >= start ? lastFitting : data.indexOf(NEWLINE, start)) + 1;
-    await copyFromAll(client, target, [data.subarray(start, end)]);
+    pieces.push(data.subarray(start, end));
     start = end;
   }
+  return pieces;
+}
+
+/** Sends the lines with as many COPY statements as `limit` asks for. */
+export async function copyLines(client: PoolClient, target: string, data: Buffer, limit = COPY_BYTES): Promise<void> {
+  for (const piece of inPieces(data, limit)) await copyFromAll(client, target, [piece]);
 }
 
 export const copyInto = (client: PoolClient, target: string, rows: Value[][], limit?: number) =>

@@ -1,8 +1,10 @@
 // Removes rows by their values. All are looked for in one join, so the table is read once at most.
+
 import type { PoolClient } from 'pg';
 import { groupBy } from '../../../general/collections.ts';
 import type { ColumnKind } from '../../../model/values/column.ts';
 import type { Value } from '../../../model/values/image.ts';
+import { readPostgresRows } from '../../../model/values/postgres-output.ts';
 import type { Lookup } from '../../../ports/target.ts';
 import { assertRemoved } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
@@ -10,7 +12,6 @@ import type { PostgresColumn } from '../catalog.ts';
 import { encodeOrNull } from '../encode.ts';
 import { mayBeRowsFault } from '../errors.ts';
 import { arrayLiteral, quote, select } from '../pool.ts';
-import { readPostgresRows } from '../types.ts';
 import { spellEach } from './identify.ts';
 import { accessBy } from './plans.ts';
 import type { TableContext } from './statements.ts';

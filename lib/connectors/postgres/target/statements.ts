@@ -1,4 +1,5 @@
 import type { TableOptions } from '../../../model/schema/target-table.ts';
+import type { WriteOp } from '../../../ports/target.ts';
 import type { Liveness } from '../../sql/last-states.ts';
 import type { Run } from '../../sql/runs.ts';
 import type { SourceKeys } from '../../sql/source-keys.ts';
@@ -83,7 +84,10 @@ export function planOfWrites(context: TableContext, runs: Run[]): Plan {
   return joins && !context.hasSideEffects ? accessByKey(context).plan : ANY_PLAN;
 }
 
-export function statementsFor(context: TableContext, { op, columns: names }: Pick<Run, 'op' | 'columns'>): Statements {
+export function statementsFor(
+  context: TableContext,
+  { op, columns: names }: { op: WriteOp | 'insert'; columns: string[] },
+): Statements {
   const { table, key, legacy } = context;
   const given = names.map(context.column);
   const value = (column: PostgresColumn) => `v.c${given.indexOf(column)}::${column.cast}`;
@@ -100,7 +104,7 @@ export function statementsFor(context: TableContext, { op, columns: names }: Pic
   const insert = (rows: string) =>
     `insert into ${table.sql} (${names.map(quote)}) ${overriding} select ${given.map((column) => value(column))} from (${rows}) v`;
 
-  if (context.isBag) return (rows) => [insert(rows)];
+  if (context.isBag || op === 'insert') return (rows) => [insert(rows)];
 
   if (takesOnConflict(context, { op, columns: names })) {
     const assignments = [...set, ...reset].map(({ name }) => `${quote(name)} = excluded.${quote(name)}`);

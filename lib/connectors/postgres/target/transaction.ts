@@ -13,6 +13,7 @@ import { keysVersionOf } from '../foreign-keys.ts';
 import { type PostgresPool, quote, SETTINGS, select } from '../pool.ts';
 import type { WriteMode } from './apply.ts';
 import { BatchWriter } from './apply.ts';
+import { writeBulk } from './bulk.ts';
 import { findClashes } from './clashes.ts';
 import { copyBinary, copyLines } from './copy.ts';
 import { emptyTables } from './empty.ts';
@@ -70,6 +71,11 @@ function writing(
         () => client.query('rollback to copying').then(() => false),
       );
     },
+    writeBulk: (stages) =>
+      writeBulk(
+        client,
+        stages.map((writes) => writes.map((write) => ({ ...write, context: live(write.table) }))),
+      ),
     async attempt(checks, work) {
       const savepoint = `attempt_${++attempts}`;
       const [loosen, tighten] =
