@@ -42,7 +42,7 @@ export const NEEDS: Record<FunctionName, Needs> = {
   },
   writer: {
     objects: { tasks: [GET, PUT, DELETE], queued: [GET, PUT, DELETE] },
-    sends: [...TASK_EFFECTS, 'inbox'],
+    sends: [...TASK_EFFECTS, 'inbox', 'copies'],
     taskSecrets: [READ_SECRET],
     setsTimers: true,
     reachesDatabases: true,
@@ -67,6 +67,14 @@ export const NEEDS: Record<FunctionName, Needs> = {
   },
   reader: {
     objects: { tasks: [GET, PUT], queued: [PUT] },
+    sends: TASK_EFFECTS,
+    taskSecrets: [READ_SECRET],
+    setsTimers: true,
+    reachesDatabases: true,
+  },
+  copier: {
+    // Shaping may learn of a renamed column, which changes the task.
+    objects: { tasks: [GET, PUT] },
     sends: TASK_EFFECTS,
     taskSecrets: [READ_SECRET],
     setsTimers: true,

@@ -57,11 +57,16 @@ function buildingNote({ done, total, current, share }: NonNullable<Table['buildi
   return `built ${done} of ${total} indexes and constraints${current ? `, now ${current}${percent}` : ''}`;
 }
 
+function syncNote({ done, total, secondsLeft }: NonNullable<Table['fullSync']>): string {
+  const left = secondsLeft && (secondsLeft < 120 ? `${secondsLeft} s` : `${Math.round(secondsLeft / 60)} min`);
+  return `copied ${done} of about ${total}${left ? `, about ${left} left` : ''}`;
+}
+
 function noteOf({ building, fullSync, resyncPending, nextAttemptAt, attempt, waitingFor }: Table): string {
   if (nextAttemptAt) return `attempt ${attempt} at ${nextAttemptAt.slice(11, 19)} UTC`;
   if (waitingFor.length > 0) return `waits for ${waitingFor.join(', ')}`;
   if (resyncPending) return 'resync pending';
-  if (fullSync) return `copied ${fullSync.done} of about ${fullSync.total}`;
+  if (fullSync) return syncNote(fullSync);
   return building ? buildingNote(building) : '';
 }
 

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
+import { COPY_CONNECTIONS } from '../lib/model/definition/definition.ts';
 import { type QueueName, visibilitySeconds } from '../lib/model/topology.ts';
 import type { Usage } from './aws/meter.ts';
 import type { Queue, QueuedMessage } from './aws/queue.ts';
@@ -14,6 +15,7 @@ const CONCURRENCY: Record<QueueName, number> = {
   exports: 2,
   reads: 200,
   verifications: 2,
+  copies: COPY_CONNECTIONS.most,
 };
 
 /** What a Lambda event source mapping does: feeds a queue to its function. */

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context, SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import * as api from '../functions/api.ts';
+import * as copier from '../functions/copier.ts';
 import * as exporter from '../functions/exporter.ts';
 import * as ingest from '../functions/ingest.ts';
 import * as notifier from '../functions/notifier.ts';
@@ -27,7 +28,7 @@ import { consumeKafka } from './kafka.ts';
 import { Mapping } from './mapping.ts';
 import { localRoutes } from './routes.ts';
 
-const CONSUMERS = { ingest, writer, retrier, notifier, exporter, reader, verifier };
+const CONSUMERS = { ingest, writer, retrier, notifier, exporter, reader, verifier, copier };
 const SETTLE_MS = 5000;
 
 export interface RuntimeOptions {
@@ -94,6 +95,7 @@ export async function startRuntime(options: RuntimeOptions) {
       log: { write: (...line) => isEnded || log.write(...line) } satisfies ProcessLog,
       metric: options.onMetric ?? (() => {}),
       allowLoopback: true,
+      poolSize: caller === 'copier' ? QUEUES.copies.maxConcurrency : undefined,
       settings: aws.ownSettings,
       adopt,
     };

@@ -30,7 +30,10 @@ function Building({ done, total, current, share, error }: NonNullable<Table['bui
 function StatusCell({ status, attempt, nextAttemptAt, fullSync, building, resyncPending, waitingFor, error }: Table) {
   const notes = [
     nextAttemptAt && t('attemptAt', { attempt, time: time(nextAttemptAt) }),
-    resyncPending ? t('resyncPending') : fullSync && fullSync.total > 0 && t('copiedOf', fullSync),
+    resyncPending
+      ? t('resyncPending')
+      : fullSync && fullSync.total > 0 && t('copiedOf', { done: fullSync.done, total: fullSync.total }),
+    fullSync?.secondsLeft && t('timeLeft', { time: duration(fullSync.secondsLeft) }),
     waitingFor.length > 0 && t('waitingFor', { list: waitingFor.join(', ') }),
     error && worded(error),
   ];

@@ -36,6 +36,7 @@ export const TASKS = {
   onlyDirty: ['Only tables with dirty rows', '只看有脏数据的表'],
   attemptAt: ['Attempt {attempt} at {time}', '第 {attempt} 次重试：{time}'],
   copiedOf: ['{done} of about {total} rows', '{done} / 约 {total} 行'],
+  timeLeft: ['About {time} left', '约剩 {time}'],
   resyncPending: ['Resync pending', '等待重新同步'],
   chart: ['Rows a minute, in the last hour', '最近一小时每分钟行数'],
   onSelected: ['{count} selected', '已选 {count} 项'],

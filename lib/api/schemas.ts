@@ -72,7 +72,10 @@ export const tableSchema = z
     thresholdCount: count,
     dirtyThreshold: count,
     resyncPending: z.boolean(),
-    fullSync: progress.nullable().describe('The total is an estimate'),
+    fullSync: progress
+      .extend({ secondsLeft: count.nullable().describe('Until its last page, at its pace so far') })
+      .nullable()
+      .describe('The total is an estimate'),
     building: progress
       .extend({
         current: text.describe('The one that is being built'),

@@ -8,12 +8,14 @@ import { cutoverNotices } from '../model/state/cutover.ts';
 import { standingOfTask } from '../model/state/health.ts';
 import { refusalOf, statusOf, TABLE_ACTIONS } from '../model/state/offers.ts';
 import type { Operation } from '../model/state/operation.ts';
+import { secondsLeft } from '../model/state/ranges.ts';
 import { taskRevision } from '../model/state/revision.ts';
 import type { Selection } from '../model/state/selection.ts';
 import { silenceNotices } from '../model/state/silence.ts';
 import { awaitsEmptying, isSyncing } from '../model/state/sync.ts';
 import { addCounts, NO_COUNTS, oldestHeldAt, thresholdOf } from '../model/state/table.ts';
 import type { Task } from '../model/state/task.ts';
+import { mayWrite } from '../model/state/waiting.ts';
 import { collectionOf } from '../model/stored/keys.ts';
 import type { Item } from '../model/stored/stored.ts';
 import type { Services } from '../ports/services.ts';
@@ -74,9 +76,9 @@ export async function viewTask(services: Services, task: Task): Promise<z.input<
 export function viewTable(task: Task, table: StandingTable): z.input<typeof tableSchema> {
   const { planned, record } = table;
   const refusals = TABLE_ACTIONS.map((action) => [action, refusalOf(task, table, action)] as const);
-  const { copied = 0, estimated = 0 } = (record.sync?.number === planned.sync && record.sync) || {
-    copied: record.catchingUp?.copied,
-  };
+  const sync = record.sync?.number === planned.sync ? record.sync : undefined;
+  const { copied = 0, estimated = 0 } = sync ?? { copied: record.catchingUp?.copied };
+  const left = sync && mayWrite(task, table) ? secondsLeft(sync) : null;
   const isWaiting = task.status === 'running';
   return {
     source: planned.source,
@@ -94,7 +96,7 @@ export function viewTable(task: Task, table: StandingTable): z.input<typeof tabl
     thresholdCount: record.thresholdCount,
     dirtyThreshold: thresholdOf(task, planned),
     resyncPending: planned.resync !== undefined && awaitsEmptying(table),
-    fullSync: isSyncing(table) ? { done: copied, total: Math.max(copied, estimated) } : null,
+    fullSync: isSyncing(table) ? { done: copied, total: Math.max(copied, estimated), secondsLeft: left } : null,
     building: record.building ?? null,
     actions: refusals.filter(([, refusal]) => !refusal).map(([action]) => action),
     refusals: Object.fromEntries(refusals.filter(([, refusal]) => refusal)),

@@ -31,6 +31,8 @@ export interface ClientSettings {
 /** What differs between Lambda and the embedded runtime. */
 export interface Host extends Pick<Services, 'clock' | 'log' | 'metric'> {
   allowLoopback: boolean;
+  /** For a function whose invocations share one process, and each need a connection. */
+  poolSize?: number;
   settings(service: AwsService): ClientSettings;
   /** Sees each SDK client before it is used. */
   adopt?(service: AwsService, client: Pick<SQSClient, 'middlewareStack' | 'destroy'>): void;
@@ -72,6 +74,10 @@ export function createServices(config: Config, host: Host): Services & { close()
     messenger: awsMessenger(ses, connect('sns', SNSClient, {}), config.sender),
     account: awsAccount(ses, (Type) => connect('lambda', Type, {}), config),
     robots: ROBOTS,
-    ...connectors({ secrets, token: rdsToken(host.settings('secretsmanager')) }, (bucket) => s3Blobs(s3, bucket)),
+    ...connectors(
+      { secrets, token: rdsToken(host.settings('secretsmanager')) },
+      (bucket) => s3Blobs(s3, bucket),
+      host.poolSize,
+    ),
   };
 }

@@ -30,12 +30,13 @@ const load = {
 export function connectors(
   logins: Logins,
   bucket: (name: string) => Blobs,
+  poolSize?: number,
 ): Pick<Services, 'target' | 'source' | 'audit' | 'sourceStructure' | 'targetStructure'> & { close(): Promise<void> } {
   const pools = new Map<string, PostgresPool | MysqlPool>();
   let isClosed = false;
 
   function poolOf<Pool extends PostgresPool | MysqlPool>(
-    Engine: new (connection: Connection, logins: Logins, role: Role, lockWaitSeconds: number) => Pool,
+    Engine: new (connection: Connection, logins: Logins, role: Role, lockWaitSeconds: number, size?: number) => Pool,
     role: Role,
     connection: Connection,
     purpose: string,
@@ -46,7 +47,7 @@ export function connectors(
       ([name]) => name === 'changes' || CONNECTION_FIELDS.includes(name),
     );
     const key = JSON.stringify([Engine.name, role, purpose, lockWaitSeconds, fields.sort()]);
-    return getOrMake(pools, key, () => new Engine(connection, logins, role, lockWaitSeconds)) as Pool;
+    return getOrMake(pools, key, () => new Engine(connection, logins, role, lockWaitSeconds, poolSize)) as Pool;
   }
 
   const postgres = async (role: Role, connection: Connection, purpose = 'main', lockWaitSeconds?: number) =>

@@ -1,8 +1,18 @@
 // The one description of Rowkeeper's resources. The CDK construct and the embedded runtime are both built from it.
 import { sum } from '../general/collections.ts';
+import { COPY_CONNECTIONS } from './definition/definition.ts';
 import { STORED_FORMAT } from './stored/stored.ts';
 
-export const QUEUE_NAMES = ['inbox', 'writes', 'retries', 'alerts', 'exports', 'reads', 'verifications'] as const;
+export const QUEUE_NAMES = [
+  'inbox',
+  'writes',
+  'retries',
+  'alerts',
+  'exports',
+  'reads',
+  'verifications',
+  'copies',
+] as const;
 export type QueueName = (typeof QUEUE_NAMES)[number];
 
 export const FUNCTION_NAMES = [
@@ -14,6 +24,7 @@ export const FUNCTION_NAMES = [
   'exporter',
   'reader',
   'verifier',
+  'copier',
 ] as const;
 export type FunctionName = (typeof FUNCTION_NAMES)[number];
 
@@ -34,6 +45,7 @@ export const QUEUES: Record<QueueName, QueueSpec> = {
   exports: { fifo: false, consumer: 'exporter', batchSize: 1, maxConcurrency: 2 },
   reads: { fifo: false, consumer: 'reader', batchSize: 1 },
   verifications: { fifo: false, consumer: 'verifier', batchSize: 1, maxConcurrency: 4 },
+  copies: { fifo: true, consumer: 'copier', batchSize: 1, maxConcurrency: COPY_CONNECTIONS.most },
 };
 
 export const concurrencyCap = (queue: QueueName, maxWriters?: number) =>
@@ -58,6 +70,7 @@ export const FUNCTIONS: Record<FunctionName, FunctionSpec> = {
   exporter: { timeoutSeconds: 900, memoryMb: 1024 },
   // Text beyond Latin-1 takes two bytes a character, and the largest change is held as bytes, as text and as JSON.
   reader: { timeoutSeconds: 900, memoryMb: 1024 },
+  copier: { timeoutSeconds: 300, memoryMb: 1769 },
   verifier: { timeoutSeconds: 900, memoryMb: 1769 },
 };
 

@@ -4,6 +4,7 @@ import type { Catalogue, CatalogueEntry, Partition } from '../model/schema/catal
 import type { ListedTable } from '../model/schema/names.ts';
 import type { SourceTable } from '../model/schema/structure.ts';
 import type { TableProblem } from '../model/shared-problems.ts';
+import type { ColumnType } from '../model/values/column.ts';
 import type { Image, Shape, Value } from '../model/values/image.ts';
 import type { ChangeLog, LogStart, ResumeToken } from './change-log.ts';
 import type { CopyRows } from './target.ts';
@@ -12,13 +13,15 @@ export interface UnreadPage {
   shape: Shape;
   count: number;
   verbatim?: CopyRows;
-  /** Where the next page starts; null after the last. */
+  /** Where the next page starts; null after the last of its range. */
   cursor: string | null;
 }
 
 export interface SourcePage extends UnreadPage {
   rows(): Value[][];
 }
+
+export type BinaryTest = (shape: Shape, types: ColumnType[]) => boolean;
 
 /** Takes a few megabytes of rows. */
 export type PageTaker = (shape: Shape, rows: Value[][]) => Promise<void>;
@@ -91,8 +94,13 @@ export interface Source {
   estimateRows(table: TableDefinition): Promise<number>;
   /** One page in key order, bounded in rows and bytes, without the columns that no rule keeps or filters by. */
   readPage(table: TableDefinition, cursor: string | null): Promise<SourcePage>;
-  /** The same in COPY's binary format, which spares both databases a quarter of their work. */
-  readBinaryPage?(table: TableDefinition, cursor: string): Promise<UnreadPage>;
+  /** The same in COPY's binary format, which spares both databases a quarter of their work. It reads nothing unless `isTaken`. */
+  readBinaryPage?(table: TableDefinition, cursor: string, isTaken: BinaryTest): Promise<UnreadPage | undefined>;
+  /**
+   * Cuts what lies beyond a cursor in two, after about `rows` rows: at least a page, and at most a few. It reads only the
+   * keys of the first piece. Undefined if fewer rows are left.
+   */
+  cutRange(table: TableDefinition, cursor: string, rows: number): Promise<{ first: string; rest: string } | undefined>;
   /**
    * For a table without a key: every row, as of one moment. Answers a mark of that moment, or nothing, having read no
    * row, if it must be called again. Only a source that captures has it.

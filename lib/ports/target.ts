@@ -184,8 +184,6 @@ export interface TargetRights {
 export interface Fence {
   /** Any texts, one for each table that is written. */
   names: string[];
-  /** For pages of a copy, which one writer sends side by side. An engine without `copyNew` need not share. */
-  isShared?: boolean;
 }
 
 /** A failure that is not a row's fault is thrown as a TargetFailure. */

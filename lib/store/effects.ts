@@ -4,7 +4,7 @@ import { both } from '../general/concurrency.ts';
 import { jsonBytes } from '../general/text.ts';
 import { deserialize } from '../model/migrations/migrations.ts';
 import type { Effect } from '../model/state/effects.ts';
-import type { WriteMessage } from '../model/state/messages.ts';
+import type { RangeMessage, WriteMessage } from '../model/state/messages.ts';
 import type { TaskIdentity } from '../model/stored/keys.ts';
 import { blobPrefixOf, identityOf } from '../model/stored/keys.ts';
 import { serialize } from '../model/stored/stored.ts';
@@ -65,6 +65,13 @@ async function runEffect(services: Services, task: TaskIdentity, effect: Effect)
     }
     case 'start-reader':
       return services.queues.send('reads', { task, runId: services.newId() });
+    case 'copy-range': {
+      const { table, loan } = effect;
+      return services.queues.send('copies', { task, table, loan } satisfies RangeMessage, {
+        group: `${task.incarnation}/${loan.slot}`,
+        deduplicationId: loan.id,
+      });
+    }
     case 'part':
       return reportPart(services, task, effect.operation, effect.table, effect.part);
     case 'purge-now':

@@ -56,16 +56,29 @@ class ShapedReads {
   }
 
   /** A cursor is stored, and holds the key of a row, which may be hashed. */
-  async readPage(given: PlannedTable, cursor: string | null): Promise<SourcePage> {
+  private sealed(cursor: string): string {
     const { hashSecret } = this.settings;
-    const plain = hashSecret && cursor?.startsWith(SEALED) ? unseal(hashSecret, cursor.slice(SEALED.length)) : cursor;
+    return hashSecret ? SEALED + seal(hashSecret, cursor) : cursor;
+  }
+
+  private unsealed(cursor: string): string {
+    const { hashSecret } = this.settings;
+    return hashSecret && cursor.startsWith(SEALED) ? unseal(hashSecret, cursor.slice(SEALED.length)) : cursor;
+  }
+
+  async cutRange(table: PlannedTable, cursor: string, rows: number): ReturnType<Source['cutRange']> {
+    const cut = await this.source.cutRange(table, this.unsealed(cursor), rows);
+    return cut && { first: this.sealed(cut.first), rest: this.sealed(cut.rest) };
+  }
+
+  async readPage(given: PlannedTable, cursor: string | null): Promise<SourcePage> {
+    const plain = cursor && this.unsealed(cursor);
     const [table, page] = await this.following(
       given,
       (table) => this.source.readPage(table, plain),
       ({ shape }) => shape,
     );
-    const next = hashSecret && page.cursor ? SEALED + seal(hashSecret, page.cursor) : page.cursor;
-    return { ...shapePage(table, page, this.settings), cursor: next };
+    return { ...shapePage(table, page, this.settings), cursor: page.cursor && this.sealed(page.cursor) };
   }
 
   async readRows(given: PlannedTable, keyColumns: string[], keys: Value[][]): Promise<(Image | undefined)[]> {
@@ -170,7 +183,11 @@ export async function shapedSource(services: Services, task: Task): Promise<Sour
   };
   return {
     ...source,
-    readBinaryPage: undefined,
+    readBinaryPage: async (given, ...asked) => (ruled(given) ? undefined : source.readBinaryPage?.(given, ...asked)),
+    cutRange(given, cursor, rows) {
+      const table = ruled(given);
+      return table ? reads.cutRange(table, cursor, rows) : source.cutRange(given, cursor, rows);
+    },
     readPage(given, cursor) {
       const table = ruled(given);
       return table ? reads.readPage(table, cursor) : source.readPage(given, cursor);

@@ -1,6 +1,7 @@
 // Runs the real handlers one outside call at a time, in an order and with faults that the seed decides.
 import { setImmediate as settleMicrotasks } from 'node:timers/promises';
 import * as api from '../../functions/api.ts';
+import * as copier from '../../functions/copier.ts';
 import * as ingest from '../../functions/ingest.ts';
 import * as notifier from '../../functions/notifier.ts';
 import * as retrier from '../../functions/retrier.ts';
@@ -14,14 +15,14 @@ import { servicesIn } from './fakes/services.ts';
 const MOST_STEPS = 30_000;
 const INVITED_ODDS = 0.25;
 
-/** `stall`: a handler stands still, and then goes on. A writer's messages are handed to another meanwhile. */
+/** `stall`: a handler stands still, and then goes on. A writer's or a copier's messages are handed to another meanwhile. */
 export const NO_FAULTS = { kill: 0, throttle: 0, duplicate: 0, stall: 0 };
 
 export class World {
   now = Date.UTC(2027, 0, 1);
   aws = new MemoryAws(() => this.now);
   /** By function name; a scenario adds those that it needs. */
-  handlers = { api, ingest, notifier, retrier, writer };
+  handlers = { api, copier, ingest, notifier, retrier, writer };
   faults = NO_FAULTS;
   /** Kills the writer at exactly this point: twice the number of its calls so far, plus one for "after". */
   killAt;
@@ -90,7 +91,7 @@ export class World {
 
   private stall(run) {
     run.stalledUntil = this.steps + this.random.pick([1, 30, 100, 400]);
-    for (const message of this.aws.queues.writes)
+    for (const message of [...this.aws.queues.writes, ...this.aws.queues.copies])
       if (message.heldBy === run) Object.assign(message, { heldBy: undefined, visibleAt: this.now });
   }
 

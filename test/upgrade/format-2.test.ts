@@ -9,7 +9,7 @@ const SEEDING = { number: 1, stage: 'seed', hasEmptied: true, cursor: '["2000"]'
 
 test("a lane's journal gives the same records as their items", () => {
   const record = { pk: 'tables#a', sk: 't', sync: SEEDING, readAt: '0-1-7', isDoubted: true };
-  const sync = { ...SEEDING, stage: 'copy', cursor: null };
+  const sync = { number: 1, stage: 'copy', hasEmptied: true, ranges: [{ cursor: null, isOpen: true }], copied: 0 };
   const expected = { pk: 'tables#a', sk: 't', sync, needsVerify: true, aheadUntil: UNASKED };
   expect(migrated('item', 2, record)).toEqual(expected);
   expect(migrated('journal', 2, [record])).toEqual([expected]);

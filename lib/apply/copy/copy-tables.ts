@@ -12,6 +12,8 @@ import type { Table } from '../../model/state/table.ts';
 import { mayWrite, syncBlockersOf } from '../../model/state/waiting.ts';
 import { requestWatermark } from '../../store/watermarks.ts';
 import type { LaneSession } from '../lane/session.ts';
+import { fenceAround, inTransaction } from '../lane/target.ts';
+import { blaming } from '../rows/trouble.ts';
 import { doubtSeededRows } from '../upgrade/seeded-rows.ts';
 import { copyFirstPages } from './first-pages.ts';
 import { copyPage } from './full-sync.ts';
@@ -23,8 +25,8 @@ const TABLES_A_STEP = 250;
 
 function isSmallAndUnread({ task }: Lane, table: Table): boolean {
   if (!needsSync(table) || isRefreshing(table) || isBag(table.planned) || !mayWrite(task, table)) return false;
-  const { stage, cursor, copied, estimated } = syncProgress(task, table);
-  return stage === 'copy' && cursor === null && copied === 0 && estimated <= SMALL_ROWS;
+  const { stage, ranges, copied, estimated } = syncProgress(task, table);
+  return stage === 'copy' && ranges[0]?.cursor === null && copied === 0 && estimated <= SMALL_ROWS;
 }
 
 /** Parents first. As a replica, a child goes in its parent's step, or a chain of 1,000 tables would take 1,000 steps. */
@@ -43,6 +45,9 @@ function smallTablesIn(lane: Lane): Table[] {
 async function afterLastPages(session: LaneSession, tables: Table[]): Promise<void> {
   const { services, task } = session;
   if (await doubtSeededRows(session, tables)) return;
+  // A second copier of some range may stand still before its commit, and would bring back a row after its delete.
+  for (const table of tables.filter(({ record }) => record.copierSlots))
+    await blaming([table.planned.id], () => inTransaction(session, fenceAround(session, [table]), async () => {}));
   const deltas: TableDelta[] = setsRowsAside(task.definition)
     ? [{ type: 'copied', watermark: await requestWatermark(services, task, idsOf(tables)) }]
     : [{ type: 'copied' }, { type: 'caught-up' }];

@@ -2,10 +2,10 @@
 
 import { sum } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
-import { about } from '../../model/state/deltas.ts';
+import { relationsOf } from '../../model/relations/relations.ts';
+import { firesTriggers } from '../../model/schema/target-table.ts';
 import type { Lane } from '../../model/state/lane.ts';
 import { idsOf } from '../../model/state/lane.ts';
-import { syncProgress } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { syncBlockersOf } from '../../model/state/waiting.ts';
 import type { SourcePage } from '../../ports/source.ts';
@@ -15,10 +15,10 @@ import type { LaneSession } from '../lane/session.ts';
 import { lookAhead, READS_AT_A_TIME, sourceFor } from '../lane/source.ts';
 import { fenceAround, openTables, repeatably } from '../lane/target.ts';
 import { storeOutcome } from '../record/outcome.ts';
+import type { Mapper } from '../rows/mapping.ts';
 import { onlyWritten } from '../rows/settle.ts';
 import { blaming, TableTrouble } from '../rows/trouble.ts';
-import { mayCopyVerbatim } from './copy-verbatim.ts';
-import { afterPage } from './full-sync.ts';
+import { pageWritten } from './full-sync.ts';
 
 /** Past either of these, no further table is read. */
 const [STEP_BYTES, READING_MS] = [8_000_000, 2000];
@@ -56,9 +56,15 @@ const hasWholeParents = (lane: Lane, table: Table, taken: Pages) =>
   syncBlockersOf(lane, table).every((parent) => taken.get(parent)?.cursor === null);
 
 const progressOf = (lane: Lane, pages: Pages) =>
-  [...pages].flatMap(([table, page]) =>
-    about(table, { type: 'sync', progress: afterPage(lane, syncProgress(lane.task, table), page) }),
-  );
+  [...pages].flatMap(([table, page]) => pageWritten(lane, table, null, page));
+
+function mayCopyVerbatim({ task }: Lane, table: Table, mapper: Mapper): boolean {
+  const { refersAhead, asReplica } = relationsOf(task, table.planned.id);
+  // With dirty rows standing, each key must be looked for among them.
+  if (table.record.counters.dirty > 0 || (refersAhead && !asReplica)) return false;
+  // These pages have no intent. After a crash they are written again, and a trigger would fire twice.
+  return !firesTriggers(mapper.table.description, asReplica);
+}
 
 /** Answers the pages that the target has taken undecoded. After a crash their keys are there already, so it takes none twice. */
 async function copyUndecoded(session: LaneSession, pages: Pages): Promise<Pages> {

@@ -9,6 +9,7 @@ import type { Lane } from '../../model/state/lane.ts';
 import { idsOf, tableIn, tablesIn } from '../../model/state/lane.ts';
 import { isUnjudged } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
+import type { Task } from '../../model/state/task.ts';
 import { dependsOn } from '../../model/state/waiting.ts';
 import type { DatabaseTarget, DescribedTable, TargetTable } from '../../ports/target.ts';
 import { missingTable } from '../../ports/target.ts';
@@ -47,6 +48,21 @@ function touchedBy(names: string[], described: Map<string, DescribedTable>): str
     }
   }
   return touched;
+}
+
+export function mapperFor(
+  described: DescribedTable,
+  task: Task,
+  own: Table,
+  known: KnownStructure,
+  now: number,
+): Mapper {
+  const { definition } = task;
+  const table = described.open({
+    ...tableOptions(own.planned, definition.groupColumn),
+    sourceColumns: sourceColumnsOf(task, own, known),
+  });
+  return new Mapper(table, own.planned, definition, known, now, own.record.outdated?.columns);
 }
 
 export class OpenTables {
@@ -119,16 +135,10 @@ export class OpenTables {
   }
 
   mapperOf({ planned }: Pick<Table, 'planned'>): Mapper {
-    const { task } = this.lane;
-    const { definition } = task;
     return getOrMake(this.mappers, planned.id, () => {
       const known = this.structures.get(planned.id) ?? NO_STRUCTURE;
       const own = tableIn(this.lane, planned.id) as Table;
-      const table = this.describedAs(planned.target).open({
-        ...tableOptions(planned, definition.groupColumn),
-        sourceColumns: sourceColumnsOf(task, own, known),
-      });
-      return new Mapper(table, planned, definition, known, this.now, own.record.outdated?.columns);
+      return mapperFor(this.describedAs(planned.target), this.lane.task, { ...own, planned }, known, this.now);
     });
   }
 

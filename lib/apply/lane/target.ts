@@ -2,9 +2,10 @@
 
 import { Overtaken, TargetFailure } from '../../model/failures.ts';
 import { fingerprintOf, relationsOf } from '../../model/relations/relations.ts';
-import { idsOf, isSharedLane, type Lane } from '../../model/state/lane.ts';
+import { isSharedLane, type Lane } from '../../model/state/lane.ts';
 import { WRITER_LOCK_SECONDS } from '../../model/state/lock-waits.ts';
 import type { Table } from '../../model/state/table.ts';
+import type { TaskIdentity } from '../../model/stored/keys.ts';
 import type { DatabaseTarget, Fence, TargetTransaction } from '../../ports/target.ts';
 import { targetOf } from '../../store/credentials.ts';
 import { refreshRelations } from '../../store/relations.ts';
@@ -55,9 +56,15 @@ export async function openTables(session: LaneSession, written: Table[]): Promis
 export const isReplica = ({ task, tables }: Lane) =>
   tables.some(({ planned }) => relationsOf(task, planned.id).asReplica);
 
+/** What a copier holds while it writes a page. MySQL has no shared lock, so each slot has one of its own. */
+export const slotLock = (task: TaskIdentity, table: string, slot: number) => `${task.incarnation} ${table} ${slot}`;
+
 /** By table and not by lane, since a stalled writer's tables may have moved to another. */
 export const fenceAround = ({ task }: Lane, written: Table[]): Fence => ({
-  names: idsOf(written).map((id) => `${task.incarnation} ${id}`),
+  names: written.flatMap(({ planned: { id }, record: { copierSlots = [] } }) => [
+    `${task.incarnation} ${id}`,
+    ...copierSlots.map((slot) => slotLock(task, id, slot)),
+  ]),
 });
 
 /** Runs `work`, and rolls back unless it commits. Only work that writes nothing may go without a fence. */

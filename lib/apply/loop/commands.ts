@@ -13,6 +13,7 @@ import type { Table } from '../../model/state/table.ts';
 import { firstHeld } from '../../model/state/table.ts';
 import { hasEndedPart } from '../../store/operations.ts';
 import { answerSender } from '../../store/send-batches.ts';
+import { countIn } from '../copy/lend-ranges.ts';
 import { batchOf, readHeld, release } from '../lane/backlog.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { settled } from '../lane/settling.ts';
@@ -62,6 +63,8 @@ async function deltasForTable(session: LaneSession, table: Table, command: Table
       return about(table, command);
     case 'note':
       return about(table, ...command.deltas);
+    case 'range-copied':
+      return countIn(session, table, command);
     case 'settled':
       return settled(session, table, command.reading);
     case 'repair':

@@ -4,7 +4,7 @@ import type { Value } from '../../model/values/image.ts';
 import type { Address } from '../sql/address.ts';
 import type { DriverError } from '../sql/faults.ts';
 import { atReader } from '../sql/faults.ts';
-import { type DriverPool, poolSize, SILENCE_SECONDS, SqlPool } from '../sql/pool.ts';
+import { type DriverPool, SILENCE_SECONDS, SqlPool } from '../sql/pool.ts';
 import { CheckedSocket, CONNECT_MS } from '../sql/wrong-server.ts';
 import { execute, select } from './queries.ts';
 
@@ -18,9 +18,9 @@ const SESSION = `set session time_zone = '+00:00', autocommit = 1,
 // RDS's default mode cuts values silently. A zero in an auto-increment column is a value like any other.
 const TARGET_MODE = 'STRICT_ALL_TABLES,NO_ZERO_DATE,NO_ZERO_IN_DATE,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION';
 /** The driver closes idle connections only if it may keep fewer than all. Each would otherwise take a place at the server for good. */
-const limitsOf = (address: Address) => ({
-  connectionLimit: poolSize(address),
-  maxIdle: Math.max(1, poolSize(address) - 1),
+const limitsOf = (size: number) => ({
+  connectionLimit: size,
+  maxIdle: Math.max(1, size - 1),
   idleTimeout: 10_000,
   gracefulEnd: true,
 });
@@ -65,7 +65,7 @@ export class MysqlPool extends SqlPool<MysqlClient> {
       sockets.add(socket);
       return socket.once('close', () => sockets.delete(socket));
     };
-    const pool = mysql.createPool({ ...connectionOptions(address), stream, ...limitsOf(address) });
+    const pool = mysql.createPool({ ...connectionOptions(address), stream, ...limitsOf(this.sizeAt(address)) });
     return {
       async take() {
         const client = await pool.getConnection();

@@ -239,6 +239,7 @@ async function describeFound(db: Queryable, relations: Found, legacy: boolean): 
         deferrables,
         triggers: triggersOf(relation.oid),
         indexes: indexesOf(relation.oid),
+        defersClashes: deferrables.length > 0,
         canDefer: deferrables.length > 0 || foreignKeys.some(({ deferrable }) => deferrable),
       };
       return [name, table];

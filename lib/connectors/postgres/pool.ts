@@ -3,7 +3,7 @@ import { WRITER_LOCK_SECONDS } from '../../model/state/lock-waits.ts';
 import type { Value } from '../../model/values/image.ts';
 import type { Address } from '../sql/address.ts';
 import { atReader, type DriverError, isCatalogRace } from '../sql/faults.ts';
-import { type DriverPool, poolSize, type Role, SILENCE_SECONDS, SqlPool } from '../sql/pool.ts';
+import { type DriverPool, type Role, SILENCE_SECONDS, SqlPool } from '../sql/pool.ts';
 import { CheckedSocket, CONNECT_MS } from '../sql/wrong-server.ts';
 
 /** Values mean the same whatever the server's or the role's own settings are. */
@@ -89,7 +89,7 @@ export class PostgresPool extends SqlPool<pg.PoolClient> implements Queryable {
     const released = new WeakMap<pg.PoolClient, number>();
     const inUse = new Set<pg.PoolClient>();
     // Errors reach whoever is waiting for a query; the listeners only keep them from ending the process.
-    const pool = new pg.Pool({ ...clientConfig(address), max: poolSize(address), allowExitOnIdle: true })
+    const pool = new pg.Pool({ ...clientConfig(address), max: this.sizeAt(address), allowExitOnIdle: true })
       .on('error', () => {})
       .on('connect', (client) => client.on('error', () => {}))
       .on('acquire', (client) => inUse.add(client))

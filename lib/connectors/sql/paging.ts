@@ -11,6 +11,7 @@ import type { Value } from '../../model/values/image.ts';
 export const PAGE_SIZE = 4_000_000;
 const MOST_ROWS = 20_000;
 const FIRST_ROWS = 2000;
+const MOST_RANGE_PAGES = 16;
 
 interface Described<Column> {
   columns: Column[];
@@ -68,16 +69,39 @@ export function copiedColumns<Column extends TargetColumn>(columns: Column[], ta
 /** The cursor of a first page that is to hold all of a small table. */
 export const FULL_FIRST_PAGE = JSON.stringify({ limit: MOST_ROWS });
 
-export function readCursor(cursor: string | null): { after?: Value[]; limit: number } {
-  return { limit: FIRST_ROWS, ...JSON.parse(cursor ?? '{}') };
+/** The rows after one key, and up to and with another. `limit` rows are asked for at a time. */
+export interface Cursor {
+  after?: Value[];
+  upTo?: Value[];
+  limit: number;
+}
+
+export const readCursor = (cursor: string | null): Cursor => ({ limit: FIRST_ROWS, ...JSON.parse(cursor ?? '{}') });
+
+function asBound(key: Value[]): Value[] {
+  if (!key.includes(null)) return key;
+  throw new SourceFailure('table-missing', 'A source row has NULL in its key, so the table cannot be read in order.');
 }
 
 /** The next page asks for as many rows as would fit, if they are like these. */
-export function cursorAfter(after: Value[], rows: number, size: number): string {
-  if (after.includes(null))
-    throw new SourceFailure('table-missing', 'A source row has NULL in its key, so the table cannot be read in order.');
-  return JSON.stringify({
-    after,
-    limit: Math.max(1, Math.min(MOST_ROWS, Math.floor((0.9 * rows * PAGE_SIZE) / size))),
-  });
+export function cursorAfter(after: Value[], rows: number, size: number, upTo?: Value[]): string {
+  const limit = Math.max(1, Math.min(MOST_ROWS, Math.floor((0.9 * rows * PAGE_SIZE) / size)));
+  return JSON.stringify({ after: asBound(after), upTo, limit } satisfies Cursor);
+}
+
+/** See `Source.cutRange`. `keyAt` answers the key that comes after so many others. */
+export async function cutRange(
+  cursor: string,
+  rows: number,
+  keyAt: (range: Cursor, offset: number) => Promise<Value[] | undefined>,
+) {
+  const range = readCursor(cursor);
+  const pages = Math.max(1, Math.min(MOST_RANGE_PAGES, Math.ceil(rows / range.limit)));
+  // One row short of whole pages, since a full page is followed by another that would be empty.
+  const bound = range.after && (await keyAt(range, Math.max(0, pages * range.limit - 2)));
+  if (!bound) return undefined;
+  return {
+    first: JSON.stringify({ ...range, upTo: asBound(bound) }),
+    rest: JSON.stringify({ ...range, after: bound }),
+  };
 }

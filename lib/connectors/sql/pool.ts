@@ -23,8 +23,6 @@ const PING_MS = 3000;
 const LONGEST_LIFE_MS: Record<Role, number> = { source: 60_000, target: Number.POSITIVE_INFINITY };
 const READ_TRIES = 5;
 
-export const poolSize = ({ parameters }: Address) => Number(parameters.get('pool_size')) || 4;
-
 /** One engine's own pool. */
 export interface DriverPool<Client> {
   /** `restedSince` is when the connection was last released; a new one has none. `session` is the same at each take of it. */
@@ -46,7 +44,12 @@ export abstract class SqlPool<Client extends { release(): void }> {
     private readonly logins: Logins,
     protected readonly role: Role,
     readonly lockWaitSeconds = WRITER_LOCK_SECONDS.alone,
+    private readonly usualSize = 4,
   ) {}
+
+  protected sizeAt({ parameters }: Address): number {
+    return Number(parameters.get('pool_size')) || this.usualSize;
+  }
 
   protected abstract open(address: Address): DriverPool<Client>;
   /** Sets up a new connection's session. */

@@ -5,6 +5,7 @@ import type { TableEntry } from './table-entry.ts';
 import { identifier, isPattern, tableEntrySchema, threshold } from './table-entry.ts';
 
 export const MAX_TABLES = 1000;
+export const COPY_CONNECTIONS = { usual: 8, most: 32 };
 const MOST_CA_CHARACTERS = 32_000;
 export const LOG_LEVELS = ['ERROR', 'WARN', 'INFO'] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
@@ -152,6 +153,8 @@ export const definitionSchema = z
       .prefault({}),
     initialSync: z.enum(['full', 'none']).default('full'),
     resumeFullSync: z.boolean().default(false),
+    /** How many key ranges the task's full syncs read at once, and write at once. */
+    copyConnections: z.int().min(1).max(COPY_CONNECTIONS.most).default(COPY_CONNECTIONS.usual),
     schemaChanges: z.enum(['notify', 'apply', 'mirror']).default('notify'),
     softDeleteColumn: identifier.nullable().default(null),
     syncTimeColumn: identifier.nullable().default(null),

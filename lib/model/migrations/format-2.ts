@@ -7,6 +7,7 @@ import { unique } from '../../general/collections.ts';
 import type { LineLayout } from '../changes/bulk.ts';
 import type { SourceTransaction } from '../changes/change.ts';
 import type { Definition } from '../definition/definition.ts';
+import { COPY_CONNECTIONS } from '../definition/definition.ts';
 import type { Plan } from '../relations/plan.ts';
 import type { PlanRelations, Relations, SourceKey } from '../relations/relations.ts';
 import type { Delta, TableDelta } from '../state/deltas.ts';
@@ -50,22 +51,28 @@ function withRecoveries({ notify, ...rest }: Definition): Definition {
 }
 
 function plan({ relations: old, definition, ...others }: Plan2): Plan {
-  const rest = { ...others, definition: withRecoveries(definition) };
+  const rest = { ...others, definition: { ...withRecoveries(definition), copyConnections: COPY_CONNECTIONS.usual } };
   if (!old) return rest;
   const byTable = Object.fromEntries(Object.entries(old.byTable).map(([id, own]) => [id, relations(own)]));
   return { ...rest, relations: { ...old, byTable } };
 }
 
-export interface SyncProgress2 extends Omit<SyncProgress, 'stage' | 'mayBeEmptied'> {
+export interface SyncProgress2 extends Omit<SyncProgress, 'stage' | 'mayBeEmptied' | 'ranges'> {
   stage: SyncProgress['stage'] | 'seed';
+  cursor: string | null;
 }
 
 /** Seeded rows lack their true references, so the copy writes every one of them again. */
-const sync = ({ stage, ...rest }: SyncProgress2): SyncProgress =>
-  stage === 'seed' ? { ...rest, stage: 'copy', cursor: null } : { ...rest, stage };
+const sync = ({ stage, cursor, ...rest }: SyncProgress2, mayHaveDirtyRows: boolean): SyncProgress => ({
+  ...rest,
+  stage: stage === 'seed' ? 'copy' : stage,
+  ranges: stage === 'done' ? [] : [{ cursor: stage === 'seed' ? null : cursor, isOpen: true }],
+  ...(mayHaveDirtyRows && { staysInLane: true }),
+});
 
 interface Table2 extends Item {
   sync?: SyncProgress2 | null;
+  counters?: { dirty: number };
   readAt?: string;
   isDoubted?: boolean;
   verifiedAt?: number | null;
@@ -79,7 +86,7 @@ const watch = ({ written, spared, ...old }: NonNullable<Table2['watches']>[numbe
 /** Format 2 told by clocks and by `readAt` whether a change was older than the rows, so any table may be ahead. */
 const table = ({ readAt, isDoubted, ...old }: Table2) => ({
   ...old,
-  sync: old.sync && sync(old.sync),
+  sync: old.sync && sync(old.sync, Boolean(old.counters?.dirty)),
   needsVerify: isDoubted,
   aheadUntil: UNASKED,
   watches: old.watches?.map(watch),
@@ -98,7 +105,7 @@ type Delta2 =
 function deltas(old: Delta2): (Delta | TableDelta)[] {
   switch (old.type) {
     case 'sync':
-      return [{ ...old, progress: sync(old.progress) }];
+      return [{ ...old, progress: sync(old.progress, true) }];
     case 'watch-touched':
       return [{ ...old, fields: { isVoid: true } }];
     case 'doubted': {

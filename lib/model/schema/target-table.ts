@@ -22,6 +22,8 @@ export interface TableDescription {
   root?: string;
   /** Some constraint can wait until a transaction ends. */
   canDefer: boolean;
+  /** One of those is a unique or exclusion constraint, which nothing but `findClashes` judges for a replica. */
+  defersClashes?: boolean;
 }
 
 export interface TableOptions {

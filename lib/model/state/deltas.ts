@@ -8,6 +8,7 @@ import type { Job, JobCounts } from './jobs.ts';
 import type { WatchDelta } from './key-watch.ts';
 import type { Intent, LaneState } from './lane.ts';
 import type { LockWait } from './lock-waits.ts';
+import type { RangeAdvance } from './ranges.ts';
 import type { SyncProgress } from './sync.ts';
 import type { Backlog, Counters, DirtySummary, Table, TableRecord } from './table.ts';
 import type { TableEvent } from './table-status.ts';
@@ -25,6 +26,11 @@ export type TableDelta =
   | { type: 'emptied' }
   | { type: 'counts-reset' }
   | { type: 'sync'; progress: SyncProgress }
+  /**
+   * By the lane, in that sync and run, and with `dirtySequence` as it was before. It may wait in an intent while copiers'
+   * reports are counted in, so it names only its own range.
+   */
+  | ({ type: 'page-written'; number: number; run: number; dirtySequence: number } & RangeAdvance)
   /** Its last page is written. Without a watermark there is nothing to catch up with. */
   | { type: 'copied'; watermark?: string }
   | { type: 'retried-after-copy' }

@@ -2,6 +2,7 @@ import type { AlertEvent } from '../definition/alert-event.ts';
 import type { LogLevel } from '../definition/definition.ts';
 import type { Garbage, LaneCommand, TaskCommand } from './messages.ts';
 import type { OperationPart } from './operation.ts';
+import type { Loan } from './ranges.ts';
 
 export type Effect =
   | { type: 'alert'; event: Omit<AlertEvent, 'type' | 'task' | 'incarnation'> }
@@ -10,6 +11,7 @@ export type Effect =
   | { type: 'tell-task'; command: TaskCommand }
   | { type: 'tell-lane'; lane: string; command: LaneCommand; delaySeconds?: number }
   | { type: 'start-reader' }
+  | { type: 'copy-range'; table: string; loan: Loan }
   | { type: 'part'; operation: string; table: string; part: OperationPart }
   | { type: 'purge-now'; garbage: Garbage }
   | { type: 'purge-later'; garbage: Garbage; delaySeconds?: number }

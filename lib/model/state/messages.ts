@@ -1,10 +1,11 @@
-// What travels on the writes and retries queues.
+// What travels on the writes, copies and retries queues.
 
 import type { AlertCause } from '../definition/alert-event.ts';
 import type { Failure } from '../failures.ts';
 import type { TaskIdentity } from '../stored/keys.ts';
 import type { Stowed } from '../stored/stored.ts';
 import type { TableDelta } from './deltas.ts';
+import type { Loan } from './ranges.ts';
 import type { RepairCommand } from './repair.ts';
 
 /** Where a batch stands in a feed that may send it again with other boundaries. Positions compare as text. */
@@ -51,7 +52,24 @@ export interface HandleCommand {
   request: Stowed;
 }
 
+export interface RangeMessage {
+  task: TaskIdentity;
+  table: string;
+  loan: Loan;
+}
+
+/** A copier gives its range back. */
+export interface RangeReport {
+  type: 'range-copied';
+  loan: string;
+  /** Where it goes on; null at its end, and missing if no page was written. */
+  to?: string | null;
+  count: number;
+  isRefused?: true;
+}
+
 export type TableCommand =
+  | RangeReport
   | HandleCommand
   | RepairCommand
   /** What a verify came to. */

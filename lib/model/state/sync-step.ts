@@ -1,6 +1,7 @@
 // The next step of a lane's full syncs.
 
 import type { Lane } from './lane.ts';
+import { rangeInHand } from './ranges.ts';
 import { needsSync, syncProgress } from './sync.ts';
 import type { Table } from './table.ts';
 import { mayWrite, syncBlockersOf } from './waiting.ts';
@@ -12,5 +13,9 @@ export function stepForSync(lane: Lane): { kind: 'empty' | 'copy'; tables: Table
   );
   const toEmpty = ready.filter((table) => syncProgress(task, table).stage === 'empty');
   if (toEmpty.length > 0) return { kind: 'empty', tables: toEmpty };
-  return ready.length > 0 ? { kind: 'copy', tables: ready } : undefined;
+  const toCopy = ready.filter((table) => {
+    const progress = syncProgress(task, table);
+    return progress.stage === 'done' || rangeInHand(task, table.planned.id, progress);
+  });
+  return toCopy.length > 0 ? { kind: 'copy', tables: toCopy } : undefined;
 }

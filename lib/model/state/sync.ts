@@ -3,19 +3,25 @@
 import { readsLog } from '../definition/definition.ts';
 import { reachOf, relationsOf } from '../relations/relations.ts';
 import { isBag } from '../shaping/planned-table.ts';
+import type { KeyRange, Pace } from './ranges.ts';
+import { WHOLE_TABLE, withoutLoan } from './ranges.ts';
 import type { Table } from './table.ts';
 import type { Task } from './task.ts';
 
 export interface SyncProgress {
   number: number;
   stage: 'empty' | 'copy' | 'done';
-  /** The task's run in which the last page was written. */
+  /** The task's run in which the last page was written or lent. */
   run: number;
   /** The target has been emptied for this sync, and what was held before a resync has been dropped. */
   hasEmptied: boolean;
   /** A transaction that empties the target is about to commit, or has. The sync can no longer be withdrawn. */
   mayBeEmptied?: true;
-  cursor: string | null;
+  /** What is left to copy, in key order. */
+  ranges: KeyRange[];
+  /** Begun by stored format 2, whose copy could leave dirty rows ahead of itself. Only the lane looks for those. */
+  staysInLane?: true;
+  pace?: Pace;
   copied: number;
   estimated: number;
   /** The newest watermark that a resync dropped. The table passes it when the copy ends. */
@@ -51,7 +57,8 @@ export const awaitsFinalCopy = (table: Table) =>
 
 export function syncProgress(task: Task, table: Table): SyncProgress {
   const { sync } = table.record;
-  const start = { stage: isRefreshing(table) ? 'copy' : 'empty', run: task.runs, cursor: null, copied: 0 } as const;
+  const stage = isRefreshing(table) ? 'copy' : 'empty';
+  const start = { stage, run: task.runs, ranges: WHOLE_TABLE, copied: 0, pace: undefined } as const;
   const counted = { failures: 0, restarts: task.restarts };
   if (sync?.number !== table.planned.sync)
     return {
@@ -63,8 +70,11 @@ export function syncProgress(task: Task, table: Table): SyncProgress {
       estimated: 0,
       watermark: sync?.watermark,
     };
-  const current = sync.restarts === task.restarts ? sync : { ...sync, ...counted };
-  if (sync.run === task.runs || sync.cursor === null || task.definition.resumeFullSync) return current;
+  const recounted = sync.restarts === task.restarts ? sync : { ...sync, ...counted };
+  if (sync.run === task.runs) return recounted;
+  const current = { ...recounted, ranges: sync.ranges.map(withoutLoan) };
+  const isMidway = sync.stage === 'copy' && sync.ranges.some(({ cursor }) => cursor !== null);
+  if (!isMidway || task.definition.resumeFullSync) return current;
   // In a cycle, other tables' rows already refer to those that it has written, so it cannot be emptied and start over.
   const children = reachOf(task, table.planned.id);
   const isInCycle =

@@ -1,6 +1,6 @@
 // What each delta does to a table's record, and what must follow from it.
 
-import { sum } from '../../general/collections.ts';
+import { sum, unique } from '../../general/collections.ts';
 import { plural } from '../../general/text.ts';
 import type { AlertCause, AlertKind } from '../definition/alert-event.ts';
 import { blobsOf } from '../stored/stored.ts';
@@ -13,6 +13,8 @@ import { describeEnd, nameOfJob, progressOf } from './jobs.ts';
 import type { KeyWatch } from './key-watch.ts';
 import { watchesAfter, withWatch } from './key-watch.ts';
 import type { OperationPart } from './operation.ts';
+import { advanced } from './ranges.ts';
+import type { SyncProgress } from './sync.ts';
 import { isRefreshing, syncProgress } from './sync.ts';
 import type { DirtySummary, Table, TableRecord } from './table.ts';
 import { addCounts, dirtyPartition, mayHeal, NO_COUNTS, rulesFor, withoutDirtyRows } from './table.ts';
@@ -130,11 +132,31 @@ function afterDirtyRows(
   };
 }
 
+function afterProgress(table: Table, sync: SyncProgress): Consequences {
+  const { copied: done, estimated, ranges } = sync;
+  const slots = unique([...(table.record.copierSlots ?? []), ...ranges.flatMap(({ loan }) => loan?.slot ?? [])]);
+  return {
+    fields: { sync, ...(slots.length > 0 && { copierSlots: slots }) },
+    effects: isRefreshing(table)
+      ? []
+      : resyncReports(table, { status: 'running', done, total: Math.max(done, estimated) }),
+  };
+}
+
+function afterPage(table: Table, page: Extract<TableDelta, { type: 'page-written' }>, { task, now }: Circumstances) {
+  const old = syncProgress(task, table);
+  // Where one page had bad rows the next is likely to, and a copier would only read it in vain.
+  const isRefused = table.record.dirtySequence > page.dirtySequence || undefined;
+  const progress = old.number === page.number && advanced(old, { ...page, isRefused }, now);
+  return progress ? afterProgress(table, { ...progress, run: page.run }) : {};
+}
+
 function afterCopy(table: Table, { task, now }: Circumstances, aheadUntil: string | undefined): Consequences {
   const { planned, record } = table;
   const { copied, snapshot, watermark = '' } = syncProgress(task, table);
   const fields = {
     sync: null,
+    copierSlots: undefined,
     needsRefresh: false,
     snapshot,
     syncedAt: now,
@@ -286,13 +308,10 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
         ? { fields: { ...withoutDirtyRows(record), ...emptied }, effects: [{ type: 'purge-later', garbage }] }
         : { fields: emptied };
     }
-    case 'sync': {
-      const { copied: done, estimated } = delta.progress;
-      const report = isRefreshing(table)
-        ? []
-        : resyncReports(table, { status: 'running', done, total: Math.max(done, estimated) });
-      return { fields: { sync: delta.progress }, effects: report };
-    }
+    case 'sync':
+      return afterProgress(table, delta.progress);
+    case 'page-written':
+      return afterPage(table, delta, circumstances);
     case 'copied':
       return afterCopy(table, circumstances, delta.watermark);
     case 'retried-after-copy':

@@ -92,6 +92,8 @@ export interface TableRecord extends Item, TableState, DirtySummary {
   syncedFor: number;
   syncedAt: number | null;
   sync: SyncProgress | null;
+  /** The slots whose copiers may still have a transaction open on it. */
+  copierSlots?: number[];
   /** For a bag: the source's mark of the snapshot that it was copied from. */
   snapshot?: string;
   /** From its last page until it has passed `aheadUntil`, and its foreign keys have been checked. */

@@ -22,6 +22,10 @@ export function memorySource(database: Database, { call }: Outside): Source {
     [...database.rowsOf(table).values()]
       .filter((row) => values.some((sought) => has(row, columns, sought)))
       .map((row) => ({ shape: shapeOf(table), values: valuesOf(row, shapeOf(table).columns) }));
+  const keysIn = (table: string, { after, upTo }: { after?: string; upTo?: string }) =>
+    [...database.rowsOf(table).keys()]
+      .sort()
+      .filter((key) => (after === undefined || key > after) && (upTo === undefined || key <= upTo));
   const cascading: Partial<Source> = {
     readReferring: ({ source }, columns, values) => remote(() => having(source, columns, values)),
     identify: (_table, _column, texts) => remote(() => texts.map((text) => nameOf([text]))),
@@ -42,15 +46,27 @@ export function memorySource(database: Database, { call }: Outside): Source {
     readPage: ({ source }, cursor) =>
       remote(() => {
         const rows = database.rowsOf(source);
-        const keys = [...rows.keys()]
-          .sort()
-          .filter((key) => cursor === null || key > cursor)
-          .slice(0, PAGE_ROWS);
+        const range = JSON.parse(cursor ?? '{}');
+        const keys = keysIn(source, range).slice(0, PAGE_ROWS);
+        const after = keys[PAGE_ROWS - 1];
         const shape = shapeOf(source);
         const page = keys.map((key) => valuesOf(rows.get(key), shape.columns));
         const types = shape.columns.map(() => ({ kind: 'text' as const }));
         const verbatim = database.printsCopy ? { data: formatCopy(page), types } : undefined;
-        return { shape, verbatim, count: page.length, rows: () => page, cursor: keys[PAGE_ROWS - 1] ?? null };
+        return {
+          shape,
+          verbatim,
+          count: page.length,
+          rows: () => page,
+          cursor: after === undefined ? null : JSON.stringify({ ...range, after }),
+        };
+      }),
+    cutRange: ({ source }, cursor, rows) =>
+      remote(() => {
+        const range = JSON.parse(cursor);
+        const bound = keysIn(source, range)[rows];
+        if (bound === undefined) return undefined;
+        return { first: JSON.stringify({ ...range, upTo: bound }), rest: JSON.stringify({ after: bound }) };
       }),
     async readSnapshot({ source }, onPage) {
       const shape = shapeOf(source);

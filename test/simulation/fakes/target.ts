@@ -21,6 +21,7 @@ export function describe(database: Database, name: string): TableDescription {
     primaryKey: key,
     foreignKeys,
     triggers: database.triggers.filter(({ table }) => table === name).map(({ name, fires }) => ({ name, fires })),
+    defersClashes: database.isSlotDeferrable,
     canDefer: database.isSlotDeferrable || foreignKeys.some(({ deferrable }) => deferrable),
   };
 }

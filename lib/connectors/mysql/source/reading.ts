@@ -8,6 +8,7 @@ import { shapeOf } from '../../../model/values/hints.ts';
 import type { Image, Value } from '../../../model/values/image.ts';
 import { inOwnSpelling } from '../../../model/values/uuids.ts';
 import type { SourcePage } from '../../../ports/source.ts';
+import type { Cursor } from '../../sql/paging.ts';
 import { columnsNamed, copiedColumns, cursorAfter, pagingKey, readCursor } from '../../sql/paging.ts';
 import type { MysqlColumn, MysqlTable } from '../catalog.ts';
 import { type MysqlPool, quote } from '../pool.ts';
@@ -22,7 +23,7 @@ const boundOf = (column: MysqlColumn, value: Value | undefined) =>
   column.type.labels ? String(Number(value)) : literalOrNull(column, value);
 
 /** Spelt out, since MySQL uses no index range for a row comparison. */
-function after(key: MysqlColumn[], values: Value[]): string {
+function compared(key: MysqlColumn[], values: Value[], strict: string, final: string): string {
   const compare = (at: number, sign: string) =>
     `${quote((key[at] as MysqlColumn).name)} ${sign} ${boundOf(key[at] as MysqlColumn, values[at])}`;
   return key
@@ -30,10 +31,28 @@ function after(key: MysqlColumn[], values: Value[]): string {
       (_, last) =>
         `(${key
           .slice(0, last + 1)
-          .map((_, at) => compare(at, at === last ? '>' : '='))
+          .map((_, at) => compare(at, at < last ? '=' : last === key.length - 1 ? final : strict))
           .join(' and ')})`,
     )
     .join(' or ');
+}
+
+function inOrder(described: MysqlTable, key: MysqlColumn[], { after, upTo }: Cursor): string {
+  const bounds = [after ? compared(key, after, '>', '>') : 'true', upTo ? compared(key, upTo, '<', '<=') : 'true'];
+  return `from ${described.sql} t where (${bounds.join(') and (')}) order by ${key.map(({ name }) => `t.${quote(name)}`)}`;
+}
+
+export async function keyAt(
+  pool: MysqlPool,
+  described: MysqlTable,
+  table: TableDefinition,
+  range: Cursor,
+  offset: number,
+) {
+  const key = pagingKey(described, table);
+  return (
+    await pool.select(`select ${key.map(pagedBy)} ${inOrder(described, key, range)} limit 1 offset ${offset}`)
+  )[0];
 }
 
 export async function readPage(
@@ -43,9 +62,9 @@ export async function readPage(
   cursor: string | null,
 ): Promise<SourcePage> {
   const [columns, key] = [copiedColumns(described.columns, table), pagingKey(described, table)];
-  const { after: last, limit } = readCursor(cursor);
-  const sql = `select ${[...columns.map(readExpression), ...key.map(pagedBy)]} from ${described.sql} t
-    where ${last ? after(key, last) : 'true'} order by ${key.map(({ name }) => `t.${quote(name)}`)} limit ${limit}`;
+  const range = readCursor(cursor);
+  const { limit, upTo } = range;
+  const sql = `select ${[...columns.map(readExpression), ...key.map(pagedBy)]} ${inOrder(described, key, range)} limit ${limit}`;
   const { rows, size, isLast } = await pool.using(async (client) => {
     const pages = rowPages(client, sql);
     return (await pages.next().finally(() => pages.return(undefined))).value as RowPage;
@@ -55,7 +74,9 @@ export async function readPage(
     count: rows.length,
     rows: () => rows.map((row) => row.slice(0, columns.length)),
     cursor:
-      isLast && rows.length < limit ? null : cursorAfter(rows.at(-1)?.slice(columns.length) ?? [], rows.length, size),
+      isLast && rows.length < limit
+        ? null
+        : cursorAfter(rows.at(-1)?.slice(columns.length) ?? [], rows.length, size, upTo),
   };
 }
 

@@ -5,6 +5,7 @@ import type { Source } from '../../../ports/source.ts';
 import { asSourceFailure, failingAs } from '../../sql/faults.ts';
 import {
   columnsNamed,
+  cutRange,
   FULL_FIRST_PAGE,
   keyProblems,
   missingSourceProblem,
@@ -18,7 +19,7 @@ import { canonicalTexts } from '../target/identify.ts';
 import { sourceColumns, sourcePartitions } from './catalogue.ts';
 import { unsafeKeyProblems } from './keys.ts';
 import { listTables } from './listing.ts';
-import { readPage, readReferring, readRows } from './reading.ts';
+import { keyAt, readPage, readReferring, readRows } from './reading.ts';
 
 /** By their names. One that the user has no right to looks like one that is missing. */
 async function unseenProblems(client: MysqlClient, names: string[]): Promise<Map<string, TableProblem>> {
@@ -117,6 +118,9 @@ export function mysqlSource(
 
     readPage: async (table, cursor) =>
       readPage(pool, await describeOne(table), table, cursor ?? (seenAhead.has(table) ? FULL_FIRST_PAGE : null)),
+
+    cutRange: (table, cursor, rows) =>
+      cutRange(cursor, rows, async (range, offset) => keyAt(pool, await describeOne(table), table, range, offset)),
 
     readRows: async (table, keyColumns, keys) => readRows(pool, await describeOne(table), table, keyColumns, keys),
 

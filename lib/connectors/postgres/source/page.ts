@@ -3,7 +3,8 @@ import { parseCopy } from '../../../model/values/copy-text.ts';
 import { shapeOf } from '../../../model/values/hints.ts';
 import type { Value } from '../../../model/values/image.ts';
 import { readPostgresRows } from '../../../model/values/postgres-output.ts';
-import type { SourcePage, UnreadPage } from '../../../ports/source.ts';
+import type { BinaryTest, SourcePage, UnreadPage } from '../../../ports/source.ts';
+import type { Cursor } from '../../sql/paging.ts';
 import { cursorAfter, readCursor } from '../../sql/paging.ts';
 import type { PostgresColumn } from '../catalog.ts';
 import { type PostgresPool, quote, select } from '../pool.ts';
@@ -18,16 +19,31 @@ export interface Paged {
   key: PostgresColumn[];
 }
 
-function queryFor({ from, columns, key }: Paged, cursor: string | null) {
-  const { after, limit } = readCursor(cursor);
-  const fetched = [...columns, ...key.filter((column) => !columns.includes(column))];
+/** With stale statistics the planner takes a range for a few rows, and would read and sort all of it for each page. */
+const BY_INDEX = 'set local enable_sort = off';
+
+function inOrder({ from, key }: Paged, columns: PostgresColumn[], { after, upTo }: Cursor): string {
   const order = key.map(({ name }) => `t.${quote(name)}`);
-  const where = after
-    ? `(${order}) > (${key.map(({ cast }, at) => `${pg.escapeLiteral(after[at] ?? '')}::${cast}`)})`
-    : 'true';
+  const compared = (sign: string, bound?: Value[]) =>
+    bound
+      ? `(${order}) ${sign} (${key.map(({ cast }, at) => `${pg.escapeLiteral(bound[at] ?? '')}::${cast}`)})`
+      : 'true';
+  return `select ${columns.map(({ name }) => quote(name))} from ${from} t
+    where ${compared('>', after)} and ${compared('<=', upTo)} order by ${order}`;
+}
+
+export async function keyAt(pool: PostgresPool, table: Paged, range: Cursor, offset: number) {
+  const sql = `${BY_INDEX}; copy (${inOrder(table, table.key, range)} limit 1 offset ${offset}) to stdout`;
+  return parseCopy((await firstRows(pool, sql)).data)[0];
+}
+
+function queryFor(table: Paged, cursor: string | null) {
+  const { columns, key } = table;
+  const range = readCursor(cursor);
+  const fetched = [...columns, ...key.filter((column) => !columns.includes(column))];
   return {
-    sql: `copy (select ${fetched.map(({ name }) => quote(name))} from ${from} t where ${where} order by ${order} limit ${limit}) to stdout`,
-    limit,
+    ...range,
+    sql: `${BY_INDEX}; copy (${inOrder(table, fetched, range)} limit ${range.limit}) to stdout`,
     keyPlaces: key.map((column) => fetched.indexOf(column)),
     hasOnlyColumns: fetched.length === columns.length,
     types: columns.map(({ type }) => type),
@@ -37,7 +53,7 @@ function queryFor({ from, columns, key }: Paged, cursor: string | null) {
 /** A page stays in COPY's format until someone needs its values, which a PostgreSQL target mostly does not. */
 export async function readPage(pool: PostgresPool, table: Paged, cursor: string | null): Promise<SourcePage> {
   const { columns } = table;
-  const { sql, limit, keyPlaces, hasOnlyColumns, types } = queryFor(table, cursor);
+  const { sql, limit, upTo, keyPlaces, hasOnlyColumns, types } = queryFor(table, cursor);
   const { data, count, lastAt, isCut } = await firstRows(pool, sql);
   const [last = []] = parseCopy(data.subarray(lastAt));
   const lastKey = keyPlaces.map((at) => last[at] ?? null);
@@ -47,7 +63,7 @@ export async function readPage(pool: PostgresPool, table: Paged, cursor: string 
     count,
     rows: () => readPostgresRows(types, parseCopy(data).map(withoutKey)),
     verbatim: hasOnlyColumns ? { data, types } : undefined,
-    cursor: isCut || count === limit ? cursorAfter(lastKey, count, data.length) : null,
+    cursor: isCut || count === limit ? cursorAfter(lastKey, count, data.length, upTo) : null,
   };
 }
 
@@ -60,16 +76,23 @@ function binaryFields(row: Buffer): (Buffer | null)[] {
   });
 }
 
-export async function readBinaryPage(pool: PostgresPool, table: Paged, cursor: string): Promise<UnreadPage> {
-  const { sql, limit, keyPlaces, hasOnlyColumns, types } = queryFor(table, cursor);
+export async function readBinaryPage(
+  pool: PostgresPool,
+  table: Paged,
+  cursor: string,
+  isTaken: BinaryTest,
+): Promise<UnreadPage | undefined> {
+  const { sql, limit, after, upTo, keyPlaces, hasOnlyColumns, types } = queryFor(table, cursor);
+  const shape = shapeOf(table.columns);
+  // Only `readPage` waits for the transactions that a table's first page must not pass.
+  if (!after || !hasOnlyColumns || !isTaken(shape, types)) return undefined;
   let isFirst = true;
   const { data, count, lastAt, isCut } = await firstRows(pool, `${sql} (format binary)`, ({ length }) => {
     const rowBytes = isFirst ? length - HEADER_BYTES : length;
     isFirst = false;
     return rowBytes > TRAILER_BYTES;
   });
-  const verbatim = hasOnlyColumns ? { data, types, isBinary: true } : undefined;
-  const page = { shape: shapeOf(table.columns), count, verbatim, cursor: null };
+  const page = { shape, count, verbatim: { data, types, isBinary: true }, cursor: null };
   if (!isCut && count < limit) return page;
   // The driver sends a buffer as a binary value, so the server spells the key.
   const fields = binaryFields(data.subarray(lastAt || HEADER_BYTES));
@@ -78,5 +101,5 @@ export async function readBinaryPage(pool: PostgresPool, table: Paged, cursor: s
     `select ${table.key.map(({ cast }, at) => `$${at + 1}::${cast}`)}`,
     keyPlaces.map((at) => fields[at]),
   );
-  return { ...page, cursor: cursorAfter(lastKey, count, data.length) };
+  return { ...page, cursor: cursorAfter(lastKey, count, data.length, upTo) };
 }

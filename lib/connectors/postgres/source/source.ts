@@ -10,6 +10,7 @@ import { asSourceFailure, failingAs } from '../../sql/faults.ts';
 import {
   columnsNamed,
   copiedColumns,
+  cutRange,
   FULL_FIRST_PAGE,
   missingSourceTable,
   pagingKey,
@@ -24,7 +25,7 @@ import { listTables } from './listing.ts';
 import { locateTables } from './locate.ts';
 import { openLog, replicationProblems } from './log.ts';
 import { lookAhead, type SeenAhead } from './look-ahead.ts';
-import { readBinaryPage, readPage } from './page.ts';
+import { keyAt, readBinaryPage, readPage } from './page.ts';
 import { broughtRows, hasHeldRows, keptRows, mayHaveLostRows } from './partitions.ts';
 import type { Slot } from './slot.ts';
 import { createSlot, demandSlot, dropSlot, removalSql, slotOf } from './slot.ts';
@@ -130,7 +131,10 @@ export function postgresSource(pool: PostgresPool, incarnation: string | undefin
       return readPage(pool, await paged(table), cursor ?? (seen ? FULL_FIRST_PAGE : null));
     },
 
-    readBinaryPage: async (table, cursor) => readBinaryPage(pool, await paged(table), cursor),
+    readBinaryPage: async (table, cursor, isTaken) => readBinaryPage(pool, await paged(table), cursor, isTaken),
+
+    cutRange: (table, cursor, rows) =>
+      cutRange(cursor, rows, async (range, offset) => keyAt(pool, await paged(table), range, offset)),
 
     readSnapshot: slot
       ? async (table, onPage) => {

@@ -160,9 +160,7 @@ export async function begin(
   const rollback = () => end('rollback').catch(() => {});
   // Under a stricter default, a check of references would not see what was committed since the first statement.
   const opening = ['begin isolation level read committed', ...local, DURABLE, 'set constraints all immediate'];
-  const locks = locksOf(fence).map(
-    (lock) => `select pg_advisory_xact_lock${fence?.isShared ? '_shared' : ''}(${lock})`,
-  );
+  const locks = locksOf(fence).map((lock) => `select pg_advisory_xact_lock(${lock})`);
   await client.query([...opening, ...(asReplica ? [AS_REPLICA] : []), ...locks].join(';')).catch(async (error) => {
     await rollback();
     throw asReplica && isDenied(error) ? new TargetFailure('unavailable', await lackOfReplicaRole(pool)) : error;
