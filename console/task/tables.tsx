@@ -4,7 +4,7 @@ import { useState } from 'react';
 import type { Table } from '../../client/index.ts';
 import { groupBy } from '../../lib/general/collections.ts';
 import { percentOf } from '../feedback/operation.tsx';
-import { number, t, time, worded } from '../language.ts';
+import { duration, number, t, time, worded } from '../language.ts';
 import { List, PAGE_SIZE, Search, TickCount, useTicks } from '../parts/lists.tsx';
 import { useShownTask } from '../parts/shown-task.ts';
 import { DirtyLink, gravityOf, Health, Lag, Status } from '../parts/status.tsx';
