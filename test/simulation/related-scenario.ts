@@ -74,6 +74,7 @@ export class RelatedScenario extends Pipeline {
       consistency: random.chance(0.1) ? 'task' : undefined,
       dirtyThreshold: stopsTables ? random.pick([3, 1000]) : 1000,
       resumeFullSync: random.chance(0.5),
+      copyConnections: random.pick([1, 3, 8]),
     };
   }
 
