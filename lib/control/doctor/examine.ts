@@ -50,7 +50,7 @@ async function examineQuota({ account, items }: Services): Promise<Finding> {
   if (unreserved >= needed) return ok(detail);
   return warning(
     `${detail} The API may then be throttled.`,
-    'Ask in Service Quotas for more of Lambda\'s "Concurrent executions". Until then, deploy with maxWriters=2.',
+    'Ask in Service Quotas for more of Lambda\'s "Concurrent executions". Until then, deploy with maxWriters=2, and give each task copyConnections: 1.',
   );
 }
 
