@@ -42,7 +42,7 @@ async function expectSame(source, target, sql = 'select id, v from t') {
 }
 
 const KEYS = {
-  'integers with gaps': () => ['id bigint primary key', 'n * n * n - 1000000', 'id'],
+  'integers with gaps': () => ['id bigint primary key', '1.0 * n * n * n - 1000000', 'id'],
   uuids: (engine) => ['id uuid primary key', engine === 'mysql' ? 'uuid()' : 'md5(n::text)::uuid', 'id'],
   'texts and numbers': () => [
     'region varchar(9), id int, primary key (region, id)',
@@ -56,7 +56,8 @@ test.each(PAIRS.flatMap((pair) => Object.keys(KEYS).map((key) => [...pair, key])
   async (sourceEngine, targetEngine, key) => {
     const [declared, values, columns] = KEYS[key](sourceEngine);
     const source = await ENGINES[sourceEngine](`create table t (pad text, ${declared});
-      insert into t select ${PADDING}, ${values} from ${numbers(sourceEngine)}`);
+      insert into t select ${PADDING}, ${values} from ${numbers(sourceEngine)};
+      analyze ${sourceEngine === 'mysql' ? 'table' : ''} t`);
     const [target, sent] = [await ENGINES[targetEngine](), loans()];
     const task = await rig.start(target, ['t'], { ...from(source), copyConnections: 3 });
     await task.reaches('t', { ...DONE, read: ROWS, written: ROWS, dirty: 0 });
@@ -105,26 +106,29 @@ test("a target's own trigger fires once a row, since its table stays with the la
   expect([await target.rows('select count(*) from seen'), sent]).toEqual([[`${ROWS}`], []]);
 });
 
-test.each(Object.keys(ENGINES))('a copier into %s that dies before its report leaves only its range to do', async (engine) => {
-  const [source, target] = [await ENGINES.postgres(filled('postgres')), await ENGINES[engine](TABLE)];
-  let [isDown, victim] = [true, undefined];
-  watching((caller, call) => {
-    const { loan } = (caller === 'copier' && sentBy(call).command) || {};
-    victim ??= loan;
-    if (isDown && loan && loan === victim) throw new Error('The copier has died');
-  });
-  const task = await rig.start(target, ['t'], from(source));
-  await expectSame(source, target);
-  await expect.poll(async () => (await task.table('t').get()).fullSync.done).toBeGreaterThan(ROWS / 2);
-  expect(await task.table('t').get()).toMatchObject({ status: 'full-sync' });
-  await target.run("update t set v = 'earlier'");
-  isDown = false;
-  await rig.pass(61);
-  await task.reaches('t', { ...DONE, read: ROWS, written: ROWS });
-  const [again] = await target.rows("select count(*) from t where v = 'v'");
-  expect(Number(again)).toBeGreaterThan(0);
-  expect(Number(again)).toBeLessThan(ROWS / 2);
-});
+test.each(Object.keys(ENGINES))(
+  'a copier into %s that dies before its report leaves only its range to do',
+  async (engine) => {
+    const [source, target] = [await ENGINES.postgres(filled('postgres')), await ENGINES[engine](TABLE)];
+    let [isDown, victim] = [true, undefined];
+    watching((caller, call) => {
+      const { loan } = (caller === 'copier' && sentBy(call).command) || {};
+      victim ??= loan;
+      if (isDown && loan && loan === victim) throw new Error('The copier has died');
+    });
+    const task = await rig.start(target, ['t'], from(source));
+    await expectSame(source, target);
+    await expect.poll(async () => (await task.table('t').get()).fullSync.done).toBeGreaterThan(ROWS / 2);
+    expect(await task.table('t').get()).toMatchObject({ status: 'full-sync' });
+    await target.run("update t set v = 'earlier'");
+    isDown = false;
+    await rig.pass(61);
+    await task.reaches('t', { ...DONE, read: ROWS, written: ROWS });
+    const [again] = await target.rows("select count(*) from t where v = 'v'");
+    expect(Number(again)).toBeGreaterThan(0);
+    expect(Number(again)).toBeLessThan(ROWS / 2);
+  },
+);
 
 /** Starts a copy whose first copier stands still before it sends `pattern` to the target, until `goOn` is called. */
 async function stalledAt(engine, pattern, settings) {
@@ -156,17 +160,20 @@ const LOCK_WAITS = {
 };
 const waitsForLock = (target) => expect.poll(() => target.rows(LOCK_WAITS[target.type])).not.toEqual([]);
 
-test.each(Object.keys(ENGINES))('a resync of %s waits for a copier that stands still before its commit', async (engine) => {
-  const { source, target, task, goOn } = await stalledAt(engine, /[^_a-z]commit\0?$/);
-  await task.pause();
-  await source.run('delete from t where id > 10');
-  await task.resync({ tables: ['t'], confirm: true });
-  await task.start();
-  await waitsForLock(target);
-  goOn();
-  await task.reaches('t', { ...DONE, written: 10 });
-  await expectSame(source, target);
-});
+test.each(Object.keys(ENGINES))(
+  'a resync of %s waits for a copier that stands still before its commit',
+  async (engine) => {
+    const { source, target, task, goOn } = await stalledAt(engine, /[^_a-z]commit\0?$/);
+    await task.pause();
+    await source.run('delete from t where id > 10');
+    await task.resync({ tables: ['t'], confirm: true });
+    await task.start();
+    await waitsForLock(target);
+    goOn();
+    await task.reaches('t', { ...DONE, written: 10 });
+    await expectSame(source, target);
+  },
+);
 
 test.each(Object.keys(ENGINES))('a copier that reaches %s only after a resync commits nothing', async (engine) => {
   const slotLock = /pg_advisory_xact_lock|get_lock/;
