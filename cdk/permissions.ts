@@ -21,7 +21,7 @@ const [GET, PUT, DELETE] = ['GetObject', 'PutObject', 'DeleteObject'];
 const READ_SECRET = 'GetSecretValue';
 const EVERY_ITEM_ACTION = ['GetItem', 'BatchGetItem', 'Query', 'PutItem', 'UpdateItem', 'DeleteItem', 'BatchWriteItem'];
 /** Whoever changes a task sends every effect that its record still holds. */
-const TASK_EFFECTS: QueueName[] = ['writes', 'retries', 'alerts', 'reads'];
+const TASK_EFFECTS: QueueName[] = ['writes', 'retries', 'alerts', 'reads', 'copies'];
 
 export const NEEDS: Record<FunctionName, Needs> = {
   api: {
@@ -42,7 +42,7 @@ export const NEEDS: Record<FunctionName, Needs> = {
   },
   writer: {
     objects: { tasks: [GET, PUT, DELETE], queued: [GET, PUT, DELETE] },
-    sends: [...TASK_EFFECTS, 'inbox', 'copies'],
+    sends: [...TASK_EFFECTS, 'inbox'],
     taskSecrets: [READ_SECRET],
     setsTimers: true,
     reachesDatabases: true,

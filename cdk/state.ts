@@ -50,7 +50,7 @@ export class State extends Construct {
   >;
 
   private queue(name: QueueName): sqs.Queue {
-    const { fifo, deduplicatesByContent } = QUEUES[name];
+    const { fifo, deduplicatesByContent, isRetained } = QUEUES[name];
     return new sqs.Queue(this, `${name}Queue`, {
       encryption: sqs.QueueEncryption.SQS_MANAGED,
       enforceSSL: true,
@@ -62,9 +62,8 @@ export class State extends Construct {
         contentBasedDeduplication: deduplicatesByContent,
         deduplicationScope: sqs.DeduplicationScope.MESSAGE_GROUP,
         fifoThroughputLimit: sqs.FifoThroughputLimit.PER_MESSAGE_GROUP_ID,
-        // They hold accepted changes.
-        removalPolicy: RemovalPolicy.RETAIN,
       }),
+      ...(isRetained && { removalPolicy: RemovalPolicy.RETAIN }),
     });
   }
 }

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
-import { COPY_CONNECTIONS } from '../lib/model/definition/definition.ts';
-import { type QueueName, visibilitySeconds } from '../lib/model/topology.ts';
+import { COPY_CONNECTIONS, type QueueName, visibilitySeconds } from '../lib/model/topology.ts';
 import type { Usage } from './aws/meter.ts';
 import type { Queue, QueuedMessage } from './aws/queue.ts';
 import { queueArn } from './aws/sqs.ts';

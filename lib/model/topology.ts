@@ -1,6 +1,5 @@
 // The one description of Rowkeeper's resources. The CDK construct and the embedded runtime are both built from it.
 import { sum } from '../general/collections.ts';
-import { COPY_CONNECTIONS } from './definition/definition.ts';
 import { STORED_FORMAT } from './stored/stored.ts';
 
 export const QUEUE_NAMES = [
@@ -28,8 +27,13 @@ export const FUNCTION_NAMES = [
 ] as const;
 export type FunctionName = (typeof FUNCTION_NAMES)[number];
 
+/** For one task. All tasks together have no more copiers than one may. */
+export const COPY_CONNECTIONS = { usual: 8, most: 32 };
+
 export interface QueueSpec {
   fifo: boolean;
+  /** It holds accepted changes, and so outlives its stack. */
+  isRetained?: true;
   deduplicatesByContent?: true;
   consumer: FunctionName;
   batchSize: number;
@@ -38,8 +42,15 @@ export interface QueueSpec {
 }
 
 export const QUEUES: Record<QueueName, QueueSpec> = {
-  inbox: { fifo: true, deduplicatesByContent: true, consumer: 'ingest', batchSize: 10, maxConcurrency: 10 },
-  writes: { fifo: true, consumer: 'writer', batchSize: 10, maxConcurrency: 10 },
+  inbox: {
+    fifo: true,
+    isRetained: true,
+    deduplicatesByContent: true,
+    consumer: 'ingest',
+    batchSize: 10,
+    maxConcurrency: 10,
+  },
+  writes: { fifo: true, isRetained: true, consumer: 'writer', batchSize: 10, maxConcurrency: 10 },
   retries: { fifo: false, consumer: 'retrier', batchSize: 10, maxConcurrency: 4 },
   alerts: { fifo: false, consumer: 'notifier', batchSize: 10, maxConcurrency: 2 },
   exports: { fifo: false, consumer: 'exporter', batchSize: 1, maxConcurrency: 2 },

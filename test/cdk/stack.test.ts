@@ -30,7 +30,7 @@ test('the writes queue never drops or reorders, and its writers are capped', () 
   template.resourcePropertiesCountIs(
     'AWS::SQS::Queue',
     { FifoQueue: true, MessageRetentionPeriod: 1_209_600, SqsManagedSseEnabled: true },
-    2,
+    3,
   );
   expect(JSON.stringify(template.toJSON())).not.toContain('RedrivePolicy');
   template.hasResourceProperties('AWS::Lambda::EventSourceMapping', {
@@ -45,7 +45,7 @@ test('the writes queue never drops or reorders, and its writers are capped', () 
     PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true },
     SSESpecification: { SSEEnabled: true },
   });
-  template.resourcePropertiesCountIs('AWS::Lambda::Function', { VpcConfig: { SubnetIds: ['subnet-0123abcd'] } }, 6);
+  template.resourcePropertiesCountIs('AWS::Lambda::Function', { VpcConfig: { SubnetIds: ['subnet-0123abcd'] } }, 7);
   expect(Object.keys(template.toJSON().Outputs)).toEqual(
     ['ApiUrl', 'ConsoleUrl', 'AdminTokenSecretName', 'InboxQueueUrl'].map((name) => `Rowkeeper${name}`),
   );

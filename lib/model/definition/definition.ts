@@ -1,11 +1,11 @@
 import { z } from 'zod';
+import { COPY_CONNECTIONS } from '../topology.ts';
 import { formatOptionsSchema } from '../values/format-options.ts';
 import { notifySchema } from './alert-settings.ts';
 import type { TableEntry } from './table-entry.ts';
 import { identifier, isPattern, tableEntrySchema, threshold } from './table-entry.ts';
 
 export const MAX_TABLES = 1000;
-export const COPY_CONNECTIONS = { usual: 8, most: 32 };
 const MOST_CA_CHARACTERS = 32_000;
 export const LOG_LEVELS = ['ERROR', 'WARN', 'INFO'] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];

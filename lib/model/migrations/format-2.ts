@@ -7,7 +7,6 @@ import { unique } from '../../general/collections.ts';
 import type { LineLayout } from '../changes/bulk.ts';
 import type { SourceTransaction } from '../changes/change.ts';
 import type { Definition } from '../definition/definition.ts';
-import { COPY_CONNECTIONS } from '../definition/definition.ts';
 import type { Plan } from '../relations/plan.ts';
 import type { PlanRelations, Relations, SourceKey } from '../relations/relations.ts';
 import type { Delta, TableDelta } from '../state/deltas.ts';
@@ -18,6 +17,7 @@ import type { SyncProgress } from '../state/sync.ts';
 import type { TaskIdentity } from '../stored/keys.ts';
 import { sortable } from '../stored/keys.ts';
 import type { Item } from '../stored/stored.ts';
+import { COPY_CONNECTIONS } from '../topology.ts';
 import type { Migration } from './migrations.ts';
 
 type SourceKey2 = Omit<SourceKey, 'doubtedUntil'> & { doubtedUntil?: number };
