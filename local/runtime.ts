@@ -166,6 +166,7 @@ export async function startRuntime(options: RuntimeOptions) {
     usage,
     services,
     settle,
+    clock,
     advance,
     async stop() {
       cancelSweep();

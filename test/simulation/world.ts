@@ -64,7 +64,7 @@ export class World {
   }
 
   private carryOut(call) {
-    const { run, work, service, partly, invites, resolve, reject } = call;
+    const { run, work, service, partly, invites, mayBeSlow, resolve, reject } = call;
     const { random, faults } = this;
     this.waiting.splice(this.waiting.indexOf(call), 1);
     const point = run.name === 'writer' ? 2 * this.writerCalls++ : -2;
@@ -84,6 +84,7 @@ export class World {
       isKilled ||= error === OUT_OF_MEMORY;
       answer = () => reject(error);
     }
+    if (mayBeSlow) this.now += random.pick([0, 0, 2000, 6000]);
     if (isKilled) return run.end();
     if (run.name !== 'api' && !run.stalledUntil && strikes('stall')) this.stall(run);
     answer();

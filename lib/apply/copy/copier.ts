@@ -3,7 +3,8 @@
 
 import { classify } from '../../model/failures.ts';
 import { relationsOf } from '../../model/relations/relations.ts';
-import type { RangeMessage, RangeReport } from '../../model/state/messages.ts';
+import type { RangeMessage } from '../../model/state/messages.ts';
+import type { RangeAdvance } from '../../model/state/ranges.ts';
 import { syncProgress } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Task } from '../../model/state/task.ts';
@@ -20,7 +21,7 @@ import { loadTask } from '../../store/tasks.ts';
 import { mapperFor } from '../lane/open-tables.ts';
 import { slotLock } from '../lane/target.ts';
 import { mayLend, suitsCopiers } from './lendable.ts';
-import { addPage, pageReader } from './whole-pages.ts';
+import { type WholePages, writeWholePages } from './whole-pages.ts';
 
 /** After this long it reports, so a crash loses little, and the task's other tables get their turn at the slot. */
 const TURN_MS = 10_000;
@@ -46,9 +47,8 @@ async function standingOf(services: Services, message: RangeMessage): Promise<St
 const mayGoOn = ({ task, table, cursor }: Standing) =>
   cursor !== undefined && mayWrite(task, table) && mayLend(task, table);
 
-/** Notes each page in `report` once it is committed. Answers false if the next one is the lane's to write. */
-async function copyPages(services: Services, message: RangeMessage, standing: Standing, report: RangeReport) {
-  const { task, table } = standing;
+/** Answers false if the table is no longer one for copiers. */
+async function copyPages(services: Services, message: RangeMessage, { task, table }: Standing, advance: RangeAdvance) {
   const { planned } = table;
   const endsAt = services.clock.now() + TURN_MS;
   const target = await targetOf(services, task);
@@ -58,58 +58,42 @@ async function copyPages(services: Services, message: RangeMessage, standing: St
   const known = await loadStructure(services, task, planned.id);
   const mapper = mapperFor(described, task, table, known, services.clock.now());
   if (!suitsCopiers(task, target, mapper)) return false;
-  const read = pageReader((await shapedSource(services, task)) as Source, mapper);
   const asReplica = Boolean(relationsOf(task, planned.id).asReplica);
   const fence = { names: [slotLock(task, planned.id, message.loan.slot)] };
 
-  let [cursor, mayBeBinary] = [standing.cursor as string, true];
-  let ahead: ReturnType<typeof read> | undefined;
-  try {
-    while (services.clock.now() < endsAt) {
-      const page = await (ahead ?? read(cursor, mayBeBinary));
-      ahead = page.cursor === null ? undefined : read(page.cursor, mayBeBinary);
-      ahead?.catch(() => {});
-      const transaction = await target.begin({ asReplica, fence });
-      try {
-        if (!(await addPage(transaction, mapper, page, services.newId))) {
-          // Its rows may only be there already, from a copier that died. They must be decoded to be written over.
-          if (!page.verbatim?.isBinary) return false;
-          await transaction.rollback();
-          await ahead?.catch(() => {});
-          [ahead, mayBeBinary] = [undefined, false];
-          continue;
-        }
-        // Under the slot's lock, which the lane takes before it empties the table or ends its copy. So a copier that
-        // stands still from here on commits before either, and one that stood still before learns of it now.
-        const present = await standingOf(services, message);
-        if (!present || !mayGoOn(present) || present.task.planId !== task.planId) return true;
-        await transaction.commit();
-      } finally {
-        await transaction.rollback();
-      }
-      [report.to, report.count] = [page.cursor, report.count + page.count];
-      if (page.cursor === null) break;
-      cursor = page.cursor;
+  // A transaction a page, since the lane waits for every slot's lock before it writes one of its own.
+  const write: WholePages['write'] = async (add) => {
+    const transaction = await target.begin({ asReplica, fence });
+    try {
+      if (!(await add(transaction))) return false;
+      // Under the slot's lock, which the lane takes before it empties the table or ends its copy. So a copier that
+      // stands still from here on commits before either, and one that stood still before learns of it now.
+      const present = await standingOf(services, message);
+      if (!present || !mayGoOn(present) || present.task.planId !== task.planId) return undefined;
+      await transaction.commit();
+      return true;
+    } finally {
+      await transaction.rollback();
     }
-    return true;
-  } finally {
-    // The slot's next range would otherwise be a second read at the source.
-    await ahead?.catch(() => {});
-  }
+  };
+  const source = (await shapedSource(services, task)) as Source;
+  const goesOn = () => services.clock.now() < endsAt;
+  await writeWholePages({ source, mapper, newId: services.newId, goesOn, write }, advance);
+  return true;
 }
 
 /** It fails only if AWS does. */
 export async function copyRange(services: Services, message: RangeMessage, receiveCount: number): Promise<void> {
   const standing = await standingOf(services, message);
   if (standing?.cursor === undefined) return;
-  const { task } = standing;
-  const report: RangeReport = { type: 'range-copied', loan: message.loan.id, count: 0 };
+  const { task, cursor } = standing;
+  const advance: RangeAdvance = { from: cursor, count: 0 };
   const copy = () =>
-    copyPages(services, message, standing, report).catch((error) => {
+    copyPages(services, message, standing, advance).catch((error) => {
       services.log.write('WARN', `A range goes back to its lane. ${classify(error).message}`, { task: task.id });
       return false;
     });
-  if (receiveCount > MOST_RECEIVES || (mayGoOn(standing) && !(await copy()))) report.isRefused = true;
-  await sendToTable(services, task, message.table, report);
-  if (report.count > 0) await addToHistory(services, task, { written: report.count, dirty: 0 });
+  if (receiveCount > MOST_RECEIVES || (mayGoOn(standing) && !(await copy()))) advance.isRefused = true;
+  await sendToTable(services, task, message.table, { type: 'range-copied', loan: message.loan.id, advance });
+  if (advance.count > 0) await addToHistory(services, task, { written: advance.count, dirty: 0 });
 }

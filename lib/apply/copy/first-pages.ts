@@ -56,7 +56,7 @@ const hasWholeParents = (lane: Lane, table: Table, taken: Pages) =>
   syncBlockersOf(lane, table).every((parent) => taken.get(parent)?.cursor === null);
 
 const progressOf = (lane: Lane, pages: Pages) =>
-  [...pages].flatMap(([table, page]) => pageWritten(lane, table, null, page));
+  [...pages].flatMap(([table, { cursor: to, count }]) => pageWritten(lane, table, { from: null, to, count }));
 
 function mayCopyVerbatim({ task }: Lane, table: Table, mapper: Mapper): boolean {
   const { refersAhead, asReplica } = relationsOf(task, table.planned.id);

@@ -43,9 +43,8 @@ export async function lendRanges(session: LaneSession, source: Source, table: Ta
 /** A second copier's report finds the loan gone, and so does one from before the sync started over. */
 export function countIn({ task, now }: Lane & { now: number }, table: Table, report: RangeReport): Delta[] {
   const old = syncProgress(task, table);
-  const range = old.ranges.find(({ loan }) => loan?.id === report.loan);
-  const { to = range?.cursor ?? null, count, isRefused } = report;
-  const progress = range && advanced(old, { from: range.cursor, to, count, isRefused }, now);
+  const { count } = report.advance;
+  const progress = old.ranges.some(({ loan }) => loan?.id === report.loan) && advanced(old, report.advance, now);
   if (!progress) return [];
   if (count === 0) return about(table, { type: 'sync', progress });
   return about(

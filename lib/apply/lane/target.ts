@@ -67,13 +67,16 @@ export const fenceAround = ({ task }: Lane, written: Table[]): Fence => ({
   ]),
 });
 
+export const begin = async (session: LaneSession, fence: Fence | undefined) =>
+  (await databaseOf(session)).begin({ asReplica: isReplica(session), fence });
+
 /** Runs `work`, and rolls back unless it commits. Only work that writes nothing may go without a fence. */
 export async function inTransaction<T>(
   session: LaneSession,
   fence: Fence | undefined,
   work: (transaction: TargetTransaction) => Promise<T>,
 ): Promise<T> {
-  const transaction = await (await databaseOf(session)).begin({ asReplica: isReplica(session), fence });
+  const transaction = await begin(session, fence);
   try {
     return await work(transaction);
   } finally {

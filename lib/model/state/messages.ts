@@ -5,7 +5,7 @@ import type { Failure } from '../failures.ts';
 import type { TaskIdentity } from '../stored/keys.ts';
 import type { Stowed } from '../stored/stored.ts';
 import type { TableDelta } from './deltas.ts';
-import type { Loan } from './ranges.ts';
+import type { Loan, RangeAdvance } from './ranges.ts';
 import type { RepairCommand } from './repair.ts';
 
 /** Where a batch stands in a feed that may send it again with other boundaries. Positions compare as text. */
@@ -62,10 +62,7 @@ export interface RangeMessage {
 export interface RangeReport {
   type: 'range-copied';
   loan: string;
-  /** Where it goes on; null at its end, and missing if no page was written. */
-  to?: string | null;
-  count: number;
-  isRefused?: true;
+  advance: RangeAdvance;
 }
 
 export type TableCommand =

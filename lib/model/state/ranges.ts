@@ -21,12 +21,15 @@ export interface KeyRange {
   isRefused?: true;
 }
 
-/** The rows from `from` up to `to` are written. `to` is null at the range's end. */
+/** The rows from `from` up to `to` are written. */
 export interface RangeAdvance {
   from: string | null;
-  to: string | null;
+  /** Null at the range's end, and missing if no page was written. */
+  to?: string | null;
   count: number;
   isRefused?: true;
+  /** When the work on these rows began. */
+  since?: number;
 }
 
 /** The rows that have been copied since the copy last stood still. */
@@ -44,6 +47,10 @@ const LOANS_A_SLOT = 2;
 const MOST_RANGE_BYTES = 64 * 1024;
 /** Longer than a copier takes to report. */
 const STANDSTILL_MS = 60_000;
+/** A shorter copy gains less from copiers than their starts, connections and scattered inserts into the key's index cost. */
+const LONG_SECONDS = 5;
+/** Until then, a pace says more about opening the table than about its rows. */
+const TELLING_MS = 300;
 
 export const withoutLoan = ({ loan, ...range }: KeyRange): KeyRange => range;
 
@@ -69,16 +76,16 @@ export function rangeInHand(task: Task, table: string, { ranges }: SyncProgress)
 
 /** Undefined if no range begins there, because the sync has started over since. */
 export function advanced(old: SyncProgress, advance: RangeAdvance, now: number): SyncProgress | undefined {
-  const { from, to, count, isRefused } = advance;
+  const { from, to, count, isRefused, since } = advance;
   if (old.stage !== 'copy' || !old.ranges.some(({ cursor }) => cursor === from)) return undefined;
   const ranges = old.ranges.flatMap((range) => {
     if (range.cursor !== from) return [range];
-    return to === null ? [] : [{ cursor: to, isOpen: range.isOpen, isRefused }];
+    return to === null ? [] : [{ cursor: to ?? from, isOpen: range.isOpen, isRefused }];
   });
   const pace =
     old.pace && now - old.pace.at < STANDSTILL_MS
       ? { since: old.pace.since, at: now, rows: old.pace.rows + count }
-      : { since: now, at: now, rows: 0 };
+      : { since: since ?? now, at: now, rows: since === undefined ? 0 : count };
   return { ...old, ranges, pace, stage: ranges.length > 0 ? 'copy' : 'done', copied: old.copied + count };
 }
 
@@ -86,4 +93,10 @@ export function advanced(old: SyncProgress, advance: RangeAdvance, now: number):
 export function secondsLeft({ pace, copied, estimated }: SyncProgress): number | null {
   if (!pace?.rows || copied >= estimated) return null;
   return Math.ceil(((estimated - copied) * (pace.at - pace.since)) / pace.rows / 1000);
+}
+
+/** By the time that it has left, or has taken, since an estimate can be far too low. */
+export function isLong(progress: SyncProgress): boolean {
+  const taken = progress.pace ? progress.pace.at - progress.pace.since : 0;
+  return taken >= TELLING_MS && Math.max(taken / 1000, secondsLeft(progress) ?? 0) > LONG_SECONDS;
 }

@@ -146,7 +146,7 @@ function afterProgress(table: Table, sync: SyncProgress): Consequences {
 function afterPage(table: Table, page: Extract<TableDelta, { type: 'page-written' }>, { task, now }: Circumstances) {
   const old = syncProgress(task, table);
   // Where one page had bad rows the next is likely to, and a copier would only read it in vain.
-  const isRefused = table.record.dirtySequence > page.dirtySequence || undefined;
+  const isRefused = table.record.dirtySequence > page.dirtySequence || page.isRefused;
   const progress = old.number === page.number && advanced(old, { ...page, isRefused }, now);
   return progress ? afterProgress(table, { ...progress, run: page.run }) : {};
 }

@@ -1,5 +1,5 @@
 // A large table's first copy, in key ranges.
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { startMariadb, startPostgres } from '../../../scripts/servers.ts';
 import { behindWire, databasesOn } from '../../support/databases.ts';
 import { from } from '../../support/replication.ts';
@@ -18,6 +18,13 @@ const numbers = (engine) =>
   engine === 'mysql' ? `(select seq as n from seq_1_to_${ROWS}) s` : `generate_series(1, ${ROWS}) n`;
 const filled = (engine, v = "'v'") => `${TABLE} insert into t select n, ${v}, ${PADDING} from ${numbers(engine)};`;
 const DONE = { status: 'incremental' };
+
+/** The settings for a source whose first page takes 6 seconds, which makes any copy a long one. */
+async function slowly(source) {
+  const wire = await behindWire(source);
+  wire.before(/limit 2000\b/, () => rig.runtime.clock.advance(6));
+  return from(wire);
+}
 
 function watching(watcher) {
   watch = watcher;
@@ -59,7 +66,7 @@ test.each(PAIRS.flatMap((pair) => Object.keys(KEYS).map((key) => [...pair, key])
       insert into t select ${PADDING}, ${values} from ${numbers(sourceEngine)};
       analyze ${sourceEngine === 'mysql' ? 'table' : ''} t`);
     const [target, sent] = [await ENGINES[targetEngine](), loans()];
-    const task = await rig.start(target, ['t'], { ...from(source), copyConnections: 3 });
+    const task = await rig.start(target, ['t'], { ...(await slowly(source)), copyConnections: 3 });
     await task.reaches('t', { ...DONE, read: ROWS, written: ROWS, dirty: 0 });
     await expectSame(source, target, `select ${columns}, length(pad) from t`);
     expect(new Set(sent.map(({ group }) => group)).size).toBe(3);
@@ -71,14 +78,14 @@ test.each([1, 1e9])('a table that is taken for %d rows is copied whole', async (
   const source = await ENGINES.postgres(`${filled('postgres')} alter table t set (autovacuum_enabled = off); analyze t;
     update pg_class set reltuples = ${estimate} where oid = 't'::regclass`);
   const target = await ENGINES.postgres();
-  await (await rig.start(target, ['t'], from(source))).reaches('t', { ...DONE, written: ROWS });
+  await (await rig.start(target, ['t'], await slowly(source))).reaches('t', { ...DONE, written: ROWS });
   await expectSame(source, target);
 });
 
 test.each(PAIRS)('from %s to %s, bad rows in any range become dirty', async (sourceEngine, targetEngine) => {
   const source = await ENGINES[sourceEngine](filled(sourceEngine, "case n % 2500 when 0 then 'too long' else 'v' end"));
   const target = await ENGINES[targetEngine](TABLE.replace('(8)', '(2)'));
-  const task = await rig.start(target, ['t'], from(source));
+  const task = await rig.start(target, ['t'], await slowly(source));
   await task.reaches('t', { ...DONE, read: ROWS, written: ROWS - 3, dirty: 3 });
   expect(await task.causes()).toEqual({ 2500: 'too-long', 5000: 'too-long', 7500: 'too-long' });
   await expectSame(source, target, "select id from t where v = 'v'");
@@ -89,11 +96,24 @@ test('ranges are filtered and masked, and their bounds are stored sealed', async
     insert into t select 'secret ' || n, n % 2, ${PADDING} from ${numbers('postgres')}`);
   const [target, stored] = [await ENGINES.postgres(), []];
   watching((_, { input }) => void stored.push(JSON.stringify(input)));
-  const task = await rig.start(target, [{ source: 't', mask: { id: 'hash' }, where: { n: 1 } }], from(source));
+  const task = await rig.start(target, [{ source: 't', mask: { id: 'hash' }, where: { n: 1 } }], await slowly(source));
   await task.reaches('t', { ...DONE, written: ROWS / 2 });
   expect(await target.rows("select count(*) from t where n = 1 and id ~ '^[0-9a-f]{64}$'")).toEqual([`${ROWS / 2}`]);
   expect(stored.filter((text) => text.includes('range-copied')).length).toBeGreaterThan(1);
   expect(stored.filter((text) => /secret \d/.test(text))).toEqual([]);
+});
+
+test.each(PAIRS)('from %s to %s, a short copy needs no copier, and its bad rows become dirty', async (one, other) => {
+  const source = await ENGINES[one](filled(one, "case n % 5000 when 1 then 'too long' else 'v' end"));
+  const [target, sent] = [await ENGINES[other](TABLE.replace('(8)', '(2)')), loans()];
+  // The clock would otherwise make the copy long on a busy machine.
+  const stopped = vi.spyOn(rig.runtime.clock, 'now').mockReturnValue(rig.runtime.clock.now());
+  onTestFinished(() => stopped.mockRestore());
+  const task = await rig.start(target, ['t'], from(source));
+  await expect.poll(() => target.rows('select count(*) from t')).toEqual([`${ROWS - 2}`]);
+  stopped.mockRestore();
+  await task.reaches('t', { ...DONE, read: ROWS, written: ROWS - 2, dirty: 2 });
+  expect([await task.causes(), sent]).toEqual([{ 1: 'too-long', 5001: 'too-long' }, []]);
 });
 
 test("a target's own trigger fires once a row, since its table stays with the lane", async () => {
@@ -102,7 +122,7 @@ test("a target's own trigger fires once a row, since its table stays with the la
     create function note() returns trigger language plpgsql as $$ begin insert into seen values (new.id); return new; end $$;
     create trigger note after insert or update on t for each row execute function note()`);
   const sent = loans();
-  await (await rig.start(target, ['t'], from(source))).reaches('t', { ...DONE, written: ROWS });
+  await (await rig.start(target, ['t'], await slowly(source))).reaches('t', { ...DONE, written: ROWS });
   expect([await target.rows('select count(*) from seen'), sent]).toEqual([[`${ROWS}`], []]);
 });
 
@@ -116,7 +136,7 @@ test.each(Object.keys(ENGINES))(
       victim ??= loan;
       if (isDown && loan && loan === victim) throw new Error('The copier has died');
     });
-    const task = await rig.start(target, ['t'], from(source));
+    const task = await rig.start(target, ['t'], await slowly(source));
     await expectSame(source, target);
     await expect.poll(async () => (await task.table('t').get()).fullSync.done).toBeGreaterThan(ROWS / 2);
     expect(await task.table('t').get()).toMatchObject({ status: 'full-sync' });
@@ -148,7 +168,7 @@ async function stalledAt(engine, pattern, settings) {
       });
     }),
   );
-  const task = await rig.start(wire, ['t'], { ...from(source), copyConnections: 32, ...settings });
+  const task = await rig.start(wire, ['t'], { ...(await slowly(source)), copyConnections: 32, ...settings });
   await stalled;
   return { source, target, task, goOn };
 }

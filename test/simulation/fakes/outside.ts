@@ -12,6 +12,8 @@ export interface CallOptions {
   invites?: 'kill' | 'stall';
   /** What is left of the call if it is cut short. */
   partly?(): void;
+  /** It may take seconds, as a page does from a slow source. */
+  mayBeSlow?: true;
   /** It sends a batch to a lane. */
   isBatch?: boolean;
 }

@@ -4,18 +4,18 @@ import { formatCopy } from '../../../lib/model/values/copy-text.ts';
 import type { Shape, Value } from '../../../lib/model/values/image.ts';
 import type { Source } from '../../../lib/ports/source.ts';
 import type { Database } from './database.ts';
-import type { Outside } from './outside.ts';
+import type { CallOptions, Outside } from './outside.ts';
 import { has, nameOf, type Row, valuesOf } from './rows.ts';
 import { describe } from './target.ts';
 
 const PAGE_ROWS = 3;
 
 export function memorySource(database: Database, { call }: Outside): Source {
-  const remote = <T>(work: () => T) =>
+  const remote = <T>(work: () => T, options?: CallOptions) =>
     call(() => {
       if (!database.isUp) throw new SourceFailure('network', 'The source is down');
       return work();
-    });
+    }, options);
   const shapes = new Map<string, Shape>();
   const shapeOf = (table: string) => getOrMake(shapes, table, () => ({ columns: database.layoutOf(table).columns }));
   const having = (table: string, columns: string[], values: Value[][]) =>
@@ -44,23 +44,26 @@ export function memorySource(database: Database, { call }: Outside): Source {
     ping: () => remote(() => {}),
     estimateRows: ({ source }) => remote(() => database.rowsOf(source).size),
     readPage: ({ source }, cursor) =>
-      remote(() => {
-        const rows = database.rowsOf(source);
-        const range = JSON.parse(cursor ?? '{}');
-        const keys = keysIn(source, range).slice(0, PAGE_ROWS);
-        const after = keys[PAGE_ROWS - 1];
-        const shape = shapeOf(source);
-        const page = keys.map((key) => valuesOf(rows.get(key), shape.columns));
-        const types = shape.columns.map(() => ({ kind: 'text' as const }));
-        const verbatim = database.printsCopy ? { data: formatCopy(page), types } : undefined;
-        return {
-          shape,
-          verbatim,
-          count: page.length,
-          rows: () => page,
-          cursor: after === undefined ? null : JSON.stringify({ ...range, after }),
-        };
-      }),
+      remote(
+        () => {
+          const rows = database.rowsOf(source);
+          const range = JSON.parse(cursor ?? '{}');
+          const keys = keysIn(source, range).slice(0, PAGE_ROWS);
+          const after = keys[PAGE_ROWS - 1];
+          const shape = shapeOf(source);
+          const page = keys.map((key) => valuesOf(rows.get(key), shape.columns));
+          const types = shape.columns.map(() => ({ kind: 'text' as const }));
+          const verbatim = database.printsCopy ? { data: formatCopy(page), types } : undefined;
+          return {
+            shape,
+            verbatim,
+            count: page.length,
+            rows: () => page,
+            cursor: after === undefined ? null : JSON.stringify({ ...range, after }),
+          };
+        },
+        { mayBeSlow: true },
+      ),
     cutRange: ({ source }, cursor, rows) =>
       remote(() => {
         const range = JSON.parse(cursor);

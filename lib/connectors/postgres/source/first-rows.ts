@@ -23,7 +23,11 @@ class Page {
       this.surplus += row.length;
       return;
     }
-    if (size > this.bytes.length) this.bytes = Buffer.concat([this.data], Math.max(size, PAGE_SIZE));
+    if (size > this.bytes.length) {
+      const { data } = this;
+      this.bytes = Buffer.allocUnsafe(Math.max(size, PAGE_SIZE));
+      this.bytes.set(data);
+    }
     this.bytes.set(row, this.size);
     [this.lastAt, this.size] = [this.size, size];
     this.count++;
