@@ -157,8 +157,9 @@ test.each([
   [true, 'goes on from its last page'],
 ])('with resumeFullSync %s, a full sync whose source is cut %s', async (resumeFullSync) => {
   const [source, target] = [await behindWire(await database(filled(60_000))), await database(filled(0))];
-  const task = await rig.define(target, [T], { ...from(source, 'push'), resumeFullSync });
-  // An open insert of a later key holds the writer at its second page.
+  const task = await rig.define(target, [T], { ...from(source, 'push'), resumeFullSync, copyConnections: 1 });
+  // A slow first page is stored by itself, and an open insert of a later key holds the copy at its second.
+  source.before(/limit 2000\b/, () => rig.runtime.clock.advance(6));
   await target.run("begin; insert into t values (2500, 'blocker')");
   await task.start();
   await task.reaches(T, { status: 'full-sync', fullSync: { done: 2000 } });
