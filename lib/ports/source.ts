@@ -13,6 +13,8 @@ export interface UnreadPage {
   shape: Shape;
   count: number;
   verbatim?: CopyRows;
+  /** Lets a later page have its memory, so `verbatim` must not be read again. */
+  release?(): void;
   /** Where the next page starts; null after the last of its range. */
   cursor: string | null;
 }

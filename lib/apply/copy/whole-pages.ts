@@ -65,8 +65,10 @@ export async function writeWholePages(work: WholePages, advance: RangeAdvance): 
       ahead = page.cursor !== null && goesOn(advance.count + page.count) ? read(page.cursor, mayBeBinary) : undefined;
       ahead?.catch(() => {});
       const isWritten = page.count === 0 || (await write((transaction) => addPage(transaction, mapper, page, newId)));
-      if (isWritten) [advance.to, advance.count] = [page.cursor, advance.count + page.count];
-      else if (isWritten === false && page.verbatim?.isBinary) {
+      if (isWritten) {
+        [advance.to, advance.count] = [page.cursor, advance.count + page.count];
+        page.release?.();
+      } else if (isWritten === false && page.verbatim?.isBinary) {
         // Its rows may only be there already, from before a crash. They must be decoded to be written over.
         await ahead?.catch(() => {});
         mayBeBinary = false;

@@ -8,13 +8,18 @@ const SMALL_PAGE = 65_536;
 /** Reading this much past a full page costs less than a new connection. */
 const DRAIN_BYTES = 500_000;
 
+/** One page is written while the next is read. */
+const MOST_SPARES = 2;
+/** New buffers of a page's size would set off a full collection every few pages, and the target would rest meanwhile. */
+const spares: Buffer[] = [];
+
 class Page {
   count = 0;
   /** Where the last row begins. */
   lastAt = 0;
   /** The bytes of the rows that were left out. */
   surplus = 0;
-  private bytes = Buffer.allocUnsafe(SMALL_PAGE);
+  private bytes: Buffer = Buffer.allocUnsafe(SMALL_PAGE);
   private size = 0;
 
   add(row: Buffer): void {
@@ -25,12 +30,17 @@ class Page {
     }
     if (size > this.bytes.length) {
       const { data } = this;
-      this.bytes = Buffer.allocUnsafe(Math.max(size, PAGE_SIZE));
+      this.bytes = size > PAGE_SIZE ? Buffer.allocUnsafe(size) : (spares.pop() ?? Buffer.allocUnsafe(PAGE_SIZE));
       this.bytes.set(data);
     }
     this.bytes.set(row, this.size);
     [this.lastAt, this.size] = [this.size, size];
     this.count++;
+  }
+
+  release(): void {
+    if (this.bytes.length === PAGE_SIZE && spares.length < MOST_SPARES) spares.push(this.bytes);
+    this.bytes = Buffer.alloc(0);
   }
 
   get data(): Buffer {
@@ -57,5 +67,11 @@ export async function firstRows(pool: PostgresPool, sql: string, isRow = (_messa
     // Only closing its connection stops a COPY at once.
     client.release(!hasEnded);
   }
-  return { data: page.data, count: page.count, lastAt: page.lastAt, isCut: page.surplus > 0 };
+  return {
+    data: page.data,
+    count: page.count,
+    lastAt: page.lastAt,
+    isCut: page.surplus > 0,
+    release: () => page.release(),
+  };
 }

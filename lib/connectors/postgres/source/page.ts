@@ -87,12 +87,12 @@ export async function readBinaryPage(
   // Only `readPage` waits for the transactions that a table's first page must not pass.
   if (!after || !hasOnlyColumns || !isTaken(shape, types)) return undefined;
   let isFirst = true;
-  const { data, count, lastAt, isCut } = await firstRows(pool, `${sql} (format binary)`, ({ length }) => {
+  const { data, count, lastAt, isCut, release } = await firstRows(pool, `${sql} (format binary)`, ({ length }) => {
     const rowBytes = isFirst ? length - HEADER_BYTES : length;
     isFirst = false;
     return rowBytes > TRAILER_BYTES;
   });
-  const page = { shape, count, verbatim: { data, types, isBinary: true }, cursor: null };
+  const page = { shape, count, verbatim: { data, types, isBinary: true }, cursor: null, release };
   if (!isCut && count < limit) return page;
   // The driver sends a buffer as a binary value, so the server spells the key.
   const fields = binaryFields(data.subarray(lastAt || HEADER_BYTES));
