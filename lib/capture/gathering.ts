@@ -4,7 +4,7 @@ import type { LoggedChange, LoggedTable, LogPage, ResumeToken } from '../ports/c
 
 /** A transaction past either size is cut. */
 export const WHOLE_TRANSACTION = { changes: 50_000, bytes: 16 * 2 ** 20 };
-const FULL_BATCH = { changes: 20_000, bytes: 5_000_000 };
+const FULL_BATCH = { changes: 50_000, bytes: 5_000_000 };
 
 /** A table that has had no change for this long is quiet. */
 const QUIET_MS = 1500;
@@ -49,8 +49,10 @@ export class Gathering {
   private busySince = 0;
   private isUrgent = false;
   private wasBurst = false;
+  private hasMore = false;
 
-  add({ changes, boundary }: LogPage, now: number): void {
+  add({ changes, boundary, hasMore = false }: LogPage, now: number): void {
+    this.hasMore = hasMore;
     if (boundary) {
       this.open.add(changes.slice(0, boundary.after));
       this.release(now);
@@ -86,7 +88,10 @@ export class Gathering {
   get dueAt(): number {
     const { ready, firstAt, lastAt } = this;
     if (ready.changes.length === 0) return this.token === undefined ? Number.POSITIVE_INFINITY : 0;
-    if (this.isUrgent || ready.isPast(FULL_BATCH)) return 0;
+    if (ready.isPast(FULL_BATCH)) return 0;
+    // In a backlog every table seems to have been quiet, and each would begin with a batch of its own.
+    if (this.hasMore) return firstAt + BURST.mostMs;
+    if (this.isUrgent) return 0;
     if (this.wasBurst || ready.count >= BURST.leastChanges)
       return Math.min(firstAt + BURST.mostMs, lastAt + BURST.lullMs);
     // The wait grows with the time that the log has been busy, so a few changes in a row are hardly held up.

@@ -47,6 +47,8 @@ export interface LogPage {
   changes: LoggedChange[];
   /** The last place between transactions that this page passed, and how many of its changes lie before it. */
   boundary?: { token: ResumeToken; after: number };
+  /** More has arrived already. */
+  hasMore?: boolean;
 }
 
 /** For whoever needs the changes one by one. */

@@ -41,6 +41,11 @@ test('a quiet table does not wait for the trickle of others', () => {
   expect(batchesOf(arrivals).map(({ at }) => at)).toContain(20_010);
 });
 
+test('a backlog of many quiet tables goes as one batch', () => {
+  const arrivals = TABLES.map((table, at) => [at, { ...committed(changesOf(1, table)), hasMore: table !== TABLES[5] }]);
+  expect(batchesOf(arrivals)).toEqual([{ at: 5, count: 6 }]);
+});
+
 test('a burst within a trickle does not wait for it', () => {
   const arrivals = [...trickle, [20_010, committed(changesOf(2000))]].sort(([a], [b]) => a - b);
   expect(batchesOf(arrivals).find(({ count }) => count >= 2000).at).toBeLessThan(20_050);
@@ -56,7 +61,7 @@ test('a transaction stays whole up to its limits, and is cut past either', () =>
       .map(({ count }) => count)
       .filter(Boolean);
   expect(counts(pieces(WHOLE_TRANSACTION.changes, 50))).toEqual([WHOLE_TRANSACTION.changes]);
-  expect(counts(pieces(100_000, 50))).toEqual([60_000, 30_000, 10_000]);
+  expect(counts(pieces(100_000, 50))).toEqual([60_000, 40_000]);
   expect(counts(pieces(20, 2 ** 20))).toEqual([18, 2]);
 });
 

@@ -10,9 +10,15 @@ import type { Relation } from './relation.ts';
 const CAPACITY = { bytes: 2 ** 20, runs: 4096 };
 const [BACKSLASH, TAB, NEWLINE, N] = Buffer.from('\\\t\nN') as unknown as [number, number, number, number];
 
+const ESCAPED = [...Buffer.from('\\\t\n\r')];
+/** From here on, searching a value for each of those costs less than looking at each of its bytes. */
+const LONG_VALUE_BYTES = 256;
+
 /** By byte, the letter that stands for it after a backslash, or zero. */
 const ESCAPES = new Uint8Array(256);
-for (const [at, byte] of Buffer.from('\\\t\n\r').entries()) ESCAPES[byte] = '\\tnr'.charCodeAt(at);
+for (const [at, byte] of ESCAPED.entries()) ESCAPES[byte] = '\\tnr'.charCodeAt(at);
+
+const isPlain = (value: Buffer) => !ESCAPED.some((byte) => value.includes(byte));
 
 /** How far the lines have come. */
 interface Extent {
@@ -120,6 +126,8 @@ export class BulkLines {
 
   private escape(message: Buffer, from: number, to: number, start: number): number {
     const { bytes } = this;
+    if (to - from >= LONG_VALUE_BYTES && isPlain(message.subarray(from, to)))
+      return start + message.copy(bytes, start, from, to);
     let end = start;
     for (let at = from; at < to; at++) {
       const byte = message[at] as number;

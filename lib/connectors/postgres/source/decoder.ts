@@ -35,6 +35,7 @@ export class Decoder {
   private skipped = 0;
   private size = 0;
   private readTo: string;
+  private readonly committedTo = Buffer.alloc(8);
   private changes: LoggedChange[] = [];
   /** How many of `changes` lie before the last place between transactions. It is `pending` while the bulk has some too. */
   private boundary: number | 'pending' | undefined;
@@ -83,6 +84,7 @@ export class Decoder {
         await this.takeRelation(catalog);
     }
     this.closeBulk();
+    this.reach(this.committedTo.toString('hex'));
     const { changes, boundary } = this;
     [this.changes, this.boundary] = [[], undefined];
     // A large value's buffers are let go before its change is packed.
@@ -129,7 +131,7 @@ export class Decoder {
     else if (tag === TAGS.update) this.takeRow('update');
     else if (tag === TAGS.delete) this.takeRow('delete');
     else if (tag === TAGS.begin) this.begin();
-    else if (tag === TAGS.commit) this.end(cursor.commit());
+    else if (tag === TAGS.commit) this.commit();
     else if (tag === TAGS.truncate) {
       this.described = undefined;
       for (const oid of cursor.truncate()) this.add(this.relations.get(oid) as Relation, { op: 'truncate' });
@@ -143,17 +145,27 @@ export class Decoder {
     this.skipped = head[RUN.lsnLow] === queued.lsnLow && head[RUN.lsnHigh] === queued.lsnHigh ? queued.count : 0;
   }
 
-  private end(lsn: string): void {
+  private commit(): void {
+    this.cursor.commit(this.committedTo);
+    this.end();
+  }
+
+  private end(): void {
     this.isWithinTransaction = false;
-    if (lsn > this.readTo) this.readTo = lsn;
     this.bulk.noteCommit();
     this.boundary = 'pending';
+  }
+
+  private reach(lsn: string): void {
+    if (lsn > this.readTo) this.readTo = lsn;
   }
 
   /** Between transactions everything up to here has been sent, so a quiet source's log can be released too. */
   private takeKeepalive(at: number): void {
     this.cursor.at = at + HEADER_BYTES + 1;
-    if (!this.isWithinTransaction) this.end(this.cursor.lsn());
+    if (this.isWithinTransaction) return;
+    this.reach(this.cursor.lsn());
+    this.end();
   }
 
   private takeRow(op: RowChange['op']): void {

@@ -92,7 +92,7 @@ export async function openLog(pool: PostgresPool, slot: Slot, start: LogStart): 
       }
       if (Date.now() - stream.heardAt > SILENCE_MS)
         throw new SourceFailure('network', 'Source: the replication connection has gone silent');
-      return decoder.decode(frames);
+      return { ...(await decoder.decode(frames)), hasMore: stream.hasMore };
     },
 
     async head(precision) {

@@ -1,4 +1,5 @@
 // Reads the messages of PostgreSQL's pgoutput plugin, protocol version 1.
+import { copyBytes } from '../../../general/bytes.ts';
 import { RUN } from '../../../model/changes/bulk.ts';
 
 export const POSTGRES_EPOCH_MS = Date.UTC(2000, 0, 1);
@@ -69,10 +70,10 @@ export class MessageCursor {
     run[RUN.place] = 0;
   }
 
-  /** Answers where the transaction ends. */
-  commit(): string {
+  /** Fills in where the transaction ends. Spelling that for each would cost more than its rows. */
+  commit(end: Buffer): void {
     this.skip(9);
-    return this.lsn();
+    copyBytes(this.bytes, this.skip(8), this.at, end, 0);
   }
 
   relation(): RelationMessage {

@@ -14,6 +14,7 @@ const BUFFER_BYTES = 2_000_000;
 const REST = { afterBytes: 8192, ms: 10 };
 /** Node reads no more at once, so a chunk of this size has not emptied the socket. */
 const FULL_CHUNK_BYTES = 65_536;
+const TAKEN_BYTES = 500_000;
 const PING_MS = 5000;
 const [STATUS, STREAMING, ERROR, DONE] = Buffer.from('rWEC');
 
@@ -128,7 +129,7 @@ export class ReplicationStream {
     // A backlog is handed out in small parts, so that the answers to the calls that queue it are not kept waiting.
     await (this.received.length === 0 && !this.failure ? this.news(waitMs) : nextTurn());
     const taken: Buffer[] = [];
-    const left = this.buffered - FULL_CHUNK_BYTES;
+    const left = this.buffered - TAKEN_BYTES;
     while (this.received.length > 0 && this.buffered > left) {
       taken.push(this.received.shift() as Buffer);
       this.buffered -= (taken.at(-1) as Buffer).length;
@@ -137,6 +138,10 @@ export class ReplicationStream {
     if (taken.length > 0) this.heardAt = Date.now();
     this.regulate();
     return taken;
+  }
+
+  get hasMore(): boolean {
+    return this.buffered > 0;
   }
 
   report(): void {
