@@ -29,6 +29,9 @@ const PROBING = switching(['indexscan', 'indexonlyscan']);
 /** A join that may not loop reads each side once. */
 const HASHING = switching(['nestloop']);
 
+/** One search of an index for all the values, which visits each page once, and then a join that may not loop. */
+export const SWEEPING = switching(['indexscan', 'indexonlyscan', 'nestloop']);
+
 const WHOLE_TABLES: Plan = {
   enter: `${HASHING.enter};set local enable_seqscan = on`,
   leave: `${HASHING.leave};set local ${BY_INDEX}`,

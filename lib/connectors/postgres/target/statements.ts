@@ -5,7 +5,8 @@ import type { Run } from '../../sql/runs.ts';
 import type { SourceKeys } from '../../sql/source-keys.ts';
 import type { PostgresColumn, PostgresTable } from '../catalog.ts';
 import { quote } from '../pool.ts';
-import { ANY_PLAN, accessBy, type Plan } from './plans.ts';
+import type { Access } from './plans.ts';
+import { ANY_PLAN, accessBy, type Plan, SWEEPING } from './plans.ts';
 
 export interface TableContext extends Liveness {
   table: PostgresTable;
@@ -17,6 +18,8 @@ export interface TableContext extends Liveness {
   /** Only SQL that PostgreSQL 9.2 accepts. */
   legacy: boolean;
   takesCopy: boolean;
+  /** Its rows are written in large sets, and set off no other query. */
+  isInBulk?: boolean;
   column(name: string): PostgresColumn;
 }
 
@@ -40,11 +43,13 @@ export const hasAnyValue = (column: PostgresColumn, text: string, rows: string) 
     ? 'true'
     : `t.${quote(column.name)} = any(array(select ${text}::${keyCast(column)} from (${rows}) v))`;
 
-export const accessByKey = ({ table, key }: TableContext) =>
-  accessBy(
-    table,
-    key.map(({ name }) => name),
-  );
+export function accessByKey({ table, key, isInBulk }: TableContext): Access {
+  const names = key.map(({ name }) => name);
+  const access = accessBy(table, names);
+  // Each partition would be searched for all the values.
+  const sweeps = isInBulk && access.isIndexed && table.indexes.length === 1 && key.length === 1;
+  return sweeps && key[0]?.type.kind !== 'array' ? { ...access, plan: SWEEPING, narrowedBy: names[0] } : access;
+}
 
 /** The condition that `t` has the key of `v`, which is a row of `rows` and has the values of the columns `names`. */
 export function matchesKey(context: TableContext, names: string[], rows: string): string {
@@ -92,6 +97,10 @@ export function statementsFor(
   const given = names.map(context.column);
   const value = (column: PostgresColumn) => `v.c${given.indexOf(column)}::${column.cast}`;
   const matches = (rows: string) => matchesKey(context, names, rows);
+  if (op === 'delete' && accessByKey(context).plan === SWEEPING) {
+    const [only] = key as [PostgresColumn];
+    return (rows) => [`delete from ${table.sql} t where ${hasAnyValue(only, `v.c${given.indexOf(only)}`, rows)}`];
+  }
   if (op === 'delete') return (rows) => [`delete from ${table.sql} t using (${rows}) v where ${matches(rows)}`];
 
   const omitted = table.columns.filter((column) => !column.computed && !given.includes(column));

@@ -74,7 +74,9 @@ function writing(
     writeBulk: (stages) =>
       writeBulk(
         client,
-        stages.map((writes) => writes.map((write) => ({ ...write, context: live(write.table) }))),
+        stages.map((writes) =>
+          writes.map((write) => ({ ...write, context: { ...live(write.table), isInBulk: true } })),
+        ),
       ),
     async attempt(checks, work) {
       const savepoint = `attempt_${++attempts}`;
