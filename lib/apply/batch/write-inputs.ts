@@ -1,6 +1,6 @@
 // Writes the next changes of a lane, whether they come from the queue or from its backlogs.
 
-import { getOrMake } from '../../general/collections.ts';
+import { getOrMake, unique } from '../../general/collections.ts';
 import { mapAll } from '../../general/concurrency.ts';
 import type { Change, RowChange } from '../../model/changes/change.ts';
 import { isCounted, isRowChange } from '../../model/changes/change.ts';
@@ -23,6 +23,7 @@ import { onlyWritten } from '../rows/settle.ts';
 import type { TableRows } from '../rows/table-rows.ts';
 import { blaming, TableTrouble } from '../rows/trouble.ts';
 import { applyNotice } from '../structure/notices.ts';
+import { tellsNothing } from '../structure/source-structure.ts';
 import { withAheadChildren } from './ahead-children.ts';
 import type { Choice, Offer } from './choice.ts';
 import { choose, cutAt, cutWhole, inMessages, mergeable, takenBy, upToBarrier } from './choice.ts';
@@ -82,9 +83,12 @@ const watermarksIn = ({ changes, tables }: Choice): Delta[] =>
 
 /** Answers true if a notice came to something for its table, such as an abort. It is then all that this step takes. */
 async function stopsAtNotice(session: LaneSession, offer: Offer, choice: Choice): Promise<boolean> {
+  const isDescribed = (change: Change | undefined) => change?.op === 'schema' && change.notice.kind === 'columns';
+  await session.structures.reloadAll(unique(choice.tables.filter((_, at) => isDescribed(choice.changes[at]))));
   for (const [at, change] of choice.changes.entries()) {
     if (change.op !== 'schema') continue;
     const id = choice.tables[at] as string;
+    if (await tellsNothing(session, id, change.notice)) continue;
     const table = tableIn(session, id) as Table;
     const deltas = await blaming([id], () => applyNotice(session, table, change.notice), { isSkippable: true });
     if (deltas.length === 0) continue;

@@ -16,6 +16,7 @@ import { vacatingKeys } from '../../store/dirty-keys.ts';
 import type { DirtyMark } from '../../store/dirty-rows.ts';
 import { stow } from '../../store/documents.ts';
 import { addToHistory } from '../../store/history.ts';
+import { writeLog } from '../../store/log.ts';
 import type { LaneSession } from '../lane/session.ts';
 import type { Settled, Verdicts } from '../rows/settle.ts';
 import { settle } from '../rows/settle.ts';
@@ -48,18 +49,21 @@ async function summaryAfter(
   };
 }
 
-function describe({ added, counts }: Settled): TableDelta[] {
-  const read = logged(
-    'INFO',
-    `Read ${plural(counts.read, 'change')} and wrote ${counts.written.toLocaleString('en-US')}`,
-  );
-  if (added.length === 0) return [read];
+/** A step that writes more tables than this logs one line for all, since each line is a write to DynamoDB. */
+const MOST_LOGGED_TABLES = 10;
+
+const tally = (read: number, written: number, of = '') =>
+  `Read ${plural(read, 'change')}${of} and wrote ${written.toLocaleString('en-US')}`;
+
+function describe({ added, counts }: Settled, isOfMany: boolean): TableDelta[] {
+  const read = isOfMany ? [] : [logged('INFO', tally(counts.read, counts.written))];
+  if (added.length === 0) return read;
   const groups = groupBy(added, ({ cause, column }) => (column ? `${cause} in "${column}"` : cause));
   const causes = [...groups].slice(0, 10).map(([name, rows]) => `${rows.length} ${name}`);
-  return [read, logged('WARN', `Set aside ${plural(added.length, 'dirty row')}: ${causes.join(', ')}`)];
+  return [...read, logged('WARN', `Set aside ${plural(added.length, 'dirty row')}: ${causes.join(', ')}`)];
 }
 
-async function storeVerdicts(session: LaneSession, given: Table, verdicts: Verdicts) {
+async function storeVerdicts(session: LaneSession, given: Table, verdicts: Verdicts, isOfMany: boolean) {
   const table = verdicts.isTruncated ? { ...given, record: withoutDirtyRows(given.record) } : given;
   const { record } = table;
   const settled = settle(record, verdicts);
@@ -80,13 +84,13 @@ async function storeVerdicts(session: LaneSession, given: Table, verdicts: Verdi
     if (record.vacating !== summary.vacating) stale.push(...blobsOf(record.vacating));
   }
   if (verdicts.phase === 'retry') {
-    const tally = { written: counts.written, ignored: counts.ignored, stillDirty: added.length };
+    const tried = { written: counts.written, ignored: counts.ignored, stillDirty: added.length };
     deltas.push({
       type: 'job-advanced',
       name: verdicts.job ?? nameOfJob(record.jobs[0] ?? newJob({ kind: 'heal', upTo: 0 })),
-      counts: tally,
+      counts: tried,
     });
-  } else deltas.push({ type: 'read' }, ...describe(settled));
+  } else deltas.push({ type: 'read' }, ...describe(settled, isOfMany));
   return { table, settled, verdicts, stale, deltas: about(table, ...deltas) };
 }
 
@@ -102,7 +106,12 @@ export async function storeOutcome(session: LaneSession, all: Verdicts[], used: 
   const own = all.flatMap((verdicts) => tablesIn(session, [verdicts.table]).map((table) => ({ table, verdicts })));
   // A writer that was held up since its commit would otherwise put its dirty rows over newer ones.
   if (state.intent && all.some(({ entries, ignored }) => entries.length + ignored.length > 0)) await session.fence();
-  const results = await mapAll(own, ({ table, verdicts }) => storeVerdicts(session, withKey(table, used), verdicts), 4);
+  const isOfMany = own.filter(({ verdicts }) => verdicts.phase !== 'retry').length > MOST_LOGGED_TABLES;
+  const results = await mapAll(
+    own,
+    ({ table, verdicts }) => storeVerdicts(session, withKey(table, used), verdicts, isOfMany),
+    4,
+  );
   const wrote = own.flatMap(({ table, verdicts }) =>
     verdicts.phase === 'retry' ? [] : about(table, { type: 'wrote' }),
   );
@@ -124,7 +133,10 @@ export async function storeOutcome(session: LaneSession, all: Verdicts[], used: 
   const total = (count: (result: (typeof results)[number]) => number) => sum(results.map(count));
   const written = total(({ settled }) => settled.counts.written);
   const dirty = total(({ settled, verdicts }) => (verdicts.phase === 'retry' ? 0 : settled.added.length));
+  const read = total(({ settled }) => settled.counts.read);
   await Promise.all([
+    isOfMany &&
+      writeLog(services, task, [{ level: 'INFO', message: tally(read, written, ` of ${own.length} tables`) }]),
     services.blobs.remove([...results.flatMap(({ stale }) => stale), ...blobsOf(state.intent?.document)]),
     written + dirty > 0 && addToHistory(services, task, { written, dirty }),
   ]);

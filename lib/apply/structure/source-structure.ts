@@ -4,7 +4,7 @@ import { both } from '../../general/concurrency.ts';
 import { hasRules } from '../../model/definition/table-entry.ts';
 import { changesOf, pairColumns } from '../../model/schema/column-pairs.ts';
 import { latestName } from '../../model/schema/renames.ts';
-import type { SourceColumn, SourceTable, StructureNotice } from '../../model/schema/structure.ts';
+import type { SchemaNotice, SourceColumn, SourceTable, StructureNotice } from '../../model/schema/structure.ts';
 import { carriedColumns } from '../../model/schema/structure.ts';
 import { shapeStructure } from '../../model/shaping/column-rules.ts';
 import { afterSeeing } from '../../model/shaping/known-columns.ts';
@@ -69,6 +69,14 @@ export async function rememberStructure(
   const columns = carriedColumns(shaped.columns);
   await followTold(session, table, { kind: 'columns', columns, primaryKey: shaped.primaryKey });
   return columns;
+}
+
+/** Each new connection to a log describes every table again, mostly as it is known. */
+export async function tellsNothing(session: LaneSession, id: string, notice: SchemaNotice): Promise<boolean> {
+  if (notice.kind !== 'columns') return false;
+  const { columns = [], primaryKey } = await session.structures.get(id);
+  const told = (column: SourceColumn) => [column.name, column.id, column.type, column.nullable];
+  return isSameText([columns.map(told), primaryKey], [notice.columns.map(told), notice.primaryKey ?? primaryKey]);
 }
 
 const sourceIn = async ({ services, task }: LaneSession) => (await sourceOf(services, task)) as Source;

@@ -1,4 +1,4 @@
-// A batch costs the same AWS calls for one table as for a hundred, so a task's many small tables share lanes.
+// A batch costs the same AWS calls for one table as for hundreds, so a task's many small tables share lanes.
 
 import { chunks, groupBy } from '../../general/collections.ts';
 import type { TableDescription } from '../schema/target-table.ts';
@@ -9,7 +9,7 @@ import { laneOf, relationsOf } from './relations.ts';
 
 /** As many tables as there are writers by default gain more from being written side by side. */
 export const FEW_TABLES = 10;
-const MOST_TABLES_A_LANE = 100;
+const MOST_TABLES_A_LANE = 250;
 /** A large table's long statements would hold up the others. One that has grown a little stays, since moving costs too. */
 const MOST_ROWS = { toJoin: 100_000, toStay: 1_000_000 };
 
