@@ -1,7 +1,7 @@
 // Changes in bulk are first tried unread: each key's last line, in sets, and all or nothing. That gives no verdicts. If
 // anything is refused or out of the ordinary, the transaction is rolled back and the changes are judged one by one.
 
-import { groupBy, sum, unique } from '../../general/collections.ts';
+import { chunksByWeight, groupBy, sum, unique } from '../../general/collections.ts';
 import { both, mapAll } from '../../general/concurrency.ts';
 import type { Bulk, LineLayout } from '../../model/changes/bulk.ts';
 import { hasRules } from '../../model/definition/table-entry.ts';
@@ -15,13 +15,14 @@ import type { ColumnType } from '../../model/values/column.ts';
 import type { BulkWrite } from '../../ports/target.ts';
 import { openBulk } from '../../store/bulk-batches.ts';
 import { dirtyAmong } from '../../store/dirty-keys.ts';
-import type { Input } from '../lane/backlog.ts';
+import type { Input, Taken } from '../lane/backlog.ts';
 import type { OpenTables } from '../lane/open-tables.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { fenceAround, inTransaction, isReplica, openTables } from '../lane/target.ts';
-import { commitWithIntent, recordOutcome } from '../record/intent.ts';
+import { commitWithIntent, type Outcome, recordOutcome } from '../record/intent.ts';
 import { receiptFor } from '../record/receipts.ts';
-import { countOf, lastLines, spellingsIn, valuesOfSpelling } from '../rows/last-lines.ts';
+import type { LastLines } from '../rows/last-lines.ts';
+import { lastLines, spellingsIn, valuesOfSpelling } from '../rows/last-lines.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import { onlyWritten } from '../rows/settle.ts';
 import { blaming, TableTrouble } from '../rows/trouble.ts';
@@ -31,13 +32,13 @@ import type { Offer } from './choice.ts';
 import { isStuckIn, mergeable } from './choice.ts';
 import { keyedAmong } from './prepare.ts';
 
-/** Lines take far less memory than the changes that they stand for. */
-const MERGED = { rows: 200_000, size: 24_000_000 };
+/** What one transaction takes at most. */
+const MERGED = { rows: 250_000, size: 60_000_000 };
+/** It takes that in rounds, each of which is fetched and sorted while the target writes the one before. */
+const ROUND_BYTES = 4_000_000;
 
-interface Part extends TableLines {
+interface Part extends TableLines, LastLines {
   table: Table;
-  count: number;
-  repeatsKeys: boolean;
 }
 
 /** A watch wants to hear of each write, and a keyless table that has just been copied may have some of them already. */
@@ -89,8 +90,10 @@ async function partOf(
   const [mapper, asReplica] = [tables.mapperOf(table), isReplica(session)];
   if (firesTriggers(mapper.table.description, asReplica) || (tables.isLinked(mapper) && !asReplica)) return undefined;
   const layouts = bulks.flatMap(({ forms }) => forms.flatMap(({ row, before }) => (before ? [row, before] : row)));
-  const last = layouts.every((one) => isVerbatim(mapper, one)) && lastLines(bulks, placesIn(mapper, mapper.keyColumns));
-  const part = last && { ...last, table, mapper, count: sum(bulks.map(countOf)) };
+  const last =
+    layouts.every((one) => isVerbatim(mapper, one)) &&
+    lastLines(bulks, placesIn(mapper, mapper.keyColumns), ({ shape }) => mapper.layoutOf(shape).isWhole);
+  const part = last && { ...last, table, mapper };
   return part && isCheckable(tables, part) && !(await meetsDirtyRows(session, part)) ? part : undefined;
 }
 
@@ -111,37 +114,63 @@ function stagesOf(parts: Part[]): BulkWrite[][] {
   return stages.filter(Boolean);
 }
 
+/** Undefined if any of the changes must be judged one by one. */
+async function partsOf(session: LaneSession, opening: Promise<OpenTables>, messages: Input[][]) {
+  const byTable = groupBy(messages.flat(), ({ table }) => table);
+  const read = (inputs: Input[]) => Promise.all(inputs.map(({ bulk }) => bulk?.() as Promise<Buffer>));
+  const [tables, bodies] = await both(opening, mapAll(byTable.values(), read));
+  const parts: Part[] = [];
+  for (const [at, id] of [...byTable.keys()].entries()) {
+    const part = await partOf(session, tables, tableIn(session, id) as Table, (bodies[at] as Buffer[]).map(openBulk));
+    if (!part) return undefined;
+    parts.push(part);
+  }
+  return parts;
+}
+
+/** As for changes that are judged: written twice, these would meet rows that they have changed. */
+const needsReceipt = (tables: OpenTables, { table: { planned, record }, mapper, repeatsKeys }: Part) =>
+  repeatsKeys || tables.isLinked(mapper) || isBag(planned) || record.counters.dirty > 0;
+
+const allOf = (inputs: Input[]) => ({
+  length: sum(inputs.map(({ length }) => length)),
+  count: sum(inputs.map(({ count }) => count)),
+});
+
 /** Answers false, having written nothing, if the changes must be judged one by one. */
 async function writeMessages(session: LaneSession, offer: Offer, messages: Input[][]): Promise<boolean> {
   const byTable = groupBy(messages.flat(), ({ table }) => table);
   const written = tablesIn(session, [...byTable.keys()]);
-  const read = async ({ planned }: Table) =>
-    (await Promise.all((byTable.get(planned.id) ?? []).map(({ bulk }) => bulk?.() as Promise<Buffer>))).map(openBulk);
-  const [tables, bulks] = await both(openTables(session, written), mapAll(written, read));
-  const parts: Part[] = [];
-  for (const [at, table] of written.entries()) {
-    const part = await partOf(session, tables, table, bulks[at] as Bulk[]);
-    if (!part) return false;
-    parts.push(part);
-  }
-  const taken = Object.fromEntries(parts.map(({ table, count }) => [table.planned.id, { length: count, count }]));
-  const outcome = {
-    verdicts: parts.map(({ table, count }) => onlyWritten(table, 'incremental', count)),
+  const opening = openTables(session, written);
+  const rounds = chunksByWeight(messages, ROUND_BYTES, (inputs) => sum(inputs.map(({ size }) => size)));
+  const [first, tables] = await both(partsOf(session, opening, rounds[0] as Input[][]), opening);
+  if (!first) return false;
+  const counts = new Map<string, number>();
+  const outcomeOf = (taken: Taken): Outcome => ({
+    verdicts: written.map((table) => onlyWritten(table, 'incremental', counts.get(table.planned.id) as number)),
     taken,
-    progress: keyedAmong(parts),
-  };
-  // As for changes that are judged: written twice, these would meet rows that they have changed.
-  const needsReceipt = ({ table: { planned, record }, mapper, repeatsKeys }: Part) =>
-    repeatsKeys || tables.isLinked(mapper) || isBag(planned) || record.counters.dirty > 0;
+    progress: keyedAmong(written.map((table) => ({ table, mapper: tables.mapperOf(table) }))),
+  });
   const input = await inTransaction(session, fenceAround(session, written), async (transaction) => {
-    if (!((await transaction.writeBulk?.(stagesOf(parts))) && (await referencesHold(transaction, tables, parts))))
-      return undefined;
+    async function write(parts: Part[]) {
+      for (const { table, count } of parts) counts.set(table.planned.id, (counts.get(table.planned.id) ?? 0) + count);
+      return (await transaction.writeBulk?.(stagesOf(parts))) && referencesHold(transaction, tables, parts);
+    }
+    let parts = first;
+    for (const round of rounds.slice(1)) {
+      const [isWritten, next] = await both(write(parts), partsOf(session, opening, round));
+      if (!isWritten || !next) return undefined;
+      parts = next;
+    }
+    if (!(await write(parts))) return undefined;
+    const taken = Object.fromEntries([...byTable].map(([id, inputs]) => [id, allOf(inputs)]));
     const input = { taken, ...(await offer.consume(messages.length, taken)) };
-    const receipt = parts.some(needsReceipt) ? await receiptFor(session, transaction, []) : undefined;
-    await commitWithIntent(session, transaction, { outcome, receipt, through: input.through });
+    const isRepeatable = rounds.length === 1 && !first.some((part) => needsReceipt(tables, part));
+    const receipt = isRepeatable ? undefined : await receiptFor(session, transaction, []);
+    await commitWithIntent(session, transaction, { outcome: outcomeOf(taken), receipt, through: input.through });
     return input;
   });
-  if (input) await recordOutcome(session, outcome, input);
+  if (input) await recordOutcome(session, outcomeOf(input.taken), input);
   return input !== undefined;
 }
 

@@ -18,6 +18,13 @@ export interface LineSet {
   count: number;
 }
 
+export interface LastLines {
+  sets: LineSet[];
+  repeatsKeys: boolean;
+  /** Of all changes, overtaken ones too. A key change counts as two. */
+  count: number;
+}
+
 /** Deletes and updates free the unique values that inserts may need. */
 const OPS: RowChange['op'][] = ['delete', 'update', 'insert'];
 const [DELETE, INSERT] = [0, 2];
@@ -52,7 +59,7 @@ export function spellingsIn(sets: LineSet[], placesOf: (layout: LineLayout) => n
 export const valuesOfSpelling = (spelling: string): Value[] =>
   (/[\x80-\xff]/.test(spelling) ? Buffer.from(spelling, 'latin1').toString() : spelling).split('\t').map(valueOfField);
 
-export function countOf({ runs }: Bulk): number {
+function countOf({ runs }: Bulk): number {
   let count = 0;
   for (let at = 0; at < runs.length; at += RUN_WIDTH) count += runs[at + RUN.count] as number;
   return count;
@@ -125,47 +132,57 @@ function setsOf({ layouts, starts, ends, stages }: Changes, all: Buffer): LineSe
   );
 }
 
-/** Undefined if a change moves its row to another key. With no key, all changes must be inserts of one layout. */
+/**
+ * A key change becomes a delete and an insert. Undefined if that would lose a column, since its row is not whole. With no
+ * key, all changes must be inserts of one layout.
+ */
 export function lastLines(
   bulks: Bulk[],
   keyPlacesOf: (layout: LineLayout) => number[],
-): { sets: LineSet[]; repeatsKeys: boolean } | undefined {
+  isWhole: (layout: LineLayout) => boolean,
+): LastLines | undefined {
   // Each message has its own objects for them.
   const interned = new Map<string, LineLayout>();
   const intern = (layout: LineLayout) => getOrMake(interned, JSON.stringify(layout), () => layout);
-  const forms = bulks.map((bulk) => bulk.forms.map((form) => ({ ...form, row: intern(form.row) })));
+  const forms = bulks.map((bulk) =>
+    bulk.forms.map((form) => ({ ...form, row: intern(form.row), before: form.before && intern(form.before) })),
+  );
   const all = bulks.length === 1 ? (bulks[0] as Bulk).lines : Buffer.concat(bulks.map(({ lines }) => lines));
   const [count, [layout]] = [sum(bulks.map(countOf)), interned.values()];
   if (layout && interned.size === 1 && forms.flat().every(({ op }) => op === 'insert'))
-    return { sets: [{ op: 'insert', layout, stage: INSERT, lines: all, count }], repeatsKeys: false };
+    return { sets: [{ op: 'insert', layout, stage: INSERT, lines: all, count }], repeatsKeys: false, count };
 
-  const [changes, text] = [new Changes(count), all.toString('latin1')];
+  const [changes, text] = [
+    new Changes(forms.flat().some(({ before }) => before) ? 2 * count : count),
+    all.toString('latin1'),
+  ];
   let start = 0;
   for (const [number, { runs }] of bulks.entries()) {
     const reading = (forms[number] as ChangeForm[]).map(({ op, row, before }) => ({
       op: OPS.indexOf(op),
       row,
+      before,
       places: keyPlacesOf(row),
       oldPlaces: before && keyPlacesOf(before),
     }));
     if (reading.some(({ places, oldPlaces = [] }) => places.length === 0 || [...places, ...oldPlaces].includes(NONE)))
       return undefined;
     for (let at = 0; at < runs.length; at += RUN_WIDTH) {
-      const { op, row, places, oldPlaces } = reading[runs[at + RUN.form] as number] as (typeof reading)[number];
+      const { op, row, before, places, oldPlaces } = reading[runs[at + RUN.form] as number] as (typeof reading)[number];
       for (let left = runs[at + RUN.count] as number; left > 0; left--) {
-        let end = text.indexOf('\n', start);
-        const oldKey = oldPlaces && fieldsOf(text, start, end, oldPlaces);
-        if (oldPlaces) {
-          start = end + 1;
-          end = text.indexOf('\n', start);
-        }
-        const key = fieldsOf(text, start, end, places);
-        if (oldPlaces && oldKey !== key) return undefined;
-        changes.add(key, op, row, start, end + 1);
+        const own = oldPlaces ? text.indexOf('\n', start) + 1 : start;
+        const end = text.indexOf('\n', own);
+        const key = fieldsOf(text, own, end, places);
+        const oldKey = oldPlaces ? fieldsOf(text, start, own - 1, oldPlaces) : key;
+        if (before && oldKey !== key) {
+          if (!isWhole(row)) return undefined;
+          changes.add(oldKey, DELETE, before, start, own);
+          changes.add(key, INSERT, row, own, end + 1);
+        } else changes.add(key, op, row, own, end + 1);
         start = end + 1;
       }
     }
   }
   if (changes.stages.some((stage) => stage > MOST_STAGES)) return undefined;
-  return { sets: setsOf(changes, all), repeatsKeys: changes.repeatsKeys };
+  return { sets: setsOf(changes, all), repeatsKeys: changes.repeatsKeys, count: changes.layouts.length };
 }

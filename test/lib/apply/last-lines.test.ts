@@ -11,13 +11,20 @@ const COLUMNS = ['a', 'id', 'b'];
 
 function bulkOf(changes) {
   const runs = new Uint32Array(changes.length * RUN_WIDTH);
-  const forms = changes.map(({ op, row }, at) => {
+  const forms = changes.map(({ op, row, from }, at) => {
     for (const [name, value] of Object.entries({ form: at, count: 1, index: at, place: at }))
       runs[at * RUN_WIDTH + RUN[name]] = value;
     const unchanged = COLUMNS.filter((name) => op === 'update' && !(name in row));
-    return { op, row: { shape: { columns: Object.keys(row), ...(unchanged.length > 0 && { unchanged }) } } };
+    const before = from === undefined ? undefined : { shape: { columns: ['id'] } };
+    return { op, before, row: { shape: { columns: Object.keys(row), ...(unchanged.length > 0 && { unchanged }) } } };
   });
-  return { forms, runs, lines: Buffer.concat(changes.map(({ row }) => formatCopy([Object.values(row)]))) };
+  return {
+    forms,
+    runs,
+    lines: Buffer.concat(
+      changes.map(({ row, from }) => formatCopy([...(from === undefined ? [] : [[from]]), Object.values(row)])),
+    ),
+  };
 }
 
 /** As strict as a target: an insert needs its row to be new, and an update needs it to be there. */
@@ -34,13 +41,18 @@ test('the sets, stage by stage, leave what the changes would, one by one', () =>
     id: fc.constantFrom(...keys),
     a: value,
     b: value,
+    to: fc.option(fc.constantFrom(...keys), { freq: 2 }),
     left: fc.subarray(['a', 'b']),
     deletes: fc.nat(3).map((number) => number === 0),
   });
   const property = fc.property(fc.subarray(keys), fc.array(step, { minLength: 1 }), fc.nat(), (present, steps, cut) => {
     const start = () => new Map(present.map((id) => [id, { a: 'old', id, b: 'old' }]));
     const [expected, actual] = [start(), start()];
-    const changes = steps.map(({ id, a, b, left, deletes }) => {
+    const changes = steps.map(({ id, a, b, left, deletes, to }) => {
+      if (to !== null && !expected.has(to) && expected.delete(id)) {
+        expected.set(to, { a, id: to, b });
+        return { op: 'update', row: expected.get(to), from: id };
+      }
       const op = expected.has(id) ? (deletes ? 'delete' : 'update') : 'insert';
       const lacking = { insert: [], update: left, delete: ['a', 'b'] }[op];
       const row = Object.fromEntries(Object.entries({ a, id, b }).filter(([name]) => !lacking.includes(name)));
@@ -48,7 +60,11 @@ test('the sets, stage by stage, leave what the changes would, one by one', () =>
       return { op, row };
     });
     const messages = [changes.slice(0, cut % changes.length), changes.slice(cut % changes.length)];
-    const { sets } = lastLines(messages.map(bulkOf), ({ shape }) => [shape.columns.indexOf('id')]);
+    const { sets } = lastLines(
+      messages.map(bulkOf),
+      ({ shape }) => [shape.columns.indexOf('id')],
+      () => true,
+    );
     const written = new Set();
     for (const { op, layout, stage, lines, count } of sets.toSorted((one, other) => one.stage - other.stage)) {
       expect(parseCopy(lines)).toHaveLength(count);

@@ -123,7 +123,6 @@ test.each([
     { 2: 'unique' },
   ],
   ['a row that the target lacks', 'delete from t where id = 2', 'update t set v = 0 where id = 2', {}],
-  ['a key change', 'select', 'update t set id = 0 where id = 2', {}],
 ])('%s is judged alone, and the rest is written', async (_, atTarget, change, causes) => {
   const { source, target, task } = await following(SHOP, SHOP_ROWS, ['p', 't']);
   await target.run(atTarget);
@@ -132,6 +131,34 @@ test.each([
   await task.reaches('t', { dirty: Object.keys(causes).length });
   expect(await task.causes()).toEqual(causes);
   if (!causes[2]) await expectEqual(source, target);
+});
+
+test.each([
+  ['is written unread', PLAIN, 'v', true],
+  ["keeps a column of the target's own", `${PLAIN}; alter table t add own serial`, 'own', false],
+])('a key change %s', async (_, targetDdl, column, isUnread) => {
+  const { source, target, task, wasUnread } = await following(PLAIN, rows(1, 2, 'n'), ['t'], targetDdl);
+  await source.run('update t set id = 3 where id = 1; update t set id = 1 where id = 2');
+  await task.reaches('t', { written: 2 + 4 });
+  expect(await target.rows(`select id, ${column} from t order by id`)).toEqual(['1|2', '3|1']);
+  expect(wasUnread()).toBe(isUnread);
+});
+
+test('a backlog of several rounds is written whole or judged whole', async () => {
+  const { source, target, task } = await following(
+    PLAIN,
+    'select',
+    ['t'],
+    `${PLAIN}; alter table t add check (v <> 'bad')`,
+  );
+  await task.table('t').pause();
+  await task.reaches('t', { status: 'paused' });
+  await source.run(`${rows(1, 12_000, "repeat('x', 1000)")}; delete from t where id <= 6000`);
+  await source.run(`${rows(1, 6000, "repeat('y', 1000)")}; update t set v = 'bad' where id = 1`);
+  await task.reaches('t', { held: 24_001 });
+  await task.table('t').start();
+  await task.reaches('t', { read: 24_001, written: 24_000, dirty: 1 });
+  await expectEqual(source, target, '(select * from t where id > 1)');
 });
 
 test('a later change of a dirty row heals it', async () => {
