@@ -1,7 +1,6 @@
 // The plan says which full sync a table should have had, and its record how far it has come. A resync only raises that number.
 
 import { readsLog } from '../definition/definition.ts';
-import { reachOf, relationsOf } from '../relations/relations.ts';
 import { isBag } from '../shaping/planned-table.ts';
 import type { KeyRange, Pace } from './ranges.ts';
 import { WHOLE_TABLE, withoutLoan } from './ranges.ts';
@@ -74,12 +73,13 @@ export function syncProgress(task: Task, table: Table): SyncProgress {
   if (sync.run === task.runs) return recounted;
   const current = { ...recounted, ranges: sync.ranges.map(withoutLoan) };
   const isMidway = sync.stage === 'copy' && sync.ranges.some(({ cursor }) => cursor !== null);
-  if (!isMidway || task.definition.resumeFullSync) return current;
-  // In a cycle, other tables' rows already refer to those that it has written, so it cannot be emptied and start over.
-  const children = reachOf(task, table.planned.id);
-  const isInCycle =
-    children.length > 0 && [table.planned.id, ...children].some((id) => relationsOf(task, id).refersAhead);
-  return isInCycle ? current : { ...current, ...start };
+  return !isMidway || task.definition.resumeFullSync ? current : { ...current, ...start };
+}
+
+/** For a copy that would start over, and cannot. */
+export function resumedProgress(task: Task, table: Table): SyncProgress {
+  const { ranges, copied } = table.record.sync as SyncProgress;
+  return { ...syncProgress(task, table), stage: 'copy', ranges: ranges.map(withoutLoan), copied };
 }
 
 /** A copy is no snapshot, so the table's foreign keys are not judged until it has caught up. */
