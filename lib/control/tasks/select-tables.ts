@@ -46,7 +46,9 @@ function withoutOwnTargets(
 
 /** One that the task has already stays, since only a start or an `except` lets a table go. */
 function withoutWorkingTables({ tables }: Plan, listing: ListedTable[]): ListedTable[] {
-  const [names, taken] = [new Set(listing.map(qualifiedName)), new Set(tables.map(({ source }) => source))];
+  const taken = new Set(tables.map(({ source }) => source));
+  // A tool may drop or rename its table before the copy takes that name.
+  const names = new Set([...listing.map(qualifiedName), ...taken]);
   return listing.filter((listed) => {
     const table = alteredThrough(listed.table);
     return !table || !names.has(qualifiedName({ ...listed, table })) || taken.has(qualifiedName(listed));

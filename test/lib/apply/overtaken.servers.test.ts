@@ -147,6 +147,8 @@ test("a look between pt-online-schema-change's drop of a table and the rename of
     insert into _t_new (id, v) select id, v from t; drop table t`);
   await run.task.done(run.task.catchUp());
   await eventually(async () => (await run.task.tables()).items[0]?.status).not.toBe('incremental');
+  await watchSource(rig.runtime.services, await planOf(run));
+  expect((await run.task.tables()).items).toHaveLength(1);
   await run.source.run("rename table _t_new to t; insert into t values (2, 'two', 2, 2)");
   await eventually(() => run.target.rows('select * from t order by id')).toEqual(['1|one|NULL|NULL', '2|two|2|2']);
   await eventually(run.task.states).toEqual([]);
