@@ -35,7 +35,7 @@ import { keyedAmong } from './prepare.ts';
 /** What one transaction takes at most. */
 const MERGED = { rows: 250_000, size: 60_000_000 };
 /** It takes that in rounds, each of which is fetched and sorted while the target writes the one before. */
-const ROUND_BYTES = 4_000_000;
+const ROUND_BYTES = 10_000_000;
 
 interface Part extends TableLines, LastLines {
   table: Table;
