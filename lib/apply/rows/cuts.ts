@@ -5,6 +5,7 @@ import { reachOf, relationsOf } from '../../model/relations/relations.ts';
 import type { Task } from '../../model/state/task.ts';
 import type { Entry } from './entries.ts';
 import type { Mapper } from './mapping.ts';
+import { leavesOut, mayHaveMoved } from './resolve.ts';
 
 interface Part {
   mapper: Mapper;
@@ -51,13 +52,16 @@ function actionsOn(task: Task, { planned }: Mapper, parts: Part[]): number[] {
 /**
  * An update takes the columns that it leaves out from its key's earlier change, or from the row as the step found it.
  * If a parent's key change came between, it would write the reference back that the target's cascade has just replaced.
+ * And a key change would not find its row, if the cascade has only now given it its old key.
  */
 function outdatedBaseAt(task: Task, { mapper, entries }: Part, parts: Part[]): number[] {
   const acting = relationsOf(task, mapper.planned.id).asReplica ? [] : mapper.actedOn;
   const actions = acting.length > 0 ? actionsOn(task, mapper, parts) : [];
   if (actions.length === 0) return [];
-  const leavesOutReference = ({ change }: Entry) => {
-    const { isWhole, columns } = mapper.layoutOf((change as RowChange).shape);
+  const mayBeOutdated = (entry: Entry) => {
+    const change = entry.change as RowChange;
+    if (entry.movedFrom && mayHaveMoved(mapper)) return leavesOut(mapper, change);
+    const { isWhole, columns } = mapper.layoutOf(change.shape);
     return !isWhole && acting.some((name) => !columns.includes(name));
   };
   const changedAt = new Map<string, number>();
@@ -65,13 +69,8 @@ function outdatedBaseAt(task: Task, { mapper, entries }: Part, parts: Part[]): n
   for (const entry of entries) {
     const { key, place, change, movedFrom, movesTo } = entry;
     while ((actions[passed] ?? place) < place) passed++;
-    const baseAt = movedFrom ? (changedAt.get(movedFrom.key) ?? 0) : changedAt.get(key);
-    if (
-      change.op === 'update' &&
-      baseAt !== undefined &&
-      baseAt <= (actions[passed - 1] ?? -1) &&
-      leavesOutReference(entry)
-    )
+    const baseAt = movedFrom ? 0 : changedAt.get(key);
+    if (change.op === 'update' && baseAt !== undefined && baseAt <= (actions[passed - 1] ?? -1) && mayBeOutdated(entry))
       return [place];
     if (!movesTo && !changedAt.has(key)) changedAt.set(key, place);
   }

@@ -12,7 +12,11 @@ import type { Mapper } from './mapping.ts';
 import type { RowFinder } from './row.ts';
 
 /** The target's own cascade may have moved the row already, just before the change that tells of that. */
-const mayHaveMoved = ({ actedOn, keyColumns }: Mapper) => keyColumns.some((name) => actedOn.includes(name));
+export const mayHaveMoved = ({ actedOn, keyColumns }: Mapper) => keyColumns.some((name) => actedOn.includes(name));
+
+/** Whether a key change needs columns from its old row. */
+export const leavesOut = (mapper: Mapper, { shape }: Image) =>
+  !mapper.layoutOf(shape).isWhole || mapper.kept.length > mapper.carried.length;
 
 /** Reads the old keys' rows, from which key changes take the columns that they leave out. */
 export async function readCarried(
@@ -20,10 +24,9 @@ export async function readCarried(
   mapper: Mapper,
   entries: Entry[],
 ): Promise<Map<Entry, Image | undefined>> {
-  const { table, kept, carried } = mapper;
-  const leavesOut = ({ shape }: Image) => !mapper.layoutOf(shape).isWhole || kept.length > carried.length;
+  const { table, kept } = mapper;
   const moves = entries.filter(
-    ({ movedFrom, keyValues, change }) => keyValues && movedFrom?.keyValues && leavesOut(change as RowChange),
+    ({ movedFrom, keyValues, change }) => keyValues && movedFrom?.keyValues && leavesOut(mapper, change as RowChange),
   );
   if (moves.length === 0) return new Map();
   const shape = { columns: kept };
