@@ -5,14 +5,14 @@ import { mapAll } from '../../general/concurrency.ts';
 import { newestWatermark } from '../../model/changes/change.ts';
 import { setsRowsAside } from '../../model/definition/definition.ts';
 import { TargetFailure } from '../../model/failures.ts';
-import { cascadingInto, familiesAmong, reachOf } from '../../model/relations/relations.ts';
+import { cascadingInto, familiesAmong } from '../../model/relations/relations.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Delta } from '../../model/state/deltas.ts';
 import { about, effected, logged } from '../../model/state/deltas.ts';
 import type { Lane } from '../../model/state/lane.ts';
 import { idsOf, tablesIn } from '../../model/state/lane.ts';
 import type { SyncProgress } from '../../model/state/sync.ts';
-import { awaitsEmptying, isRefreshing, needsSync, resumedProgress, syncProgress } from '../../model/state/sync.ts';
+import { awaitsEmptying, resumedProgress, syncProgress } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { heldPartition } from '../../model/state/table.ts';
 import { keepColumns } from '../../store/structures.ts';
@@ -101,8 +101,21 @@ async function consultSource(session: LaneSession, tables: Table[]): Promise<num
   return estimates;
 }
 
+/** Those that would start over, while rows of a cycle, or under a key that was added meanwhile, refer to theirs. */
+async function referredAmong(session: LaneSession, tables: Table[]): Promise<Table[]> {
+  const begun = tables.filter((table) => !awaitsEmptying(table));
+  if (begun.length === 0 || !setsRowsAside(session.task.definition)) return [];
+  const opened = await openTables(session, tables);
+  const emptied = new Set(tables.map((table) => opened.descriptionOf(table).name));
+  const referrers = await mapAll(begun, (table) => opened.mapperOf(table).table.referrers(), 1);
+  return begun.filter((_, at) => referrers[at]?.some((name) => !emptied.has(name)));
+}
+
 /** None is emptied until the source has answered for all. */
 async function emptyTogether(session: LaneSession, tables: Table[]): Promise<void> {
+  const resume = (table: Table) => about(table, { type: 'sync', progress: resumedProgress(session.task, table) });
+  const referred = await referredAmong(session, tables);
+  if (referred.length > 0) return session.save(referred.flatMap(resume));
   const estimates = await consultSource(session, tables);
   const dropping = droppingBacklog(session, tables);
   const deltas = await mapAll(tables.entries(), ([at, table]) =>
@@ -118,24 +131,11 @@ async function emptyTogether(session: LaneSession, tables: Table[]): Promise<voi
     });
 }
 
-/** Rows of a cycle, or under a key that was added meanwhile, may refer to those that an interrupted copy has written. */
-function isReferredTo(lane: Lane, table: Table, emptied: Table[]): boolean {
-  const mayHaveRows = (child: Table) =>
-    !needsSync(child) || isRefreshing(child) || (child.record.sync?.copied ?? 0) > 0;
-  const children = tablesIn(lane, reachOf(lane.task, table.planned.id));
-  return !awaitsEmptying(table) && children.some((child) => !emptied.includes(child) && mayHaveRows(child));
-}
-
 /**
  * Tables that refer to each other can only be emptied together. Others go along for speed, so a refusal that names no table
  * is narrowed down to the relatives that it is about.
  */
 export async function emptyForSync(session: LaneSession, tables: Table[]): Promise<void> {
-  const resumed = tables.filter((table) => isReferredTo(session, table, tables));
-  if (resumed.length > 0)
-    return session.save(
-      resumed.flatMap((table) => about(table, { type: 'sync', progress: resumedProgress(session.task, table) })),
-    );
   try {
     await blaming(idsOf(tables), () => emptyTogether(session, tables));
   } catch (thrown) {
