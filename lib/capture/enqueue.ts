@@ -4,7 +4,7 @@ import { shorten } from '../general/text.ts';
 import type { Bulk } from '../model/changes/bulk.ts';
 import { lastPositionIn, positionOf, transactionOf } from '../model/changes/bulk.ts';
 import type { SourcedChange, SourceTransaction } from '../model/changes/change.ts';
-import { isCounted, measure } from '../model/changes/change.ts';
+import { measure } from '../model/changes/change.ts';
 import { setsRowsAside } from '../model/definition/definition.ts';
 import { ServiceFailure } from '../model/failures.ts';
 import { TASK_TABLE } from '../model/shaping/planned-table.ts';
@@ -82,7 +82,7 @@ function commandFor(services: Services, task: Task, { byTable }: LaneBatches, or
     const text = packBatch({ changes, positions: feed && positions, indexes: byTable.size > 1 ? indexes : undefined });
     lines.push(text);
     const span = feed && { ...feed, first: positions[0] as string, last: positions.at(-1) as string };
-    const ageMs = ageOf(services, changes.find(isCounted)?.transaction, origin);
+    const ageMs = ageOf(services, changes.find(({ transaction }) => transaction)?.transaction, origin);
     return { table, line, size: text.length, ...measure(changes), feed: span, ageMs };
   });
   return batchCommand(services, task, parts, lines.join('\n'));
