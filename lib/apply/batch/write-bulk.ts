@@ -48,20 +48,32 @@ const needsEachRow = (table: Table) =>
   table.record.outdated !== undefined ||
   (isBag(table.planned) && (isAhead(table) || isSyncing(table)));
 
-const takesBulk = ({ mayWriteBulk, state, task }: LaneSession) =>
-  mayWriteBulk && state.strikes === 0 && task.definition.target.type === 'postgres';
+const allOf = (inputs: Input[]) => ({
+  length: sum(inputs.map(({ length }) => length)),
+  count: sum(inputs.map(({ count }) => count)),
+});
 
 const hasBulk = (inputs: Input[] = []) => inputs.some(({ bulk }) => bulk);
 
+/** Amid descriptions, as in a deploy, fewer cost less to judge with those than steps of their own would. */
+const LEAST_CHANGES_APART = 2000;
+
+function takesBulk({ mayWriteBulk, state, task }: LaneSession, { messages }: Offer): boolean {
+  const isInterrupted = !messages.slice(messages.findIndex(hasBulk)).every(hasBulk);
+  const isMixed = isInterrupted && allOf(messages.flat()).length < LEAST_CHANGES_APART;
+  return mayWriteBulk && state.strikes === 0 && task.definition.target.type === 'postgres' && !isMixed;
+}
+
 /** Merged with a description that comes before them, changes in bulk would be judged one by one for no reason. */
 export function upToBulk(session: LaneSession, offer: Offer): Offer {
-  const end = takesBulk(session) ? offer.messages.findIndex(hasBulk) : -1;
+  const end = takesBulk(session, offer) ? offer.messages.findIndex(hasBulk) : -1;
   return end > 0 ? { ...offer, messages: offer.messages.slice(0, end) } : offer;
 }
 
 /** The first messages, as far as all of them can be written in bulk. */
-function offeredInBulk(session: LaneSession, { messages, areNew }: Offer): Input[][] {
-  if (!takesBulk(session) || !hasBulk(messages[0])) return [];
+function offeredInBulk(session: LaneSession, offer: Offer): Input[][] {
+  const { messages, areNew } = offer;
+  if (!takesBulk(session, offer) || !hasBulk(messages[0])) return [];
   const stuck = new Set(idsOf(session.tables.filter(isStuckIn(session, areNew))));
   // Which changes must wait for a stuck table depends on what they are.
   if (stuck.size > 0 && !isSharedLane(session)) return [];
@@ -131,11 +143,6 @@ async function partsOf(session: LaneSession, opening: Promise<OpenTables>, messa
 /** As for changes that are judged: written twice, these would meet rows that they have changed. */
 const needsReceipt = (tables: OpenTables, { table: { planned, record }, mapper, repeatsKeys }: Part) =>
   repeatsKeys || tables.isLinked(mapper) || isBag(planned) || record.counters.dirty > 0;
-
-const allOf = (inputs: Input[]) => ({
-  length: sum(inputs.map(({ length }) => length)),
-  count: sum(inputs.map(({ count }) => count)),
-});
 
 /** Answers false, having written nothing, if the changes must be judged one by one. */
 async function writeMessages(session: LaneSession, offer: Offer, messages: Input[][]): Promise<boolean> {
