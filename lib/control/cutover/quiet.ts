@@ -23,7 +23,7 @@ async function check(cutover: Cutover): Promise<Outcome> {
   const { problems } = run.findings;
   if (!run.awaits) {
     const audit = await auditOf(services, task, 'source');
-    problems.push(...(await audit.openWriters(task.tables.map(({ source }) => source))));
+    run.openWriters = await audit.openWriters(task.tables.map(({ source }) => source));
     run.awaits = await requestTaskWatermark(services, task);
     return 'working';
   }
@@ -34,6 +34,8 @@ async function check(cutover: Cutover): Promise<Outcome> {
     problems.push(
       `The source is still written: ${listed(written.map(({ planned }) => planned.source))} changed after the cut-over began. Stop the application's writes.`,
     );
+  // A running application always has some in flight, and ending their sessions would mend nothing.
+  else problems.push(...(run.openWriters ?? []));
   const stopped = hasProblems(cutover) ? [] : stoppedAmong(cutover, tables);
   problems.push(...(stopped ?? []));
   return stopped ? 'done' : 'waiting';

@@ -27,6 +27,8 @@ export interface CutoverRun {
   since: number;
   /** What the step in hand waits for the tables to pass. */
   awaits?: string;
+  /** The problems of the transactions that were open just before that. */
+  openWriters?: string[];
   caughtUpAt?: number;
   /** The ids of the tables that it answers for. */
   covered?: string[];
