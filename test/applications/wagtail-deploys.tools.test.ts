@@ -61,9 +61,12 @@ const troublesOf = async (task) =>
       JSON.stringify([source, status, counters.dirty, drift, error]),
     );
 
-/** The clock is moved meanwhile, since the source is looked at once a minute. */
+/**
+ * The clock is moved meanwhile, since the source is looked at once a minute. Following the deploy takes 20 seconds of the
+ * test's own thread, and ten times that where other suites have the cores.
+ */
 const expectNone = (read) =>
-  expect.poll(() => rig.pass(21).then(read), { timeout: 180_000, interval: 1000 }).toEqual([]);
+  expect.poll(() => rig.pass(21).then(read), { timeout: 480_000, interval: 1000 }).toEqual([]);
 
 async function during(work, ...chores) {
   let isDone = false;
