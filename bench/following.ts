@@ -98,7 +98,9 @@ export const catchingUp =
     const sending = "from pg_stat_replication where state = 'streaming'";
     await until(source, `select count(*) ${sending}`, ['1']);
     const sender = Number(await source.rows(`select pid ${sending}`));
-    await source.run('set synchronous_commit = off');
+    // By a scan, each check of a key would read a table that was analysed while empty. The sender would then stay frozen
+    // for so long that its reader gives the connection up, and the wait for a retry would be timed.
+    await source.run('set synchronous_commit = off; set enable_seqscan = off');
     process.kill(sender, 'SIGSTOP');
     try {
       await source.run(work);
