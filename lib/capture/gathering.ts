@@ -1,6 +1,8 @@
 // Decides when what has been read goes to the queue. A batch costs the same whether it holds one change or thousands,
 // so a quiet table's change goes at once, a steady trickle is gathered, and a burst goes as it fills batches.
+
 import type { LoggedChange, LoggedTable, LogPage, ResumeToken } from '../ports/change-log.ts';
+import { tablesOfLogged } from '../ports/change-log.ts';
 
 /** A transaction past either size is cut. */
 export const WHOLE_TRANSACTION = { changes: 50_000, bytes: 16 * 2 ** 20 };
@@ -74,7 +76,7 @@ export class Gathering {
     if (now - this.lastAt >= QUIET_MS) this.busySince = now;
     this.lastAt = now;
     let previous: LoggedTable | undefined;
-    for (const table of changes.flatMap(({ table, change }) => (change.op === 'bulk' ? change.tables : table))) {
+    for (const table of changes.flatMap(tablesOfLogged)) {
       if (table === previous) continue;
       this.isUrgent ||= now - (this.changedAt.get(table) ?? Number.NEGATIVE_INFINITY) >= QUIET_MS;
       this.changedAt.set(table, now);

@@ -7,7 +7,7 @@ import { hasRules } from '../model/definition/table-entry.ts';
 import type { PlannedTable } from '../model/shaping/planned-table.ts';
 import type { Task } from '../model/state/task.ts';
 import type { LoggedChange, LoggedTable } from '../ports/change-log.ts';
-import { unbulked } from '../ports/change-log.ts';
+import { tablesOfLogged, unbulked } from '../ports/change-log.ts';
 import type { Services } from '../ports/services.ts';
 import { notePartitionWrites } from '../store/partition-writes.ts';
 import type { Origin } from './enqueue.ts';
@@ -31,10 +31,11 @@ const isBulk = ({ change }: LoggedChange) => change.op === 'bulk';
 /** The tables that have rules, or anything but rows behind their first descriptions. */
 function needingEach(task: Task, logged: LoggedChange[], idsOf: (table: LoggedTable) => string[]): Set<string> {
   const [needy, begun] = [new Set<string>(), new Set<string>()];
-  for (const { table, change } of logged) {
-    for (const ids of (change.op === 'bulk' ? change.tables : [table]).map(idsOf)) {
+  for (const one of logged) {
+    const { op } = one.change;
+    for (const ids of tablesOfLogged(one).map(idsOf)) {
       for (const id of ids) {
-        const isFit = change.op === 'bulk' || (change.op === 'schema' && !begun.has(id));
+        const isFit = op === 'bulk' || (op === 'schema' && !begun.has(id));
         if (!isFit || ids.length > 1 || hasRules(task.byId.get(id) as PlannedTable)) needy.add(id);
         begun.add(id);
       }
@@ -70,7 +71,7 @@ export async function queueLogged(
       queuedThrough,
     ),
   );
-  const tables = logged.flatMap(({ table, change }) => (change.op === 'bulk' ? change.tables : table));
+  const tables = logged.flatMap(tablesOfLogged);
   await ship(services, task, {
     tables: unique(unique(tables).flatMap(idsOf)),
     isFed: true,

@@ -51,6 +51,8 @@ export interface LogPage {
   hasMore?: boolean;
 }
 
+export const tablesOfLogged = ({ table, change }: LoggedChange) => (change.op === 'bulk' ? change.tables : [table]);
+
 /** For whoever needs the changes one by one. */
 export function unbulked(logged: LoggedChange[], charset?: BufferEncoding): (LoggedChange & { change: Change })[] {
   const all: (LoggedChange & { change: Change })[] = [];

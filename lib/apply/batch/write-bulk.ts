@@ -15,11 +15,11 @@ import type { ColumnType } from '../../model/values/column.ts';
 import type { BulkWrite } from '../../ports/target.ts';
 import { openBulk } from '../../store/bulk-batches.ts';
 import { dirtyAmong } from '../../store/dirty-keys.ts';
-import type { Input, Taken } from '../lane/backlog.ts';
+import type { Input } from '../lane/backlog.ts';
 import type { OpenTables } from '../lane/open-tables.ts';
 import type { LaneSession } from '../lane/session.ts';
 import { fenceAround, inTransaction, isReplica, openTables } from '../lane/target.ts';
-import { commitWithIntent, type Outcome, recordOutcome } from '../record/intent.ts';
+import { commitWithIntent, recordOutcome } from '../record/intent.ts';
 import { receiptFor } from '../record/receipts.ts';
 import type { LastLines } from '../rows/last-lines.ts';
 import { lastLines, spellingsIn, valuesOfSpelling } from '../rows/last-lines.ts';
@@ -152,13 +152,8 @@ async function writeMessages(session: LaneSession, offer: Offer, messages: Input
   const rounds = chunksByWeight(messages, ROUND_BYTES, (inputs) => sum(inputs.map(({ size }) => size)));
   const [first, tables] = await both(partsOf(session, opening, rounds[0] as Input[][]), opening);
   if (!first) return false;
-  const counts = new Map<string, number>();
-  const outcomeOf = (taken: Taken): Outcome => ({
-    verdicts: written.map((table) => onlyWritten(table, 'incremental', counts.get(table.planned.id) as number)),
-    taken,
-    progress: keyedAmong(written.map((table) => ({ table, mapper: tables.mapperOf(table) }))),
-  });
-  const input = await inTransaction(session, fenceAround(session, written), async (transaction) => {
+  const committed = await inTransaction(session, fenceAround(session, written), async (transaction) => {
+    const counts = new Map<string, number>();
     async function write(parts: Part[]) {
       for (const { table, count } of parts) counts.set(table.planned.id, (counts.get(table.planned.id) ?? 0) + count);
       return (await transaction.writeBulk?.(stagesOf(parts))) && referencesHold(transaction, tables, parts);
@@ -172,13 +167,18 @@ async function writeMessages(session: LaneSession, offer: Offer, messages: Input
     if (!(await write(parts))) return undefined;
     const taken = Object.fromEntries([...byTable].map(([id, inputs]) => [id, allOf(inputs)]));
     const input = { taken, ...(await offer.consume(messages.length, taken)) };
+    const outcome = {
+      verdicts: written.map((table) => onlyWritten(table, 'incremental', counts.get(table.planned.id) as number)),
+      taken,
+      progress: keyedAmong(written.map((table) => ({ table, mapper: tables.mapperOf(table) }))),
+    };
     const isRepeatable = rounds.length === 1 && !first.some((part) => needsReceipt(tables, part));
     const receipt = isRepeatable ? undefined : await receiptFor(session, transaction, []);
-    await commitWithIntent(session, transaction, { outcome: outcomeOf(taken), receipt, through: input.through });
-    return input;
+    await commitWithIntent(session, transaction, { outcome, receipt, through: input.through });
+    return { outcome, input };
   });
-  if (input) await recordOutcome(session, outcomeOf(input.taken), input);
-  return input !== undefined;
+  if (committed) await recordOutcome(session, committed.outcome, committed.input);
+  return committed !== undefined;
 }
 
 /** Answers whether that was the step. Otherwise nothing has been written. */

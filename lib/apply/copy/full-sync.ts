@@ -10,6 +10,7 @@ import { syncProgress } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Source } from '../../ports/source.ts';
 import type { TargetTransaction } from '../../ports/target.ts';
+import { keyedAmong } from '../batch/prepare.ts';
 import { appendToLog } from '../batch/write-log.ts';
 import { writeRows } from '../batch/write-rows.ts';
 import type { LaneSession } from '../lane/session.ts';
@@ -75,7 +76,7 @@ async function writeOwnPages(session: LaneSession, source: Source, table: Table,
   }
   const progress = pageWritten(session, table, advance);
   if (advance.count === 0) return session.save(progress);
-  const keyed = about(table, { type: 'keyed', keyColumns: mapper.keyColumns });
+  const keyed = keyedAmong([{ table, mapper }]);
   await storeOutcome(session, [onlyWritten(table, 'full', advance.count)], [...progress, ...keyed]);
 }
 

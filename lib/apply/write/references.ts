@@ -28,7 +28,7 @@ export type RowsBefore = Map<string, Row | undefined>;
 
 const textOf = (values: Value[]) => JSON.stringify(values);
 
-export const isByKey = ({ table }: Mapper, { parentColumns }: Link) =>
+const isByKey = ({ table }: Mapper, { parentColumns }: Link) =>
   parentColumns.every((name) => table.keyColumns.includes(name));
 
 /** A change seldom says which referred values its row had, so the target is asked before it is written. */

@@ -9,9 +9,9 @@ export function postgresReader({ kind, variant }: ColumnType): ((text: string) =
   return undefined;
 }
 
-export function readPostgresRows(types: (ColumnType | null)[], rows: Value[][]): Value[][] {
+export function readPostgresRows(types: ColumnType[], rows: Value[][]): Value[][] {
   for (const [at, type] of types.entries()) {
-    const read = type && postgresReader(type);
+    const read = postgresReader(type);
     if (read) for (const row of rows) if (row[at] != null) row[at] = read(row[at]);
   }
   return rows;

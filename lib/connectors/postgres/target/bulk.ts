@@ -26,7 +26,7 @@ type Piece = Omit<BulkWrite, 'table' | 'count'> & { context: TableContext };
 function takesUnread({ context, columns, rows: { types } }: Piece): boolean {
   const { table, key, isBag, asReplica } = context;
   // Nothing would judge deferrable constraints, and the rows are not read, so nobody could ask for their clashes.
-  if (table.hasRules || table.hasRowSecurity || (asReplica && table.deferrables.length > 0)) return false;
+  if (table.hasRules || table.hasRowSecurity || (asReplica && table.defersClashes)) return false;
   return (
     (isBag || canConflict(context)) &&
     columns.every((name, at) => {

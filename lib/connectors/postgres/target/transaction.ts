@@ -58,7 +58,7 @@ function writing(
     async copyNew(table, names, { data, types, isBinary }) {
       const context = live(table);
       // Nothing would judge these, and the rows are not read, so nobody could ask for their clashes.
-      if (asReplica && context.table.deferrables.length > 0) return false;
+      if (asReplica && context.table.defersClashes) return false;
       const readsAlike = names.every((name, at) => {
         const [to, from] = [context.column(name).type, types[at]];
         return from !== undefined && (isBinary ? areSameBytes : readsSameText)(to, from);
