@@ -35,8 +35,8 @@ export async function demandCount(database: ScratchDatabase, expected: number, t
 export const peakMegabytesOf = (pid: number | undefined) =>
   Number(readFileSync(`/proc/${pid}/status`, 'utf8').match(/VmHWM:\s*(\d+)/)?.[1]) / 1024;
 
-/** As `npm start` has it. */
-const COLLECTOR = ['--min-semi-space-size=64', '--max-semi-space-size=64', '--no-incremental-marking'];
+const { scripts } = JSON.parse(readFileSync(inPackage('package.json'), 'utf8'));
+const ENGINE_FLAGS = (scripts.start as string).match(/--\S+/g) ?? [];
 
 export function taskMaker(client: Client) {
   let count = 0;
@@ -69,7 +69,7 @@ export async function startRig({ awsDelayMs = 0 } = {}) {
   const profiling = process.env.PROFILE ? ['--cpu-prof', `--cpu-prof-dir=${process.env.PROFILE}`] : [];
   const runtime = await spawnRuntime(dataDir, 0, [
     process.execPath,
-    ...COLLECTOR,
+    ...ENGINE_FLAGS,
     ...profiling,
     '--import',
     'tsx',
