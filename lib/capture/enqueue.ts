@@ -1,7 +1,6 @@
-import { getOrMake, memoized, unique } from '../general/collections.ts';
+import { getOrMake, memoized, sum, unique } from '../general/collections.ts';
 import { mapAll } from '../general/concurrency.ts';
 import { shorten } from '../general/text.ts';
-import type { Bulk } from '../model/changes/bulk.ts';
 import { lastPositionIn, positionOf, transactionOf } from '../model/changes/bulk.ts';
 import type { SourcedChange, SourceTransaction } from '../model/changes/change.ts';
 import { measure } from '../model/changes/change.ts';
@@ -18,6 +17,7 @@ import { MESSAGE_INLINE_BYTES, stowText } from '../store/documents.ts';
 import { type Route, type Shipment, sendBatches } from '../store/send-batches.ts';
 import { reportFailure } from '../store/task-events.ts';
 import { shapeChanges } from './shaping.ts';
+import type { Share } from './table-bulks.ts';
 
 const MOST_SKIPPED_NAMES = 100;
 
@@ -126,25 +126,20 @@ export async function commandsFor(services: Services, task: Task, changes: Sourc
 }
 
 /** For tables of one lane that have no rules. */
-export function bulkCommand(
-  services: Services,
-  task: Task,
-  shares: [string, Bulk & { count: number }][],
-  origin: Origin,
-) {
-  const pieces: Buffer[] = [];
+export function bulkCommand(services: Services, task: Task, shares: [string, Share][], origin: Origin) {
+  const heads = shares.map(([, share]) => headOfBulk(share));
+  const body = Buffer.allocUnsafe(sum(shares.map(([, { bytes }], at) => (heads[at] as Buffer).length + bytes)));
   let end = 0;
-  const parts = shares.map(([table, bulk]): BatchPart => {
-    const { runs, lines, count } = bulk;
-    const head = headOfBulk(bulk);
-    const size = head.length + lines.length;
-    pieces.push(head, lines);
+  const parts = shares.map(([table, share], at): BatchPart => {
+    const [{ runs, count }, head] = [share, heads[at] as Buffer];
+    const size = head.length + share.bytes;
+    share.copyLines(body, end + head.copy(body, end));
     end += size;
-    const feed = origin.feed && { ...origin.feed, first: positionOf(runs, 0, 0), last: lastPositionIn(bulk) };
+    const feed = origin.feed && { ...origin.feed, first: positionOf(runs, 0, 0), last: lastPositionIn(share) };
     const ageMs = ageOf(services, transactionOf(runs, 0), origin);
     return { table, line: [end - size, end], size, length: count, count, feed, ageMs };
   });
-  return batchCommand(services, task, parts, Buffer.concat(pieces));
+  return batchCommand(services, task, parts, body);
 }
 
 export async function countSkipped({ items }: Services, task: Task, skipped: Map<string, number>): Promise<void> {

@@ -6,31 +6,42 @@ import type { Bulk, ChangeForm } from '../model/changes/bulk.ts';
 import { RUN, RUN_WIDTH } from '../model/changes/bulk.ts';
 import type { LoggedBulk, LoggedTable } from '../ports/change-log.ts';
 
-class Share {
-  readonly forms = new Map<ChangeForm, number>();
-  count = 0;
+/** One table's changes. Its lines stay where they were read until they are copied into their message. */
+export class Share {
+  private readonly numbers = new Map<ChangeForm, number>();
+  /** Of each stretch of lines: its buffer, and where it begins and ends in that. */
+  private readonly sources: Buffer[] = [];
+  private readonly bounds: number[] = [];
+  private filled = 0;
   runs = new Uint32Array(0);
-  lines = Buffer.alloc(0);
-  /** First what it needs, and then how far it has been filled. */
-  numbers = 0;
+  runCount = 0;
+  count = 0;
   bytes = 0;
 
-  allocate(): void {
-    [this.runs, this.lines] = [new Uint32Array(this.numbers), Buffer.allocUnsafe(this.bytes)];
-    [this.numbers, this.bytes] = [0, 0];
+  get forms(): ChangeForm[] {
+    return [...this.numbers.keys()];
   }
 
   add({ forms, runs, lines }: Bulk, at: number, start: number, index: number): void {
-    const [own, form, end] = [
-      this.runs,
-      forms[runs[at + RUN.form] as number] as ChangeForm,
-      start + (runs[at + RUN.bytes] as number),
-    ];
-    for (let field = 0; field < RUN_WIDTH; field++) own[this.numbers + field] = runs[at + field] as number;
-    own[this.numbers + RUN.form] = this.forms.get(form) ?? getOrMake(this.forms, form, () => this.forms.size);
-    own[this.numbers + RUN.index] = index;
-    this.numbers += RUN_WIDTH;
-    this.bytes = copyBytes(lines, start, end, this.lines, this.bytes);
+    const { runs: own, filled, numbers, sources, bounds } = this;
+    const form = forms[runs[at + RUN.form] as number] as ChangeForm;
+    if (!numbers.has(form)) numbers.set(form, numbers.size);
+    for (let field = 0; field < RUN_WIDTH; field++) own[filled + field] = runs[at + field] as number;
+    own[filled + RUN.form] = numbers.get(form) as number;
+    own[filled + RUN.index] = index;
+    this.filled += RUN_WIDTH;
+    const end = start + (runs[at + RUN.bytes] as number);
+    if (sources.at(-1) === lines && bounds.at(-1) === start) bounds[bounds.length - 1] = end;
+    else {
+      sources.push(lines);
+      bounds.push(start, end);
+    }
+  }
+
+  copyLines(to: Buffer, start: number): void {
+    const { sources, bounds } = this;
+    for (let at = 0, end = start; at < sources.length; at++)
+      end = copyBytes(sources[at] as Buffer, bounds[2 * at] as number, bounds[2 * at + 1] as number, to, end);
   }
 }
 
@@ -38,20 +49,20 @@ class Share {
 export function bulksByTable(
   bulks: LoggedBulk[],
   idOf: (table: LoggedTable) => string | undefined,
-): Map<string, Bulk & { count: number }> {
+): Map<string, Share> {
   const shares = new Map<string, Share>();
   const routes = bulks.map(({ tables, runs }) => {
     const route = tables.map(idOf).map((id) => (id === undefined ? id : getOrMake(shares, id, () => new Share())));
     for (let at = 0; at < runs.length; at += RUN_WIDTH) {
       const share = route[runs[at + RUN.form] as number];
       if (!share) continue;
-      share.numbers += RUN_WIDTH;
+      share.runCount++;
       share.bytes += runs[at + RUN.bytes] as number;
       share.count += runs[at + RUN.count] as number;
     }
     return route;
   });
-  for (const share of shares.values()) share.allocate();
+  for (const share of shares.values()) share.runs = new Uint32Array(share.runCount * RUN_WIDTH);
   let index = 0;
   for (const [number, bulk] of bulks.entries()) {
     const [{ runs }, route] = [bulk, routes[number] as (Share | undefined)[]];
@@ -62,8 +73,5 @@ export function bulksByTable(
       index += runs[at + RUN.count] as number;
     }
   }
-  const filled = [...shares].filter(([, { count }]) => count > 0);
-  return new Map(
-    filled.map(([id, { forms, runs, lines, count }]) => [id, { forms: [...forms.keys()], runs, lines, count }]),
-  );
+  return new Map([...shares].filter(([, { count }]) => count > 0));
 }

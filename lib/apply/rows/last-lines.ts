@@ -1,8 +1,8 @@
 // Finds each key's last state among one table's changes in bulk. Of a line it reads only the key.
 
 import { copyBytes } from '../../general/bytes.ts';
-import { getOrMake, sum } from '../../general/collections.ts';
-import type { Bulk, ChangeForm, LineLayout } from '../../model/changes/bulk.ts';
+import { chunksByWeight, getOrMake, sum } from '../../general/collections.ts';
+import type { Bulk, LineLayout } from '../../model/changes/bulk.ts';
 import { RUN, RUN_WIDTH } from '../../model/changes/bulk.ts';
 import type { RowChange } from '../../model/changes/change.ts';
 import { valueOfField } from '../../model/values/copy-text.ts';
@@ -31,6 +31,8 @@ const [DELETE, INSERT] = [0, 2];
 const NONE = -1;
 /** A row whose updates leave out other columns each time would cost a statement for each. */
 const MOST_STAGES = 30;
+/** Small bulks are joined, so that they share sets. A large one stays where it is, which spares a copy. */
+const JOINED_BYTES = 2_000_000;
 
 /** The line's fields at these places, as they are spelt and with tabs between. Its text has a character for each byte. */
 function fieldsOf(text: string, start: number, end: number, places: number[]): string {
@@ -106,9 +108,10 @@ class Changes {
   }
 }
 
-function setsOf({ layouts, starts, ends, stages }: Changes, all: Buffer): LineSet[] {
+/** Of the changes from `first` up to `last`, whose lines are in `all`. */
+function setsOf({ layouts, starts, ends, stages }: Changes, all: Buffer, first: number, last: number): LineSet[] {
   const spans = new Map<LineLayout, number[][]>();
-  for (let at = 0; at < layouts.length; at++) {
+  for (let at = first; at < last; at++) {
     const stage = stages[at] as number;
     if (stage === NONE) continue;
     const layout = layouts[at] as LineLayout;
@@ -132,6 +135,42 @@ function setsOf({ layouts, starts, ends, stages }: Changes, all: Buffer): LineSe
   );
 }
 
+/** Adds the changes of a bulk whose lines begin at `first` in `text`. Answers false if one cannot be written unread. */
+function readKeys(
+  changes: Changes,
+  { forms, runs }: Bulk,
+  text: string,
+  first: number,
+  keyPlacesOf: (layout: LineLayout) => number[],
+  isWhole: (layout: LineLayout) => boolean,
+): boolean {
+  const reading = forms.map(({ op, row, before }) => ({
+    op: OPS.indexOf(op),
+    row,
+    before,
+    places: keyPlacesOf(row),
+    oldPlaces: before && keyPlacesOf(before),
+  }));
+  if (reading.some(({ places, oldPlaces = [] }) => places.length === 0 || [...places, ...oldPlaces].includes(NONE)))
+    return false;
+  for (let at = 0, start = first; at < runs.length; at += RUN_WIDTH) {
+    const { op, row, before, places, oldPlaces } = reading[runs[at + RUN.form] as number] as (typeof reading)[number];
+    for (let left = runs[at + RUN.count] as number; left > 0; left--) {
+      const own = oldPlaces ? text.indexOf('\n', start) + 1 : start;
+      const end = text.indexOf('\n', own);
+      const key = fieldsOf(text, own, end, places);
+      const oldKey = oldPlaces ? fieldsOf(text, start, own - 1, oldPlaces) : key;
+      if (before && oldKey !== key) {
+        if (!isWhole(row)) return false;
+        changes.add(oldKey, DELETE, before, start, own);
+        changes.add(key, INSERT, row, own, end + 1);
+      } else changes.add(key, op, row, own, end + 1);
+      start = end + 1;
+    }
+  }
+  return true;
+}
+
 /**
  * A key change becomes a delete and an insert. Undefined if that would lose a column, since its row is not whole. With no
  * key, all changes must be inserts of one layout.
@@ -144,45 +183,37 @@ export function lastLines(
   // Each message has its own objects for them.
   const interned = new Map<string, LineLayout>();
   const intern = (layout: LineLayout) => getOrMake(interned, JSON.stringify(layout), () => layout);
-  const forms = bulks.map((bulk) =>
-    bulk.forms.map((form) => ({ ...form, row: intern(form.row), before: form.before && intern(form.before) })),
-  );
-  const all = bulks.length === 1 ? (bulks[0] as Bulk).lines : Buffer.concat(bulks.map(({ lines }) => lines));
-  const [count, [layout]] = [sum(bulks.map(countOf)), interned.values()];
-  if (layout && interned.size === 1 && forms.flat().every(({ op }) => op === 'insert'))
-    return { sets: [{ op: 'insert', layout, stage: INSERT, lines: all, count }], repeatsKeys: false, count };
+  const own = bulks.map((bulk) => ({
+    ...bulk,
+    forms: bulk.forms.map((form) => ({ ...form, row: intern(form.row), before: form.before && intern(form.before) })),
+  }));
+  const groups = chunksByWeight(own, JOINED_BYTES, ({ lines }) => lines.length).map((some) => ({
+    bulks: some,
+    lines: some.length === 1 ? (some[0] as Bulk).lines : Buffer.concat(some.map(({ lines }) => lines)),
+    count: sum(some.map(countOf)),
+  }));
+  const forms = own.flatMap((bulk) => bulk.forms);
+  const [count, [layout]] = [sum(groups.map((group) => group.count)), interned.values()];
+  if (layout && interned.size === 1 && forms.every(({ op }) => op === 'insert')) {
+    const sets = groups.map(({ lines, count }): LineSet => ({ op: 'insert', layout, stage: INSERT, lines, count }));
+    return { sets, repeatsKeys: false, count };
+  }
 
-  const [changes, text] = [
-    new Changes(forms.flat().some(({ before }) => before) ? 2 * count : count),
-    all.toString('latin1'),
-  ];
-  let start = 0;
-  for (const [number, { runs }] of bulks.entries()) {
-    const reading = (forms[number] as ChangeForm[]).map(({ op, row, before }) => ({
-      op: OPS.indexOf(op),
-      row,
-      before,
-      places: keyPlacesOf(row),
-      oldPlaces: before && keyPlacesOf(before),
-    }));
-    if (reading.some(({ places, oldPlaces = [] }) => places.length === 0 || [...places, ...oldPlaces].includes(NONE)))
-      return undefined;
-    for (let at = 0; at < runs.length; at += RUN_WIDTH) {
-      const { op, row, before, places, oldPlaces } = reading[runs[at + RUN.form] as number] as (typeof reading)[number];
-      for (let left = runs[at + RUN.count] as number; left > 0; left--) {
-        const own = oldPlaces ? text.indexOf('\n', start) + 1 : start;
-        const end = text.indexOf('\n', own);
-        const key = fieldsOf(text, own, end, places);
-        const oldKey = oldPlaces ? fieldsOf(text, start, own - 1, oldPlaces) : key;
-        if (before && oldKey !== key) {
-          if (!isWhole(row)) return undefined;
-          changes.add(oldKey, DELETE, before, start, own);
-          changes.add(key, INSERT, row, own, end + 1);
-        } else changes.add(key, op, row, own, end + 1);
-        start = end + 1;
-      }
+  const changes = new Changes(forms.some(({ before }) => before) ? 2 * count : count);
+  const bounds = [0];
+  for (const group of groups) {
+    const text = group.lines.toString('latin1');
+    let start = 0;
+    for (const bulk of group.bulks) {
+      if (!readKeys(changes, bulk, text, start, keyPlacesOf, isWhole)) return undefined;
+      start += bulk.lines.length;
     }
+    bounds.push(changes.layouts.length);
   }
   if (changes.stages.some((stage) => stage > MOST_STAGES)) return undefined;
-  return { sets: setsOf(changes, all), repeatsKeys: changes.repeatsKeys, count: changes.layouts.length };
+  return {
+    sets: groups.flatMap(({ lines }, at) => setsOf(changes, lines, bounds[at] as number, bounds[at + 1] as number)),
+    repeatsKeys: changes.repeatsKeys,
+    count: changes.layouts.length,
+  };
 }

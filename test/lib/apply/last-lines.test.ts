@@ -80,6 +80,25 @@ test('the sets, stage by stage, leave what the changes would, one by one', () =>
   fc.assert(property, { seed: 1, numRuns: 2000 });
 });
 
+test('a change overtakes one in another large message', () => {
+  const large = 'x'.repeat(1_500_000);
+  const messages = [
+    ['1', '2'].map((id) => ({ op: 'update', row: { a: 'old', id, b: large } })),
+    ['3', '1'].map((id) => ({ op: 'update', row: { a: 'new', id, b: large } })),
+  ];
+  const { sets } = lastLines(
+    messages.map(bulkOf),
+    () => [1],
+    () => true,
+  );
+  const rows = sets.flatMap(({ lines }) => parseCopy(lines).map(([a, id, b]) => [id, a, b === large]));
+  expect(rows.sort()).toEqual([
+    ['1', 'new', true],
+    ['2', 'old', true],
+    ['3', 'new', true],
+  ]);
+});
+
 test('of changes in bulk that are sent again, only those past the mark are taken', async () => {
   const bulk = bulkOf(['1', '2', '3'].map((id) => ({ op: 'insert', row: { id } })));
   const body = Buffer.concat([headOfBulk(bulk), bulk.lines]);
