@@ -22,7 +22,8 @@ import { WatermarkRelay } from './watermark-relay.ts';
 const RUN_MS = 300_000;
 /** For the last batch, and for handing over. */
 const CLOSING = { mostMs: 60_000, mostShare: 0.25 };
-const UPKEEP_MS = 20;
+/** Someone waits for a watermark, and telling whether its time has come costs no call. */
+const UPKEEP_MS = { usual: 20, awaited: 2 };
 
 export interface ReadMessage {
   task: TaskIdentity;
@@ -60,7 +61,7 @@ async function follow(
 
   // Beside the reading, so that no change waits for it.
   async function keepUp(): Promise<void> {
-    for (; isReading; await sleep(UPKEEP_MS)) {
+    for (; isReading; await sleep(watermarks.isAwaited ? UPKEEP_MS.awaited : UPKEEP_MS.usual)) {
       alarm.attend();
       await watermarks.attend();
       if (!progress.isDue) continue;

@@ -4,17 +4,18 @@ import { relayWatermark, type WatermarkRequest, watermarkRequests } from '../sto
 import type { LeaseHolder } from './lease-holder.ts';
 import type { Pump } from './pump.ts';
 
-/** Requests come in runs, as a verify asks for one after another, so the relay looks more often after one. */
-const LOOK_MS = { idle: 1000, busy: 50 };
-const BUSY_MS = 5000;
+/** Requests come in runs, as a verify asks for one after another, so the pause is a share of the time since the last. */
+const PAUSE = { leastMs: 40, mostMs: 1000, share: 0.2 };
+/** A small table's copy ends, and asks for its watermark, soon after its task's reader begins. */
+const FIRST_EXPECTED_MS = 4000;
 
 /** Sends each watermark that was asked for, once all that the log held at that time is on the queue. */
 export class WatermarkRelay {
   private waiting: { request: WatermarkRequest; head: ResumeToken }[] = [];
   wasAsked = false;
-  private lookAt = 0;
-  // A small table's copy ends, and asks for its watermark, just as its task's reader begins.
-  private busyUntil = performance.now() + BUSY_MS;
+  private lookedAt = Number.NEGATIVE_INFINITY;
+  /** When the last request was relayed, or the first is expected at the latest. */
+  private askedAt = performance.now() + FIRST_EXPECTED_MS;
 
   constructor(
     private readonly services: Services,
@@ -23,13 +24,19 @@ export class WatermarkRelay {
     private readonly pump: Pump,
   ) {}
 
+  get isAwaited(): boolean {
+    return this.waiting.length > 0;
+  }
+
   async attend(): Promise<void> {
-    if (performance.now() >= this.lookAt) await this.look();
+    const now = performance.now();
+    const pauseMs = Math.min(PAUSE.mostMs, Math.max(PAUSE.leastMs, PAUSE.share * (now - this.askedAt)));
+    if (now >= this.lookedAt + pauseMs) await this.look();
     for (let first = this.waiting[0]; first; first = this.waiting[0]) {
       if (!this.pump.hasQueued(first.head)) return this.pump.hurry();
       await relayWatermark(this.services, await this.holder.reload(), first.request);
       this.waiting.shift();
-      this.busyUntil = performance.now() + BUSY_MS;
+      this.askedAt = performance.now();
     }
   }
 
@@ -42,7 +49,6 @@ export class WatermarkRelay {
       const { token } = await this.log.head('exact');
       this.waiting.push(...fresh.map((request) => ({ request, head: token })));
     }
-    const now = performance.now();
-    this.lookAt = now + (now < this.busyUntil ? LOOK_MS.busy : LOOK_MS.idle);
+    this.lookedAt = performance.now();
   }
 }
