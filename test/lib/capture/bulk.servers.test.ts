@@ -203,3 +203,19 @@ test('a bad row in a later page of a full sync is set aside alone', async () => 
   await task.reaches(T, { written: 49_999, dirty: 1 });
   expect(await target.rows('select count(*) from t')).toEqual(['49999']);
 });
+
+test.each([
+  ['stays in memory', '', false],
+  ['is spilt where less memory was chosen', "set logical_decoding_work_mem = '64MB'", true],
+])('at the source, a transaction of 80 MB %s', async (_, setting, spills) => {
+  const source = await database('create table t (id int primary key, v text); alter table t alter v set storage plain');
+  const [name] = await source.rows('select current_database()');
+  if (setting) await source.run(`alter database ${name} ${setting}`);
+  const task = await rig.start(await database(PLAIN), [T], from(source));
+  await task.reaches(T, { status: 'incremental' });
+  await source.run(rows(1, 20_000, "repeat('x', 4000)"));
+  await task.reaches(T, { written: 20_000 });
+  const spilt = `select spill_txns > 0 from pg_stat_replication_slots join pg_replication_slots using (slot_name)
+    where database = '${name}' and total_txns > 0`;
+  await expect.poll(() => source.rows(spilt)).toEqual([spills ? 't' : 'f']);
+});

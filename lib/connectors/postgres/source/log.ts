@@ -24,6 +24,15 @@ const FLUSHED = 'pg_current_wal_flush_lsn()';
 const FLUSH = `set local synchronous_commit = local;
   select pg_logical_emit_message(true, 'rowkeeper', ''::text) where pg_current_wal_insert_lsn() > ${FLUSHED}`;
 
+const bytesOf = (name: string) => `pg_size_bytes(current_setting('${name}'))`;
+/**
+ * The source writes a transaction that outgrows this memory to disk and reads it back change by change, which nearly
+ * doubles its work. Where nobody has chosen an amount, the session gets what a server of that size can spare.
+ */
+const DECODING_MEMORY = `select set_config(name, spare::text, false) from pg_settings,
+  least(256 * 1024, ${bytesOf('shared_buffers')} / 1024, ${bytesOf('effective_cache_size')} / 1024 / 16) spare
+  where name = 'logical_decoding_work_mem' and source = 'default' and spare > setting::bigint`;
+
 /** A commit is sent a moment before queries see it. The catalog would still have the primary key that it has replaced. */
 async function outwaitCommits(pool: PostgresPool, xids: number[]): Promise<void> {
   const running =
@@ -60,10 +69,13 @@ export async function openLog(pool: PostgresPool, slot: Slot, start: LogStart): 
   const [publications, encoding] = [await slot.publication.names(), await ServerEncoding.of(pool)];
   const client = await pool.replicate(encoding?.name);
   const stream = new ReplicationStream(client);
-  const { timeline, readTo } = await continueHistory(client, start).catch((error) => {
-    stream.close();
-    throw error;
-  });
+  const { timeline, readTo } = await client
+    .query(DECODING_MEMORY)
+    .then(() => continueHistory(client, start))
+    .catch((error) => {
+      stream.close();
+      throw error;
+    });
   await stream.start(
     `START_REPLICATION SLOT ${slot.name} LOGICAL 0/0 (proto_version '1', publication_names '${`${publications.map(quote)}`.replaceAll("'", "''")}')`,
     SILENCE_MS,
