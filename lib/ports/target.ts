@@ -39,7 +39,7 @@ export type Phase = 'full' | 'incremental' | 'retry';
 /** Rows as PostgreSQL's COPY prints them, with the types that they were printed from. */
 export interface CopyRows {
   data: Buffer;
-  /** Default: its text format. */
+  /** Without that format's header and trailer. Default: its text format. */
   isBinary?: boolean;
   types: ColumnType[];
 }
@@ -93,8 +93,11 @@ export interface OrphanSearch {
 export type Checks = 'immediate' | 'deferred';
 
 export interface TargetTransaction {
-  /** Adds new rows without reading them. Answers false, having written nothing, if they must be applied instead. */
-  copyNew?(table: TargetTable, columns: string[], rows: CopyRows): Promise<boolean>;
+  /**
+   * Adds new rows without reading them, and then the `later` ones, which are of the same kind. Answers false, having
+   * written nothing, if they must be applied instead.
+   */
+  copyNew?(table: TargetTable, columns: string[], rows: CopyRows, later?: AsyncIterable<Buffer>): Promise<boolean>;
   /**
    * Makes each stage's writes in any order, and the stages in theirs. Answers false if any row is refused, or must be read
    * first. The transaction is then good only for a rollback.

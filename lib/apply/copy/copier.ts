@@ -78,7 +78,7 @@ async function copyPages(services: Services, message: RangeMessage, { task, tabl
   };
   const source = (await shapedSource(services, task)) as Source;
   const goesOn = () => services.clock.now() < endsAt;
-  await writeWholePages({ source, mapper, newId: services.newId, goesOn, write }, advance);
+  await writeWholePages({ source, mapper, newId: services.newId, mostPages: 1, goesOn, write }, advance);
   return true;
 }
 

@@ -26,7 +26,8 @@ import { type WholePages, writeWholePages } from './whole-pages.ts';
 
 /** After this long, progress is stored and the lane's other work gets its turn. */
 const STEP_MS = 3000;
-/** Each page is a subtransaction, and more than 64 of those slow all of a PostgreSQL server. */
+const PAGES_A_STATEMENT = 8;
+/** Each page may be a subtransaction, and more than 64 of those slow all of a PostgreSQL server. */
 const PAGES_A_STEP = 60;
 
 export function pageWritten({ task }: Lane, table: Table, advance: RangeAdvance) {
@@ -66,7 +67,10 @@ async function writeOwnPages(session: LaneSession, source: Source, table: Table,
     return add(transaction);
   };
   try {
-    await writeWholePages({ source, mapper, newId: services.newId, goesOn, write }, advance);
+    await writeWholePages(
+      { source, mapper, newId: services.newId, mostPages: PAGES_A_STATEMENT, goesOn, write },
+      advance,
+    );
     if (advance.count > 0) {
       await session.fence();
       await transaction?.commit();

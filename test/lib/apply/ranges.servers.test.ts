@@ -116,6 +116,27 @@ test.each(PAIRS)('from %s to %s, a short copy needs no copier, and its bad rows 
   expect([await task.causes(), sent]).toEqual([{ 1: 'too-long', 5001: 'too-long' }, []]);
 });
 
+test.each([
+  ['binary', 'text'],
+  ['text', 'varchar'],
+])('%s pages share statements, and a bad row amid them is set aside alone', async (_, type) => {
+  const source = await ENGINES.postgres(`${TABLE}
+    insert into t select n, case when n in (4000, 4001, 15000) then 'bad' end, ${PADDING} from generate_series(1, 24000) n`);
+  const target = await ENGINES.postgres(
+    `create table t (id int primary key, v varchar(8) check (v <> 'bad'), pad ${type})`,
+  );
+  const stopped = vi.spyOn(rig.runtime.clock, 'now').mockReturnValue(rig.runtime.clock.now());
+  onTestFinished(() => stopped.mockRestore());
+  const task = await rig.start(target, ['t'], from(source));
+  await expect.poll(() => target.rows('select count(*) from t')).toEqual(['23997']);
+  stopped.mockRestore();
+  await task.reaches('t', { ...DONE, read: 24_000, written: 23_997, dirty: 3 });
+  await expectSame(source, target, 'select id, md5(pad) from t where v is null');
+  // Each statement has a savepoint, and so a transaction id, of its own.
+  const [largest] = await target.rows('select count(*) from t group by xmin::text order by 1 desc limit 1');
+  expect(Number(largest)).toBeGreaterThan(3000);
+});
+
 test("a target's own trigger fires once a row, since its table stays with the lane", async () => {
   const source = await ENGINES.postgres(filled('postgres'));
   const target = await ENGINES.postgres(`${TABLE} create table seen (id int);

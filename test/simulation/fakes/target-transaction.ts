@@ -65,11 +65,14 @@ export function transactionOn(database: Database, transaction: Transaction, remo
     return false;
   }
 
-  const copyNew: TargetTransaction['copyNew'] = (table, columns, { data }) =>
-    writing(() => {
+  const copyNew: TargetTransaction['copyNew'] = async (table, columns, { data }, later) => {
+    const rows = parseCopy(data);
+    for await (const more of later ?? []) rows.push(...parseCopy(more));
+    return writing(() => {
       const insert = (values: Value[]) => transaction.insert(tableOf(table), rowOf(columns, values));
-      return !transaction.statement(() => parseCopy(data).map(insert).find(Boolean));
+      return !transaction.statement(() => rows.map(insert).find(Boolean));
     });
+  };
 
   const writeBulk: TargetTransaction['writeBulk'] = (stages) =>
     writing(() => {

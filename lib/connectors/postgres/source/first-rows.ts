@@ -8,8 +8,8 @@ const SMALL_PAGE = 65_536;
 /** Reading this much past a full page costs less than a new connection. */
 const DRAIN_BYTES = 500_000;
 
-/** One page is written while the next is read. */
-const MOST_SPARES = 2;
+/** Several pages are written together while the next is read. */
+const MOST_SPARES = 9;
 /** New buffers of a page's size would set off a full collection every few pages, and the target would rest meanwhile. */
 const spares: Buffer[] = [];
 

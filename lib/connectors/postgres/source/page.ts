@@ -92,7 +92,8 @@ export async function readBinaryPage(
     isFirst = false;
     return rowBytes > TRAILER_BYTES;
   });
-  const page = { shape, count, verbatim: { data, types, isBinary: true }, cursor: null, release };
+  const verbatim = { data: data.subarray(HEADER_BYTES), types, isBinary: true };
+  const page = { shape, count, verbatim, cursor: null, release };
   if (!isCut && count < limit) return page;
   // The driver sends a buffer as a binary value, so the server spells the key.
   const fields = binaryFields(data.subarray(lastAt || HEADER_BYTES));

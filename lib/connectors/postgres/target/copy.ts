@@ -5,16 +5,47 @@ import { from as copyFrom } from 'pg-copy-streams';
 import { chunks } from '../../../general/collections.ts';
 import { formatCopy } from '../../../model/values/copy-text.ts';
 import type { Value } from '../../../model/values/image.ts';
+import type { CopyRows } from '../../../ports/target.ts';
 
 const COPY_BYTES = 5_000_000;
+const MESSAGE_BYTES = 2 ** 18;
 const PIECE_ROWS = 500;
 const NEWLINE = 10;
+/** The signature, no flags and no extension. */
+const BINARY_HEADER = Buffer.from(`PGCOPY\n\xff\r\n${'\0'.repeat(9)}`, 'latin1');
 
-const copyFromAll = (client: PoolClient, target: string, pieces: Iterable<Buffer>, options = '') =>
-  pipeline(Readable.from(pieces, { highWaterMark: 1 }), client.query(copyFrom(`copy ${target} from stdin ${options}`)));
+const copyStatement = (target: string, isBinary?: boolean) =>
+  `copy ${target} from stdin ${isBinary ? '(format binary)' : ''}`;
 
-export const copyBinary = (client: PoolClient, target: string, data: Buffer) =>
-  copyFromAll(client, target, [data], '(format binary)');
+const send = (client: PoolClient, sql: string, pieces: Iterable<Buffer> | AsyncIterable<Buffer>) =>
+  pipeline(Readable.from(pieces, { highWaterMark: 1 }), client.query(copyFrom(sql)));
+
+/** The server waits for all of a message before it reads the first row of it. */
+function* inMessages(data: Buffer) {
+  for (let at = 0; at < data.length; at += MESSAGE_BYTES) yield data.subarray(at, at + MESSAGE_BYTES);
+}
+
+/**
+ * Answers false, and leaves the transaction as it was, if anything fails. The savepoint goes in the same round trip, and
+ * needs a name of its own: if it was never set, a rollback to an earlier one would undo the pages since.
+ */
+export function tryCopy(
+  client: PoolClient,
+  savepoint: string,
+  target: string,
+  { data, isBinary }: CopyRows,
+  later?: AsyncIterable<Buffer>,
+): Promise<boolean> {
+  async function* pieces() {
+    if (isBinary) yield BINARY_HEADER;
+    yield* inMessages(data);
+    for await (const more of later ?? []) yield* inMessages(more);
+  }
+  return send(client, `savepoint ${savepoint}; ${copyStatement(target, isBinary)}`, pieces()).then(
+    () => true,
+    () => client.query(`rollback to ${savepoint}`).then(() => false),
+  );
+}
 
 /** Cuts between lines. One that is longer than the limit stands alone. */
 export function inPieces(data: Buffer, limit: number): Buffer[] {
@@ -30,7 +61,7 @@ export function inPieces(data: Buffer, limit: number): Buffer[] {
 
 /** Sends the lines with as many COPY statements as `limit` asks for. */
 export async function copyLines(client: PoolClient, target: string, data: Buffer, limit = COPY_BYTES): Promise<void> {
-  for (const piece of inPieces(data, limit)) await copyFromAll(client, target, [piece]);
+  for (const piece of inPieces(data, limit)) await send(client, copyStatement(target), [piece]);
 }
 
 export const copyInto = (client: PoolClient, target: string, rows: Value[][], limit?: number) =>
@@ -41,7 +72,7 @@ export async function streamInto(client: PoolClient, target: string, rows: Value
   function* pieces() {
     for (const some of chunks(rows, PIECE_ROWS)) yield formatCopy(some);
   }
-  await copyFromAll(client, target, pieces());
+  await send(client, copyStatement(target), pieces());
 }
 
 export const STAGING = 'rowkeeper_staging';

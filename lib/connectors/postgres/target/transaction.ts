@@ -15,7 +15,7 @@ import type { WriteMode } from './apply.ts';
 import { BatchWriter } from './apply.ts';
 import { writeBulk } from './bulk.ts';
 import { findClashes } from './clashes.ts';
-import { copyBinary, copyLines } from './copy.ts';
+import { tryCopy } from './copy.ts';
 import { emptyTables } from './empty.ts';
 import { findOrphans, findRows, findSpellings } from './find.ts';
 import { moveRow } from './move.ts';
@@ -55,7 +55,8 @@ function writing(
         children.map(({ table, writes }) => [live(table), writes]),
       ),
     empty: (tables) => emptyTables(client, tables.map(live)),
-    async copyNew(table, names, { data, types, isBinary }) {
+    async copyNew(table, names, rows, later) {
+      const { types, isBinary } = rows;
       const context = live(table);
       // Nothing would judge these, and the rows are not read, so nobody could ask for their clashes.
       if (asReplica && context.table.defersClashes) return false;
@@ -64,12 +65,8 @@ function writing(
         return from !== undefined && (isBinary ? areSameBytes : readsSameText)(to, from);
       });
       if (!pool.takesCopy || !readsAlike || !isKeyGuarded(context) || context.table.hasRules) return false;
-      await client.query('savepoint copying');
       // Whatever went wrong, the exact path finds it again and names it.
-      return (isBinary ? copyBinary : copyLines)(client, `${context.table.sql} (${names.map(quote)})`, data).then(
-        () => true,
-        () => client.query('rollback to copying').then(() => false),
-      );
+      return tryCopy(client, `attempt_${++attempts}`, `${context.table.sql} (${names.map(quote)})`, rows, later);
     },
     writeBulk: (stages) =>
       writeBulk(
