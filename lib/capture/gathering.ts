@@ -11,7 +11,7 @@ const FULL_BATCH = { changes: 50_000, bytes: 5_000_000 };
 /** A table that has had no change for this long is quiet. */
 const QUIET_MS = 1500;
 /** The longest that a change waits for others, and the pause in the log that ends the wait. */
-const TRICKLE = { mostMs: 2500, lullMs: 500 };
+const TRICKLE = { mostMs: 3000, lullMs: 500 };
 const BURST = { mostMs: 200, lullMs: 15, leastChanges: 500 };
 
 export interface Gathered {

@@ -32,8 +32,8 @@ test('changes two seconds apart each go at once', () => {
   expect(batchesOf(times.map((at) => [at, committed(changesOf(1))]))).toEqual(times.map((at) => ({ at, count: 1 })));
 });
 
-test('a steady trickle goes about every two seconds', () => {
-  expect(batchesOf(trickle).length).toBeLessThanOrEqual(16);
+test('a steady trickle goes every two to three seconds', () => {
+  expect(batchesOf(trickle).length).toBeLessThanOrEqual(14);
 });
 
 test('a quiet table does not wait for the trickle of others', () => {
