@@ -47,19 +47,51 @@ describe.each([
 
   const move = (from, id, label) => update('shelves', { id, label }, { id: from });
   test.each([
-    ['deleted', [remove('shelves', 1), move(2, 1, 'too long')], [remove('shelves', 1)], []],
-    ['moved on', [remove('shelves', 1), move(2, 1, 'too long')], [move(1, 9, 'c')], ['9|c']],
-    ['taken by a third row', [move(1, 9, 'a'), remove('shelves', 9)], [move(2, 9, 'b')], ['9|b']],
-  ])('no row stays behind when a key with a refused delete and key change is %s', async (_, refused, later, rows) => {
+    ['deleted', [remove('shelves', 1), move(2, 1, 'too long')], 2, [remove('shelves', 1)], []],
+    ['moved on', [remove('shelves', 1), move(2, 1, 'too long')], 2, [move(1, 9, 'c')], ['9|c']],
+    ['taken by a third row', [move(1, 9, 'a'), remove('shelves', 9)], 1, [move(2, 9, 'b')], ['9|b']],
+  ])(
+    'no row stays behind when a key with a refused delete and key change is %s',
+    async (_, refused, dirty, later, rows) => {
+      const target = await database(`${LIBRARY}; ${SHELVED};
+      create table pins (shelf int, foreign key (shelf) references shelves (id)); insert into pins values (1)`);
+      const task = await rig.start(target, LIBRARY_TABLES);
+      await task.send(refused);
+      await task.reaches('shelves', { read: 3, dirty });
+      await target.run('delete from pins');
+      await task.send(later);
+      await expect.poll(() => target.rows('select * from shelves')).toEqual(rows);
+      await task.reaches('shelves', { dirty: 0 });
+    },
+  );
+
+  test('a key change onto a key whose delete is dirty takes neither its place nor its children', async () => {
     const target = await database(`${LIBRARY}; ${SHELVED};
       create table pins (shelf int, foreign key (shelf) references shelves (id)); insert into pins values (1)`);
     const task = await rig.start(target, LIBRARY_TABLES);
-    await task.send(refused);
-    await task.reaches('shelves', { read: 3, dirty: 1 });
+    await task.send([remove('shelves', 1)]);
+    await task.reaches('shelves', { dirty: 1 });
     await target.run('delete from pins');
-    await task.send(later);
-    await expect.poll(() => target.rows('select * from shelves')).toEqual(rows);
+    await task.send([move(2, 1, 'b')]);
+    await expect.poll(() => target.rows('select * from shelves')).toEqual(['1|b']);
+    expect(await target.rows('select * from books')).toEqual(['20|1']);
     await task.reaches('shelves', { dirty: 0 });
+  });
+
+  test.each([
+    ['a second delete of its parent', [2, 2]],
+    ['a delete of its grandparent', [1, 2]],
+  ])('a row whose move to another parent is dirty outlasts %s', async (_, deleted) => {
+    const target = await database(`create table folders (id int primary key, parent int, name varchar(5),
+        foreign key (parent) references folders (id) on delete cascade);
+      insert into folders values (1, null, 'a'), (2, 1, 'b'), (3, 2, 'c'), (4, 3, 'd')`);
+    const task = await rig.start(target, ['folders']);
+    const moved = update('folders', { id: 3, parent: null, name: 'too long' });
+    await task.send([moved, ...deleted.map((id) => remove('folders', id))]);
+    await expect.poll(task.causes).toMatchObject({ 2: 'foreign-key', 3: 'too-long' });
+    await task.send([update('folders', { id: 3, parent: null, name: 'e' })]);
+    await task.reaches('folders', { dirty: 0 });
+    expect(await target.rows('select id, name from folders where id > 1 order by id')).toEqual(['3|e', '4|d']);
   });
 
   test('the children of dirty parents are refused by the target amid a large batch, and follow', async () => {

@@ -30,6 +30,8 @@ export interface Entry extends Judged {
   /** A key change is a delete and an insert, which name each other. */
   movedFrom?: Entry;
   movesTo?: Entry;
+  /** For a key change: the change before it of its new key is a delete, which may be dirty. */
+  followsDelete?: boolean;
   keyValues?: Value[];
   bag?: BagStep;
   /** What the latest attempt sent to the target for it. */

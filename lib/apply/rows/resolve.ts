@@ -67,6 +67,7 @@ export function resolve(
     if (change.op === 'delete')
       removed = { row: earlier, isRenewed: renewed.has(key) || (earlier?.op === 'insert' && !earlier.shape.unchanged) };
     else if (change.op === 'update' && movedFrom) {
+      entry.followsDelete = latest.get(key)?.op === 'delete';
       const moved = mayHaveMoved(mapper) ? earlier : undefined;
       const bases = [removed.row ?? moved, removed.isRenewed ? undefined : carried.get(entry)].filter(
         (base) => base !== undefined,

@@ -61,8 +61,7 @@ const waitFor = (why: string): Rejection => ({
   message: `Its foreign-key action would reach ${why}`,
 });
 
-/** Rejects the entries that must wait. Answers what the others' actions will do to the keys of retried rows. */
-export async function holdBack(attempt: Attempt, mapper: Mapper, all: Acting[]): Promise<Relocation[]> {
+async function holdBackNearest(attempt: Attempt, mapper: Mapper, all: Acting[]): Promise<Relocation[]> {
   const { ledger, rejections } = attempt;
   const entries = all.map(({ entry }) => entry);
   if (mapper.marksDeletes || needsNoCare(attempt, mapper, entries)) return [];
@@ -97,4 +96,14 @@ export async function holdBack(attempt: Attempt, mapper: Mapper, all: Acting[]):
     }
   }
   return relocations;
+}
+
+/**
+ * Rejects the entries that must wait. Answers what the others' actions will do to the keys of retried rows. A dirty row
+ * is blamed on one entry at a time, and a second delete of its parent, or one of its grandparent, would take it too.
+ */
+export async function holdBack(attempt: Attempt, mapper: Mapper, all: Acting[]): Promise<Relocation[]> {
+  const relocations = await holdBackNearest(attempt, mapper, all);
+  const free = all.filter(({ entry }) => !attempt.rejections.has(entry));
+  return free.length > 0 && free.length < all.length ? holdBack(attempt, mapper, free) : relocations;
 }

@@ -99,10 +99,10 @@ function handOn(attempt: Attempt, entry: Entry, next: Entry): Promise<Rejection 
   const stale = placesOf(attempt, entry);
   const moving = stale.pop();
   // The new key's dirty delete is superseded, and the row that it was to remove would stay for ever.
-  const displaced = ledger.originOf(next);
+  const displaced = placesOf(attempt, next).findLast(({ key }) => next.followsDelete || key !== next.key);
   ledger.setOrigin(entry, undefined);
   if (moving) ledger.setOrigin(next, moving);
-  if (moving && displaced && displaced.key !== next.key) {
+  if (moving && displaced && displaced.key !== moving.key) {
     ledger.setOrigin(entry, displaced);
     stale.push(displaced);
   }
