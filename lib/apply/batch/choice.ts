@@ -15,6 +15,7 @@ import {
   dependenceOf,
   dependsOn,
   heldSince,
+  inLog,
   isBefore,
   isShare,
   placeOfShare,
@@ -70,11 +71,11 @@ function interleave(
   { task }: Lane,
   inputs: Input[],
   batches: Batch[],
-  visit: (table: string, change: Change, index: number) => void,
+  visit: (table: string, change: Change, index: number, position?: string) => void,
 ): void {
   if (inputs.some(({ sk }) => sk !== inputs[0]?.sk)) {
     const shares = [...reunited(inputs, batches, (table) => relationsOf(task, table).rank)];
-    for (const [index, { table, change }] of shares.entries()) visit(table, change, index);
+    for (const [index, { table, change, position }] of shares.entries()) visit(table, change, index, position);
     return;
   }
   const owners: number[] = [];
@@ -87,7 +88,8 @@ function interleave(
   owners.forEach((owner, index) => {
     const at = next[owner] as number;
     next[owner] = at + 1;
-    visit((inputs[owner] as Input).table, batches[owner]?.changes[at] as Change, index);
+    const { changes, positions } = batches[owner] as Batch;
+    visit((inputs[owner] as Input).table, changes[at] as Change, index, positions?.[at]);
   });
 }
 
@@ -118,16 +120,19 @@ export async function choose(session: LaneSession, messages: Input[][], areNew: 
   for (const all of messages) {
     const inputs = all.filter(isNeeded);
     const { sk, acceptedAt: at } = all[0] as Input;
-    const placeOf = (table: string, change: Change, index: number) =>
-      isShare(session.id, sk)
+    const placeOf = (table: string, change: Change, index: number, position?: string): Place => ({
+      ...(isShare(session.id, sk)
         ? placeOfShare(task, table, at, dependenceOf(change, relationsOf(task, table)))
-        : { at, index };
+        : { at, index }),
+      position: inLog(task, position),
+    });
     choice.messages.push({ inputs: all, start: choice.changes.length });
     const batches = await Promise.all(inputs.map((input) => batchOf(session, input)));
-    interleave(session, inputs, batches, (table, change, index) => {
-      if (stopped.size > 0 && (stopped.has(table) || mustWait(table, change, placeOf(table, change, index)))) {
+    interleave(session, inputs, batches, (table, change, index, position) => {
+      const place = stopped.size > 0 && placeOf(table, change, index, position);
+      if (place && (stopped.has(table) || mustWait(table, change, place))) {
         stopped.add(table);
-        if (isCounted(change) && !holding.has(table)) holding.set(table, placeOf(table, change, index));
+        if (isCounted(change) && !holding.has(table)) holding.set(table, place);
         return;
       }
       choice.changes.push(change);

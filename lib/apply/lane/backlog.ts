@@ -11,7 +11,7 @@ import { purged } from '../../model/state/effects.ts';
 import type { BatchPart } from '../../model/state/messages.ts';
 import type { Backlog, Table } from '../../model/state/table.ts';
 import { heldPartition, tablePrefix } from '../../model/state/table.ts';
-import { dependenceOf } from '../../model/state/waiting.ts';
+import { dependenceOf, inLog } from '../../model/state/waiting.ts';
 import type { Item, Stowed } from '../../model/stored/stored.ts';
 import type { Batch } from '../../store/batches.ts';
 import { unpackBatch } from '../../store/batches.ts';
@@ -64,19 +64,18 @@ function advance({ batches }: LaneSession, inputs: Input[], length: number): { p
   return { passed, rest: [] };
 }
 
-async function headOf(
-  session: LaneSession,
-  input: Input,
-): Promise<Pick<Backlog, 'first' | 'done' | 'oldestAt' | 'ageMs' | 'index' | 'dependence'>> {
+async function headOf(session: LaneSession, input: Input): Promise<Omit<Backlog, 'last' | 'newestAt' | 'watermark'>> {
   const { sk: first, done, acceptedAt: oldestAt, ageMs, table } = input;
-  if (session.tables.length === 1) return { first, done, oldestAt, ageMs, index: done, dependence: 'unknown' };
-  const { changes, indexes } = await batchOf(session, input);
+  if (session.tables.length === 1)
+    return { first, done, oldestAt, ageMs, index: done, position: undefined, dependence: 'unknown' };
+  const { changes, indexes, positions } = await batchOf(session, input);
   return {
     first,
     done,
     oldestAt,
     ageMs,
     index: indexes?.[done] ?? done,
+    position: inLog(session.task, positions?.[done]),
     dependence: dependenceOf(changes[done] as Change, relationsOf(session.task, table)),
   };
 }

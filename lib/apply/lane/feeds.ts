@@ -22,6 +22,6 @@ export async function unseenPart(marks: Marks, feed: FeedSpan, input: Input): Pr
   const { changes, positions = [], indexes } = unpackBatch(await input.text());
   const start = positions.findIndex((position) => position > mark.position);
   const unseen = changes.slice(start);
-  const text = packBatch({ changes: unseen, indexes: indexes?.slice(start) });
+  const text = packBatch({ changes: unseen, positions: positions.slice(start), indexes: indexes?.slice(start) });
   return { ...input, ...measure(unseen), text: async () => text, bulk: undefined };
 }

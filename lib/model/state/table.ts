@@ -58,6 +58,7 @@ export interface Backlog {
   /** The `Place` and the dependence of its next change. */
   oldestAt: number;
   index: number;
+  position?: string;
   dependence: Dependence;
   /** The age that this change had when it was accepted. */
   ageMs?: number;

@@ -2,6 +2,7 @@
 
 import { getOrMake } from '../../general/collections.ts';
 import type { Change } from '../changes/change.ts';
+import { readsLog } from '../definition/definition.ts';
 import type { Relations } from '../relations/relations.ts';
 import { cascadingInto, descendantsOf, isOwnLane, reachOf, relationsOf } from '../relations/relations.ts';
 import { isTaskTable } from '../shaping/planned-table.ts';
@@ -23,10 +24,21 @@ export interface Place {
   at: number;
   /** Within its message. */
   index: number;
+  /** In the source's log, where Rowkeeper reads that. */
+  position?: string;
 }
 
+/** Only a log's positions order the changes of different tables. Those of two Kafka partitions do not. */
+export const inLog = ({ definition }: Task, position: string | undefined) =>
+  readsLog(definition) ? position : undefined;
+
+/**
+ * Changes that came by different lanes may have been accepted against the log's order. A parent's truncate would then
+ * wait for its child's, and that for the parent's.
+ */
 export const isBefore = (one: Place, other: Place) =>
-  one.at < other.at || (one.at === other.at && one.index < other.index);
+  (one.at < other.at || (one.at === other.at && one.index < other.index)) &&
+  !(one.position && other.position && one.position > other.position);
 
 function valueIn({ shape, values }: Image, column: string): Value | undefined {
   const at = shape.columns.findIndex((name) => name.toLowerCase() === column.toLowerCase());
@@ -69,8 +81,10 @@ export function placeOfShare(task: Task, id: string, acceptedAt: number, depende
   };
 }
 
-const placeOfHead = ({ id, task }: Lane, { planned }: Table, { first, oldestAt, index, dependence }: Backlog): Place =>
-  isShare(id, first) ? placeOfShare(task, planned.id, oldestAt, dependence) : { at: oldestAt, index };
+function placeOfHead({ id, task }: Lane, { planned }: Table, backlog: Backlog): Place {
+  const { first, oldestAt: at, index, dependence, position } = backlog;
+  return { ...(isShare(id, first) ? placeOfShare(task, planned.id, at, dependence) : { at, index }), position };
+}
 
 /** The place of the first change that the table has yet to write. A table that is being copied holds all. */
 export function heldSince(lane: Lane, table: Table): Place | undefined {
