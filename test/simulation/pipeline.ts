@@ -7,10 +7,13 @@ import { sum } from '../../lib/general/collections.ts';
 import { LATE_WRITE } from '../../lib/model/state/gaps.ts';
 
 const BASE = '/v1/tasks/sim';
+const KEY_HONOURED_MS = 5 * 60_000;
 
 export class Pipeline {
   /** Nothing more is promised of such a table than that it says so. */
   hasToldOfLateWrite = false;
+  /** A request was still being sent after its `Idempotency-Key` had run out, so its changes may count twice. */
+  hasOutlastedKey = false;
   private owed = [];
   private requests = 0;
   private latest = new Map();
@@ -58,7 +61,9 @@ export class Pipeline {
   /** As a producer would: the same request again until it is accepted. */
   async post(changes, step?) {
     const headers = { 'idempotency-key': String(++this.requests) };
+    const since = this.world.now;
     while ((await this.call('POST', '/events', changes, headers, step)).status !== 202);
+    this.hasOutlastedKey ||= this.world.now - since > KEY_HONOURED_MS;
   }
 
   /** The name of the table whose record this is, if it is one of this task's. */

@@ -194,7 +194,7 @@ export class RelatedScenario extends Pipeline {
         (traits.listsCascades && traits.hasSource) || source.foreignKeys.every(({ child }) => child !== name);
       // A pushed key change that leaves columns out is in doubt too.
       const mayBeRead = traits.feed !== 'log' && traits.movesKeys;
-      const fits = counters.read >= least && (counters.read <= most || !isBounded || mayBeRead);
+      const fits = counters.read >= least && (counters.read <= most || !isBounded || mayBeRead || this.hasOutlastedKey);
       assert.ok(fits, `${name} has read ${counters.read} changes, not ${least} to ${most}`);
     }
   }
