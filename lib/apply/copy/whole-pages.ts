@@ -1,4 +1,4 @@
-// Writes pages that the target takes whole, and reads each next one meanwhile. From PostgreSQL to PostgreSQL they are never decoded.
+// Writes pages that the target takes whole, and reads each next one meanwhile. PostgreSQL mostly takes them undecoded.
 
 import { isDeepStrictEqual } from 'node:util';
 import { sum } from '../../general/collections.ts';

@@ -30,12 +30,42 @@ const asText = {
     field.name === BYTES ? (field.buffer()?.toString('base64') ?? null) : field.string('utf8'),
 };
 
+export const encodingOf = ({ name }: { name: string }): BufferEncoding => (name === BYTES ? 'base64' : 'utf8');
+
+/** The driver's own, for which it has no types. */
+export interface RowPacket {
+  buffer: Buffer;
+  offset: number;
+  length(): number;
+  reset(): void;
+  skip(bytes: number): void;
+  readLengthCodedNumber(): number | null;
+  readLengthCodedString(encoding: 'utf8'): Value;
+  readLengthCodedBuffer(): Buffer | null;
+}
+
+interface Packet {
+  isEOF(): boolean;
+  isError(): boolean;
+  eofWarningCount(): number;
+  clone(): RowPacket;
+}
+
 interface Command {
-  execute(packet: { isEOF(): boolean; eofWarningCount(): number } | undefined, connection: unknown): boolean;
+  /** What reads the next packet. */
+  next: unknown;
+  row: unknown;
+  execute(packet: Packet | undefined, connection: unknown): boolean;
+}
+
+interface Takers {
+  onEnd?(error: unknown, rows: unknown): void;
+  /** Gets each row in place of the driver, which then reads none. */
+  onPacket?(packet: RowPacket): void;
 }
 
 /** Starts a query of text rows. Once it has ended, `assertWhole` throws if the server warned of a loss. */
-export function startQuery(client: PoolConnection, sql: string, onEnd?: (error: unknown, rows: unknown) => void) {
+export function startQuery(client: PoolConnection, sql: string, { onEnd, onPacket }: Takers = {}) {
   const connection = client.connection as unknown as Connection;
   const query: Query = connection.query({ sql, timeout: QUERY_TIMEOUT_MS, ...asText }, onEnd);
   // The driver drops the count of warnings that ends a result. To ask for it would cost each query a round trip.
@@ -44,6 +74,10 @@ export function startQuery(client: PoolConnection, sql: string, onEnd?: (error: 
   let warnings = 0;
   command.execute = (packet, connection) => {
     if (packet?.isEOF()) warnings = packet.eofWarningCount();
+    else if (packet && onPacket && command.next === command.row && !packet.isError()) {
+      onPacket(packet.clone());
+      return false;
+    }
     return handle(packet, connection);
   };
   async function assertWhole(): Promise<void> {
@@ -57,9 +91,9 @@ export function startQuery(client: PoolConnection, sql: string, onEnd?: (error: 
 
 function rowsOf(client: PoolConnection, sql: string): Promise<Value[][]> {
   return new Promise((resolve, reject) => {
-    const { assertWhole } = startQuery(client, sql, (error, rows) =>
-      error ? reject(error) : resolve(assertWhole().then(() => rows as Value[][])),
-    );
+    const { assertWhole } = startQuery(client, sql, {
+      onEnd: (error, rows) => (error ? reject(error) : resolve(assertWhole().then(() => rows as Value[][]))),
+    });
   });
 }
 

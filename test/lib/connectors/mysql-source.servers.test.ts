@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { toldOnce } from '../../../lib/model/shared-problems.ts';
+import { formatCopy } from '../../../lib/model/values/copy-text.ts';
 import { MYSQL_SERVERS } from '../../../scripts/servers.ts';
 import { binlogOf, binlogSourceAt } from '../../support/binlog.ts';
 import { databasesOn } from '../../support/databases.ts';
@@ -85,6 +86,31 @@ describe.each(MYSQL_SERVERS)('%s', (name, start) => {
       const later = changes.filter(({ transaction }) => !reader.source.snapshotSaw(mark, transaction));
       expect([...rows, ...later.map(({ values }) => values)].join()).toBe([...Array(300).keys()].join());
     }
+  });
+
+  test("a page's lines for COPY hold its rows, whatever their lengths and characters", async () => {
+    const texts = [
+      '',
+      null,
+      '\\N',
+      '\\.',
+      'a\tb\nc\rd',
+      'é好😀',
+      ...[250, 251, 70_000].flatMap((length) => ['x'.repeat(length), '\\'.repeat(length)]),
+    ];
+    const literal = (text) =>
+      text === null ? 'null' : `convert(x'${Buffer.from(text).toString('hex')}' using utf8mb4)`;
+    const { url } = await newDatabase(`create table t (v mediumtext charset utf8mb4, id int primary key, n int);
+      insert into t values ${texts.map((text, id) => `(${literal(text)}, ${id}, null)`)}`);
+    const page = await binlogSourceAt(url).readPage(table('t'), null);
+    const rows = texts.map((text, id) => [text, String(id), null]);
+    expect(page.verbatim.data.toString()).toBe(formatCopy(rows).toString());
+    expect(page.rows()).toEqual(rows);
+  });
+
+  test.each(['varbinary(4)', 'bit(4)', 'time'])('a page with a %s has no lines for COPY', async (type) => {
+    const { url } = await newDatabase(`create table t (id int primary key, v ${type}); insert into t values (1, 1)`);
+    expect(await binlogSourceAt(url).readPage(table('t'), null)).toMatchObject({ count: 1, verbatim: undefined });
   });
 
   test('a page of large rows does not have the server send the rest', async () => {

@@ -197,3 +197,18 @@ test('enums, domains, their arrays, composites and citext arrive and verify', as
   expect(await task.repair()).toMatchObject({ different: 2, missing: 1, extra: 1 });
   expect(await contents(target)).toEqual(await contents(source));
 });
+
+test("a copy from MySQL into like columns keeps each value, and sets aside those that PostgreSQL can't hold", async () => {
+  const source = await mariadb(String.raw`set sql_mode = '';
+    create table t (id int zerofill primary key, price decimal(8,2), share double, note varchar(20) charset latin1, day date, at datetime(3), stamp timestamp null);
+    insert into t select seq, -seq / 4, 1e300, 'é\t\\N', '2027-01-02', '2027-01-02 03:04:05.678', '2027-01-02 03:04:05' from seq_1_to_30000;
+    update t set day = '2027-00-02' where id = 25000; update t set note = 'a\0' where id = 25001`);
+  const target =
+    await postgres(`create table t (id bigint primary key, price numeric(8,2), share float8, note varchar(20),
+    day date, at timestamp(3), stamp timestamptz)`);
+  const task = await following(rig, source, target, ['t']);
+  expect(await rejected(task)).toEqual(['25000 day', '25001 note']);
+  const isAsGiven = String.raw`price = -id / 4.0 and share = 1e300 and note = E'é\t\\N' and day = '2027-01-02'
+    and at = '2027-01-02 03:04:05.678' and stamp = '2027-01-02 03:04:05+00'`;
+  expect(await target.rows(`select count(*), count(*) filter (where ${isAsGiven}) from t`)).toEqual(['29998|29998']);
+});

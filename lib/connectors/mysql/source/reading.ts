@@ -16,6 +16,18 @@ import { literalOrNull, readExpression } from '../values.ts';
 import { type RowPage, rowPages } from './row-pages.ts';
 
 const KEYS_A_QUERY = 100;
+/** A PostgreSQL column of the same kind reads MySQL's text of these as the same value, or refuses it, as it does a zero date. */
+const SPELT_AS_IN_POSTGRES = [
+  'integer',
+  'decimal',
+  'float',
+  'text',
+  'json',
+  'uuid',
+  'date',
+  'timestamp',
+  'timestamptz',
+];
 
 /** An enum sorts by position but compares as text, so its position is what is paged by. */
 const pagedBy = (column: MysqlColumn) => (column.type.labels ? `${quote(column.name)} + 0` : readExpression(column));
@@ -65,18 +77,26 @@ export async function readPage(
   const range = readCursor(cursor);
   const { limit, upTo } = range;
   const sql = `select ${[...columns.map(readExpression), ...key.map(pagedBy)]} ${inOrder(described, key, range)} limit ${limit}`;
-  const { rows, size, isLast } = await pool.using(async (client) => {
+  const { rows, isLast } = await pool.using(async (client) => {
     const pages = rowPages(client, sql);
     return (await pages.next().finally(() => pages.return(undefined))).value as RowPage;
   });
+  const types = columns.map(({ type }) => type);
+  const verbatim = {
+    types,
+    get data() {
+      return rows.lines(columns.length);
+    },
+  };
   return {
     shape: shapeOf(columns),
-    count: rows.length,
-    rows: () => rows.map((row) => row.slice(0, columns.length)),
+    count: rows.count,
+    rows: () => rows.values(columns.length),
+    verbatim: types.every(({ kind }) => SPELT_AS_IN_POSTGRES.includes(kind)) ? verbatim : undefined,
     cursor:
-      isLast && rows.length < limit
+      isLast && rows.count < limit
         ? null
-        : cursorAfter(rows.at(-1)?.slice(columns.length) ?? [], rows.length, size, upTo),
+        : cursorAfter(rows.lastValues().slice(columns.length), rows.count, rows.size, upTo),
   };
 }
 

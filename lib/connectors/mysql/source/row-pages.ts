@@ -1,13 +1,12 @@
 import type { Socket } from 'node:net';
-import type { Connection } from 'mysql2';
-import type { Value } from '../../../model/values/image.ts';
+import type { Connection, FieldPacket } from 'mysql2';
 import { PAGE_SIZE } from '../../sql/paging.ts';
 import type { MysqlClient } from '../pool.ts';
-import { startQuery } from '../queries.ts';
+import { encodingOf, startQuery } from '../queries.ts';
+import { UnreadRows } from './unread-rows.ts';
 
 export interface RowPage {
-  rows: Value[][];
-  size: number;
+  rows: UnreadRows;
   isLast: boolean;
 }
 
@@ -17,7 +16,8 @@ export interface RowPage {
  */
 export async function* rowPages(client: MysqlClient, sql: string): AsyncGenerator<RowPage> {
   const connection = client.connection as unknown as Connection & { stream: Socket };
-  let page: RowPage = { rows: [], size: 0, isLast: false };
+  let page: RowPage = { rows: new UnreadRows([]), isLast: false };
+  const isFull = () => page.rows.size >= PAGE_SIZE;
   let failure: unknown;
   let wake = () => {};
   function fail(error: unknown): void {
@@ -25,27 +25,30 @@ export async function* rowPages(client: MysqlClient, sql: string): AsyncGenerato
     wake();
   }
   connection.once('error', fail);
-  const { query, assertWhole } = startQuery(client, sql);
-  query.on('error', fail);
-  query.on('result', (row: Value[]) => {
-    for (const value of row) page.size += (value?.length ?? 0) + 8;
-    page.rows.push(row);
-    if (page.size < PAGE_SIZE) return;
-    connection.pause();
-    wake();
+  const { query, assertWhole } = startQuery(client, sql, {
+    onPacket(packet) {
+      page.rows.add(packet);
+      if (!isFull()) return;
+      connection.pause();
+      wake();
+    },
   });
+  query.on('error', fail);
+  query.on('fields', (fields: FieldPacket[]) => (page.rows = new UnreadRows(fields.map(encodingOf))));
+  // Should a later driver read the rows itself after all, a table would otherwise be copied as empty.
+  query.on('result', () => fail(new Error('This version of mysql2 does not hand over its rows unread.')));
   query.on('end', () => {
     page.isLast = true;
     wake();
   });
   try {
     for (;;) {
-      if (!failure && !page.isLast && page.size < PAGE_SIZE) await new Promise<void>((resolve) => (wake = resolve));
+      if (!failure && !page.isLast && !isFull()) await new Promise<void>((resolve) => (wake = resolve));
       if (failure) throw failure;
       if (page.isLast) await assertWhole();
       yield page;
       if (page.isLast) return;
-      page = { rows: [], size: 0, isLast: false };
+      page = { rows: new UnreadRows(page.rows.encodings), isLast: false };
       connection.resume();
     }
   } finally {

@@ -3,22 +3,12 @@
 import type { ChangeForm } from '../../../model/changes/bulk.ts';
 import { positionOf, RUN, RUN_WIDTH, transactionOf } from '../../../model/changes/bulk.ts';
 import type { RowChange } from '../../../model/changes/change.ts';
+import { endLine, putField, putNull } from '../../../model/values/copy-bytes.ts';
 import type { LoggedBulk, LoggedChange, LoggedTable } from '../../../ports/change-log.ts';
 import { type MessageCursor, NEW_TUPLE, TEXT_VALUE, UNCHANGED_VALUE } from './pgoutput.ts';
 import type { Relation } from './relation.ts';
 
 const CAPACITY = { bytes: 2 ** 20, runs: 4096 };
-const [BACKSLASH, TAB, NEWLINE, N] = Buffer.from('\\\t\nN') as unknown as [number, number, number, number];
-
-const ESCAPED = [...Buffer.from('\\\t\n\r')];
-/** From here on, searching a value for each of those costs less than looking at each of its bytes. */
-const LONG_VALUE_BYTES = 256;
-
-/** By byte, the letter that stands for it after a backslash, or zero. */
-const ESCAPES = new Uint8Array(256);
-for (const [at, byte] of ESCAPED.entries()) ESCAPES[byte] = '\\tnr'.charCodeAt(at);
-
-const isPlain = (value: Buffer) => !ESCAPED.some((byte) => value.includes(byte));
 
 /** How far the lines have come. */
 interface Extent {
@@ -108,34 +98,15 @@ export class BulkLines {
       // With REPLICA IDENTITY FULL the old row has the values that the new one leaves out.
       if (message[value] === UNCHANGED_VALUE && known?.[column]) value = oldValues[column] as number;
       const kind = message[value];
-      if (kind === TEXT_VALUE) end = this.escape(message, value + 5, value + 5 + message.readUInt32BE(value + 1), end);
-      else if (kind === UNCHANGED_VALUE) {
-        this.gaps += `${column},`;
-        continue;
-      } else {
-        bytes[end++] = BACKSLASH;
-        bytes[end++] = N;
-      }
-      bytes[end++] = TAB;
+      if (kind === TEXT_VALUE)
+        end = putField(bytes, end, message, value + 5, value + 5 + message.readUInt32BE(value + 1));
+      else if (kind === UNCHANGED_VALUE) this.gaps += `${column},`;
+      else end = putNull(bytes, end);
     }
     if (end === this.end.bytes) end++;
-    bytes[end - 1] = NEWLINE;
+    endLine(bytes, end);
     this.end.bytes = end;
     return at;
-  }
-
-  private escape(message: Buffer, from: number, to: number, start: number): number {
-    const { bytes } = this;
-    if (to - from >= LONG_VALUE_BYTES && isPlain(message.subarray(from, to)))
-      return start + message.copy(bytes, start, from, to);
-    let end = start;
-    for (let at = from; at < to; at++) {
-      const byte = message[at] as number;
-      const letter = ESCAPES[byte] as number;
-      if (letter !== 0) bytes[end++] = BACKSLASH;
-      bytes[end++] = letter || byte;
-    }
-    return end;
   }
 
   /** No run goes past the end of a transaction. */

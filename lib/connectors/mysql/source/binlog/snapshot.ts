@@ -73,7 +73,7 @@ export function readSnapshot(pool: MysqlPool, table: TableDefinition, onPage: Pa
       };
       await givingWay(holder, async () => {
         for await (const { rows } of rowPages(client, `select ${columns.map(readExpression)} from ${described.sql}`))
-          if (rows.length > 0) await onPage(shape, rows);
+          if (rows.count > 0) await onPage(shape, rows.values());
         await execute(client, 'commit');
       });
       return mark;
