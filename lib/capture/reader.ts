@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { followsTables, setsRowsAside } from '../model/definition/definition.ts';
-import { ServiceFailure, SourceFailure } from '../model/failures.ts';
+import { Overtaken, ServiceFailure, SourceFailure } from '../model/failures.ts';
 import type { TaskIdentity } from '../model/stored/keys.ts';
 import { identityOf } from '../model/stored/keys.ts';
 import type { ChangeLog } from '../ports/change-log.ts';
@@ -121,7 +121,9 @@ export async function readLog(
     });
     outcome = log ? await follow(services, holder, source, log, { mustEndAt, length }) : 'go-on';
   } catch (error) {
-    if (!(error instanceof Dismissed)) await report(services, holder, error);
+    // Nothing is wrong where, say, a retired lane is too busy to answer. The next run sends what this one could not.
+    if (error instanceof Overtaken) outcome = 'go-on';
+    else if (!(error instanceof Dismissed)) await report(services, holder, error);
   } finally {
     await log?.close();
   }
