@@ -1,6 +1,6 @@
 // Spells lines of PostgreSQL's COPY byte by byte, so that no string is made of a value.
 
-const [BACKSLASH, TAB, NEWLINE, N] = Buffer.from('\\\t\nN') as unknown as [number, number, number, number];
+export const [BACKSLASH, TAB, NEWLINE, N] = Buffer.from('\\\t\nN') as unknown as [number, number, number, number];
 
 const ESCAPED = [...Buffer.from('\\\t\n\r')];
 /** From here on, searching a value for each of those costs less than looking at each of its bytes. */

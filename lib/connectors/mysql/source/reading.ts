@@ -1,6 +1,6 @@
 // Reads a table's rows: a page in key order, or those with given keys.
 
-import { chunks } from '../../../general/collections.ts';
+import { chunks, once } from '../../../general/collections.ts';
 import type { TableDefinition } from '../../../model/definition/definition.ts';
 import { SourceFailure } from '../../../model/failures.ts';
 import { matchColumn } from '../../../model/values/column.ts';
@@ -82,10 +82,11 @@ export async function readPage(
     return (await pages.next().finally(() => pages.return(undefined))).value as RowPage;
   });
   const types = columns.map(({ type }) => type);
+  const lines = once(() => rows.lines(columns.length));
   const verbatim = {
     types,
     get data() {
-      return rows.lines(columns.length);
+      return lines();
     },
   };
   return {

@@ -2,7 +2,8 @@
 
 import { sum } from '../../../general/collections.ts';
 
-const [BACKSLASH, TAB, NEWLINE, N] = Buffer.from('\\\t\nN') as unknown as [number, number, number, number];
+import { BACKSLASH, N, NEWLINE, TAB } from '../../../model/values/copy-bytes.ts';
+
 const TEXT_OID = 25;
 const HEAD_BYTES = 20;
 
