@@ -1,6 +1,6 @@
 import { getOrMake, once } from '../general/collections.ts';
 import { CONNECTION_FIELDS } from '../model/definition/definition.ts';
-import { WRITER_LOCK_SECONDS } from '../model/state/lock-waits.ts';
+import { WRITER_LOCK_SECONDS } from '../model/state/stepping-aside.ts';
 import type { DatabaseDefinition } from '../ports/audit.ts';
 import type { Blobs } from '../ports/aws.ts';
 import type { Services } from '../ports/services.ts';

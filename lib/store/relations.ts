@@ -8,7 +8,7 @@ import { omitsCascades } from '../model/definition/feed.ts';
 import type { Plan } from '../model/relations/plan.ts';
 import type { Catalogues } from '../model/relations/relate.ts';
 import { relate } from '../model/relations/relate.ts';
-import { FEW_TABLES } from '../model/relations/shared-lanes.ts';
+import { FEW_FAMILIES } from '../model/relations/shared-lanes.ts';
 import { type AddedKey, hasAction } from '../model/schema/foreign-keys.ts';
 import { findRelation, qualifiedName, splitName } from '../model/schema/names.ts';
 import type { SourceTable } from '../model/schema/structure.ts';
@@ -58,7 +58,7 @@ async function sourceTablesOf(source: Source, definition: Definition, asked: Tab
 
 /** Only where there are tables enough to share a lane. */
 async function estimatedRowsOf(services: Services, task: TaskIdentity, { tables }: Plan, { source }: Definition) {
-  if (tables.length <= FEW_TABLES || !isDatabase(source)) return new Map<string, number>();
+  if (tables.length <= FEW_FAMILIES || !isDatabase(source)) return new Map<string, number>();
   const listed = await (await services.source(source, task.incarnation)).listTables();
   const byName = groupBy(listed, ({ table }) => table.toLowerCase());
   const partitioned = new Set(listed.map(({ root }) => root));

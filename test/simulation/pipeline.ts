@@ -164,7 +164,7 @@ export class Pipeline {
   async drain() {
     for (let round = 0; round < 100; round++) {
       await this.ok('POST', '/start', { confirm: true });
-      for (const name of this.names) await this.ok('POST', `/tables/${name}/start`);
+      for (const { source } of this.planned) await this.ok('POST', `/tables/${source}/start`);
       for (const { source, error } of await this.list('/tables'))
         if (/keeps dying.*needs another/.test(error))
           await this.ok('POST', '/resync', { confirm: true, tables: [source] });

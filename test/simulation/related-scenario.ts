@@ -8,7 +8,7 @@ import { CatchUps } from './related/catch-ups.ts';
 import { contentsOf, surplusOf } from './related/contents.ts';
 import { LogReader } from './related/log-reader.ts';
 import { Producer } from './related/producer.ts';
-import { randomSchema, tablesBelow } from './related/schema.ts';
+import { randomSchema, selfReference, tablesBelow } from './related/schema.ts';
 import { randomTraits } from './related/traits.ts';
 import { watchKeys } from './related/watch-keys.ts';
 import { watchTransactions } from './related/watch-transactions.ts';
@@ -16,19 +16,27 @@ import { watchTransactions } from './related/watch-transactions.ts';
 export class RelatedScenario extends Pipeline {
   private catchUps = new CatchUps(this);
 
-  constructor(world, given) {
+  /** No key joins two `families`. The task has the `idle` tables too, which stay empty. */
+  constructor(
+    world,
+    given,
+    { families = [['t0', 't1', 't2', 't3'].slice(0, 2 + world.random.below(3))], idle = [] } = {},
+  ) {
     const { random } = world;
-    super(world, ['t0', 't1', 't2', 't3'].slice(0, 2 + random.below(3)));
+    super(world, families.flat());
     const traits = randomTraits(random, given);
     const { engine, targetEngine, targetKeys, isSlotUnique } = traits;
-    const { layouts, foreignKeys } = randomSchema(random, this.names, traits);
+    const schemas = families.map((names) => randomSchema(random, names, traits));
+    const layouts = Object.assign({}, ...schemas.map((schema) => schema.layouts));
+    const foreignKeys = schemas.flatMap((schema) => schema.foreignKeys);
+    this.allNames = [...this.names, ...idle];
     this.traits = traits;
     this.filtered = this.names.filter(() => traits.hasFilters && random.chance(0.5));
     /** The keys that the target may have. A child whose parent is filtered out would be dirty for good. */
     this.fitKeys = foreignKeys.filter(({ parent }) => targetKeys !== 'none' && !this.filtered.includes(parent));
     this.strictKey = targetKeys === 'stricter' ? random.pick(this.fitKeys) : undefined;
     const common = { isSlotUnique, isSlotDeferrable: isSlotUnique && this.mayDeferSlot(foreignKeys) };
-    this.source = new Database(this.names, {
+    this.source = new Database(this.allNames, {
       ...common,
       engine,
       layouts,
@@ -36,11 +44,14 @@ export class RelatedScenario extends Pipeline {
       printsCopy: engine === 'postgres',
       foreignKeys: foreignKeys.filter((key) => key !== this.strictKey),
     });
-    this.target = new Database(this.names, {
+    this.target = new Database(this.allNames, {
       ...common,
       engine: targetEngine,
       layouts,
-      foreignKeys: this.fitKeys.filter(() => targetKeys !== 'changing' || random.chance(0.5)),
+      foreignKeys: [
+        ...this.fitKeys.filter(() => targetKeys !== 'changing' || random.chance(0.5)),
+        ...(targetKeys === 'none' ? [] : idle.map(selfReference)),
+      ],
     });
     this.application = new Application(world, this.source, this.names, foreignKeys, traits);
     world.databases.set(`${targetEngine}://target/db`, this.target);
@@ -65,7 +76,7 @@ export class RelatedScenario extends Pipeline {
     return {
       source: hasSource ? { type: engine, url: `${engine}://source/db`, changes } : undefined,
       target: { type: targetEngine, url: `${targetEngine}://target/db` },
-      tables: this.names.map((source) => ({
+      tables: this.allNames.map((source) => ({
         source,
         where: this.filtered.includes(source) ? { tier: 'in' } : undefined,
       })),

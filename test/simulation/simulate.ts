@@ -8,6 +8,7 @@ import { seeded } from './random.ts';
 import { RelatedScenario } from './related-scenario.ts';
 import { RepairScenario } from './repair-scenario.ts';
 import { RightsScenario } from './rights-scenario.ts';
+import { SharedScenario } from './shared-scenario.ts';
 import { TriggerScenario } from './trigger-scenario.ts';
 import { NO_FAULTS, World } from './world.ts';
 
@@ -25,6 +26,7 @@ export const SCENARIOS = [
   BulkScenario,
   OutsideScenario,
   LanesScenario,
+  SharedScenario,
 ];
 
 const ROUNDS = 30;

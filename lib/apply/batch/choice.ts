@@ -9,7 +9,7 @@ import { relationsOf } from '../../model/relations/relations.ts';
 import type { Delta } from '../../model/state/deltas.ts';
 import type { Lane } from '../../model/state/lane.ts';
 import { idsOf } from '../../model/state/lane.ts';
-import type { Table } from '../../model/state/table.ts';
+import { holdsNewIn } from '../../model/state/next-step.ts';
 import type { Place } from '../../model/state/waiting.ts';
 import {
   dependenceOf,
@@ -93,11 +93,7 @@ function interleave(
   });
 }
 
-/** New changes never overtake their table's held ones. */
-export function isStuckIn(lane: Lane, areNew: boolean): (table: Table) => boolean {
-  const { isStuck } = standstillsIn(lane);
-  return (table) => isStuck(table) || (areNew && table.record.backlog !== null);
-}
+export const isStuckIn = (lane: Lane, areNew: boolean) => (areNew ? holdsNewIn(lane) : standstillsIn(lane).isStuck);
 
 /** Leaves out the changes of tables that cannot write, and all that depends on those. */
 export async function choose(session: LaneSession, messages: Input[][], areNew: boolean): Promise<Choice> {

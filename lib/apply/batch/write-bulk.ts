@@ -8,7 +8,7 @@ import { hasRules } from '../../model/definition/table-entry.ts';
 import { firesTriggers } from '../../model/schema/target-table.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import { isAhead } from '../../model/state/doubts.ts';
-import { idsOf, isSharedLane, tableIn, tablesIn } from '../../model/state/lane.ts';
+import { familiesIn, idsOf, tableIn, tablesIn } from '../../model/state/lane.ts';
 import { isSyncing } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { ColumnType } from '../../model/values/column.ts';
@@ -74,9 +74,10 @@ export function upToBulk(session: LaneSession, offer: Offer): Offer {
 function offeredInBulk(session: LaneSession, offer: Offer): Input[][] {
   const { messages, areNew } = offer;
   if (!takesBulk(session, offer) || !hasBulk(messages[0])) return [];
-  const stuck = new Set(idsOf(session.tables.filter(isStuckIn(session, areNew))));
-  // Which changes must wait for a stuck table depends on what they are.
-  if (stuck.size > 0 && !isSharedLane(session)) return [];
+  const held = session.tables.filter(isStuckIn(session, areNew));
+  // Which changes of its relatives must wait for a stuck table depends on what they are.
+  if (familiesIn(session, held).flat().length > held.length) return [];
+  const stuck = new Set(idsOf(held));
   const free = messages.map((inputs) => inputs.filter(({ table }) => !stuck.has(table)));
   const isFit = ({ bulk, done, table }: Input) => bulk && done === 0 && !needsEachRow(tableIn(session, table) as Table);
   const end = free.findIndex((inputs) => !inputs.every(isFit));

@@ -10,6 +10,7 @@ import type { Delta } from '../../model/state/deltas.ts';
 import { isUnsureFor } from '../../model/state/doubts.ts';
 import type { Receipt } from '../../model/state/lane.ts';
 import { idsOf } from '../../model/state/lane.ts';
+import type { Table } from '../../model/state/table.ts';
 import { thresholdOf } from '../../model/state/table.ts';
 import type { DirtyCause } from '../../model/values/rejection.ts';
 import type { DirtyChange } from '../../store/dirty-rows.ts';
@@ -41,8 +42,10 @@ import type { Prepared } from './prepare.ts';
 import { keyedAmong, openFor, prepare } from './prepare.ts';
 import { writingFor } from './writing.ts';
 
-export interface RowWork extends Pick<Verdicts, 'phase' | 'byOperator' | 'isCorrected' | 'job' | 'expectsOrphans'> {
+export interface RowWork extends Pick<Verdicts, 'phase' | 'byOperator' | 'isCorrected' | 'job'> {
   parts: TableRows[];
+  /** For a retry: whether the table's parents may still be on their way. */
+  expectsOrphans?(table: Table): boolean;
   progress?: Delta[];
   /** For changes from the queue or the backlog: which they are, and the deltas that use them up. */
   input?: Consumption;
@@ -111,9 +114,10 @@ async function writeParts(writing: Writing, parts: Prepared[], work: RowWork) {
 }
 
 function verdictsOf(
-  { phase, byOperator, isCorrected, job, expectsOrphans, givesUp }: RowWork,
+  { phase, byOperator, isCorrected, job, givesUp }: RowWork,
   { table: { planned }, truncated = 0 }: TableRows,
   all: Judged[],
+  expectsOrphans?: boolean,
 ): Verdicts {
   const entries = givesUp ? all.filter(({ rejection }) => !rejection || !givesUp.includes(rejection.cause)) : all;
   const common = { table: planned.id, phase, byOperator, isCorrected, job, expectsOrphans, ignored: [] };
@@ -184,9 +188,9 @@ export async function writeRows(session: LaneSession, work: RowWork): Promise<Wr
     if (phase !== 'full') for (const part of parts) doubtPartialRows(session, notes, part, phase);
     if (phase !== 'full') await nameAwaited({ ...writing, transaction, phase }, entries);
     const verdicts = parts.map((part) => {
-      const expectsOrphans = work.expectsOrphans || notes.hasDoubts || (input && isUnsureFor(session, part.table));
+      const isUnsure = input ? isUnsureFor(session, part.table) : work.expectsOrphans?.(part.table);
       const own = isBag(part.table.planned) ? withoutHalves(part.entries) : part.entries;
-      return verdictsOf({ ...work, expectsOrphans }, part, own);
+      return verdictsOf(work, part, own, phase === 'full' || notes.hasDoubts || isUnsure);
     });
     // The threshold may be overshot by one message, not by all that were merged.
     const isOver = ({ table: { planned, record } }: Prepared, at: number) =>

@@ -60,7 +60,7 @@ export async function copyBag(session: LaneSession, source: Source, given: Table
     if (!setsRowsAside(session.task.definition))
       return appendToLog(session, table(), changes, { acceptedAt, used: progress });
     const parts = [{ table: table(), changes }];
-    await writeRows(session, { parts, phase: 'full', progress, expectsOrphans: true });
+    await writeRows(session, { parts, phase: 'full', progress });
   });
   if (snapshot === undefined)
     throw new SourceFailure('network', `${planned.source} was too busy for a snapshot to be taken`);

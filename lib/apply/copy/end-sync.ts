@@ -10,7 +10,7 @@ import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Delta } from '../../model/state/deltas.ts';
 import { about } from '../../model/state/deltas.ts';
 import { SETTLING } from '../../model/state/doubts.ts';
-import { tableIn, tablesIn } from '../../model/state/lane.ts';
+import { familiesIn, tableIn, tablesIn } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { TargetTransaction, Write } from '../../ports/target.ts';
 import { assertRemoved } from '../../ports/target.ts';
@@ -88,7 +88,8 @@ async function remove(transaction: TargetTransaction, { mapper, rows }: TakenOut
 }
 
 async function takeOut(session: LaneSession, ending: Table[]): Promise<void> {
-  const tables = await OpenTables.open(await databaseOf(session), session, session.tables, session.now);
+  const relatives = familiesIn(session, ending).flat();
+  const tables = await OpenTables.open(await databaseOf(session), session, relatives, session.now);
   const orphans = await withDescendants(
     tables,
     await committedRows(session),

@@ -95,7 +95,7 @@ async function writePages(session: LaneSession, pages: Pages): Promise<void> {
     count > 0 ? { table, changes: rows().map((values) => ({ op: 'insert' as const, shape, values })) } : [],
   );
   const progress = progressOf(session, others);
-  if (parts.length > 0) await writeRows(session, { parts, phase: 'full', progress, expectsOrphans: true });
+  if (parts.length > 0) await writeRows(session, { parts, phase: 'full', progress });
 }
 
 /** The tables are parents first. Answers false if none could be read. */

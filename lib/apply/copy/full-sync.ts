@@ -47,7 +47,7 @@ async function writePage(session: LaneSession, source: Source, table: Table, ran
   const changes = () => page.rows().map((values) => ({ op: 'insert' as const, shape, values }));
   if (count === 0) return session.save(progress);
   if (!setsRowsAside(task.definition)) return appendToLog(session, table, changes(), { acceptedAt, used: progress });
-  await writeRows(session, { parts: [{ table, changes: changes() }], phase: 'full', progress, expectsOrphans: true });
+  await writeRows(session, { parts: [{ table, changes: changes() }], phase: 'full', progress });
 }
 
 /** In one transaction, so that the target does not rest between pages. It ends early if the copy turns out long. */

@@ -3,7 +3,7 @@
 import { chunks } from '../../general/collections.ts';
 import { TargetFailure } from '../../model/failures.ts';
 import type { Lane } from '../../model/state/lane.ts';
-import { idsOf } from '../../model/state/lane.ts';
+import { familyIn, idsOf } from '../../model/state/lane.ts';
 import { isUnjudged } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Link, OpenTables } from '../lane/open-tables.ts';
@@ -13,6 +13,7 @@ import { inTransaction } from '../lane/target.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import type { Row } from '../rows/row.ts';
 import { rowFrom, valuesIn } from '../rows/row.ts';
+import { blaming } from '../rows/trouble.ts';
 
 /** The most that a step begins with. The rows below them all go along. */
 const ORPHANS_A_STEP = 20_000;
@@ -56,7 +57,11 @@ export async function findOrphans(session: LaneSession, tables: OpenTables, endi
       for (const { mapper, link } of some) {
         const columns = storedColumns(mapper);
         const search = { by: link.columns, to: link.parentColumns, columns, under: link.key, limit: ORPHANS_A_STEP };
-        const found = await transaction.findOrphans(mapper.table, link.parent.rows(), search);
+        const family = idsOf(familyIn(session, mapper));
+        const found = await blaming(
+          idsOf(ending).filter((id) => family.includes(id)),
+          () => transaction.findOrphans(mapper.table, link.parent.rows(), search),
+        );
         const rows = found.map((cells) => rowFrom(columns, cells)).filter((row) => isOwn(mapper, row));
         if (rows.length > 0) return rows.map((row) => ({ mapper, link, row }));
       }

@@ -7,8 +7,7 @@ import { about } from '../../model/state/deltas.ts';
 import { isAhead, oldestDoubt } from '../../model/state/doubts.ts';
 import type { Job, JobRequest, RowName } from '../../model/state/jobs.ts';
 import { hasItsRows, nameOfJob } from '../../model/state/jobs.ts';
-import type { Lane } from '../../model/state/lane.ts';
-import { idsOf } from '../../model/state/lane.ts';
+import { familyIn, idsOf } from '../../model/state/lane.ts';
 import { isSyncing } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { dirtyPartition, jobOf, tablePrefix } from '../../model/state/table.ts';
@@ -104,7 +103,7 @@ async function keepKeys({ services, task }: LaneSession, table: Table, items: Di
 }
 
 /** A busy lane may always have some rows in doubt. Only those from before a row failed can be why it did. */
-function mayStillMend({ tables }: Lane, items: DirtyItem[]): boolean {
+function mayStillMend(tables: Table[], items: DirtyItem[]): boolean {
   const since = Math.min(...tables.map(({ record }) => oldestDoubt(record)?.since ?? Number.POSITIVE_INFINITY));
   return tables.some((table) => isSyncing(table) || isAhead(table)) || items.some(({ failedAt }) => since <= failedAt);
 }
@@ -131,6 +130,11 @@ async function stepRows(session: LaneSession, tables: Table[]): Promise<void> {
     return recordOutcome(session, { verdicts, taken: {}, progress: [...progress, ...kept.flat()] });
   }
   const rows = await mapAll(steps, ({ table, items, request }) => retriable(session, table, items, request), 1);
+  function expectsOrphans(table: Table): boolean {
+    const family = familyIn(session, table);
+    const items = steps.flatMap((step) => (family.includes(step.table) ? step.items : []));
+    return !common.byOperator && mayStillMend(family, items);
+  }
   // Their original order across tables is not known. Within a table it holds, and parents' rows come first.
   let place = 0;
   const parts = steps
@@ -152,12 +156,7 @@ async function stepRows(session: LaneSession, tables: Table[]): Promise<void> {
     isCorrected: steps.some(({ request }) => isCorrected(request)),
     parts,
     progress: [...progress, ...ahead.flatMap((table) => about(table, { type: 'ahead', watermark }))],
-    expectsOrphans:
-      !common.byOperator &&
-      mayStillMend(
-        session,
-        steps.flatMap(({ items }) => items),
-      ),
+    expectsOrphans,
   });
 }
 

@@ -3,7 +3,7 @@
 import { Overtaken, TargetFailure } from '../../model/failures.ts';
 import { fingerprintOf, relationsOf } from '../../model/relations/relations.ts';
 import { isSharedLane, type Lane } from '../../model/state/lane.ts';
-import { WRITER_LOCK_SECONDS } from '../../model/state/lock-waits.ts';
+import { WRITER_LOCK_SECONDS } from '../../model/state/stepping-aside.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { TaskIdentity } from '../../model/stored/keys.ts';
 import type { DatabaseTarget, Fence, TargetTransaction } from '../../ports/target.ts';

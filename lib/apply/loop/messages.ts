@@ -9,14 +9,13 @@ import { about } from '../../model/state/deltas.ts';
 import type { Lane } from '../../model/state/lane.ts';
 import { tablesIn } from '../../model/state/lane.ts';
 import type { BatchCommand, Delivery, LaneCommand } from '../../model/state/messages.ts';
-import { mayWriteDirectly } from '../../model/state/next-step.ts';
+import { holdsNewIn } from '../../model/state/next-step.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Stowed } from '../../model/stored/stored.ts';
 import { blobsOf } from '../../model/stored/stored.ts';
 import type { Services } from '../../ports/services.ts';
 import { fetchBytes, fetchText } from '../../store/documents.ts';
 import { answerSender } from '../../store/send-batches.ts';
-import { isStuckIn } from '../batch/choice.ts';
 import { endOfWaits } from '../batch/halves.ts';
 import { writeInputs } from '../batch/write-inputs.ts';
 import type { Input, Taken } from '../lane/backlog.ts';
@@ -104,12 +103,12 @@ async function takeBatches(session: LaneSession, pending: Commands): Promise<voi
     };
   }
 
-  const isStuck = isStuckIn(session, true);
+  const holdsNew = holdsNewIn(session);
   const hasWriter = tablesIn(
     session,
     offered.flatMap(({ inputs }) => inputs.map(({ table }) => table)),
-  ).some((table) => !isStuck(table));
-  if (hasWriter && mayWriteDirectly(session)) {
+  ).some((table) => !holdsNew(table));
+  if (hasWriter) {
     await writeInputs(session, { messages: offered.map(({ inputs }) => inputs), areNew: true, consume });
   } else await session.save((await consume(offered.length, {})).consumed);
   const done = messages.filter(({ sequence }) => sequence <= session.state.lastSequence);

@@ -4,10 +4,10 @@ import { unique } from '../../general/collections.ts';
 import type { Failure } from '../../model/failures.ts';
 import { classify, Overtaken, SourceFailure, TargetFailure } from '../../model/failures.ts';
 import { about } from '../../model/state/deltas.ts';
-import { idsOf, isSharedLane, tablesIn } from '../../model/state/lane.ts';
-import { stepAside } from '../../model/state/lock-waits.ts';
+import { familiesIn, idsOf, isSharedLane, tablesIn } from '../../model/state/lane.ts';
 import type { Step } from '../../model/state/next-step.ts';
 import { nextStep, tablesOf } from '../../model/state/next-step.ts';
+import { stepAside } from '../../model/state/stepping-aside.ts';
 import { syncProgress } from '../../model/state/sync.ts';
 import type { Table } from '../../model/state/table.ts';
 import { identityOfTable } from '../../model/state/table.ts';
@@ -28,6 +28,12 @@ const POISON: Failure = {
   message: "The writer keeps dying on this table's next batch, probably out of memory or time. See the function's log.",
 };
 
+/** What one of them cannot get past would then abort the others too. */
+const spansFamilies = (session: LaneSession, tables: Table[]) => familiesIn(session, tables).length > 1;
+
+const stepAllAside = (session: LaneSession, tables: Table[]) =>
+  tables.flatMap((table) => stepAside(session, table, session.now));
+
 async function recordFailure(session: LaneSession, step: Step, thrown: unknown): Promise<void> {
   const { services, task } = session;
   // A copy that blames no table has failed at the first of those that were ready.
@@ -37,8 +43,8 @@ async function recordFailure(session: LaneSession, step: Step, thrown: unknown):
   const isLocked =
     (trouble.error instanceof TargetFailure || trouble.error instanceof SourceFailure) &&
     trouble.error.kind === 'locked';
-  const waits =
-    isLocked && isSharedLane(session) ? tables.flatMap((table) => stepAside(session, table, session.now)) : [];
+  const mayWait = (isLocked && isSharedLane(session)) || (trouble.isSkippable && spansFamilies(session, tables));
+  const waits = mayWait ? stepAllAside(session, tables) : [];
   if (waits.length > 0) return session.save(waits);
   const failure = classify(trouble.error);
   // A copy or a read has met a rename or a drop before the watch has, which lets the table go on.
@@ -94,5 +100,6 @@ export async function watchForPoison(session: LaneSession, deliveries: Commands)
   const suspects = unique([...inBatch, ...tablesOf(nextStep(session, false))]);
   const giveUp = (table: Table) =>
     about(table, { type: 'job-ended', error: POISON.message }, { type: 'failed', failure: POISON, blocked: true });
-  await session.save([...suspects.flatMap(giveUp), { type: 'struck', strikes: 0 }]);
+  const waits = spansFamilies(session, suspects) ? stepAllAside(session, suspects) : [];
+  await session.save([...(waits.length > 0 ? waits : suspects.flatMap(giveUp)), { type: 'struck', strikes: 0 }]);
 }

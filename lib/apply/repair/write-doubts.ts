@@ -109,6 +109,6 @@ export async function writeDoubts(session: LaneSession, tables: Table[]): Promis
     job: DOUBTS_WATCH.operation,
     progress,
     notes,
-    expectsOrphans: true,
+    expectsOrphans: () => true,
   });
 }

@@ -1,6 +1,7 @@
 // Runs the statements by which a target's columns follow the source, and clears what stands in their way.
 
 import { TargetFailure } from '../../model/failures.ts';
+import { familyIn } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Alteration } from '../../model/structure/alterations.ts';
 import { nameOf } from '../../model/structure/column-changes.ts';
@@ -63,8 +64,8 @@ export async function owingBack(
 
 /** Drops the foreign keys between the task's tables that this column is in, at either end. */
 export async function freeColumn(session: LaneSession, table: Table, column: string): Promise<void> {
-  // Tables that a foreign key joins share a lane.
-  const comparison = await compareNow(session, session.tables);
+  const family = familyIn(session, table);
+  const comparison = await compareNow(session, family);
   const { tables } = comparison.actual;
   const own = tables[table.planned.target] as TableStructure;
   const inTask = new Set(Object.values(tables).map(qualified));
@@ -76,8 +77,7 @@ export async function freeColumn(session: LaneSession, table: Table, column: str
       .filter((key) => isInTheWay(child, key))
       .map((key): Alteration => ({ kind: 'drop-foreign-key', table: nameOf(child), key })),
   );
-  if (drops.length > 0)
-    await owingBack(session, session.tables, comparison, () => demand(session, table, comparison, drops));
+  if (drops.length > 0) await owingBack(session, family, comparison, () => demand(session, table, comparison, drops));
 }
 
 /** A target's values are given up only after it has refused to convert them, and never for a lock. */

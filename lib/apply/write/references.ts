@@ -1,7 +1,7 @@
 // The one check of references. It runs after a batch's writes and before their commit, for the foreign keys that the
 // target is not judging, and names the entries that leave one broken.
 
-import { groupBy, memoized } from '../../general/collections.ts';
+import { groupBy, memoized, unique } from '../../general/collections.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Value } from '../../model/values/image.ts';
 import type { Rejection } from '../../model/values/rejection.ts';
@@ -11,6 +11,7 @@ import type { Entry } from '../rows/entries.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import type { Row } from '../rows/row.ts';
 import { referenceIn, rowsByKey, valuesIn } from '../rows/row.ts';
+import { blaming } from '../rows/trouble.ts';
 import type { Attempt, Writing } from './attempt.ts';
 import { hasChildren, lacksParent } from './attempt.ts';
 
@@ -138,14 +139,16 @@ export async function brokenReferences(
   for (const [mapper, own] of written) {
     const { from, to } = attempt.tables.linksOf(mapper.table);
     for (const link of from.filter(isJudged))
-      for (const claim of await orphansAmong(attempt, mapper, link, own)) orphans.push([link, claim]);
+      for (const claim of await blaming([mapper.planned.id], () => orphansAmong(attempt, mapper, link, own)))
+        orphans.push([link, claim]);
     for (const link of to.filter(isJudged)) given.push([link, givenUp(mapper, link, own, before.get(mapper))]);
   }
   // Where a child and its parent's delete are both in the batch, the later is the one that would have failed.
   const nameOf = ({ child, key }: Link, { values }: Claim) => `${child.name} ${key.name} ${textOf(values)}`;
   const referrers = groupBy(orphans, ([link, claim]) => nameOf(link, claim));
   for (const [link, claims] of given) {
-    for (const claim of await abandoning(attempt, link, claims)) {
+    const owners = unique(claims.map(({ entry }) => entry.mapper.planned.id));
+    for (const claim of await blaming(owners, () => abandoning(attempt, link, claims))) {
       const name = nameOf(link, claim);
       if (referrers.get(name)?.some(([, { entry }]) => entry.place > claim.entry.place)) continue;
       offenders.set(claim.entry, hasChildren(link));

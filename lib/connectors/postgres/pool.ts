@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { WRITER_LOCK_SECONDS } from '../../model/state/lock-waits.ts';
+import { WRITER_LOCK_SECONDS } from '../../model/state/stepping-aside.ts';
 import type { Value } from '../../model/values/image.ts';
 import type { Address } from '../sql/address.ts';
 import { atReader, type DriverError, isCatalogRace } from '../sql/faults.ts';

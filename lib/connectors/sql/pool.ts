@@ -1,7 +1,7 @@
 // What the engines' pools share: opening late, reading a rotated secret again, and handing out only live connections.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { WRITER_LOCK_SECONDS } from '../../model/state/lock-waits.ts';
+import { WRITER_LOCK_SECONDS } from '../../model/state/stepping-aside.ts';
 import type { Logins } from './address.ts';
 import { type Address, type Connection, resolveAddress } from './address.ts';
 import { type DriverError, mayBeOvertaken } from './faults.ts';

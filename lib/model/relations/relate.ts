@@ -135,16 +135,18 @@ export function relate(
   const relations: PlanRelations = { laneCount: plan.relations?.laneCount ?? 0, byTable: {} };
   const problems = new Map<string, string[]>();
 
-  const joined = lanesAmong(plan, catalogues, edges);
-  const unrelated = joined
-    .flatMap((members) => (members.length === 1 && definition.consistency !== 'task' ? members : []))
-    .filter((table) => mayShare(table, catalogues.target.get(table.target)) && !byChild.has(table.id));
-  const shared = sharedLanes(plan, unrelated, catalogues.estimatedRows);
+  const withWay = (members: PlannedTable[]) => ({ members, ...wayOf(definition, members, catalogues) });
+  const families = lanesAmong(plan, catalogues, edges).map(withWay);
+  // In a shared lane, only the target's keys tell which tables belong together.
+  const joinedOtherwise = new Set([...(plan.joinedSoon ?? []).flat(), ...sourceEdges.map(({ child }) => child)]);
+  const candidates = (definition.consistency === 'task' ? [] : families).filter(
+    (family) => mayShare(family, catalogues.target) && !family.members.some(({ id }) => joinedOtherwise.has(id)),
+  );
+  const shared = sharedLanes(plan, candidates, catalogues.estimatedRows).map((lane) =>
+    lane.flatMap(({ members }) => members),
+  );
   const sharing = new Set(shared.flat());
-  const ways = [...joined.filter(([first]) => !sharing.has(first as PlannedTable)), ...shared].map((members) => ({
-    members,
-    ...wayOf(definition, members, catalogues),
-  }));
+  const ways = [...families.filter(({ members }) => !sharing.has(members[0] as PlannedTable)), ...shared.map(withWay)];
   const keysProblem = stuckKeysProblem(
     ways.flatMap(({ stuck }) => stuck ?? []),
     catalogues,

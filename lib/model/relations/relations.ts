@@ -46,7 +46,7 @@ export interface Relations {
   lostCascades?: LostCascade[];
   /** By the source's names, the collation of each column of such a key in which different texts can be equal. */
   collations?: Record<string, string>;
-  /** It shares its lane for speed alone, with tables that have nothing to do with it. */
+  /** It shares its lane for speed alone, with tables that no foreign key joins to it. */
   sharesLane?: true;
   /** Its lane is written with the target's foreign keys off and, where that is one switch, its ordinary triggers. */
   asReplica: boolean;
@@ -118,9 +118,9 @@ function closureOf(id: string, next: (id: string) => string[]): string[] {
   return [...found];
 }
 
-const byPlan = new WeakMap<Plan, Record<'reach' | 'descendants', (id: string) => string[]>>();
+const byPlan = new WeakMap<Plan, Record<'reach' | 'descendants' | 'family', (id: string) => string[]>>();
 
-const belowIn = (plan: Plan) =>
+const relativesIn = (plan: Plan) =>
   getOrMake(byPlan, plan, () => {
     const { referring, actedOn } = childrenIn(plan);
     return {
@@ -128,14 +128,20 @@ const belowIn = (plan: Plan) =>
         unique(closureOf(id, actedOn).flatMap(referring)).filter((other) => other !== id),
       ),
       descendants: memoized((id: string) => closureOf(id, referring).slice(1)),
+      family: memoized((id: string) =>
+        closureOf(id, (one) => [...relationsOf({ plan }, one).parents, ...referring(one)]),
+      ),
     };
   });
 
 /** The tables whose rows a delete or key change in this one can act on, or be refused by. */
-export const reachOf = ({ plan }: Planned, id: string) => belowIn(plan).reach(id);
+export const reachOf = ({ plan }: Planned, id: string) => relativesIn(plan).reach(id);
 
 /** The other tables that refer to this one, through any chain. */
-export const descendantsOf = ({ plan }: Planned, id: string) => belowIn(plan).descendants(id);
+export const descendantsOf = ({ plan }: Planned, id: string) => relativesIn(plan).descendants(id);
+
+/** The table and all that keys join to it, through any chain. */
+export const familyOf = ({ plan }: Planned, id: string) => relativesIn(plan).family(id);
 
 /** Splits the tables so that no key joins one part with another, through any chain of them. */
 export function familiesAmong(task: Planned, ids: string[]): string[][] {

@@ -7,8 +7,8 @@ import type { Effect, LogLine } from './effects.ts';
 import type { Job, JobCounts } from './jobs.ts';
 import type { WatchDelta } from './key-watch.ts';
 import type { Intent, LaneState } from './lane.ts';
-import type { LockWait } from './lock-waits.ts';
 import type { RangeAdvance } from './ranges.ts';
+import type { Aside } from './stepping-aside.ts';
 import type { SyncProgress } from './sync.ts';
 import type { Backlog, Counters, DirtySummary, Table, TableRecord } from './table.ts';
 import type { TableEvent } from './table-status.ts';
@@ -36,7 +36,7 @@ export type TableDelta =
   | { type: 'retried-after-copy' }
   | { type: 'caught-up' }
   | { type: 'awaits-half'; isWaiting: boolean; waitedTo?: number }
-  | { type: 'lock-wait'; wait: LockWait }
+  | { type: 'aside'; aside: Aside }
   | { type: 'lone-deletes'; logPlaces: string[] }
   | { type: 'ahead' | 'settled'; watermark: string }
   | { type: 'doubts'; doubts: Doubts | undefined }

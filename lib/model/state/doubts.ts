@@ -5,7 +5,7 @@ import type { Stowed } from '../stored/stored.ts';
 import type { Value } from '../values/image.ts';
 import type { WatchName } from './key-watch.ts';
 import type { Lane } from './lane.ts';
-import { isSharedLane } from './lane.ts';
+import { familiesIn, familyIn, idsOf, tablesIn } from './lane.ts';
 import { isSyncing, needsSync } from './sync.ts';
 import type { Table, TableRecord } from './table.ts';
 import { mayHeal } from './table.ts';
@@ -79,13 +79,13 @@ export const isUnsure = ({ tables }: Pick<Lane, 'tables'>) =>
   tables.some((table) => isSyncing(table) || isAhead(table) || oldestDoubt(table.record));
 
 /** The same for the rows that this table's changes can meet. */
-export const isUnsureFor = (lane: Lane, table: Table) => isUnsure(isSharedLane(lane) ? { tables: [table] } : lane);
+export const isUnsureFor = (lane: Lane, table: Table) => isUnsure({ tables: familyIn(lane, table) });
 
 /** Some dirty rows may only have waited for a copy or for rows in doubt, and that wait has ended. */
 export function hasBecomeSure(before: Lane, after: Lane): boolean {
-  const waiting = [...after.tables.entries()].filter(([, { record }]) => mayHeal(record));
-  return (isSharedLane(after) ? waiting : waiting.slice(0, 1)).some(
-    ([at, table]) => isUnsureFor(before, before.tables[at] as Table) && !isUnsureFor(after, table),
+  const waiting = after.tables.filter(({ record }) => mayHeal(record));
+  return familiesIn(after, waiting).some(
+    (tables) => !isUnsure({ tables }) && isUnsure({ tables: tablesIn(before, idsOf(tables)) }),
   );
 }
 

@@ -1,7 +1,7 @@
 // A lane is the tables that are written together: one FIFO group, one writer, one order.
 
 import { getOrMake, unique } from '../../general/collections.ts';
-import { laneOf, relationsOf } from '../relations/relations.ts';
+import { familyOf, laneOf, relationsOf } from '../relations/relations.ts';
 import type { Stowed } from '../stored/stored.ts';
 import type { Value } from '../values/image.ts';
 import type { Effect } from './effects.ts';
@@ -81,8 +81,23 @@ export const idsOf = (tables: Table[]) => tables.map(({ planned }) => planned.id
 export const isRetiring = ({ id, task, tables: [first] }: Lane) =>
   first !== undefined && laneOf(task, first.planned.id) !== id;
 
-/** Its tables have nothing to do with each other, so none may wait for another. */
+/** Its families of tables have nothing to do with each other, so none may wait for another. */
 export const isSharedLane = ({ id, task, tables: [first] }: Lane) =>
   first !== undefined &&
   relationsOf(task, first.planned.id).sharesLane === true &&
   laneOf(task, first.planned.id) === id;
+
+/** The tables that would be in this one's lane if none were shared for speed. */
+export const familyIn = (lane: Lane, { planned }: Pick<Table, 'planned'>) =>
+  isSharedLane(lane) ? tablesIn(lane, familyOf(lane.task, planned.id)) : lane.tables;
+
+/** The same for several tables, with each family once. */
+export function familiesIn(lane: Lane, tables: Table[]): Table[][] {
+  const seen = new Set<Table>();
+  return tables.flatMap((table) => {
+    if (seen.has(table)) return [];
+    const family = familyIn(lane, table);
+    for (const member of family) seen.add(member);
+    return [family];
+  });
+}

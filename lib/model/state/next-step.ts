@@ -6,7 +6,8 @@ import { isAhead, oldestDoubt } from './doubts.ts';
 import type { Job } from './jobs.ts';
 import { nameOfJob } from './jobs.ts';
 import type { Intent, Lane } from './lane.ts';
-import { isRetiring, isSharedLane, tablesIn } from './lane.ts';
+import { familiesIn, isRetiring, tablesIn } from './lane.ts';
+import { nextInTurn, restingIn } from './stepping-aside.ts';
 import { awaitsEmptying, needsSync } from './sync.ts';
 import { stepForSync } from './sync-step.ts';
 import type { Table } from './table.ts';
@@ -74,13 +75,10 @@ function stepForIntent(lane: Lane, { receipt, through }: Intent): Step {
 }
 
 /** A job that several tables have in hand runs for all at once, since their rows may wait for each other. */
-function stepForJobs({ tables }: Lane): Step | undefined {
-  const inHand = ({
-    record: {
-      jobs: [job],
-      lockWait,
-    },
-  }: Table) => (job && !lockWait?.isResting ? nameOfJob(job) : undefined);
+function stepForJobs(lane: Lane): Step | undefined {
+  const resting = restingIn(lane);
+  const tables = lane.tables.filter((table) => !resting.has(table));
+  const inHand = ({ record: { jobs } }: Table) => jobs[0] && nameOfJob(jobs[0]);
   const name = tables.map(inHand).find(Boolean);
   return name === undefined ? undefined : { kind: 'job', tables: tables.filter((table) => inHand(table) === name) };
 }
@@ -131,7 +129,7 @@ export function nextStep(lane: Lane, hasMessages: boolean): Step {
   if (state.stage === 'closing') return { kind: 'hand-over' };
   // Its tables' changes are in several old lanes, and only their new lane sees them in one order.
   if (isRetiring(lane)) return { kind: 'rest' };
-  return (
+  const step =
     stepForJobs(lane) ??
     those(
       'end-sync',
@@ -144,12 +142,16 @@ export function nextStep(lane: Lane, hasMessages: boolean): Step {
     those(
       'go-on',
       tables.filter((table) => table.record.mode === 'retrying' && mayWrite(task, table)),
-    ) ?? { kind: 'rest' }
-  );
+    );
+  return step && 'tables' in step ? { ...step, tables: nextInTurn(lane, step.tables) } : { kind: 'rest' };
 }
 
-/** Whether a new message's changes can be written at once, but for those of tables that hold older ones. */
-export const mayWriteDirectly = (lane: Lane) =>
-  !lane.state.intent && !isRetiring(lane) && (isSharedLane(lane) || drainable(lane).length === 0);
+/** Tells the tables whose new changes must be held. Those never overtake what their family is about to write. */
+export function holdsNewIn(lane: Lane): (table: Table) => boolean {
+  if (lane.state.intent || isRetiring(lane)) return () => true;
+  const { isStuck } = standstillsIn(lane);
+  const draining = new Set(familiesIn(lane, drainable(lane)).flat());
+  return (table) => isStuck(table) || table.record.backlog !== null || draining.has(table);
+}
 
 export const tablesOf = (step: Step) => ('tables' in step ? step.tables : []);

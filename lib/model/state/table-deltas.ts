@@ -268,8 +268,8 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
       };
     case 'awaits-half':
       return { fields: { awaitsHalf: delta.isWaiting, halvesWaitedTo: delta.waitedTo ?? record.halvesWaitedTo } };
-    case 'lock-wait':
-      return { fields: { lockWait: delta.wait } };
+    case 'aside':
+      return { fields: { aside: delta.aside } };
     case 'lone-deletes':
       return { fields: { loneDeletes: delta.logPlaces } };
     case 'doubts':
@@ -281,7 +281,7 @@ export function consequencesOf(table: Table, delta: TableDelta, circumstances: C
     case 'created':
       return { fields: { createdFor: table.planned.awaitsCreation } };
     case 'read':
-      return { fields: { lastReadAt: now, lockWait: undefined } };
+      return { fields: { lastReadAt: now, aside: undefined } };
     case 'filed':
       return { fields: { batches: record.batches + 1 } };
     case 'passed':

@@ -10,8 +10,8 @@ import type { Building } from './building.ts';
 import type { Doubts, Reading } from './doubts.ts';
 import type { Job } from './jobs.ts';
 import type { KeyWatch } from './key-watch.ts';
-import type { LockWait } from './lock-waits.ts';
 import type { Garbage } from './messages.ts';
+import type { Aside } from './stepping-aside.ts';
 import type { SyncProgress } from './sync.ts';
 import type { Rules, TableState } from './table-status.ts';
 import type { Task } from './task.ts';
@@ -104,7 +104,7 @@ export interface TableRecord extends Item, TableState, DirtySummary {
   /** Its only held change is a delete that may be half of a key change. */
   awaitsHalf?: boolean;
   /** See `stepAside`. */
-  lockWait?: LockWait;
+  aside?: Aside;
   /** Deletes that were accepted by then have waited long enough. */
   halvesWaitedTo?: number;
   /** The `logPlace` of its latest deletes that were written with no other half. */

@@ -9,6 +9,7 @@ import { isTaskTable } from '../shaping/planned-table.ts';
 import type { Image, Value } from '../values/image.ts';
 import type { Lane } from './lane.ts';
 import { tablesIn } from './lane.ts';
+import { restingIn } from './stepping-aside.ts';
 import { awaitsEmptying, needsSync, syncProgress } from './sync.ts';
 import type { Backlog, Table } from './table.ts';
 import type { Task } from './task.ts';
@@ -93,9 +94,9 @@ export function heldSince(lane: Lane, table: Table): Place | undefined {
   return backlog && counters.held > 0 ? placeOfHead(lane, table, backlog) : undefined;
 }
 
-export const mayWrite = (task: Task, { planned, record: { mode, attemptDue, lockWait } }: Table) =>
+export const mayWrite = (task: Task, { planned, record: { mode, attemptDue, aside } }: Table) =>
   isTaskTable(planned) ||
-  (task.status === 'running' && !lockWait?.isResting && (mode === 'working' || (mode === 'retrying' && attemptDue)));
+  (task.status === 'running' && !aside?.isResting && (mode === 'working' || (mode === 'retrying' && attemptDue)));
 
 export interface Standstills {
   /** It cannot write its next change now. */
@@ -105,7 +106,7 @@ export interface Standstills {
 }
 
 export function standstillsIn(lane: Lane): Standstills {
-  const known = new Map<Table, boolean>();
+  const [known, resting] = [new Map<Table, boolean>(), restingIn(lane)];
   function blockersOf(table: Table): Table[] {
     const {
       planned,
@@ -124,6 +125,7 @@ export function standstillsIn(lane: Lane): Standstills {
       table,
       () =>
         !mayWrite(lane.task, table) ||
+        resting.has(table) ||
         needsSync(table) ||
         table.record.awaitsHalf === true ||
         blockersOf(table).length > 0,

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { Database } from '../../simulation/fakes/database.ts';
 import { OUT_OF_MEMORY } from '../../simulation/fakes/outside.ts';
+import { Pipeline } from '../../simulation/pipeline.ts';
 import { PushScenario, randomChange } from '../../simulation/push-scenario.ts';
 import { seeded } from '../../simulation/random.ts';
 import { World } from '../../simulation/world.ts';
@@ -60,11 +62,7 @@ test('a swap of unique values is not judged again', () =>
     ],
   ]));
 
-test('a batch that keeps killing its writer is held and aborts its table, until it is skipped', async () => {
-  const world = new World(seeded(1));
-  const scenario = new PushScenario(world);
-  await scenario.begin();
-  const { database } = scenario;
+function killWriterAtPoison(database) {
   const begin = database.begin.bind(database);
   database.begin = () => {
     const transaction = begin();
@@ -75,6 +73,14 @@ test('a batch that keeps killing its writer is held and aborts its table, until 
     };
     return transaction;
   };
+}
+
+test('a batch that keeps killing its writer is held and aborts its table, until it is skipped', async () => {
+  const world = new World(seeded(1));
+  const scenario = new PushScenario(world);
+  await scenario.begin();
+  const { database } = scenario;
+  killWriterAtPoison(database);
   for (const note of ['before', 'poison', 'after']) await scenario.post([change('insert', { id: note, note })]);
   await world.rest();
   expect(await scenario.ok('GET', '/tables/posted')).toMatchObject({
@@ -85,4 +91,27 @@ test('a batch that keeps killing its writer is held and aborts its table, until 
   await scenario.ok('POST', '/tables/posted/skip', { confirm: true });
   await world.rest();
   expect([...database.tables.get('posted').keys()]).toEqual(['before', 'after']);
+});
+
+test('such a batch aborts no other table of a shared lane', async () => {
+  const world = new World(seeded(1));
+  const names = [...'abcdefghijkl'];
+  const [source, target, pipeline] = [new Database(names), new Database(names), new Pipeline(world, names)];
+  world.databases.set('postgres://source/db', source).set('postgres://target/db', target);
+  await pipeline.create({
+    source: { type: 'postgres', url: 'postgres://source/db', changes: 'push' },
+    target: { type: 'postgres', url: 'postgres://target/db' },
+    initialSync: 'none',
+  });
+  await pipeline.ok('POST', '/start');
+  await world.rest();
+  expect(new Set(pipeline.records.map(({ lane }) => lane)).size).toBe(1);
+  killWriterAtPoison(target);
+  await pipeline.post(
+    names.map((table) => ({ table, op: 'insert', row: { id: '1', note: table === 'e' ? 'poison' : 'x' } })),
+  );
+  await world.rest();
+  const stopped = (await pipeline.list('/tables')).filter(({ status }) => status !== 'incremental');
+  expect(stopped).toMatchObject([{ source: 'e', status: 'aborted', actions: ['resync', 'skip'] }]);
+  expect(names.filter((name) => target.rowsOf(name).size === 0)).toEqual(['e']);
 });

@@ -25,6 +25,8 @@ export const ADDRESS = 'address';
 
 export class Database {
   isUp = true;
+  /** Someone else keeps Rowkeeper's transactions from this table, for longer than they wait. */
+  lockedTable: string | undefined;
   /** MySQL defers nothing, skips no trigger, and has no transaction ids. */
   engine: 'postgres' | 'mysql' = 'postgres';
   /** Whether PostgreSQL's user may set `session_replication_role`. */

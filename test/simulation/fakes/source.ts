@@ -36,7 +36,15 @@ export function memorySource(database: Database, { call }: Outside): Source {
         problems: [],
         structures: new Map(tables.map(({ source }) => [source, describe(database, source)])),
       })),
-    listTables: () => remote(() => []),
+    listTables: () =>
+      remote(() =>
+        [...database.tables].map(([table, rows]) => ({
+          schema: 'public',
+          table,
+          visible: true,
+          estimatedRows: rows.size,
+        })),
+      ),
     capture: () => remote(() => String(database.committed.size)),
     // A transaction's id is its place in the log.
     snapshotSaw: (mark, { id }) => Number.parseInt(id, 10) < Number(mark),

@@ -1,3 +1,4 @@
+import { TargetFailure } from '../../../lib/model/failures.ts';
 import { parseCopy } from '../../../lib/model/values/copy-text.ts';
 import type { Value } from '../../../lib/model/values/image.ts';
 import type { DirtyCause, Rejection } from '../../../lib/model/values/rejection.ts';
@@ -10,13 +11,12 @@ import type { Transaction } from './transaction.ts';
 
 export type Remote = Outside['call'];
 
-const tableOf = ({ description }: TargetTable) => description.name;
 const givenBy = ({ columns, values }: Write) => rowOf(columns, values);
 const rejectionOf = (cause: DirtyCause): Rejection => ({ cause, column: null, code: null, message: cause });
 
 export function find(transaction: Transaction, table: TargetTable, lookup: Lookup): Value[][][] {
   const { by, values, columns, waits, locks } = lookup;
-  const name = tableOf(table);
+  const { name } = table.description;
   function rowsWith(sought: Value[]): Row[] {
     if (locks) return transaction.share(name, by, sought);
     return waits ? transaction.lock(name, by, sought) : transaction.rows(name).filter((row) => has(row, by, sought));
@@ -48,6 +48,10 @@ function clashes(transaction: Transaction, table: string, writes: Write[]): Map<
 
 export function transactionOn(database: Database, transaction: Transaction, remote: Remote): TargetTransaction {
   const isPostgres = database.engine === 'postgres';
+  function tableOf({ description: { name } }: TargetTable): string {
+    if (name === database.lockedTable) throw new TargetFailure('locked', 'The table is locked');
+    return name;
+  }
   const writing: Remote = (work) => remote(() => transaction.whole(work));
   const write = (table: string, writes: Write[]) =>
     transaction.statement(() => writes.map((one) => transaction.write(table, one.op, givenBy(one))).find(Boolean));
@@ -87,7 +91,11 @@ export function transactionOn(database: Database, transaction: Transaction, remo
 
   return {
     ...(isPostgres && { copyNew, writeBulk }),
-    find: (table, lookup) => writing(() => find(transaction, table, lookup)),
+    find: (table, lookup) =>
+      writing(() => {
+        tableOf(table);
+        return find(transaction, table, lookup);
+      }),
     apply: (table, writes, phase, { way } = {}) =>
       writing(() => {
         const name = tableOf(table);

@@ -10,6 +10,12 @@ export function foreignKey(child, role, parent, parentColumns, rest) {
   return { name, child, columns, parent, parentColumns, deferrable: false, isPartial: false, dropSql, ...rest };
 }
 
+export const selfReference = (table) => ({
+  ...foreignKey(table, 'note', table, ['id']),
+  onDelete: 'refuse',
+  onUpdate: 'refuse',
+});
+
 /** `up` makes chains and trees. `side` may refer to any table, which makes cycles and rows that refer to their own table. */
 export function randomSchema(random, names, traits) {
   const { engine, targetEngine, isSlotUnique, hasCycles, hasCompositeKeys, hasKeylessChild } = traits;

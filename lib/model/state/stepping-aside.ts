@@ -4,6 +4,7 @@
 import type { Delta, TableDelta } from './deltas.ts';
 import { about, effected } from './deltas.ts';
 import type { Lane } from './lane.ts';
+import { familiesIn } from './lane.ts';
 import type { Table } from './table.ts';
 
 /** How long a statement waits for a lock at the target. */
@@ -12,7 +13,7 @@ const REST_SECONDS = 3;
 /** A wait that was not met again this soon after its rest has ended. */
 const FORGOTTEN_MS = 10_000;
 
-export interface LockWait {
+export interface Aside {
   since: number;
   restsUntil: number;
   isResting: boolean;
@@ -20,13 +21,13 @@ export interface LockWait {
 
 /** Nothing once the table has waited long enough to fail. */
 export function stepAside({ id: lane }: Lane, table: Table, now: number): Delta[] {
-  const old = table.record.lockWait;
+  const old = table.record.aside;
   const since = old && now - old.restsUntil < FORGOTTEN_MS ? old.since : now;
   if (now - since >= WRITER_LOCK_SECONDS.alone * 1000) return [];
   const wait = { since, restsUntil: now + REST_SECONDS * 1000 };
-  const deltas: TableDelta[] = [{ type: 'lock-wait', wait: { ...wait, isResting: false } }];
+  const deltas: TableDelta[] = [{ type: 'aside', aside: { ...wait, isResting: false } }];
   return [
-    ...about(table, { type: 'lock-wait', wait: { ...wait, isResting: true } }),
+    ...about(table, { type: 'aside', aside: { ...wait, isResting: true } }),
     ...effected({
       type: 'tell-lane',
       lane,
@@ -34,4 +35,18 @@ export function stepAside({ id: lane }: Lane, table: Table, now: number): Delta[
       delaySeconds: REST_SECONDS,
     }),
   ];
+}
+
+const relativesOfThose = (lane: Lane, isOne: (table: Table) => unknown) =>
+  new Set(familiesIn(lane, lane.tables.filter(isOne)).flat());
+
+/** A whole family rests with its table, or the target would show half of a source transaction. */
+export const restingIn = (lane: Lane) => relativesOfThose(lane, ({ record }) => record.aside?.isResting);
+
+/** A family that has stepped aside tries alone and after the others, so that a second failure is known to be its own. */
+export function nextInTurn(lane: Lane, tables: Table[]): Table[] {
+  const suspects = relativesOfThose(lane, ({ record }) => record.aside);
+  const others = tables.filter((table) => !suspects.has(table));
+  const [first = []] = familiesIn(lane, tables.slice(0, 1));
+  return others.length > 0 ? others : tables.filter((table) => first.includes(table));
 }
