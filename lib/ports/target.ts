@@ -76,6 +76,11 @@ export interface Lookup {
   referredBy?: ForeignKey;
 }
 
+/** Asks which of the values a table has rows with. */
+export interface Probe extends Pick<Lookup, 'by' | 'values' | 'under' | 'referredBy'> {
+  table: TargetTable;
+}
+
 export interface OrphanSearch {
   /** The child's columns, and those of the parent that they refer to. */
   by: string[];
@@ -103,6 +108,11 @@ export interface TargetTransaction {
    * first. The transaction is then good only for a rollback.
    */
   writeBulk?(stages: BulkWrite[][]): Promise<boolean>;
+  /**
+   * Goes with `writeBulk`. Answers each probe's values that were found, and locks their rows as `Lookup.locks` does. If a value
+   * cannot be read it answers undefined, and the transaction is good only for a rollback.
+   */
+  probe?(probes: Probe[]): Promise<Value[][][] | undefined>;
   /** For each of the lookup's values, the rows that have them. */
   find(table: TargetTable, lookup: Lookup): Promise<Value[][][]>;
   /** The child's rows that refer to a row which the parent lacks. It reads the whole table. */

@@ -2,6 +2,7 @@
 
 import type { LineLayout } from '../../model/changes/bulk.ts';
 import { matchColumn } from '../../model/values/column.ts';
+import type { Value } from '../../model/values/image.ts';
 import type { TargetTable, TargetTransaction } from '../../ports/target.ts';
 import type { Link } from '../lane/open-tables.ts';
 import { isBeingCopied, type OpenTables } from '../lane/open-tables.ts';
@@ -9,7 +10,7 @@ import type { LineSet } from '../rows/last-lines.ts';
 import { spellingsIn, valuesOfSpelling } from '../rows/last-lines.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import { actsOutside } from './actions.ts';
-import { abandoning, needsParent, needsRowsBefore, withoutParents } from './references.ts';
+import { forChildren, forParents, needsParent, needsRowsBefore } from './references.ts';
 
 export interface TableLines {
   mapper: Mapper;
@@ -19,8 +20,6 @@ export interface TableLines {
 /** -1 for a column that the layout lacks. */
 export const placesIn = (mapper: Mapper, names: string[]) => (layout: LineLayout) =>
   names.map((name) => mapper.layoutOf(layout.shape).columns.indexOf(name));
-
-const claimsOf = (spellings: Iterable<string>) => Array.from(spellings, (one) => ({ values: valuesOfSpelling(one) }));
 
 const isGiven = (mapper: Mapper, names: string[], { op, layout }: LineSet) =>
   op !== 'delete' && !placesIn(mapper, names)(layout).includes(-1);
@@ -56,30 +55,41 @@ function writtenParents(link: Link, child: Mapper, parts: Map<TargetTable, Table
   return spellingsIn(given, placesIn(parent.mapper, link.parentColumns));
 }
 
+/** Values under a foreign key. */
+type Claims = [Link, Value[][]];
+
+const hasValues = ([, values]: Claims) => values.length > 0;
+
+/** What the lines refer to and have not written themselves, and what they delete. */
+function claimsOf(tables: OpenTables, all: TableLines[]): Record<'referred' | 'deleted', Claims[]> {
+  const parts = new Map(all.map((part) => [part.mapper.table, part]));
+  const [referred, deleted]: [Claims[], Claims[]] = [[], []];
+  for (const { mapper, sets } of all) {
+    const { from, to } = tables.linksOf(mapper.table);
+    for (const link of from.filter((one) => !isBeingCopied(one))) {
+      const given = sets.filter((set) => isGiven(mapper, link.columns, set));
+      const spellings = spellingsIn(given, placesIn(mapper, link.columns));
+      const there = spellings.size > 0 ? writtenParents(link, mapper, parts) : spellings;
+      const values = [...spellings].filter((one) => !there.has(one)).map(valuesOfSpelling);
+      referred.push([link, values.filter((own) => needsParent(link, own))]);
+    }
+    const deletes = sets.filter(({ op }) => op === 'delete');
+    for (const link of to.filter((one) => !isBeingCopied(one)))
+      deleted.push([link, Array.from(spellingsIn(deletes, placesIn(mapper, link.parentColumns)), valuesOfSpelling)]);
+  }
+  return { referred: referred.filter(hasValues), deleted: deleted.filter(hasValues) };
+}
+
 export async function referencesHold(
   transaction: TargetTransaction,
   tables: OpenTables,
   all: TableLines[],
 ): Promise<boolean> {
-  const parts = new Map(all.map((part) => [part.mapper.table, part]));
-  for (const { mapper, sets } of all) {
-    const { from, to } = tables.linksOf(mapper.table);
-    for (const link of from.filter((one) => !isBeingCopied(one))) {
-      const referred = spellingsIn(
-        sets.filter((set) => isGiven(mapper, link.columns, set)),
-        placesIn(mapper, link.columns),
-      );
-      const there = referred.size > 0 ? writtenParents(link, mapper, parts) : referred;
-      const claims = claimsOf([...referred].filter((one) => !there.has(one))).filter(({ values }) =>
-        needsParent(link, values),
-      );
-      if ((await withoutParents({ transaction }, link, claims)).length > 0) return false;
-    }
-    const deletes = sets.filter(({ op }) => op === 'delete');
-    for (const link of to.filter((one) => !isBeingCopied(one))) {
-      const claims = claimsOf(spellingsIn(deletes, placesIn(mapper, link.parentColumns)));
-      if ((await abandoning({ transaction }, link, claims)).length > 0) return false;
-    }
-  }
-  return true;
+  const { referred, deleted } = claimsOf(tables, all);
+  const withChildren = await transaction.probe?.(deleted.map((claims) => forChildren(...claims)));
+  if (!withChildren) return false;
+  // A deleted row may have been inserted again.
+  const needed = [...referred, ...deleted.map(([link], at): Claims => [link, withChildren[at] ?? []])];
+  const found = await transaction.probe?.(needed.map((claims) => forParents(...claims)));
+  return needed.every(([, values], at) => found?.[at]?.length === values.length);
 }

@@ -5,8 +5,8 @@ import { groupBy, memoized, unique } from '../../general/collections.ts';
 import { isBag } from '../../model/shaping/planned-table.ts';
 import type { Value } from '../../model/values/image.ts';
 import type { Rejection } from '../../model/values/rejection.ts';
-import type { Lookup, Write } from '../../ports/target.ts';
-import type { Link, Side } from '../lane/open-tables.ts';
+import type { Probe, Write } from '../../ports/target.ts';
+import type { Link } from '../lane/open-tables.ts';
 import type { Entry } from '../rows/entries.ts';
 import type { Mapper } from '../rows/mapping.ts';
 import type { Row } from '../rows/row.ts';
@@ -86,23 +86,40 @@ async function referred(
   return claims.concat(read).filter(({ values }) => needsParent(link, values));
 }
 
+export const forParents = ({ parent, parentColumns, key }: Link, values: Value[][]): Probe => ({
+  table: parent.rows(),
+  by: parentColumns,
+  referredBy: key,
+  values,
+});
+
+export const forChildren = ({ child, columns, key }: Link, values: Value[][]): Probe => ({
+  table: child.rows(),
+  by: columns,
+  under: key,
+  values,
+});
+
 /** Those of the claims for whose values the table has rows, or has none. Each value is asked for once. */
 async function those<C extends Valued>(
   { transaction }: InTransaction,
-  side: Side,
-  lookup: Omit<Lookup, 'values' | 'columns'>,
+  link: Link,
+  probeOf: typeof forParents,
   claims: C[],
   hasRows: boolean,
 ): Promise<C[]> {
   const groups = [...groupBy(claims, ({ values }) => (values.length === 1 ? values[0] : textOf(values))).values()];
   if (groups.length === 0) return [];
-  const values = groups.map(([first]) => (first as C).values);
-  const found = await transaction.find(side.rows(), { ...lookup, values, columns: [], locks: true });
+  const { table, ...lookup } = probeOf(
+    link,
+    groups.map(([first]) => (first as C).values),
+  );
+  const found = await transaction.find(table, { ...lookup, columns: [], locks: true });
   return groups.filter((_, at) => Boolean(found[at]?.length) === hasRows).flat();
 }
 
 export const withoutParents = <C extends Valued>(writing: InTransaction, link: Link, claims: C[]) =>
-  those(writing, link.parent, { by: link.parentColumns, referredBy: link.key }, claims, false);
+  those(writing, link, forParents, claims, false);
 
 async function orphansAmong(attempt: Attempt, mapper: Mapper, link: Link, written: Entry[]): Promise<Claim[]> {
   const claims = await withoutParents(attempt, link, await referred(attempt, mapper, link, written));
@@ -115,8 +132,8 @@ async function orphansAmong(attempt: Attempt, mapper: Mapper, link: Link, writte
   return claims.filter((_, at) => found[at]?.length || values[at]?.includes(null));
 }
 
-export async function abandoning<C extends Valued>(attempt: InTransaction, link: Link, claims: C[]): Promise<C[]> {
-  const referredTo = await those(attempt, link.child, { by: link.columns, under: link.key }, claims, true);
+async function abandoning(attempt: Attempt, link: Link, claims: Claim[]): Promise<Claim[]> {
+  const referredTo = await those(attempt, link, forChildren, claims, true);
   return withoutParents(attempt, link, referredTo);
 }
 

@@ -89,13 +89,22 @@ export function transactionOn(database: Database, transaction: Transaction, remo
       return stages.every((writes) => !transaction.statement(() => writes.flatMap(refusalsOf).find(Boolean)));
     });
 
-  return {
-    ...(isPostgres && { copyNew, writeBulk }),
-    find: (table, lookup) =>
-      writing(() => {
-        tableOf(table);
-        return find(transaction, table, lookup);
+  function findIn(table: TargetTable, lookup: Lookup) {
+    tableOf(table);
+    return find(transaction, table, lookup);
+  }
+
+  const probe: TargetTransaction['probe'] = (probes) =>
+    writing(() =>
+      probes.map(({ table, ...lookup }) => {
+        const found = findIn(table, { ...lookup, columns: [], locks: true });
+        return lookup.values.filter((_, at) => found[at]?.length);
       }),
+    );
+
+  return {
+    ...(isPostgres && { copyNew, writeBulk, probe }),
+    find: (table, lookup) => writing(() => findIn(table, lookup)),
     apply: (table, writes, phase, { way } = {}) =>
       writing(() => {
         const name = tableOf(table);

@@ -1,9 +1,9 @@
 import type { PoolClient } from 'pg';
-import { groupBy } from '../../../general/collections.ts';
+import { chunks, groupBy } from '../../../general/collections.ts';
 import { foldedSql } from '../../../model/values/collations.ts';
 import type { Value } from '../../../model/values/image.ts';
 import { readPostgresRows } from '../../../model/values/postgres-output.ts';
-import type { Lookup, OrphanSearch } from '../../../ports/target.ts';
+import type { Lookup, OrphanSearch, Probe } from '../../../ports/target.ts';
 import type { DriverError } from '../../sql/faults.ts';
 import { fromOrphans } from '../../sql/orphans.ts';
 import { areSame, isOfReferences, ownKey } from '../../sql/references.ts';
@@ -34,12 +34,12 @@ function searchOf(context: TableContext, lookup: Lookup) {
   return { rows, matches, access: accessBy(table, searchable) };
 }
 
-/** Its fields are the lookup's columns and the place of the value that a row has. */
-function lookupQuery(context: TableContext, lookup: Lookup): { sql: string; plan: Plan } {
+/** Its fields are the lookup's columns and the place of the value that a row has. It skips so many parameters. */
+function lookupQuery(context: TableContext, lookup: Lookup, skipped = 0): { sql: string; plan: Plan } {
   const { by, columns, locks } = lookup;
   const { rows, matches, access } = searchOf(context, lookup);
-  const fields = by.map((_, at) => `unnest($${at + 1}::text[]) as c${at}`);
-  const values = `select ${fields}, generate_series(0, $${by.length + 1}::int) as n`;
+  const fields = by.map((_, at) => `unnest($${skipped + at + 1}::text[]) as c${at}`);
+  const values = `select ${fields}, generate_series(0, $${skipped + by.length + 1}::int) as n`;
   const lock = locks && context.table.mayLock ? `for ${context.legacy ? 'share' : 'key share'} of t` : '';
   if (columns.length === 0 && access.isIndexed) {
     const first = `select true from ${rows} t where ${matches.join(' and ')} limit 1 ${lock}`;
@@ -52,19 +52,23 @@ function lookupQuery(context: TableContext, lookup: Lookup): { sql: string; plan
   return { sql, plan };
 }
 
+const parametersOf = (context: TableContext, by: string[], values: Value[][]) => [
+  ...by.map(context.column).map((column, at) => arrayLiteral(values.map((one) => encodeOrNull(column, one[at])))),
+  values.length - 1,
+];
+
 /** See `TargetTransaction.find`. The client is inside a transaction. */
 export async function findRows(client: PoolClient, context: TableContext, lookup: Lookup): Promise<Value[][][]> {
   const { values } = lookup;
-  const [sought, columns] = [lookup.by.map(context.column), lookup.columns.map(context.column)];
+  const columns = lookup.columns.map(context.column);
   const { sql, plan } = lookupQuery(context, lookup);
 
   async function findSome(some: Value[][]): Promise<Value[][][]> {
-    const literals = sought.map((column, at) => arrayLiteral(some.map((one) => encodeOrNull(column, one[at]))));
     await client.query(`savepoint reading;${plan.enter}`);
     try {
       const rows = readPostgresRows(
         columns.map(({ type }) => type),
-        await select(client, sql, [...literals, some.length - 1]),
+        await select(client, sql, parametersOf(context, lookup.by, some)),
       );
       await client.query(`${plan.leave};release reading`);
       const byPlace = groupBy(rows, (row) => Number(row.pop()));
@@ -78,6 +82,36 @@ export async function findRows(client: PoolClient, context: TableContext, lookup
     }
   }
   return values.length > 0 ? findSome(values) : [];
+}
+
+const PROBES_A_STATEMENT = 100;
+
+/** See `TargetTransaction.probe`. Those that need the same settings share statements. */
+export async function probeRows(client: PoolClient, probes: (Probe & { context: TableContext })[]) {
+  const lookups = probes.map((probe) => ({ ...probe, columns: [], locks: true, found: new Set<Value[]>() }));
+  const asked = lookups.filter(({ values }) => values.length > 0);
+  try {
+    for (const [{ enter, leave }, alike] of groupBy(asked, (one) => lookupQuery(one.context, one).plan)) {
+      if (enter) await client.query(enter);
+      for (const some of chunks(alike, PROBES_A_STATEMENT)) {
+        const parameters: unknown[] = [];
+        const parts = some.map((one, at) => {
+          const { sql } = lookupQuery(one.context, one, parameters.length);
+          parameters.push(...parametersOf(one.context, one.by, one.values));
+          return `select ${at}, n from (${sql}) found`;
+        });
+        for (const [at, place] of await select(client, parts.join(' union all '), parameters)) {
+          const { found, values } = some[Number(at)] as (typeof some)[number];
+          found.add(values[Number(place)] as Value[]);
+        }
+      }
+      if (leave) await client.query(leave);
+    }
+    return lookups.map(({ found }) => [...found]);
+  } catch (error) {
+    if (isRowsFault(error as DriverError)) return undefined;
+    throw error;
+  }
 }
 
 export async function findOrphans(client: PoolClient, child: TableContext, parent: TableContext, search: OrphanSearch) {

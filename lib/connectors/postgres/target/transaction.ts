@@ -17,7 +17,7 @@ import { writeBulk } from './bulk.ts';
 import { findClashes } from './clashes.ts';
 import { tryCopy } from './copy.ts';
 import { emptyTables } from './empty.ts';
-import { findOrphans, findRows, findSpellings } from './find.ts';
+import { findOrphans, findRows, findSpellings, probeRows } from './find.ts';
 import { moveRow } from './move.ts';
 import { BY_INDEX, readingWhole } from './plans.ts';
 import { removeEqual } from './remove-equal.ts';
@@ -75,6 +75,11 @@ function writing(
           writes.map((write) => ({ ...write, context: { ...live(write.table), isInBulk: true } })),
         ),
       ),
+    probe: (probes) =>
+      probeRows(
+        client,
+        probes.map((probe) => ({ ...probe, context: live(probe.table) })),
+      ),
     async attempt(checks, work) {
       const savepoint = `attempt_${++attempts}`;
       const [loosen, tighten] =
@@ -96,10 +101,11 @@ const DIVISION_BY_ZERO = '22012';
 
 /** Goes with the COMMIT, and fails if a key has come since a table was described. The writes' locks keep later ones out. */
 function demandSameKeys(tables: Set<TargetTable>): string[] {
-  return [...tables].map((one) => {
-    const { oid, keysVersion } = contextOf(one).table;
-    return `select 1 / (${keysVersionOf(`${oid}::oid`)} = ${keysVersion})::int`;
-  });
+  const known = [...tables]
+    .map((one) => contextOf(one).table)
+    .map(({ oid, keysVersion }) => `(${oid}::oid, ${keysVersion})`);
+  const areSame = `bool_and(${keysVersionOf('known.relation')} = known.version)`;
+  return known.length > 0 ? [`select 1 / ${areSame}::int from (values ${known}) known (relation, version)`] : [];
 }
 
 /** A change that is counted as written must outlast a crash or a failover, whatever the server's default is. */
