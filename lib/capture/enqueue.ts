@@ -112,7 +112,7 @@ export async function enqueue(
     batchesFor: async (lane, route) => [
       await commandFor(services, task, lanesOn(route).get(lane) as LaneBatches, origin),
     ],
-    isFed: origin.feed !== undefined,
+    isRepeatable: origin.feed !== undefined,
     requestId,
   });
 }

@@ -74,7 +74,7 @@ export async function queueLogged(
   const tables = logged.flatMap(tablesOfLogged);
   await ship(services, task, {
     tables: unique(unique(tables).flatMap(idsOf)),
-    isFed: true,
+    isRepeatable: true,
     async batchesFor(_lane, _route, own) {
       const sources = new Set(own.map((id) => task.byId.get(id)?.source));
       const among = (changes: SourcedChange[]) => changes.filter(({ source }) => sources.has(source));

@@ -121,7 +121,7 @@ export async function readLog(
     });
     outcome = log ? await follow(services, holder, source, log, { mustEndAt, length }) : 'go-on';
   } catch (error) {
-    // Nothing is wrong where, say, a retired lane is too busy to answer. The next run sends what this one could not.
+    // Nothing is wrong where, say, others kept changing the task's item. The next run sends what this one could not.
     if (error instanceof Overtaken) outcome = 'go-on';
     else if (!(error instanceof Dismissed)) await report(services, holder, error);
   } finally {

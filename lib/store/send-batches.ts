@@ -26,8 +26,8 @@ export interface Shipment {
   tables: string[];
   /** `own` are the route's tables in that lane. */
   batchesFor(lane: string, route: Route, own: string[]): Promise<BatchCommand[]>;
-  /** Its changes have their places in a feed, so a table takes them once however often they come. */
-  isFed?: boolean;
+  /** It does no harm if a table gets it twice, as where its changes have their places in a feed. */
+  isRepeatable?: boolean;
   /** The same for a request that is sent again. It has one batch a lane. */
   requestId?: string;
 }
@@ -62,8 +62,8 @@ async function firstRoute({ items, clock }: Services, task: Task, id: string, ro
 }
 
 export async function sendBatches(services: Services, given: Task, shipment: Shipment): Promise<void> {
-  const { batchesFor, isFed, requestId } = shipment;
-  const id = isFed ? undefined : (requestId ?? services.newId());
+  const { batchesFor, isRepeatable, requestId } = shipment;
+  const id = isRepeatable ? undefined : (requestId ?? services.newId());
   const idIn = (lane: string) => id && `${id}-${lane}-0`;
   for (let [task, left, round] = [given, shipment.tables, 0]; left.length > 0; round++) {
     const present: Route = new Map(left.map((table) => [table, laneOf(task, table)]));

@@ -114,5 +114,7 @@ export function sendWatermark(
   return sendBatches(services, task, {
     tables,
     batchesFor: async (_lane, _route, own) => chunks(own, TABLES_A_MESSAGE).map(batchFor),
+    // A crash before its request is removed repeats it too.
+    isRepeatable: true,
   });
 }

@@ -12,7 +12,6 @@ const rig = embeddedRuntime();
 const postgres = databasesOn(startPostgres);
 const TABLE = 'create table t (id int primary key)';
 
-// A sender gives up so where a retired lane is too busy to say whether it took a batch.
 test.each([
   ['a watermark', async () => {}, []],
   ['a change', (source) => source.run('insert into t values (1)'), ['1']],
