@@ -64,8 +64,9 @@ async function firstRoute({ items, clock }: Services, task: Task, id: string, ro
 export async function sendBatches(services: Services, given: Task, shipment: Shipment): Promise<void> {
   const { batchesFor, isRepeatable, requestId } = shipment;
   const id = isRepeatable ? undefined : (requestId ?? services.newId());
-  const idIn = (lane: string) => id && `${id}-${lane}-0`;
   for (let [task, left, round] = [given, shipment.tables, 0]; left.length > 0; round++) {
+    // A repeated request can bring two tables to one lane in different rounds, and the queue would drop the second.
+    const idIn = (lane: string) => id && `${id}-${lane}-${round}`;
     const present: Route = new Map(left.map((table) => [table, laneOf(task, table)]));
     const route = requestId ? await firstRoute(services, task, `${requestId}-${round}`, present) : present;
     const sentTo = (table: string) => route.get(table) as string;

@@ -210,7 +210,9 @@ export class RelatedScenario extends Pipeline {
     }
   }
 
-  differencesIn(names) {
+  differencesIn(given) {
+    // A keyless table cannot tell the repeat of a request whose `Idempotency-Key` has run out from more equal rows.
+    const names = given.filter((name) => !this.hasOutlastedKey || this.source.layoutOf(name).key.length > 0);
     const wanted = contentsOf(this.source, names, (name, row) => this.keeps(name, row));
     const found = contentsOf(this.target, names);
     return [

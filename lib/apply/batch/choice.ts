@@ -52,7 +52,7 @@ export function inMessages(lane: Lane, inputs: Input[]): Input[][] {
   const rankOf = ({ table }: Input) => relationsOf(lane.task, table).rank;
   const sorted = inputs.toSorted((a, b) => a.acceptedAt - b.acceptedAt || rankOf(a) - rankOf(b));
   const messageOf = ({ sk, acceptedAt }: Input) =>
-    isShare(lane.id, sk) ? `share ${Math.floor(acceptedAt)}` : `${sk} ${acceptedAt}`;
+    isShare(lane, sk) ? `share ${Math.floor(acceptedAt)}` : `${sk} ${acceptedAt}`;
   return [...groupBy(sorted, messageOf).values()];
 }
 
@@ -117,7 +117,7 @@ export async function choose(session: LaneSession, messages: Input[][], areNew: 
     const inputs = all.filter(isNeeded);
     const { sk, acceptedAt: at } = all[0] as Input;
     const placeOf = (table: string, change: Change, index: number, position?: string): Place => ({
-      ...(isShare(session.id, sk)
+      ...(isShare(session, sk)
         ? placeOfShare(task, table, at, dependenceOf(change, relationsOf(task, table)))
         : { at, index }),
       position: inLog(task, position),

@@ -1,4 +1,4 @@
-// Tables that had lanes of their own got their shares of one request, or of one read of the log, in separate messages.
+// Tables that were in different lanes got their shares of one request, or of one read of the log, in separate messages.
 // Once they share a lane, those shares are written as one message again.
 
 import { groupBy } from '../../general/collections.ts';

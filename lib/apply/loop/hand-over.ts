@@ -6,7 +6,6 @@ import { mapAll } from '../../general/concurrency.ts';
 import { Overtaken } from '../../model/failures.ts';
 import { laneOf, relationsOf } from '../../model/relations/relations.ts';
 import type { Lane } from '../../model/state/lane.ts';
-import { idsOf } from '../../model/state/lane.ts';
 import type { Table } from '../../model/state/table.ts';
 import type { Services } from '../../ports/services.ts';
 import { runEffects } from '../../store/effects.ts';
@@ -51,12 +50,13 @@ async function passOn(
   closed: Lane,
   { message: command, sequence }: Commands[number],
 ): Promise<unknown> {
-  const { task, id, tables } = closed;
+  const { task, id } = closed;
   const send = (lane: string) => sendWrite(services, { task, lane, command }, `${id}-${sequence}-${lane}`);
   if (command.type === 'wake') return;
   if (command.type === 'batch') return refuse(services, closed, command);
   if (command.type === 'hand-over') return command.arrival && answerSender(services, task, 'arrived', command.arrival);
-  if (command.type === 'heal') return mapAll(unique(idsOf(tables).map((table) => laneOf(task, table))), send);
+  // By now the plan may have forgotten which tables were in this lane.
+  if (command.type === 'heal') return mapAll(unique(task.tables.map((table) => laneOf(task, table.id))), send);
   return task.byId.has(command.table)
     ? send(laneOf(task, command.table))
     : runEffects(services, task, unanswered(command));

@@ -37,9 +37,12 @@ export const inLog = ({ definition }: Task, position: string | undefined) =>
  * Changes that came by different lanes may have been accepted against the log's order. A parent's truncate would then
  * wait for its child's, and that for the parent's.
  */
-export const isBefore = (one: Place, other: Place) =>
-  (one.at < other.at || (one.at === other.at && one.index < other.index)) &&
-  !(one.position && other.position && one.position > other.position);
+export function isBefore(one: Place, other: Place): boolean {
+  const [own, others] = [one.position ?? '', other.position ?? ''];
+  if (one.at === other.at && one.index === other.index) return own < others;
+  const isEarlier = one.at < other.at || (one.at === other.at && one.index < other.index);
+  return isEarlier && !(own && others && own > others);
+}
 
 function valueIn({ shape, values }: Image, column: string): Value | undefined {
   const at = shape.columns.findIndex((name) => name.toLowerCase() === column.toLowerCase());
@@ -70,11 +73,16 @@ export function dependsOn(task: Task, id: string, dependence: Dependence): strin
   return dependence === 'parents' ? parents : [...parents, ...reachOf(task, id)];
 }
 
-/** An input that came while its table had a lane of its own, so that the rest of its request came in other messages. */
-export const isShare = (lane: string, sk: string) => isOwnLane(sk) && !isOwnLane(lane);
+/**
+ * An input that came by an earlier lane, so that the rest of its request came in other messages. Without a log's
+ * positions, a message of several tables is kept as it is, since nothing else tells their order.
+ */
+export const isShare = ({ id, task }: Lane, sk: string) =>
+  !isOwnLane(id) && (isOwnLane(sk) || (readsLog(task.definition) && !sk.startsWith(id)));
 
-/** Among one request's shares, parents' rows count as first, and what could act on children as last. */
+/** A log's positions order its shares. Among a request's, parents' rows count as first, and what could act on children as last. */
 export function placeOfShare(task: Task, id: string, acceptedAt: number, dependence: Dependence): Place {
+  if (readsLog(task.definition)) return { at: Math.floor(acceptedAt), index: 0 };
   const { rank } = relationsOf(task, id);
   return {
     at: Math.floor(acceptedAt),
@@ -82,9 +90,9 @@ export function placeOfShare(task: Task, id: string, acceptedAt: number, depende
   };
 }
 
-function placeOfHead({ id, task }: Lane, { planned }: Table, backlog: Backlog): Place {
+function placeOfHead(lane: Lane, { planned }: Table, backlog: Backlog): Place {
   const { first, oldestAt: at, index, dependence, position } = backlog;
-  return { ...(isShare(id, first) ? placeOfShare(task, planned.id, at, dependence) : { at, index }), position };
+  return { ...(isShare(lane, first) ? placeOfShare(lane.task, planned.id, at, dependence) : { at, index }), position };
 }
 
 /** The place of the first change that the table has yet to write. A table that is being copied holds all. */
